@@ -1,0 +1,206 @@
+//! What the daemon answers to an agent. Paths are relative to the caller's root.
+
+use bincode::{Decode, Encode};
+
+use crate::FilePath;
+use crate::notice::Notice;
+use crate::refusal::Refusal;
+
+/// The answer to a tool call. The ledger counts all of it as shown.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+pub struct Reply<T> {
+    /// What changed under the agent since its last reply.
+    pub notices: Vec<Notice>,
+    /// What came of the call.
+    pub outcome: Result<T, Refusal>,
+}
+
+records! {
+    /// One line of a file, without its ending.
+    pub struct Line {
+        /// Its number now, from 1.
+        pub number: u32,
+        /// Its line id or witness, if it was given one.
+        pub id: Option<String>,
+        /// Its text, or the part of it that fits.
+        pub text: String,
+        /// Set if `text` is only a part.
+        pub clipped: Option<Clip>,
+    }
+
+    /// How many characters of a long line are left out.
+    #[derive(Copy)]
+    pub struct Clip {
+        /// Before the part that is shown.
+        pub before: u32,
+        /// After it.
+        pub after: u32,
+    }
+
+    /// A place where lines were removed and nothing took their place.
+    #[derive(Copy)]
+    pub struct Cut {
+        /// The number of the line that now precedes the place, or 0 at the top.
+        pub after: u32,
+        /// How many lines went.
+        pub count: u32,
+    }
+
+    /// Some lines of one file.
+    pub struct Excerpt {
+        /// The file.
+        pub path: FilePath,
+        /// The lines, in blocks of consecutive numbers.
+        pub lines: Vec<Line>,
+        /// Removals among them.
+        pub cuts: Vec<Cut>,
+    }
+
+    /// Line numbers, both inclusive.
+    #[derive(Copy)]
+    pub struct LineRange {
+        /// The first line.
+        pub start: u32,
+        /// The last line.
+        pub end: u32,
+    }
+
+    /// The lines that a read shows.
+    pub struct Page {
+        /// The lines.
+        pub excerpt: Excerpt,
+        /// How many the file has.
+        pub total: u32,
+        /// What was asked for and did not fit.
+        pub rest: Option<LineRange>,
+        /// The file's encoding, unless that is UTF-8.
+        pub encoding: Option<String>,
+    }
+
+    /// Every line asked for is in the agent's context, and current.
+    pub struct Unchanged {
+        /// The file.
+        pub path: FilePath,
+        /// The lines.
+        pub range: LineRange,
+        /// The harness's id for the last call that showed any of them.
+        pub call: Option<String>,
+        /// How many calls back that was; 1 is the call before this one.
+        pub calls_ago: u32,
+        /// Whether some of them stood under other numbers then.
+        pub renumbered: bool,
+    }
+
+    /// The agent holds every line asked for, but for a few.
+    pub struct Hunks {
+        /// Those few, with a little context.
+        pub excerpt: Excerpt,
+        /// The lines asked for.
+        pub range: LineRange,
+        /// How many the file has.
+        pub total: u32,
+    }
+
+    /// The entries of a folder, by name.
+    pub struct Listing {
+        /// The folder.
+        pub path: FilePath,
+        /// Their names. A folder's ends with `/`.
+        pub entries: Vec<FilePath>,
+        /// How many the folder has.
+        pub total: u32,
+        /// The `start` of the next page.
+        pub next: Option<u32>,
+    }
+
+    /// A page of search results, in path order.
+    pub struct Hits {
+        /// The hits and their context.
+        pub files: Vec<Excerpt>,
+        /// How many of those lines are hits.
+        pub count: u32,
+        /// The `offset` of the next page.
+        pub next: Option<u32>,
+    }
+
+    /// What a write did.
+    pub struct Receipt {
+        /// Each file that it named.
+        pub files: Vec<FileReceipt>,
+        /// Nothing was written, and the lines have no ids.
+        pub dry_run: bool,
+    }
+
+    /// What a write did to one file.
+    pub struct FileReceipt {
+        /// What became of the file.
+        pub effect: Effect,
+        /// Its new lines with a little context, as far as they fit.
+        pub excerpt: Excerpt,
+        /// The lines that went, under their old numbers, as far as they fit. They are not for the model.
+        pub removed: Vec<Line>,
+        /// How many lines were added.
+        pub lines_added: u32,
+        /// How many lines were removed.
+        pub lines_removed: u32,
+        /// Whole sentences for the model: a recovery that was used, a warning.
+        pub remarks: Vec<String>,
+    }
+
+    /// The claims that a call made or ended.
+    pub struct Claims {
+        /// The paths.
+        pub paths: Vec<FilePath>,
+        /// Seconds until they expire, or nothing if they were released.
+        pub expires_in: Option<u32>,
+    }
+}
+
+/// The answer to a read.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(tag = "kind", rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Reading {
+    /// The text.
+    Page(Page),
+    /// No text, since the agent holds it.
+    Unchanged(Unchanged),
+    /// Only the text that the agent lacks.
+    Hunks(Hunks),
+    /// A folder.
+    Listing(Listing),
+}
+
+/// What a write did to a file.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", content = "from", rename_all = "snake_case")
+)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It did not exist before.
+    Created,
+    /// Its text changed.
+    Edited,
+    /// It already held the new text.
+    Unaltered,
+    /// It is gone.
+    Deleted,
+    /// It came from this path.
+    Moved(FilePath),
+}
+
+/// How an agent's copy of a file stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum State {
+    /// Nothing of the file is in its context.
+    Unread,
+    /// What it holds is current.
+    Fresh,
+    /// The file has changed in a way that it has not been shown.
+    Stale,
+}
