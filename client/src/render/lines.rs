@@ -1,0 +1,142 @@
+//! Lines of files, and the escaping that keeps foreign text from posing as ours.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use crate::{Cut, Excerpt, FilePath, Line, LineRange};
+
+/// Stands between blocks of lines that are not consecutive.
+const GAP: &str = "...";
+pub(super) const CLIPPED: &str = "[clipped: ";
+
+/// A reply in the making: lines, with no newline after the last.
+pub(super) struct Sheet<'a, 'f> {
+    out: &'a mut Formatter<'f>,
+    begun: bool,
+}
+
+impl<'a, 'f> Sheet<'a, 'f> {
+    pub fn new(out: &'a mut Formatter<'f>) -> Self {
+        Self { out, begun: false }
+    }
+
+    /// Starts a line.
+    pub fn line(&mut self) -> Result<&mut Formatter<'f>, fmt::Error> {
+        if std::mem::replace(&mut self.begun, true) {
+            self.out.write_str("\n")?;
+        }
+        Ok(self.out)
+    }
+
+    /// The lines of an excerpt, with its cuts in their places.
+    pub fn excerpt(&mut self, excerpt: &Excerpt) -> fmt::Result {
+        let mut cuts = excerpt.cuts.iter().peekable();
+        let mut last = None;
+        for line in &excerpt.lines {
+            while let Some(cut) = cuts.next_if(|cut| cut.after < line.number) {
+                self.cut(cut, &mut last, Some(line.number))?;
+            }
+            self.gap(&mut last, line.number.saturating_sub(1))?;
+            self.numbered(line)?;
+            last = Some(line.number);
+        }
+        cuts.try_for_each(|cut| self.cut(cut, &mut last, None))
+    }
+
+    /// Marks a jump, if what comes next does not follow the line that was shown last.
+    fn gap(&mut self, last: &mut Option<u32>, follows: u32) -> fmt::Result {
+        match last.replace(follows) {
+            Some(last) if last != follows => self.line()?.write_str(GAP),
+            _ => Ok(()),
+        }
+    }
+
+    fn cut(&mut self, cut: &Cut, last: &mut Option<u32>, next: Option<u32>) -> fmt::Result {
+        let beside_a_line = *last == Some(cut.after) || next == cut.after.checked_add(1);
+        self.gap(last, cut.after)?;
+        let count = Count(cut.count, "line");
+        match cut.after {
+            _ if beside_a_line => write!(self.line()?, "({count} removed)"),
+            0 => write!(self.line()?, "({count} removed) at the top"),
+            after => write!(self.line()?, "({count} removed) after line {after}"),
+        }
+    }
+
+    fn numbered(&mut self, line: &Line) -> fmt::Result {
+        let out = self.line()?;
+        match &line.id {
+            Some(witness) if witness.starts_with('h') => write!(out, "{}\t{witness}\t", line.number)?,
+            Some(id) => {
+                out.write_str(id)?;
+                out.write_str("|")?;
+            }
+            None => write!(out, "{}\t", line.number)?,
+        }
+        Text(line).fmt(out)
+    }
+}
+
+/// The text of a line, with a mark on each side where it is clipped.
+pub(super) struct Text<'a>(pub &'a Line);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (before, after) = self.0.clipped.map_or((0, 0), |clip| (clip.before, clip.after));
+        if before > 0 {
+            write!(f, "{CLIPPED}{before} more characters] ")?;
+        }
+        OneLine(&self.0.text).fmt(f)?;
+        if after > 0 {
+            write!(f, " {CLIPPED}{after} more characters]")?;
+        }
+        Ok(())
+    }
+}
+
+/// Text with every character escaped that some reader takes for a line break. Others stay, so it can be quoted back.
+pub(crate) struct OneLine<'a>(pub &'a str);
+
+impl Display for OneLine<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        // A fold with no early exit is vectorised. NEL starts with 0xc2, and U+2028 and U+2029 with 0xe2.
+        if !self.0.bytes().fold(false, |seen, byte| seen | matches!(byte, b'\n'..=0x1e | 0xc2 | 0xe2)) {
+            return f.write_str(self.0);
+        }
+        self.0.chars().try_for_each(|c| match c {
+            '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}' => c.escape_default().fmt(f),
+            _ => f.write_char(c),
+        })
+    }
+}
+
+/// A path at the start of a line, behind `./` if it could pass for a notice, a numbered line or a mark.
+pub(super) struct Leading<'a>(pub &'a FilePath);
+
+impl Display for Leading<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let name = self.0.to_string();
+        let after_digits = name.trim_start_matches(|c: char| c.is_ascii_digit());
+        let plain = name.starts_with(|c: char| c.is_alphanumeric() || "._/@#$~".contains(c))
+            && !name.starts_with(GAP)
+            && !after_digits.starts_with(':');
+        if plain { f.write_str(&name) } else { write!(f, "./{name}") }
+    }
+}
+
+/// `1 line`, `2 lines`.
+pub(super) struct Count(pub u32, pub &'static str);
+
+impl Display for Count {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}{}", self.0, self.1, if self.0 == 1 { "" } else { "s" })
+    }
+}
+
+/// `line 4`, `lines 4-9`.
+pub(super) struct Span(pub LineRange);
+
+impl Display for Span {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let LineRange { start, end, .. } = self.0;
+        if start == end { write!(f, "line {start}") } else { write!(f, "lines {start}-{end}") }
+    }
+}
