@@ -1,2 +1,14 @@
-//! x
-fn main() {}
+//! The `readledger` binary: the daemon, its command line and its MCP server.
+
+mod commands;
+mod exit;
+mod input;
+mod output;
+mod workspace;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = commands::Cli::from_command_line();
+    cli.command.run(&cli.global).unwrap_or_else(|error| exit::report(&error, cli.global.json)).into()
+}

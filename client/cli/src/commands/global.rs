@@ -1,0 +1,124 @@
+//! The flags that every command takes, and what they make: a client, a workspace and an agent.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{env, io, process};
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgAction, ValueEnum, ValueHint};
+use readledger_client::{Agent, Client, ClientBuilder, Forget, Reply};
+use serde::Serialize;
+
+use crate::exit::Exit;
+use crate::output;
+use crate::workspace::Workspace;
+
+/// The agent of a command line without `--agent`. A fixed name lets one invocation use the ids of the last.
+const DEFAULT_AGENT: &str = "cli";
+const HEADING: &str = "Global options";
+const DENY_HELP: &str = "Neither read nor write paths that match; may be repeated";
+pub(super) const DENY: &str = "deny";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Global {
+    /// The workspace [default: the nearest folder with .git, else the current one]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub root: Option<PathBuf>,
+    /// The name of the model context to act for
+    #[arg(long, global = true, value_name = "NAME", env = "READLEDGER_AGENT")]
+    agent: Option<String>,
+    /// The id of this call, by which `forget` can name it
+    #[arg(long, global = true, value_name = "ID")]
+    call: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Answer reads of text that the agent holds in short [default: on with --agent]
+    #[arg(long, global = true)]
+    dedup: Option<Switch>,
+    /// Refuse every write
+    #[arg(long, global = true)]
+    pub read_only: bool,
+    #[arg(id = DENY, long = DENY, value_name = "GLOB", help = DENY_HELP)]
+    pub deny: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+/// `--deny` after the command. As a global flag, it would replace the globs before the command and not add to them.
+pub(super) fn deny_flag() -> Arg {
+    Arg::new(DENY).long(DENY).value_name("GLOB").action(ArgAction::Append).help(DENY_HELP).help_heading(HEADING)
+}
+
+impl Global {
+    /// The name from `--agent` or `READLEDGER_AGENT`.
+    pub fn agent_name(&self) -> Option<&str> {
+        self.agent.as_deref().filter(|name| !name.is_empty())
+    }
+
+    /// What `--dedup` says, if it is given.
+    pub fn dedup(&self) -> Option<bool> {
+        self.dedup.map(|switch| switch == Switch::On)
+    }
+
+    /// A client that starts this very binary as its daemon.
+    pub fn client_builder(&self) -> ClientBuilder {
+        env::current_exe().map_or_else(|_| Client::builder(), |binary| Client::builder().binary(binary))
+    }
+
+    pub fn client(&self) -> Result<Client> {
+        Ok(self.client_builder().build()?)
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        Workspace::find(self.root.as_deref())
+    }
+
+    pub(super) fn agent(&self, workspace: &Workspace) -> Result<Agent> {
+        let agent = self.client()?.agent(workspace.root(), self.agent_name().unwrap_or(DEFAULT_AGENT));
+        let dedup = self.dedup().unwrap_or(self.agent_name().is_some());
+        Ok(agent.with_dedup(dedup).with_read_only(self.read_only).with_deny(&self.deny))
+    }
+
+    /// Makes a tool call and prints its reply, refusal or not. A reply that cannot be printed was not shown.
+    pub(super) fn call<T>(
+        &self,
+        workspace: &Workspace,
+        call: impl FnOnce(&Agent) -> readledger_client::Result<Reply<T>>,
+    ) -> Result<Exit>
+    where
+        Reply<T>: Display + Serialize,
+    {
+        let id = self.call.clone().unwrap_or_else(fresh_call_id);
+        let agent = self.agent(workspace)?;
+        let reply = call(&agent.with_call(&id))?;
+        let printed = if self.json { output::json(&reply) } else { output::line(&output::tame(&reply.to_string())) };
+        if let Err(error) = printed {
+            agent.forget(Forget::calls([id]))?;
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                let outcome = if reply.outcome.is_ok() { "succeeded" } else { "was refused" };
+                return Err(error).with_context(|| format!("the call {outcome}, but its reply cannot be printed"));
+            }
+        }
+        Ok(if reply.outcome.is_ok() { Exit::Done } else { Exit::Refused })
+    }
+
+    /// Ends a command that has nothing to say to a person.
+    pub(super) fn done(&self) -> Result<Exit> {
+        if self.json {
+            output::json(&serde_json::json!({"ok": true}))?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn fresh_call_id() -> String {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    format!("cli-{:x}-{:x}", process::id(), now.subsec_micros())
+}

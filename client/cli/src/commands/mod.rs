@@ -1,0 +1,107 @@
+//! The command line, with a file for each command.
+
+mod changes;
+mod claim;
+mod completions;
+mod daemon;
+mod edit;
+mod forget;
+mod global;
+mod log;
+mod patch;
+mod read;
+mod search;
+mod status;
+mod stop;
+mod undo;
+mod watch;
+mod write;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+pub use global::Global;
+
+use crate::exit::Exit;
+
+/// Keeps what coding agents know of files coherent with the disk
+#[derive(Parser)]
+#[command(name = "readledger", version, after_help = "Exit codes: 0 done, 1 refused, 2 usage, 3 no daemon")]
+#[command(mut_subcommands = |command: clap::Command| command.arg(global::deny_flag()))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+impl Cli {
+    pub fn from_command_line() -> Self {
+        let matches = Self::command().get_matches();
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some((_, inner)) = matches.subcommand() {
+            cli.global.deny.extend(inner.get_many(global::DENY).into_iter().flatten().cloned());
+        }
+        cli
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show a file with line ids, or list a folder
+    Read(read::Args),
+    /// Find lines in the files that git does not ignore
+    Search(search::Args),
+    /// Replace, insert or delete text
+    Edit(edit::Args),
+    /// Create or replace a whole file
+    Write(write::Args),
+    /// Apply a patch in the `*** Begin Patch` format
+    Patch(patch::Args),
+    /// Show what changed under the agent
+    Changes,
+    /// Revert or reapply the agent's last write
+    Undo(undo::Args),
+    /// Tell other agents which paths this one is working on
+    Claim(claim::Args),
+    /// Report that text has left the agent's context
+    Forget(forget::Args),
+    /// Show the daemon, its workspaces and their agents
+    Status,
+    /// Follow who changes what, live
+    Watch,
+    /// Show who changed what, with diffs
+    Log(log::Args),
+    /// Run the daemon in the foreground
+    Daemon(daemon::Args),
+    /// Stop the daemon
+    Stop,
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        match self {
+            Self::Read(args) => read::run(args, global),
+            Self::Search(args) => search::run(args, global),
+            Self::Edit(args) => edit::run(args, global),
+            Self::Write(args) => write::run(args, global),
+            Self::Patch(args) => patch::run(args, global),
+            Self::Changes => changes::run(global),
+            Self::Undo(args) => undo::run(args, global),
+            Self::Claim(args) => claim::run(args, global),
+            Self::Forget(args) => forget::run(args, global),
+            Self::Status => status::run(global),
+            Self::Watch => watch::run(global),
+            Self::Log(args) => log::run(args, global),
+            Self::Daemon(args) => daemon::run(args),
+            Self::Stop => stop::run(global),
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}
+
+#[test]
+fn the_command_line_is_consistent() {
+    Cli::command().debug_assert();
+}

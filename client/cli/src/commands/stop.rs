@@ -1,0 +1,9 @@
+use anyhow::Result;
+
+use super::Global;
+use crate::exit::Exit;
+
+pub fn run(global: &Global) -> Result<Exit> {
+    global.client()?.stop()?;
+    global.done()
+}

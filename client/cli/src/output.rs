@@ -1,0 +1,104 @@
+//! Standard output. Nothing from a file or another process reaches a terminal with its control characters intact.
+
+use std::borrow::Cow;
+use std::env;
+use std::fmt::{Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+
+use clap::builder::styling::{AnsiColor, Style};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use readledger_client::notice::Author;
+use serde::Serialize;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+const MAGENTA: Style = AnsiColor::Magenta.on_default();
+
+/// Prints text that is already [tame] or [painted](paint), and a newline.
+pub fn line(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all([text, "\n"].concat().as_bytes())?;
+    stdout.flush()
+}
+
+/// Prints a value as one line of JSON, which no reader will split.
+pub fn json(value: &impl Serialize) -> io::Result<()> {
+    let text = serde_json::to_string(value)?;
+    line(&escape(&text, is_unruly, |out, c| write!(out, "\\u{:04x}", u32::from(c))))
+}
+
+/// Escapes every control character but tab and newline.
+pub fn tame(text: &str) -> Cow<'_, str> {
+    escape(text, |c| c != '\n' && is_unruly(c), |out, c| write!(out, "{}", c.escape_default()))
+}
+
+/// Text on one line, with no control character but tab, in a style if standard output shows colours.
+pub fn paint(style: Style, text: impl Display) -> String {
+    static COLOUR: LazyLock<bool> = LazyLock::new(|| {
+        io::stdout().is_terminal()
+            && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && env::var_os("TERM").is_none_or(|name| name != "dumb")
+    });
+    let text = text.to_string();
+    let text = escape(&text, is_unruly, |out, c| write!(out, "{}", c.escape_default()));
+    if *COLOUR { format!("{style}{text}{style:#}") } else { text.into_owned() }
+}
+
+/// As [`paint`], with no style.
+pub fn plain(text: impl Display) -> String {
+    paint(Style::new(), text)
+}
+
+/// Who made a change.
+pub fn author(author: &Author) -> String {
+    match author {
+        Author::Agent(name) => paint(CYAN, name),
+        _ => paint(MAGENTA, "an outside process"),
+    }
+}
+
+/// The local time of day, and the date unless that is today.
+pub fn clock(milliseconds: u64) -> String {
+    let time = i64::try_from(milliseconds).ok().and_then(|time| Timestamp::from_millisecond(time).ok());
+    let time = time.unwrap_or_default().to_zoned_datetime(TimeZone::system());
+    paint(DIM, time.strftime(if time.date() == ZonedDateTime::now().date() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M:%S" }))
+}
+
+/// A duration in its two largest units.
+pub fn span(seconds: u64) -> String {
+    match (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60) {
+        (0, 0, 0, s) => format!("{s}s"),
+        (0, 0, m, s) => format!("{m}m {s}s"),
+        (0, h, m, _) => format!("{h}h {m}m"),
+        (d, h, ..) => format!("{d}d {h}h"),
+    }
+}
+
+fn is_unruly(c: char) -> bool {
+    c != '\t' && (c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'))
+}
+
+fn escape(
+    text: &str,
+    wanted: impl Fn(char) -> bool,
+    spell: impl Fn(&mut String, char) -> std::fmt::Result,
+) -> Cow<'_, str> {
+    if !text.contains(&wanted) {
+        return Cow::Borrowed(text);
+    }
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if wanted(c) {
+            spell(&mut out, c).expect("a string takes any text");
+        } else {
+            out.push(c);
+        }
+    }
+    Cow::Owned(out)
+}
