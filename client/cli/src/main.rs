@@ -2,7 +2,9 @@
 
 mod commands;
 mod exit;
+mod harness;
 mod input;
+mod mcp;
 mod output;
 mod workspace;
 

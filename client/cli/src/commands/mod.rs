@@ -4,13 +4,19 @@ mod changes;
 mod claim;
 mod completions;
 mod daemon;
+mod doctor;
 mod edit;
 mod forget;
 mod global;
+mod hook;
 mod log;
+mod man;
+mod mcp;
 mod patch;
 mod read;
 mod search;
+mod service;
+mod setup;
 mod status;
 mod stop;
 mod undo;
@@ -71,12 +77,25 @@ pub enum Command {
     Watch,
     /// Show who changed what, with diffs
     Log(log::Args),
+    /// Serve the tools over MCP, on standard input and output
+    Mcp,
+    /// Register the MCP server and the hooks with an agent harness
+    Setup(setup::Args),
+    /// Handle one event of a harness, given as JSON on standard input
+    Hook(hook::Args),
+    /// Install or remove the systemd user units
+    Service(service::Args),
+    /// Check the installation, and say how to mend it
+    Doctor,
     /// Run the daemon in the foreground
     Daemon(daemon::Args),
     /// Stop the daemon
     Stop,
     /// Print a completion script for a shell
     Completions(completions::Args),
+    /// Write the man pages to a folder
+    #[command(hide = true)]
+    Man(man::Args),
 }
 
 impl Command {
@@ -94,9 +113,15 @@ impl Command {
             Self::Status => status::run(global),
             Self::Watch => watch::run(global),
             Self::Log(args) => log::run(args, global),
+            Self::Mcp => mcp::run(global),
+            Self::Setup(args) => setup::run(args, global),
+            Self::Hook(args) => Ok(hook::run(args, global)),
+            Self::Service(args) => service::run(args, global),
+            Self::Doctor => doctor::run(global),
             Self::Daemon(args) => daemon::run(args),
             Self::Stop => stop::run(global),
             Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
         }
     }
 }

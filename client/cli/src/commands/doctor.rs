@@ -1,0 +1,235 @@
+//! Checks each part of the installation, and gives a remedy for what is amiss.
+
+use std::fmt::Display;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use readledger_client::oversight::{Status, StoreStatus};
+use readledger_client::{Autostart, DaemonInfo, Error, Places, Release};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Global;
+use super::service::{self, SERVICE, SOCKET};
+use crate::exit::Exit;
+use crate::harness::Harness;
+use crate::harness::settings::{self, Goal, Scope};
+use crate::output::{self, DIM, GREEN, RED, YELLOW, paint, plain};
+
+const RAISE_WATCHES: &str = "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl, then \
+    run `readledger stop`";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Ok,
+    /// An optional part that is not in use.
+    Off,
+    /// Works, but not as well as it could.
+    Warn,
+    Fail,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    level: Level,
+    detail: String,
+    remedy: Option<String>,
+}
+
+impl Level {
+    fn with(self, detail: impl Display, remedy: impl Display) -> Finding {
+        Finding { level: self, detail: format!("{detail:#}"), remedy: Some(remedy.to_string()) }
+    }
+}
+
+fn ok(detail: impl Display) -> Finding {
+    Finding { level: Level::Ok, detail: detail.to_string(), remedy: None }
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+pub fn run(global: &Global) -> Result<Exit> {
+    let workspace = global.workspace()?;
+    // A daemon that runs is examined as it is. Otherwise the test of the installation is whether one starts.
+    let client = global.client_builder().autostart(Autostart::Off).build()?;
+    let connected = match client.connect() {
+        Err(Error::NotRunning { .. }) => global.client()?.connect(),
+        connected => connected,
+    };
+    let reached = connected.and_then(|info| Ok((info, client.status()?)));
+    let (info, status) = reached.as_ref().ok().map(|(info, status)| (info, status)).unzip();
+
+    let mut checks = Vec::new();
+    let mut check = |name: &str, finding| checks.push(Check { name: name.to_owned(), finding });
+    check("daemon", daemon(reached.as_ref().map(|(info, _)| info), client.places()));
+    check("versions", versions(info)?);
+    if let Some((info, status)) = info.zip(status) {
+        check("socket", socket(&info.socket));
+        check("store", store(&status.store));
+    }
+    check("inotify", inotify(status, workspace.root()));
+    let unreadable = |error| Level::Warn.with(error, "see `systemctl --user status readledger.socket`");
+    check("units", units(client.places()).unwrap_or_else(unreadable));
+    for &harness in Harness::value_variants() {
+        let unreadable =
+            |error| Level::Fail.with(error, format!("mend the file, then run `readledger setup {harness}`"));
+        check(&harness.to_string(), set_up(harness, workspace.root()).unwrap_or_else(unreadable));
+    }
+
+    let healthy = checks.iter().all(|check| check.finding.level != Level::Fail);
+    if global.json {
+        output::json(&json!({"ok": healthy, "checks": checks}))?;
+    } else {
+        output::line(&checks.iter().map(describe).collect::<Vec<_>>().join("\n"))?;
+    }
+    Ok(if healthy { Exit::Done } else { Exit::Refused })
+}
+
+fn describe(Check { name, finding }: &Check) -> String {
+    let level = match finding.level {
+        Level::Ok => paint(GREEN, "ok  "),
+        Level::Off => paint(DIM, "off "),
+        Level::Warn => paint(YELLOW, "warn"),
+        Level::Fail => paint(RED, "fail"),
+    };
+    let remedy = finding.remedy.as_ref().map(|remedy| format!("\n{:19}-> {}", "", plain(remedy)));
+    let detail = finding.detail.split_whitespace().collect::<Vec<_>>().join(" ");
+    format!("{level}  {name:<11}  {}{}", plain(detail), remedy.unwrap_or_default())
+}
+
+fn daemon(reached: Result<&DaemonInfo, &Error>, places: &Places) -> Finding {
+    let error = match reached {
+        Ok(info) => return ok(format!("process {} answers", info.pid)),
+        Err(error) => error,
+    };
+    let remedy = match error {
+        Error::Incompatible { .. } => "run `readledger stop`; the next request starts this release".to_owned(),
+        Error::Silent { .. } => "resume or kill the `readledger daemon` process".to_owned(),
+        Error::Socket { .. } => "remove what is in the socket's place, or set READLEDGER_HOME to another folder".into(),
+        _ => format!(
+            "check that {} is writable and {} is valid; `readledger daemon` shows its log",
+            places.state().display(),
+            places.config().display()
+        ),
+    };
+    Level::Fail.with(error, remedy)
+}
+
+fn versions(daemon: Option<&DaemonInfo>) -> Result<Finding> {
+    let (this, binary) = (Release::THIS, settings::binary()?);
+    let other = settings::find_program("readledger").filter(|found| found != Path::new(&binary));
+    Ok(match (daemon.map(|info| info.release).filter(|release| *release != this), other) {
+        (Some(theirs), _) if theirs < this => {
+            Level::Warn.with(format!("this is {this} and the daemon is {theirs}"), "run `readledger stop`")
+        }
+        (Some(theirs), _) => {
+            Level::Warn.with(format!("this is {this} and the daemon is {theirs}"), format!("upgrade {binary}"))
+        }
+        (None, Some(other)) => Level::Warn.with(
+            format!("this is {binary}, and PATH leads to {}", other.display()),
+            "remove the copy that you do not use",
+        ),
+        (None, None) => ok(format!("{this} at {binary}")),
+    })
+}
+
+fn socket(socket: &Path) -> Finding {
+    let is_open = |path: &&Path| fs::metadata(path).is_ok_and(|found| found.permissions().mode() & 0o077 != 0);
+    match socket.ancestors().take(2).find(is_open).map(Path::display) {
+        Some(path) => Level::Warn.with(format!("other users have access to {path}"), format!("chmod go-rwx {path}")),
+        None => ok(socket.display()),
+    }
+}
+
+fn store(store: &StoreStatus) -> Finding {
+    match (&store.degraded, &store.warning) {
+        (Some(cause), _) => Level::Warn.with(
+            format!("ledgers are kept in memory only: {cause}"),
+            format!("make sure that this release can write {}, then run `readledger stop`", store.path),
+        ),
+        (None, Some(warning)) => {
+            Level::Warn.with(warning, "agents read their files again; `readledger stop` clears this")
+        }
+        (None, None) => ok(&store.path),
+    }
+}
+
+fn inotify(status: Option<&Status>, root: &Path) -> Finding {
+    /// Editors and build tools draw on the same allowance.
+    const COMFORTABLE_WATCHES: u64 = 16_384;
+    let limit = |name| fs::read_to_string(format!("/proc/sys/fs/inotify/{name}")).ok()?.trim().parse::<u64>().ok();
+    let (Some(watches), Some(instances)) = (limit("max_user_watches"), limit("max_user_instances")) else {
+        return Level::Warn.with("its limits cannot be read", "without inotify, notices come later; edits are as safe");
+    };
+    let used = status.map_or(0, |status| u64::from(status.watcher.watches));
+    let usage = format!("{used} of {watches} watches in use; the limit on instances is {instances}");
+    let here = status.and_then(|status| status.workspaces.iter().find(|workspace| workspace.root.as_path() == root));
+    if let Some(cause) = status.and_then(|status| status.watcher.degraded.as_ref()) {
+        Level::Warn.with(format!("{cause}; {usage}"), RAISE_WATCHES)
+    } else if let Some(cause) = here.and_then(|workspace| workspace.degraded.as_ref()) {
+        Level::Warn.with(format!("in this workspace, {cause}"), "edits are as safe; a local disk gives earlier notices")
+    } else if watches < COMFORTABLE_WATCHES.max(2 * used) {
+        Level::Warn.with(usage, RAISE_WATCHES)
+    } else {
+        ok(usage)
+    }
+}
+
+fn units(places: &Places) -> Result<Finding> {
+    const INSTALL: &str = "run `readledger service install`";
+    let off = |why| Finding { level: Level::Off, ..ok(format!("{why}; clients start the daemon themselves")) };
+    if places.home().is_some() {
+        return Ok(off("READLEDGER_HOME is set"));
+    }
+    if service::find_manager().is_err() {
+        return Ok(off("there is no systemd user manager"));
+    }
+    if !service::is_installed()? {
+        return Ok(Level::Off.with("not installed; clients start the daemon themselves", INSTALL));
+    }
+    let (state, binary) = (service::property(SOCKET, "ActiveState")?, settings::binary()?);
+    Ok(if state == "failed" || service::property(SERVICE, "ActiveState")? == "failed" {
+        let remedy = "read `journalctl --user -u readledger`, then run `systemctl --user reset-failed 'readledger.*'`";
+        Level::Fail.with("the service has failed", remedy)
+    } else if !service::property(SERVICE, "ExecStart")?.contains(&format!("path={binary} ;")) {
+        Level::Warn.with(format!("{SERVICE} runs another binary than {binary}"), INSTALL)
+    } else if state != "active" {
+        Level::Warn.with(format!("{SOCKET} is {state}"), INSTALL)
+    } else {
+        ok(format!("{SOCKET} is listening"))
+    })
+}
+
+fn set_up(harness: Harness, root: &Path) -> Result<Finding> {
+    let mut found = None;
+    for (scope, place, flag) in [(Scope::User, "all projects", " --user"), (Scope::Project(root), "this project", "")] {
+        let has_own_files = harness != Harness::Codex || matches!(scope, Scope::User);
+        if !has_own_files || settings::plan(harness, scope, Goal::Absent)?.is_empty() {
+            continue;
+        }
+        let plans = settings::spellings(harness, scope)?;
+        let plans = plans.iter().map(|program| settings::plan(harness, scope, Goal::Run(program)));
+        let nearest = plans.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len).unwrap_or_default();
+        if let Some(file) = nearest.first() {
+            let detail = format!("{} is incomplete, or names another readledger binary", file.path.display());
+            return Ok(Level::Warn.with(detail, format!("run `readledger setup {harness}{flag}`")));
+        }
+        found = found.or(Some(place));
+    }
+    Ok(match found {
+        Some(_) if harness == Harness::Codex && !settings::codex_trusts_hooks()? => {
+            Level::Warn.with("Codex skips the hooks, as it does not trust them yet", "trust them under /hooks in Codex")
+        }
+        Some(place) => ok(format!("set up for {place}")),
+        None => Level::Off.with("not set up", format!("run `readledger setup {harness}`")),
+    })
+}

@@ -1,0 +1,84 @@
+//! Edits Codex's `config.toml` in place, so that comments, order and layout stay.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
+
+use super::Goal;
+use crate::harness::SERVER;
+
+const SERVERS: &str = "mcp_servers";
+/// Codex passes these to hooks but not to MCP servers, and both must find the same daemon and agent.
+const VARIABLES: [&str; 5] =
+    ["READLEDGER_HOME", "READLEDGER_AGENT", "XDG_RUNTIME_DIR", "XDG_STATE_HOME", "XDG_CONFIG_HOME"];
+
+pub fn revise(text: &str, goal: Goal) -> Result<String> {
+    let mut config: DocumentMut = text.parse().context("it is not valid TOML")?;
+    let before = config.to_string();
+    match goal {
+        Goal::Run(program) => add_server(&mut config, program)?,
+        Goal::Absent => remove_server(&mut config),
+    }
+    let after = config.to_string();
+    Ok(if after == before {
+        text.to_owned()
+    } else if text.contains("\r\n") {
+        after.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        after
+    })
+}
+
+fn add_server(config: &mut DocumentMut, program: &str) -> Result<()> {
+    // Comments that end the file belong to what precedes them, so they go before the new table.
+    let is_new = config.get(SERVERS).is_none();
+    let closing = config.trailing().as_str().unwrap_or_default().to_owned();
+    let server = table(table(config.as_table_mut(), SERVERS)?, SERVER)?;
+    if server.get("command").and_then(Item::as_str) != Some(program) {
+        server.insert("command", value(program));
+    }
+    server.entry("args").or_insert(value(Array::from_iter(["mcp"])));
+    server.entry("env_vars").or_insert(value(Array::from_iter(VARIABLES)));
+    // Otherwise the model reaches the tools only through scripts, whose results it may never see.
+    server.entry("omit_tools_from").or_insert(value(Array::from_iter(["code_mode", "deferred"])));
+    if is_new
+        && closing.contains('#')
+        && let Some(server) = config[SERVERS][SERVER].as_table_mut()
+    {
+        server.decor_mut().set_prefix(format!("{closing}\n"));
+        config.set_trailing("");
+    }
+    Ok(())
+}
+
+fn remove_server(config: &mut DocumentMut) {
+    let Some(removed) = config.get_mut(SERVERS).and_then(Item::as_table_like_mut).and_then(|all| all.remove(SERVER))
+    else {
+        return;
+    };
+    // The parser attaches the comments above a header to its table, but they are the user's.
+    let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str()).unwrap_or_default();
+    if above.contains('#') {
+        config.set_trailing(format!("{}\n{}", above.trim_end(), config.trailing().as_str().unwrap_or_default()));
+    }
+}
+
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
+    if !parent.contains_key(key) {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        parent.insert(key, Item::Table(new));
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("`{key}` is not a table"))
+}
+
+/// Whether the config records trust in a hook of this file.
+pub fn trusts_hooks_in(text: &str, file: &Path) -> Result<bool> {
+    let config: DocumentMut = text.parse()?;
+    let states = config.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
+    let file = file.to_string_lossy();
+    Ok(states.is_some_and(|states| {
+        states.iter().any(|(key, state)| key.contains(&*file) && state.get("trusted_hash").is_some())
+    }))
+}
