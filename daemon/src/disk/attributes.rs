@@ -1,0 +1,30 @@
+//! What a file keeps besides its bytes.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+use super::os;
+
+const MODE_BITS: u32 = 0o7777;
+
+/// Gives `to` the owner, extended attributes and mode of `from`. It keeps what it can, and returns the first failure.
+///
+/// The bytes must be written first, because a write clears the set-id bits. So does a change of owner.
+pub fn copy(from: &File, wanted: &Metadata, to: &File, present: &Metadata) -> io::Result<()> {
+    let same_owner = (present.uid(), present.gid()) == (wanted.uid(), wanted.gid());
+    let owner = if same_owner { Ok(()) } else { fchown(to, Some(wanted.uid()), Some(wanted.gid())) };
+    let xattrs = os::copy_xattrs(from, to).map_err(io::Error::from);
+    // A set-id bit under another owner would grant what nobody chose to.
+    let mode = if owner.is_ok() { wanted.mode() } else { wanted.mode() & 0o777 };
+    let mode = set_mode(to, present, mode);
+    owner.and(xattrs).and(mode)
+}
+
+/// Sets the mode, unless it is right already: some file systems have one fixed mode and refuse the call.
+pub fn set_mode(file: &File, present: &Metadata, mode: u32) -> io::Result<()> {
+    if present.mode() & MODE_BITS == mode & MODE_BITS {
+        return Ok(());
+    }
+    file.set_permissions(Permissions::from_mode(mode & MODE_BITS))
+}

@@ -1,0 +1,185 @@
+//! The calls that only Linux has. `portable.rs` has the same functions, and callers cope with each being unsupported.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{OsStr, c_int};
+use std::fs::File;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::path::Path;
+
+use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags, ResolveFlags, StatFs, XattrFlags};
+use rustix::io::{Errno, Result};
+
+use super::fault::{self, Feature};
+use super::{Exclude, Lease};
+
+/// Opens something only to name it, which needs no permission to read it.
+pub const NAME_ONLY: OFlags = OFlags::PATH;
+
+/// Missing from libc; the same on every architecture that Rust supports.
+const F_SETSIG: c_int = 10;
+
+/// Opens `path` in one call, failing with `ELOOP` at any symlink and with `ENOSYS` where the call is missing.
+pub fn open_without_symlinks(path: &Path, flags: OFlags) -> Result<OwnedFd> {
+    fault::require(Feature::Openat2)?;
+    match fs::openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+        // Older container runtimes answer calls that they do not know with EPERM.
+        Err(Errno::PERM) => Err(Errno::NOSYS),
+        result => result,
+    }
+}
+
+/// Creates a file with no name, which vanishes with the process.
+pub fn create_unnamed(folder: BorrowedFd<'_>, mode: Mode) -> Result<File> {
+    fault::require(Feature::UnnamedFiles)?;
+    fs::openat(folder, c".", OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, mode).map(File::from)
+}
+
+/// Names a file from [`create_unnamed`].
+pub fn give_name(file: &File, folder: BorrowedFd<'_>, name: &OsStr) -> Result<()> {
+    fault::require(Feature::Links)?;
+    match fs::linkat(file, c"", folder, name, AtFlags::EMPTY_PATH) {
+        // Before Linux 6.10 the direct way takes a capability.
+        Err(Errno::NOENT) => {
+            fs::linkat(CWD, format!("/proc/self/fd/{}", file.as_raw_fd()), folder, name, AtFlags::SYMLINK_FOLLOW)
+        }
+        result => result,
+    }
+}
+
+/// Swaps two names atomically.
+pub fn exchange(folder: BorrowedFd<'_>, one: &OsStr, other: &OsStr) -> Result<()> {
+    fault::require(Feature::RenameFlags)?;
+    fs::renameat_with(folder, one, folder, other, RenameFlags::EXCHANGE)
+}
+
+/// Renames unless `to` exists.
+pub fn rename_new(folder: BorrowedFd<'_>, from: &OsStr, to: &OsStr) -> Result<()> {
+    fault::require(Feature::RenameFlags)?;
+    fs::renameat_with(folder, from, folder, to, RenameFlags::NOREPLACE)
+}
+
+/// Starts writing `file` to the device, so that other work overlaps the wait. Errors surface in the later `fsync`.
+pub fn start_writeback(file: &File) {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+fn fcntl(file: &File, command: c_int, argument: c_int) -> Result<c_int> {
+    // SAFETY: every command that this module passes takes an integer, and none closes a descriptor.
+    match unsafe { libc::fcntl(file.as_raw_fd(), command, argument) } {
+        -1 => Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)),
+        value => Ok(value),
+    }
+}
+
+/// Takes a lease, which lasts until [`release`] or until the file is closed.
+pub fn lease(file: &File, exclude: Exclude) -> Lease {
+    // A break is announced by SIGIO, which kills. SIGURG is discarded instead. Each release resets the choice.
+    if fault::require(Feature::Leases).and_then(|()| fcntl(file, F_SETSIG, libc::SIGURG)).is_err() {
+        return Lease::Unavailable;
+    }
+    let kind = match exclude {
+        Exclude::Writers => libc::F_RDLCK,
+        Exclude::Everyone => libc::F_WRLCK,
+    };
+    match fcntl(file, libc::F_SETLEASE, kind) {
+        Ok(_) => Lease::Held,
+        // NFS and SMB also say EAGAIN whenever the server has not delegated the file.
+        Err(Errno::AGAIN) if !fs::fstatfs(file).is_ok_and(|found| DELEGATING.contains(&magic(&found))) => {
+            Lease::Refused
+        }
+        Err(_) => Lease::Unavailable,
+    }
+}
+
+/// Whether a writer is waiting in `open` for this file's lease against writers.
+pub fn is_awaited(file: &File) -> bool {
+    fcntl(file, libc::F_GETLEASE, 0) != Ok(libc::F_RDLCK)
+}
+
+/// Gives up a lease, if one is held.
+pub fn release(file: &File) {
+    let _ = fcntl(file, libc::F_SETLEASE, libc::F_UNLCK);
+}
+
+/// The names of a file's extended attributes, each followed by a NUL.
+fn xattr_names(file: &File) -> Result<Vec<u8>> {
+    match sized(|buffer| fs::flistxattr(file, buffer)) {
+        Err(Errno::NOTSUP) => Ok(Vec::new()),
+        result => result,
+    }
+}
+
+/// Runs a call that reports the size it needs when given no room.
+fn sized(call: impl Fn(&mut [u8]) -> Result<usize>) -> Result<Vec<u8>> {
+    let mut buffer = vec![0; call(&mut [])?];
+    if !buffer.is_empty() {
+        let len = call(&mut buffer)?;
+        buffer.truncate(len);
+    }
+    Ok(buffer)
+}
+
+/// Makes the extended attributes of `to`, which include its ACL, those of `from`.
+pub fn copy_xattrs(from: &File, to: &File) -> Result<()> {
+    // These vouch for the old bytes, and the kernel drops or recomputes them on any write.
+    const OF_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
+    const ACL: &[u8] = b"system.posix_acl_access";
+    let (wanted, inherited) = (xattr_names(from)?, xattr_names(to)?);
+    let has_acl = |names: &[u8]| names.split(|&byte| byte == 0).any(|name| name == ACL);
+    if has_acl(&inherited) && !has_acl(&wanted) {
+        fs::fremovexattr(to, ACL)?;
+    }
+    for name in wanted.split(|&byte| byte == 0).filter(|name| !name.is_empty() && !OF_CONTENT.contains(name)) {
+        let value = sized(|buffer| fs::fgetxattr(from, name, buffer))?;
+        // Setting a security label can be forbidden even when it is the one that the file has.
+        if !sized(|buffer| fs::fgetxattr(to, name, buffer)).is_ok_and(|present| present == value) {
+            fs::fsetxattr(to, name, &value, XattrFlags::empty())?;
+        }
+    }
+    Ok(())
+}
+
+/// NFS and the three numbers of SMB.
+const DELEGATING: [u32; 4] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42];
+
+const OTHER_REMOTE: [u32; 11] = [
+    0x6573_5546, // FUSE, which includes virtiofs and sshfs
+    0x0102_1997, // 9p
+    0x00c3_6400, // Ceph
+    0x5346_414f, // OpenAFS
+    0x6b41_4653, // kAFS
+    0x7375_7245, // Coda
+    0x0bd0_0bd0, // Lustre
+    0x0116_1970, // GFS2
+    0x7461_636f, // OCFS2
+    0x4750_4653, // GPFS
+    0x786f_4256, // VirtualBox shared folders
+];
+
+fn magic(found: &StatFs) -> u32 {
+    found.f_type as u32
+}
+
+fn is_remote_kind(found: &StatFs) -> bool {
+    DELEGATING.contains(&magic(found)) || OTHER_REMOTE.contains(&magic(found))
+}
+
+/// Whether `path`, or its nearest existing ancestor, is on a file system that can change without this kernel knowing.
+pub fn is_remote(path: &Path) -> bool {
+    path.ancestors().find_map(|path| fs::statfs(path).ok()).is_some_and(|found| is_remote_kind(&found))
+}
+
+/// [`is_remote`] for an open file.
+pub fn is_remote_file(file: &File) -> bool {
+    fs::fstatfs(file).is_ok_and(|found| is_remote_kind(&found))
+}
+
+/// How many bytes wait to be read from a descriptor that a library owns and does not lend.
+pub fn queued_bytes(descriptor: RawFd) -> Option<usize> {
+    let mut queued: c_int = 0;
+    // SAFETY: FIONREAD writes one int through the pointer and changes nothing, whatever the descriptor is.
+    let status = unsafe { libc::ioctl(descriptor, libc::FIONREAD, &raw mut queued) };
+    (status == 0).then_some(queued as usize)
+}
