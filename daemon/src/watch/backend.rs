@@ -1,0 +1,246 @@
+//! Setting and removing notify's watches, in step with the [`Table`](super::table::Table).
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher as _};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::idle::IdleProbe;
+use super::table::{Rank, Reach};
+use super::{Shared, events};
+use crate::disk;
+
+/// How often arming starts again because its folders keep being replaced.
+const TRIES: usize = 8;
+/// How many background watches give way at a time.
+const EVICTION: usize = 16;
+
+pub const AT_LIMIT: &str =
+    "the kernel has no inotify watches left, so some files are polled; raise fs.inotify.max_user_watches";
+
+/// Why a watch was not set.
+#[derive(Debug)]
+pub enum Unwatched {
+    /// There is no such folder.
+    Missing,
+    /// It was replaced or released meanwhile.
+    Lost,
+    AtLimit,
+    Failed(io::Error),
+}
+
+pub struct Backend {
+    shared: Arc<Shared>,
+    /// Taken before the table's lock.
+    notify: Mutex<RecommendedWatcher>,
+    /// Counts the calls of `watch`. Before each, notify hands every queued event to its callback.
+    barriers: AtomicU64,
+    sentinel: PathBuf,
+    idle: Arc<IdleProbe>,
+}
+
+fn this_only() -> WatchPathConfig {
+    WatchPathConfig::new(RecursiveMode::NonRecursive).with_dereference_symlinks(false)
+}
+
+impl Backend {
+    pub fn start(shared: &Arc<Shared>, state_dir: &Path) -> io::Result<Self> {
+        // notify's other back ends have no barrier, and report neither closes nor renames in the same way.
+        if !cfg!(target_os = "linux") {
+            return Err(ErrorKind::Unsupported.into());
+        }
+        let idle = Arc::new(IdleProbe::default());
+        let (theirs, probe) = (Arc::clone(shared), Arc::clone(&idle));
+        let callback = move |event| {
+            probe.adopt_this_thread();
+            // A panic would end notify's thread, and all news with it.
+            let _ = catch_unwind(AssertUnwindSafe(|| events::dispatch(&theirs, event)));
+        };
+        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let mut notify = RecommendedWatcher::new(callback, config).map_err(io::Error::other)?;
+
+        // One watch and one event on the sentinel show the probe which descriptor and thread are notify's. The
+        // barrier works without, so failures here cost only speed.
+        let sentinel = state_dir.join("sentinel");
+        let _ = fs::create_dir(&sentinel);
+        if notify.watch_with(&sentinel, this_only()).is_ok() {
+            idle.adopt_descriptor_watching(&sentinel);
+            let _ = fs::set_permissions(&sentinel, fs::Permissions::from_mode(0o700));
+        }
+        let backend = Self {
+            shared: Arc::clone(shared),
+            notify: Mutex::new(notify),
+            barriers: AtomicU64::new(0),
+            sentinel,
+            idle,
+        };
+        backend.barrier();
+        Ok(backend)
+    }
+
+    pub fn drain(&self) {
+        if !self.idle.is_idle() {
+            self.barrier();
+        }
+    }
+
+    /// Waits for notify's thread to empty the queue. Callers that arrive together share one wait.
+    pub fn barrier(&self) {
+        let before = self.barriers.load(Ordering::SeqCst);
+        let mut notify = self.notify.lock();
+        if self.barriers.load(Ordering::SeqCst) == before {
+            let _ = self.watch_path(&mut notify, &self.sentinel);
+        }
+    }
+
+    fn watch_path(&self, notify: &mut RecommendedWatcher, path: &Path) -> notify::Result<()> {
+        self.barriers.fetch_add(1, Ordering::SeqCst);
+        notify.watch_with(path, this_only())
+    }
+
+    /// Watches `folder` and all above it, from the top, so that each is in place before the next is looked up.
+    pub fn arm(&self, root: &Path, folder: &Path) -> bool {
+        {
+            let mut table = self.shared.table.lock();
+            table.add_root(root);
+            if let Some(reach) = table.armed(folder) {
+                return reach == Reach::All;
+            }
+        }
+        for _ in 0..TRIES {
+            match self.try_arm(root, folder) {
+                Ok(reach) => return reach == Reach::All,
+                Err(Unwatched::Lost | Unwatched::Missing) => {}
+                Err(Unwatched::AtLimit) => break,
+                Err(Unwatched::Failed(error)) => {
+                    let trouble = format!("cannot watch {}, so its files are polled: {error}", folder.display());
+                    self.shared.table.lock().note_trouble(root, &trouble);
+                    break;
+                }
+            }
+        }
+        false
+    }
+
+    fn try_arm(&self, root: &Path, folder: &Path) -> Result<Reach, Unwatched> {
+        let mut watched = Vec::new();
+        for path in folder.ancestors().collect::<Vec<_>>().into_iter().rev() {
+            match self.watch(path, Rank::Needed) {
+                Ok(()) => watched.push(path),
+                // Its parent's watch will tell when it appears.
+                Err(Unwatched::Missing) => break,
+                // A folder above the root may be closed to us, as /home can be.
+                Err(Unwatched::Failed(_)) if !path.starts_with(root) => {}
+                Err(error) => {
+                    if matches!(error, Unwatched::AtLimit) {
+                        self.shared.table.lock().note_trouble(root, AT_LIMIT);
+                    }
+                    return Err(error);
+                }
+            }
+        }
+        let reach = if disk::is_remote(folder) { Reach::ThisMachine } else { Reach::All };
+        let mut table = self.shared.table.lock();
+        if watched.is_empty() || !watched.iter().all(|path| table.is_live(path)) {
+            return Err(Unwatched::Lost);
+        }
+        if watched.last() == Some(&folder) {
+            table.mark_armed(folder, reach);
+        }
+        if reach == Reach::ThisMachine {
+            let trouble = format!("{} is on a network file system, so its files are polled", folder.display());
+            table.note_trouble(root, &trouble);
+        }
+        Ok(reach)
+    }
+
+    pub fn arm_inode(&self, file: &Path) -> bool {
+        let result = self.watch_persistently(file, Rank::Inode);
+        if matches!(result, Err(Unwatched::AtLimit)) {
+            self.shared.table.lock().note_trouble(file, AT_LIMIT);
+        }
+        result.is_ok()
+    }
+
+    /// [`Backend::watch`], tried again when the events that were still queued for the path end the new watch.
+    pub fn watch_persistently(&self, path: &Path, rank: Rank) -> Result<(), Unwatched> {
+        let mut attempts = (0..TRIES).map(|_| self.watch(path, rank));
+        attempts.find(|result| !matches!(result, Err(Unwatched::Lost))).unwrap_or(Err(Unwatched::Lost))
+    }
+
+    fn watch(&self, path: &Path, rank: Rank) -> Result<(), Unwatched> {
+        if self.shared.table.lock().promote(path, rank) {
+            return Ok(());
+        }
+        match fs::symlink_metadata(path) {
+            Ok(found) if found.is_dir() == (rank != Rank::Inode) => {}
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(Unwatched::Failed(error)),
+            _ => return Err(Unwatched::Missing),
+        }
+        let mut notify = self.notify.lock();
+        let result = self.set_watch(&mut notify, path, rank);
+        // Or a scan would take the lock straight back, ahead of a waiting request.
+        MutexGuard::unlock_fair(notify);
+        result
+    }
+
+    fn set_watch(&self, notify: &mut RecommendedWatcher, path: &Path, rank: Rank) -> Result<(), Unwatched> {
+        let proposal = {
+            let mut table = self.shared.table.lock();
+            if table.promote(path, rank) {
+                return Ok(());
+            }
+            if rank != Rank::Needed && !table.is_in_a_root(path) {
+                return Err(Unwatched::Lost);
+            }
+            table.propose(path, rank)
+        };
+        let error = loop {
+            let Err(error) = self.watch_path(notify, path) else {
+                let mut table = self.shared.table.lock();
+                if table.accept(path, proposal) {
+                    return Ok(());
+                }
+                table.orphans.push(path.to_owned());
+                self.shared.work.notify_one();
+                return Err(Unwatched::Lost);
+            };
+            match error.kind {
+                notify::ErrorKind::MaxFilesWatch if rank != Rank::Background && self.make_room(notify) => {}
+                notify::ErrorKind::MaxFilesWatch => break Unwatched::AtLimit,
+                notify::ErrorKind::PathNotFound => break Unwatched::Missing,
+                notify::ErrorKind::Io(error) => break Unwatched::Failed(error),
+                _ => break Unwatched::Failed(io::Error::other(error)),
+            }
+        };
+        self.shared.table.lock().withdraw(path);
+        Err(error)
+    }
+
+    /// Gives up some background watches, if there are any.
+    fn make_room(&self, notify: &mut RecommendedWatcher) -> bool {
+        let evicted = self.shared.table.lock().evict(EVICTION);
+        for path in &evicted {
+            let _ = notify.unwatch(path);
+        }
+        !evicted.is_empty()
+    }
+
+    /// Removes watches that the table has dropped, unless they have been set again since.
+    pub fn unwatch(&self, paths: Vec<PathBuf>) {
+        for path in paths {
+            let mut notify = self.notify.lock();
+            if self.shared.table.lock().rank(&path).is_none() {
+                // notify has often dropped it too.
+                let _ = notify.unwatch(&path);
+            }
+            MutexGuard::unlock_fair(notify);
+        }
+    }
+}
