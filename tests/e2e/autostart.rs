@@ -1,0 +1,110 @@
+//! Clients start the daemon, find it again, and end up sharing one.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::{Pid, getsid};
+
+use crate::rig::{BINARY, Process, Rig, run};
+
+#[test]
+fn status_and_stop_start_nothing() {
+    let rig = Rig::new();
+    rig.cli(&["status"]).exits(3).says("no daemon is running");
+    rig.cli(&["stop"]).exits(3).says("no daemon is running");
+    assert_eq!(fs::read_dir(&rig.home).unwrap().count(), 0);
+}
+
+#[test]
+fn the_daemon_keeps_nothing_of_its_starter() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "exec \"$0\" read f 7<f", BINARY]).current_dir(&rig.root).env("READLEDGER_HOME", &rig.home);
+    run(&mut shell, "").exits(0).says("|one");
+
+    let pid = rig.daemon_pid().unwrap();
+    let process = Pid::from_raw(pid as i32).unwrap();
+    assert_eq!(getsid(Some(process)).unwrap(), process);
+    assert_eq!(fs::read_link(format!("/proc/{pid}/cwd")).unwrap(), Path::new("/"));
+    assert_eq!(fs::read_link(format!("/proc/{pid}/fd/2")).unwrap(), rig.home.join("state/daemon.log"));
+    assert_ne!(fs::read_link(format!("/proc/{pid}/fd/7")).ok(), Some(rig.root.join("f")));
+}
+
+#[test]
+fn many_clients_at_once_share_one_daemon() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    let readers = (0..12).map(|n| Process::spawn(&mut rig.command(&["read", "f", "--agent", &format!("r{n}")])));
+    for reader in readers.collect::<Vec<_>>() {
+        reader.finish().exits(0).says("|one");
+    }
+    let status = rig.cli(&["status", "--json"]).exits(0).json();
+    assert_eq!(status["workspaces"][0]["agents"].as_array().unwrap().len(), 12);
+
+    rig.cli(&["stop"]).exits(0);
+    assert_eq!(rig.daemon_pid(), None);
+}
+
+#[test]
+fn stop_returns_when_the_next_daemon_can_start() {
+    let rig = Rig::new();
+    let mut first = rig.start_daemon();
+    rig.cli(&["daemon"]).exits(1).says("already running");
+    rig.cli(&["stop"]).exits(0);
+    assert!(first.child.try_wait().unwrap().is_some_and(|status| status.success()));
+    let second = rig.start_daemon();
+    assert_eq!(rig.daemon_pid(), Some(second.child.id()));
+}
+
+#[test]
+fn a_long_log_is_cut() {
+    let rig = Rig::new();
+    let log = rig.home.join("state/daemon.log");
+    fs::create_dir(rig.home.join("state")).unwrap();
+    fs::write(&log, "old\n".repeat(1 << 19)).unwrap();
+    run(rig.command(&["daemon", "--detach"]).env("READLEDGER_LOG", "loud"), "").exits(0);
+    assert!(fs::metadata(&log).unwrap().len() < 1 << 16);
+    assert!(fs::read_to_string(&log).unwrap().contains("READLEDGER_LOG is not one of"));
+}
+
+/// The XDG places inside the rig, with this runtime folder.
+fn with_xdg(rig: &Rig, runtime: &str, words: &[&str]) -> Command {
+    let runtime = rig.top.join(runtime);
+    fs::create_dir_all(&runtime).unwrap();
+    let mut command = rig.command(words);
+    command.env_remove("READLEDGER_HOME").env("XDG_RUNTIME_DIR", runtime);
+    command
+}
+
+#[test]
+fn clients_with_different_runtime_folders_meet() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    let first = run(&mut with_xdg(&rig, "a", &["read", "f", "--agent", "ann"]), "");
+    let second = run(&mut with_xdg(&rig, "b", &["read", "f", "--agent", "ann"]), "");
+    let socket_exists = rig.top.join("a/readledger/socket").exists();
+    run(&mut with_xdg(&rig, "b", &["stop"]), "").exits(0);
+
+    first.exits(0).says("|one");
+    second.exits(0).says("[unchanged]");
+    assert!(socket_exists);
+}
+
+#[test]
+fn an_installed_unit_is_asked_first_and_may_fail() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    rig.save("../.config/systemd/user/readledger.socket", "[Socket]\n");
+    rig.save("../bin/systemctl", "#!/bin/sh\necho \"$@\" >> \"$HOME/asked\"\nexit 1\n");
+    fs::set_permissions(rig.top.join("bin/systemctl"), fs::Permissions::from_mode(0o755)).unwrap();
+
+    let read = run(with_xdg(&rig, "run", &["read", "f"]).env("PATH", rig.top.join("bin")), "");
+    let asked = fs::read_to_string(rig.top.join("asked"));
+    run(with_xdg(&rig, "run", &["stop"]).env("PATH", rig.top.join("bin")), "").exits(0);
+
+    read.exits(0).says("|one");
+    assert_eq!(asked.unwrap(), "--user start readledger.socket\n");
+}
