@@ -1,0 +1,191 @@
+//! A sample of every message, with every variant of every enum.
+
+use std::fmt::Debug;
+
+use readledger_proto::FilePath;
+use readledger_proto::frame::{self, Body, Failure, FrameError, Request};
+use readledger_proto::notice::*;
+use readledger_proto::oversight::*;
+use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::reply::*;
+use readledger_proto::request::*;
+
+pub struct Sample {
+    pub name: String,
+    pub frame: Vec<u8>,
+    /// Decodes a body as the sample's type, and encodes the result again.
+    pub recode: fn(&[u8]) -> Result<Vec<u8>, FrameError>,
+}
+
+#[derive(Default)]
+struct Samples(Vec<Sample>);
+
+impl Samples {
+    fn frame<T: Body + PartialEq + Debug>(&mut self, name: String, kind: u16, body: T) {
+        let frame = frame::encode(kind, 0x0403_0201, &body).unwrap();
+        assert_eq!(frame::decode::<T>(&frame[frame::Header::LEN..]).unwrap(), body, "{name}");
+        let recode = |body: &[u8]| Ok(frame::encode(0, 0, &frame::decode::<T>(body)?)?.split_off(frame::Header::LEN));
+        self.0.push(Sample { name, frame, recode });
+    }
+
+    fn kind<R>(
+        &mut self,
+        name: &str,
+        requests: impl IntoIterator<Item = R>,
+        answers: impl IntoIterator<Item = R::Answer>,
+    ) where
+        R: Request<Answer: PartialEq + Debug> + PartialEq + Debug,
+    {
+        for (n, request) in requests.into_iter().enumerate() {
+            self.frame(format!("{name}.request.{n}"), R::KIND, request);
+        }
+        for (n, answer) in answers.into_iter().enumerate() {
+            self.frame(format!("{name}.answer.{n}"), R::KIND, answer);
+        }
+    }
+}
+
+pub fn all() -> Vec<Sample> {
+    let mut samples = Samples::default();
+    oversight(&mut samples);
+    tools(&mut samples);
+    harness(&mut samples);
+    samples.frame("failure".into(), frame::FAILURE, Failure { code: Failure::UNSUPPORTED.into(), message: "m".into() });
+    samples.frame("goodbye".into(), frame::GOODBYE, ());
+    samples.0
+}
+
+fn oversight(samples: &mut Samples) {
+    samples.kind("stop", [Stop], [()]);
+
+    let agent = AgentStatus::new("ann".into(), 7, vec!["a".into()], vec!["b".into()]);
+    let workspace = WorkspaceStatus::new("/w".into(), text("main"), text("nfs"), vec![agent], vec![claimed()]);
+    let watcher = WatcherStatus::new(5, 6, text("polled"));
+    let store = StoreStatus::new("/s".into(), 70_000, text("full"), text("reset"));
+    samples.kind("status", [GetStatus], [Status::new("0.1.0".into(), 1, 2, 3, 4, watcher, store, vec![workspace])]);
+
+    samples.kind("subscribe", [Subscribe { root: "/w".into() }], [Ok(()), Err(refusal())]);
+    let file = FileEvent::new(path(), bob(), vec!["ann".into()], 1 << 40);
+    let events = [
+        Event::Changed(file.clone()),
+        Event::Deleted(file),
+        Event::Moved(moved()),
+        Event::Branch(branch()),
+        Event::Claimed(claimed()),
+        Event::Resync,
+    ];
+    for (n, event) in events.into_iter().enumerate() {
+        samples.frame(format!("event.{n}"), frame::EVENT, event);
+    }
+
+    let hunk = LogHunk::new(1, vec!["old".into()], 2, vec!["new".into()]);
+    let entry = LogEntry::new(path(), Author::Outside, 1 << 40, Effect::Edited, vec![hunk], true);
+    samples.kind("log", [GetLog { root: "/w".into(), path: Some(path()), limit: 20 }], [Ok(vec![entry])]);
+}
+
+fn tools(samples: &mut Samples) {
+    let range = LineRange::new(3, 300);
+    let read =
+        |ids| Read { path: path(), start: Some(1), end: Some(2), around: vec![3], context: Some(4), ids, force: true };
+    let readings = [
+        Reading::Page(Page::new(excerpt(), 400, Some(range), text("UTF-16LE"))),
+        Reading::Unchanged(Unchanged::new(path(), range, text("c0"), 2, true)),
+        Reading::Hunks(Hunks::new(excerpt(), range, 400)),
+        Reading::Listing(Listing::new(".".into(), vec!["d/".into()], 9, Some(2))),
+    ];
+    samples.kind("read", [Ids::Line, Ids::Witness, Ids::None].map(read).map(call), readings.map(reply));
+
+    let search =
+        Search { pattern: "p".into(), path: Some(path()), glob: text("*"), regex: true, context: 2, offset: 3 };
+    samples.kind("search", [call(search)], [reply(Hits::new(vec![excerpt()], 1, Some(4)))]);
+
+    let addresses = [
+        Address::Text { old: "o".into(), all: true },
+        Address::Lines { start: "1:c7".into(), end: text("2") },
+        Address::After("0".into()),
+    ];
+    let items = addresses.map(|address| EditItem { path: path(), address, new: "n".into() }).into();
+    let effects = [Effect::Created, Effect::Edited, Effect::Unaltered, Effect::Deleted, Effect::Moved("from".into())];
+    samples.kind("edit", [keyed(Edit { items, dry_run: true })], effects.map(receipt));
+    let write = |force, dry_run| keyed(Write { path: path(), content: "c".into(), force, dry_run });
+    samples.kind("write", [write(true, false)], [receipt(Effect::Created)]);
+    samples.kind("patch", [keyed(Patch { text: "p".into(), dry_run: true })], [receipt(Effect::Deleted)]);
+    let refused = Reply { notices: vec![], outcome: Err(refusal()) };
+    samples.kind("undo", [keyed(Undo { path: Some(path()), redo: true })], [refused]);
+
+    let notices = vec![
+        Notice::Changed(Changed::new(excerpt(), vec![bob(), Author::Outside], true, false, Some(range))),
+        Notice::Deleted(Deleted::new(path(), bob())),
+        Notice::Moved(moved()),
+        Notice::Branch(branch()),
+        Notice::Claimed(claimed()),
+        Notice::More(More::new(12)),
+    ];
+    samples.kind("changes", [call(Changes)], [Reply { notices, outcome: Ok(()) }]);
+    let claim = Claim { paths: vec![path()], note: "n".into(), release: true };
+    samples.kind("claim", [call(claim)], [reply(Claims::new(vec![path()], Some(600)))]);
+}
+
+fn harness(samples: &mut Samples) {
+    let forgets = [Forget::All, Forget::Conversation, Forget::Paths(vec![path()]), Forget::Calls(vec!["c0".into()])];
+    samples.kind("forget", forgets.map(call), [Ok(())]);
+    let observe = Observe { path: path(), start: Some(2), text: "t".into() };
+    samples.kind("observe", [call(observe.clone())], [Ok(true)]);
+    samples.kind("check", [call(Check { path: path() })], [State::Unread, State::Fresh, State::Stale].map(Ok));
+    samples.kind("wrote", [call(Wrote { path: path(), texts: vec!["t".into()] })], [Ok(false)]);
+    samples.kind("fork", [call(Fork { from: "bob".into() })], [Ok(())]);
+    samples.kind("restore", [call(Restore { shown: vec![(text("c0"), observe)] })], [Ok(1)]);
+}
+
+fn call<T>(action: T) -> Call<T> {
+    let (root, agent, deny) = ("/w".into(), "ann".into(), vec!["*.k".into()]);
+    Call { caller: Caller { root, agent, call: text("c1"), dedup: true, read_only: false, deny, key: None }, action }
+}
+
+fn keyed<T>(action: T) -> Call<T> {
+    let mut call = call(action);
+    call.caller.key = Some(RequestKey { id: 1 << 100, sent_to: Some(9) });
+    call
+}
+
+fn reply<T>(outcome: T) -> Reply<T> {
+    Reply { notices: vec![], outcome: Ok(outcome) }
+}
+
+fn receipt(effect: Effect) -> Reply<Receipt> {
+    let removed = vec![Line::new(5, None, "gone".into(), None)];
+    reply(Receipt::new(vec![FileReceipt::new(effect, excerpt(), removed, 1, 2, vec!["r".into()])], true))
+}
+
+fn refusal() -> Refusal {
+    Refusal::new(Code::STALE_READ, "m".into(), Some(1), vec![excerpt()])
+}
+
+fn excerpt() -> Excerpt {
+    Excerpt::new(path(), vec![Line::new(1, text("1:c7"), "é".into(), Some(Clip::new(2, 3)))], vec![Cut::new(4, 5)])
+}
+
+/// A name that is not UTF-8.
+fn path() -> FilePath {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"f\xff").into()
+}
+
+fn text(text: &str) -> Option<String> {
+    Some(text.into())
+}
+
+fn bob() -> Author {
+    Author::Agent("bob".into())
+}
+
+fn moved() -> Moved {
+    Moved::new("a".into(), "b".into(), Author::Outside)
+}
+
+fn branch() -> Branch {
+    Branch::new("main".into(), "fix".into())
+}
+
+fn claimed() -> Claimed {
+    Claimed::new(path(), "bob".into(), "n".into(), 600)
+}
