@@ -15,6 +15,8 @@
 mod arguments;
 mod call;
 mod schemas;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 

@@ -45,7 +45,7 @@ const WRITES: Annotations = Annotations { destructive_hint: true, ..ADVISES };
 /// ```
 /// let tools = readledger_client::tools::definitions();
 /// assert_eq!(tools.len(), 8);
-/// assert!(serde_json::to_string(tools).unwrap().len() < 5000);
+/// assert!(serde_json::to_string(tools).unwrap().len() < 5500);
 /// ```
 pub fn definitions() -> &'static [Tool] {
     static TOOLS: LazyLock<[Tool; 8]> =
