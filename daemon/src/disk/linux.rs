@@ -111,14 +111,16 @@ fn xattr_names(file: &File) -> Result<Vec<u8>> {
     }
 }
 
-/// Runs a call that reports the size it needs when given no room.
+/// Runs an xattr call with room for the usual answer, and then for the largest that the kernel allows.
 fn sized(call: impl Fn(&mut [u8]) -> Result<usize>) -> Result<Vec<u8>> {
-    let mut buffer = vec![0; call(&mut [])?];
-    if !buffer.is_empty() {
-        let len = call(&mut buffer)?;
-        buffer.truncate(len);
+    let with_room = |room| {
+        let mut buffer = vec![0; room];
+        call(&mut buffer).map(|len| buffer[..len].to_vec())
+    };
+    match with_room(256) {
+        Err(Errno::RANGE) => with_room(64 << 10),
+        result => result,
     }
-    Ok(buffer)
 }
 
 /// Makes the extended attributes of `to`, which include its ACL, those of `from`.

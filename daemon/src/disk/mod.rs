@@ -20,6 +20,8 @@ mod recover;
 mod resolve;
 mod stragglers;
 mod target;
+#[cfg(test)]
+pub(crate) mod tests;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]

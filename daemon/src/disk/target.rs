@@ -290,7 +290,7 @@ impl<'a> Target<'a> {
     pub fn flush(&mut self) -> Result<(), Halt> {
         fault::reach(Step::Flush)?;
         match &self.old {
-            Some(old) if self.method == Method::InPlace => Ok(old.file.sync_all()?),
+            Some(old) if self.method == Method::InPlace => Ok(old.sync()?),
             _ => Ok(()),
         }
     }
@@ -305,7 +305,7 @@ impl<'a> Target<'a> {
             (Some(old), Some(before), Some(_)) if self.method == Method::InPlace => {
                 old.file.write_all_at(before, 0)?;
                 old.file.set_len(before.len() as u64)?;
-                old.file.sync_all()?;
+                old.sync()?;
             }
             (_, _, None) => match folder.rename_new(&self.temp, self.name) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -363,6 +363,14 @@ impl Old {
             return Err(Halt::Changed);
         }
         Ok(Self { file, found, lease: Lease::Unavailable })
+    }
+
+    /// Ends a rewrite in place, which cleared any set-id bit. Only the file's owner can set that again.
+    fn sync(&self) -> io::Result<()> {
+        if self.found.mode() & 0o6000 != 0 {
+            let _ = self.file.set_permissions(self.found.permissions());
+        }
+        self.file.sync_all()
     }
 
     /// Opens the file for writing, with a lease against everyone if no reader is in the way.

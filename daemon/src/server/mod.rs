@@ -9,6 +9,8 @@ mod connection;
 mod inbox;
 mod instance;
 mod listen;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

@@ -13,6 +13,8 @@ mod events;
 mod idle;
 mod ignored;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
