@@ -1,0 +1,147 @@
+"""How each program is pointed at the scripted model, and how its own tools are called."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+
+from model import Answer, ChatCompletions, GenerateContent, Json, Responses
+from rig import MODULES, Rig
+
+CODEX = str(MODULES / ".bin/codex")
+CODEX_CONFIG = """\
+model = "gpt-5.5"
+model_provider = "scripted"
+model_context_window = 200000
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+web_search = "disabled"
+analytics.enabled = false
+feedback.enabled = false
+otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
+
+[features]
+multi_agent_v2 = true
+apps = false
+plugins = false
+remote_plugin = false
+daemon_auto_start = false
+daemon_updates = false
+in_app_updates = false
+api_key_model_discovery = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}"
+wire_api = "responses"
+env_key = "DUMMY_KEY"
+"""
+
+
+class Codex(Rig):
+    harness, dialect, tool_prefix = "codex", Responses(), "mcp__readledger."
+
+    def configure(self) -> None:
+        self.env["DUMMY_KEY"] = "dummy"
+        self.save(self.home / ".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+
+    def setUp(self) -> None:
+        super().setUp()
+        # What a person does in Codex's `/hooks` screen.
+        with (self.home / ".codex/config.toml").open("a") as config:
+            for hook in self.list_hooks():
+                config.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def list_hooks(self) -> list[Json]:
+        messages = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            [CODEX, "app-server"], cwd=self.project, env=self.env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        ) as server:
+            assert server.stdin and server.stdout
+            server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
+            server.stdin.flush()
+            listing = next(answer for answer in map(json.loads, server.stdout) if answer.get("id") == 2)
+        return list(listing["result"]["data"][0]["hooks"])
+
+    def command(self, *, resume: bool) -> list[str]:
+        approve = 'mcp_servers.readledger.default_tools_approval_mode="approve"'
+        return [CODEX, "-c", approve, "exec", *(["resume", "--last"] if resume else []), "hi"]
+
+    def shell(self, command: str) -> str:
+        return self.builtin("exec_command", cmd=command, login=False)
+
+    def own_read(self, path: str) -> str:
+        return self.shell(f"sed -n '1,200p' {path}")
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return self.answer(Answer("apply_patch", patch))
+
+
+class Gemini(Rig):
+    harness, dialect, tool_prefix = "gemini", GenerateContent(), "mcp_readledger_"
+
+    def configure(self) -> None:
+        self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "tools": {"useRipgrep": False},
+        }
+        self.save(self.home / ".gemini/settings.json", settings)
+        self.save(self.home / ".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+
+    def command(self, *, resume: bool) -> list[str]:
+        return [str(MODULES / ".bin/gemini"), "--yolo", *(["--resume", "latest"] if resume else []), "-p", "hi"]
+
+    def shell(self, command: str) -> str:
+        return self.builtin("run_shell_command", command=command)
+
+    def own_read(self, path: str) -> str:
+        return self.builtin("read_file", file_path=path)
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.builtin("replace", file_path=path, old_string=old, new_string=new, instruction="Change it.")
+
+
+class Opencode(Rig):
+    harness, dialect, tool_prefix = "opencode", ChatCompletions(), "readledger_"
+
+    def configure(self) -> None:
+        for feature in (
+            "AUTOUPDATE",
+            "MODELS_FETCH",
+            "DEFAULT_PLUGINS",
+            "LSP_DOWNLOAD",
+            "CLAUDE_CODE",
+            "EXTERNAL_SKILLS",
+        ):
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.env["npm_config_offline"] = "true"
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": self.model.url, "apiKey": "dummy"},
+            "models": {"model": {"limit": {"context": 200_000, "output": 4000}}},
+        }
+        settings = {"autoupdate": False, "share": "disabled", "model": "scripted/model"}
+        self.save(self.home / ".config/opencode/opencode.json", {**settings, "provider": {"scripted": provider}})
+
+    def command(self, *, resume: bool) -> list[str]:
+        return [str(MODULES / "opencode-linux-x64/bin/opencode"), "run", *(["--continue"] if resume else []), "hi"]
+
+    def shell(self, command: str) -> str:
+        return self.builtin("bash", command=command, description="Runs it")
+
+    def own_read(self, path: str) -> str:
+        return self.builtin("read", filePath=str(self.project / path))
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.builtin("edit", filePath=str(self.project / path), oldString=old, newString=new)
