@@ -3,8 +3,12 @@
 mod autostart;
 mod bad_input;
 mod cli;
+mod doctor;
+mod hooks;
 mod library;
+mod mcp;
 mod reconnect;
 mod relay;
 mod rig;
+mod setup;
 mod upgrade;
