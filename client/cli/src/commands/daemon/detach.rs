@@ -47,11 +47,14 @@ pub fn start(places: &Places) -> Result<()> {
             if let Some(status) = daemon.try_wait()? {
                 break status;
             }
-            if answers(&client)? {
-                return Ok(());
+            match answers(&client) {
+                Ok(true) => return Ok(()),
+                // It listens before it has loaded its store, so silence here is only a slow start.
+                Ok(false) | Err(Error::Silent { .. }) => {}
+                Err(error) => return Err(error.into()),
             }
             if began.elapsed() > START_TIMEOUT {
-                bail!("it is still not listening after {START_TIMEOUT:?}; see {}", state.join(logging::FILE).display());
+                bail!("it still does not answer after {START_TIMEOUT:?}; see {}", state.join(logging::FILE).display());
             }
             thread::sleep(POLL);
         };
@@ -70,11 +73,11 @@ pub fn start(places: &Places) -> Result<()> {
     Ok(())
 }
 
-fn answers(client: &Client) -> Result<bool> {
+fn answers(client: &Client) -> Result<bool, Error> {
     match client.connect() {
         Ok(_) | Err(Error::Incompatible { .. }) => Ok(true),
         Err(Error::NotRunning { .. }) => Ok(false),
-        Err(error) => Err(error.into()),
+        Err(error) => Err(error),
     }
 }
 
