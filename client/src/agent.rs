@@ -115,7 +115,10 @@ impl<T> Answer<T> for Result<T, readledger_proto::refusal::Refusal> {
 
 /// Declares each call once, for both the blocking and the async agent.
 macro_rules! calls {
-    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $answer:ty = $make:ident($action:expr);)*) => {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident($($argument:ident: $type:ty),*) -> $answer:ty = $make:ident($action:expr);
+    )*) => {
         impl Agent<Client> {$(
             $(#[$doc])*
             pub fn $name(&self, $($argument: $type),*) -> Result<$answer> {

@@ -12,6 +12,7 @@ mod tests;
 
 use std::fmt::{self, Display, Formatter};
 
+#[cfg(feature = "tools")]
 pub(crate) use lines::OneLine;
 use lines::Sheet;
 

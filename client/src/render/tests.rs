@@ -71,7 +71,10 @@ fn pages() {
     1:c7|x
     [more] lines 2-300 did not fit; read on with start=2 end=300
     ");
-    assert_snapshot!(done(Reading::Page(Page::new(excerpt("a", &[]), 0, None, Some("UTF-16LE".into())))), @"a (0 lines, UTF-16LE)");
+    assert_snapshot!(
+        done(Reading::Page(Page::new(excerpt("a", &[]), 0, None, Some("UTF-16LE".into())))),
+        @"a (0 lines, UTF-16LE)"
+    );
 }
 
 #[test]
@@ -112,10 +115,22 @@ fn hunks_and_cuts() {
 
 #[test]
 fn stubs() {
-    assert_snapshot!(stub("src/a.rs", LineRange::new(1, 120), None, 1, false), @"[unchanged] src/a.rs lines 1-120: as shown 1 call ago. Repeat this read for the text.");
-    assert_snapshot!(stub("src/a.rs", LineRange::new(7, 7), Some("toolu_01"), 3, true), @"[unchanged] src/a.rs line 7: as shown 3 calls ago (toolu_01), but renumbered. Repeat this read for the text.");
-    assert_snapshot!(stub("empty", LineRange::new(1, 0), None, 2, false), @"[unchanged] empty: as shown 2 calls ago. Repeat this read for the text.");
-    assert_snapshot!(stub(&"folder/".repeat(30), LineRange::new(1, 120), Some(&"id".repeat(40)), 3, true), @"[unchanged] …/folder/folder/folder/folder/ lines 1-120: as shown 3 calls ago (…dididididididididididididid), but renumbered. Repeat this read for the text.");
+    assert_snapshot!(
+        stub("src/a.rs", LineRange::new(1, 120), None, 1, false),
+        @"[unchanged] src/a.rs lines 1-120: as shown 1 call ago. Repeat this read for the text."
+    );
+    assert_snapshot!(
+        stub("src/a.rs", LineRange::new(7, 7), Some("toolu_01"), 3, true),
+        @"[unchanged] src/a.rs line 7: as shown 3 calls ago (toolu_01), but renumbered. Repeat this read for the text."
+    );
+    assert_snapshot!(
+        stub("empty", LineRange::new(1, 0), None, 2, false),
+        @"[unchanged] empty: as shown 2 calls ago. Repeat this read for the text."
+    );
+    assert_snapshot!(
+        stub(&"folder/".repeat(30), LineRange::new(1, 120), Some(&"id".repeat(40)), 3, true),
+        @"[unchanged] …/folder/folder/folder/folder/ lines 1-120: as shown 3 calls ago (…dididididididididididididid), but renumbered. Repeat this read for the text."
+    );
 }
 
 #[test]

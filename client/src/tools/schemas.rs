@@ -54,8 +54,9 @@ pub fn definitions() -> &'static [Tool] {
 }
 
 fn read() -> Tool {
-    let description = "Read a file, or list a folder. Lines come as `ID|text`; an ID such as 42:c7 addresses that line in \
-        edit, and is not part of the text. Lines you already hold come back as [unchanged], or as only their changes.";
+    let description = "Read a file, or list a folder. Lines come as `ID|text`; an ID such as 42:c7 addresses that \
+        line in edit, and is not part of the text. Lines you already hold come back as [unchanged], or as only their \
+        changes.";
     let properties = json!({
         "path": {"type": "string", "description": "Relative to the project root, or absolute"},
         "start": {"type": "integer", "description": "First line, from 1"},
