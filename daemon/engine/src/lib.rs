@@ -1,1 +1,43 @@
-//! The pure core of the readledger daemon.
+//! The pure core of the readledger daemon: no I/O, no clock, no threads and no wire types.
+//!
+//! A file has one [`History`] of [`Text`]s, and one [`Ledger`] for each agent that has seen it. A request puts the
+//! two together in a [`Visit`], through which it reads, plans edits and collects notices. A [`Plan`] changes nothing
+//! until the daemon has committed it and has the visit [record](Visit::record) it.
+//!
+//! This crate serves the daemon alone, and its interface may change in any release.
+
+mod address;
+mod align;
+mod edit;
+mod history;
+mod ledger;
+mod notice;
+pub mod patch;
+mod read;
+mod refusal;
+mod show;
+mod span;
+mod syntax;
+mod text;
+mod triage;
+mod visit;
+
+pub use address::{Generation, LineId, Witness};
+pub use align::Hunk;
+pub use edit::{Address, Direction, Item, Overwrite, Plan, Receipt, Remark, Rules};
+pub use history::{Author, Change, History, SavedHistory, Time};
+pub use ledger::{Call, Checkpoint, Ledger, Moment, Reader, SavedLedger, State};
+pub use notice::{Changed, Notice};
+pub use read::{Read, Reading};
+pub use refusal::{Cause, Class, Refusal};
+pub use show::{Budget, Excerpt, Label, Labels, MAX_LINE_CHARS, Shown};
+pub use span::Span;
+pub use syntax::Language;
+pub use text::{Binary, Encoding, Lines, Text, Version};
+pub use visit::Visit;
+
+/// A hash of some text that stays the same across releases, so that it can be stored.
+fn digest(text: &str) -> u64 {
+    let hash = blake3::hash(text.as_bytes());
+    u64::from_le_bytes(std::array::from_fn(|n| hash.as_bytes()[n]))
+}

@@ -1,0 +1,101 @@
+//! How the lines of one version stand in another, when nobody recorded it.
+//!
+//! A line is paired only if its place is certain. Whatever is in doubt falls inside a hunk, as if it had changed.
+
+mod blocks;
+mod hunk;
+mod lcs;
+mod reflow;
+
+pub use hunk::Hunk;
+pub(crate) use hunk::{Fate, Kind, carry, compose, fate, knots, project};
+use lcs::{Fuel, Pair};
+pub(crate) use reflow::{Edge, Point, Reflow};
+
+use crate::syntax::{Language, key};
+use crate::text::is_blank;
+use crate::{Lines, Span};
+
+/// The hunks that turn `old` into `new`, with formatting told apart from other changes.
+pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Vec<Hunk> {
+    if old.body() == new.body() {
+        return Vec::new();
+    }
+    let (a, b): (Vec<u64>, Vec<u64>) = (old.iter().map(key).collect(), new.iter().map(key).collect());
+    let mut fuel = Fuel::for_size(a.len() + b.len());
+    let (mut hunks, mut by_tokens, mut from) = (Vec::new(), None, (0, 0));
+    for (i, j) in anchors(&a, &b).into_iter().chain([(a.len(), b.len())]) {
+        let gap = Hunk { old: Span::new(from.0, i), new: Span::new(from.1, j), kind: Kind::Unsure };
+        from = (i + 1, j + 1);
+        if old.slice(gap.old) == new.slice(gap.new) {
+            continue;
+        }
+        let (a, b) = (&a[gap.old.range()], &b[gap.new.range()]);
+        let pairs = lcs::certain_pairs(a, b, &mut fuel).into_iter();
+        let pairs = pairs.map(|(x, y)| (gap.old.start + x, gap.new.start + y));
+        let pairs: Vec<Pair> = pairs.filter(|&(x, y)| old.line(x) == new.line(y)).collect();
+        let by_lines = between(gap, &pairs);
+        if only_adds_or_removes(old, new, gap) || by_lines.iter().all(|hunk| rewrites_one_line(old, new, hunk)) {
+            hunks.extend(by_lines);
+        } else {
+            let blocks = by_tokens.get_or_insert_with(|| blocks::Blocks::new(old, new, language));
+            blocks.align(gap, &pairs, &mut fuel, &mut hunks);
+        }
+    }
+    hunks
+}
+
+/// The hunks between the lines that an agent quoted and those that it put in their place.
+pub(crate) fn align_quote(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let (old, new) = (&old[same_start..], &new[same_start..]);
+    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
+    let mut pairs = Vec::new();
+    if old.len() + new.len() > 2 {
+        let (a, b): (Vec<u64>, Vec<u64>) = (old.iter().map(key).collect(), new.iter().map(key).collect());
+        let certain = lcs::certain_pairs(&a, &b, &mut Fuel::for_size(a.len() + b.len())).into_iter();
+        pairs.extend(certain.filter(|&(x, y)| old[x] == new[y]).map(|(x, y)| (same_start + x, same_start + y)));
+    }
+    let (old, new) = (Span::sized(same_start, old.len()), Span::sized(same_start, new.len()));
+    between(Hunk { old, new, kind: Kind::Exact }, &pairs)
+}
+
+/// Lines that are unique in both versions and have the same neighbours. A lone `}` can be unique by accident.
+fn anchors(a: &[u64], b: &[u64]) -> Vec<Pair> {
+    let mut unique = lcs::unique_pairs(a, b);
+    let before = |keys: &[u64], n: usize| n.checked_sub(1).map(|n| keys[n]);
+    unique.retain(|&(i, j)| before(a, i) == before(b, j) && a.get(i + 1) == b.get(j + 1));
+    lcs::increasing(&unique)
+}
+
+/// What is left of `whole` once the paired lines are taken out.
+fn between(whole: Hunk, pairs: &[Pair]) -> Vec<Hunk> {
+    let mut from = (whole.old.start, whole.new.start);
+    let hunks = pairs.iter().copied().chain([(whole.old.end, whole.new.end)]).map(|(i, j)| {
+        let (old, new) = (Span::new(from.0, i), Span::new(from.1, j));
+        from = (i + 1, j + 1);
+        Hunk { old, new, kind: whole.kind }
+    });
+    hunks.filter(|hunk| !hunk.old.is_empty() || !hunk.new.is_empty()).collect()
+}
+
+/// Pasted lines need not balance, and their brackets would mislead an alignment by tokens.
+fn only_adds_or_removes(old: &Lines, new: &Lines, gap: Hunk) -> bool {
+    let (mut short, mut long) = (old.slice(gap.old), new.slice(gap.new));
+    if gap.old.len() > gap.new.len() {
+        (short, long) = (long, short);
+    }
+    let filled = |text: &str| text.lines().filter(|line| !is_blank(line)).count();
+    let mut rest = long.lines();
+    short.lines().all(|line| rest.any(|other| other == line)) && filled(short) != filled(long)
+}
+
+/// The commonest outside change, which is not worth lexing two files for.
+fn rewrites_one_line(old: &Lines, new: &Lines, hunk: &Hunk) -> bool {
+    let words = |line: &str| line.bytes().filter(u8::is_ascii_alphanumeric).collect::<Vec<u8>>();
+    let (before, after) = (words(old.slice(hunk.old)), words(new.slice(hunk.new)));
+    // If one holds the other, words may only have moved to another line.
+    let moved = |a: &[u8], b: &[u8]| a.starts_with(b) || a.ends_with(b);
+    (hunk.old.len(), hunk.new.len()) == (1, 1) && !moved(&before, &after) && !moved(&after, &before)
+}

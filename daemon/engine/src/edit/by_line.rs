@@ -1,0 +1,239 @@
+//! Edits that name lines: by id, by number or by witness.
+
+use super::indent::{Flush, Reindent};
+use super::loose::Spot;
+use super::{Located, Locator, Remark, Replacement};
+use crate::address::{LineAddress, line_tag};
+use crate::align::{Edge, Point, project};
+use crate::history::Rev;
+use crate::ledger::Origin;
+use crate::refusal::{Cause, Fault, Retry, echo};
+use crate::show::is_long;
+use crate::text::{indentation, is_blank};
+use crate::{Span, digest};
+
+/// How many lines with the right hash a refusal offers for an id that it does not know.
+const MAX_LOOKALIKES: usize = 4;
+
+/// The line that an address meant when it was shown.
+#[derive(Clone, Copy)]
+struct Meant {
+    address: LineAddress,
+    rev: Rev,
+    line: usize,
+    /// For an id: when the agent first got it.
+    issued: Option<Rev>,
+}
+
+/// Lines as the agent named them, and as they stand now.
+struct Named {
+    ends: [Meant; 2],
+    start: Point,
+    end: Point,
+}
+
+impl Named {
+    fn span(&self) -> Span {
+        Span::new(self.start.line, self.end.line + 1)
+    }
+
+    fn is_reformatted(&self) -> bool {
+        self.start.column != 0 || self.end.column != usize::MAX
+    }
+}
+
+impl Locator<'_> {
+    pub(super) fn replace_lines(&mut self, start: &str, end: Option<&str>, new: &str) -> Located<Replacement> {
+        let address = digest(&format!("lines {start} {}", end.unwrap_or(start)));
+        let named = self.resolve([start, end.unwrap_or(start)], address)?;
+        let span = named.span();
+        if let Some(line) = span.range().find(|&line| is_long(self.head.line(line))) {
+            return Err(Cause::ClippedLine(line).into());
+        }
+        let by_witness = matches!(named.ends[0].address, LineAddress::Witness(_));
+        if !(by_witness && span.len() == 1) {
+            let proofs = named.ends.iter().zip([span.start, span.end - 1]);
+            let proofs: Vec<(Rev, usize)> = proofs.filter_map(|(meant, line)| Some((meant.issued?, line))).collect();
+            self.check_range(span, &proofs, address)?;
+        }
+        let lines: Vec<&str> = new.split_terminator('\n').collect();
+        let repeats =
+            |last: &&str| !is_blank(last) && *last != self.head.line(span.end - 1) && *last == self.head.line(span.end);
+        if span.end < self.head.len() && lines.last().is_some_and(repeats) {
+            self.remarks.push(Remark::RepeatsNextLine);
+        }
+        let replacement = match named.is_reformatted() {
+            true => {
+                let (spot, indent) = self.spot(&named, &lines);
+                spot.replace(self.head, &lines, &indent)
+            }
+            false => Replacement::new(self.head.bytes_of(span), ended(new)),
+        };
+        Ok(Replacement { by_line: true, ..replacement })
+    }
+
+    pub(super) fn insert_after(&mut self, line: &str, new: &str) -> Located<Replacement> {
+        if line.trim() == "0" {
+            return Ok(Replacement { by_line: true, ..Replacement::new(0..0, ended(new)) });
+        }
+        let named = self.resolve([line, line], digest(&format!("after {line}")))?;
+        let replacement = match named.is_reformatted() {
+            true => {
+                let lines: Vec<&str> = new.split_terminator('\n').collect();
+                let (spot, indent) = self.spot(&named, &lines);
+                spot.insert_after(self.head, &lines, &indent)
+            }
+            false => Replacement::new(self.head.bytes_of(Span::sized(named.span().end, 0)), ended(new)),
+        };
+        Ok(Replacement { by_line: true, ..replacement })
+    }
+
+    /// Requires that the agent was shown all of `span`, and that it has seen whatever others changed in it. Each proof
+    /// is the revision at which it was given an id that it used, and the line that the id names.
+    pub(super) fn check_range(&self, span: Span, proofs: &[(Rev, usize)], address: u64) -> Located<()> {
+        let view = self.view;
+        let proven = proofs.iter().map(|&(issued, _)| issued).chain(view.pass(address)).max();
+        let unseen_changes = view.changes_in(span).filter(|doubt| {
+            let inside = doubt.hole.clamp_to(span);
+            let told =
+                if inside.is_empty() { view.was_told(doubt) } else { view.seen.gaps(inside, |_| true).is_empty() };
+            let by_id = |line| proofs.iter().any(|&(_, named)| named == line);
+            let read = !inside.is_empty() && (view.has_read(inside) || inside.range().all(by_id));
+            !(read || (told && proven >= Some(doubt.since)))
+        });
+        let changes: Vec<Span> = unseen_changes.map(|doubt| doubt.hole.clamp_to(span)).collect();
+        let mut unshown = view.lacking(span, |_| true, |doubt| doubt.formatting);
+        unshown.retain(|gap| !gap.range().all(|line| proofs.iter().any(|&(_, named)| named == line)));
+        let cause = match (changes.is_empty(), unshown.iter().copied().reduce(Span::hull)) {
+            (false, _) => Cause::RangeChanged,
+            (true, Some(lines)) => Cause::NotShown(lines),
+            (true, None) => return Ok(()),
+        };
+        Err(cause.showing(changes.into_iter().chain(unshown)).retry(Retry::IfAllShown(address)))
+    }
+
+    fn resolve(&mut self, texts: [&str; 2], address: u64) -> Located<Named> {
+        let parse = |text| LineAddress::parse(text).ok_or_else(|| Cause::NotAnAddress(echo(text)));
+        let addresses = [parse(texts[0])?, parse(texts[1])?];
+        let numbers = match addresses {
+            [LineAddress::Number(first), LineAddress::Number(last)] if last < first => {
+                return Err(Cause::Reversed.into());
+            }
+            [LineAddress::Number(first), LineAddress::Number(last)] => Some(Span::new(first, last + 1)),
+            _ => None,
+        };
+        let ends = [self.meant(addresses[0], texts[0], numbers)?, self.meant(addresses[1], texts[1], numbers)?];
+        let head = self.history.rev();
+        let mut points = [Point::edge_of(0, Edge::Start); 2];
+        for (n, edge) in [Edge::Start, Edge::End].into_iter().enumerate() {
+            points[n] = match self.follower.follow(ends[n].rev, head, ends[n].line, edge) {
+                Some(point) => point,
+                None => return Err(self.lost(ends[n], texts[n], numbers, address)),
+            };
+        }
+        let named = Named { ends, start: points[0], end: points[1] };
+        for meant in ends.iter().filter(|meant| matches!(meant.address, LineAddress::Number(_))) {
+            let (written, now) = (
+                numbers.unwrap_or(Span::line(meant.line)),
+                Span::line(points[0].line).hull(Span::line(points[1].line)),
+            );
+            let mut moved_by = |rev: Rev| {
+                meant.rev < rev
+                    && self
+                        .follower
+                        .follow(meant.rev, rev, meant.line, Edge::Start)
+                        .is_none_or(|to| to.line != meant.line)
+            };
+            let cause = if moved_by(self.view.told_at) {
+                Cause::Renumbered { named: written, now }
+            } else if numbers.is_some() && moved_by(ends[0].rev.max(ends[1].rev)) {
+                Cause::MixedNumbering(written)
+            } else {
+                continue;
+            };
+            let edges = [now, written].into_iter().flat_map(|span| [Span::line(span.start), Span::line(span.end - 1)]);
+            return Err(cause.showing(edges));
+        }
+        if named.end < named.start { Err(Cause::Reversed.into()) } else { Ok(named) }
+    }
+
+    fn meant(&self, address: LineAddress, text: &str, numbers: Option<Span>) -> Located<Meant> {
+        let (rev, line, issued) = match address {
+            LineAddress::Id(id) => match self.ledger.ids.origin(id) {
+                Some(Origin { anchor, issued }) if self.history.keeps(anchor) => (anchor, id.line, Some(issued)),
+                Some(_) => return Err(self.around(Cause::ExpiredId(id.to_string()), id.line, id.tag)),
+                None => {
+                    let mut fault = self.around(Cause::UnknownId(id.to_string()), id.line, id.tag);
+                    fault.bar = Some(id);
+                    return Err(fault);
+                }
+            },
+            LineAddress::Invented { line, tag } => return Err(self.around(Cause::UnknownId(echo(text)), line, tag)),
+            LineAddress::Number(line) => match self.view.numbers.get(line).filter(|&rev| self.history.keeps(rev)) {
+                Some(rev) => (rev, line, None),
+                None if line >= self.head.len() => {
+                    let cause = Cause::PastEnd { line, total: self.head.len() };
+                    return Err(cause.showing([Span::sized(self.head.len(), 0)]));
+                }
+                None => {
+                    let lines = numbers.unwrap_or(Span::line(line)).clamp_to(self.head.span());
+                    return Err(Cause::NumberNotShown(lines).showing([lines]).retry(Retry::IfAllShown(0)));
+                }
+            },
+            LineAddress::Witness(witness) => match witness.find(self.head.witnesses()) {
+                Some(line) => (self.history.rev(), line, None),
+                None => {
+                    let changes = self.view.doubts.iter().map(|doubt| doubt.hole);
+                    return Err(Cause::WitnessGone(witness.to_string()).showing(changes));
+                }
+            },
+        };
+        Ok(Meant { address, rev, line, issued })
+    }
+
+    /// Shows the lines around a number, and the nearest lines that have a tag.
+    fn around(&self, cause: Cause, line: usize, tag: u8) -> Box<Fault> {
+        let here = line.min(self.head.len().saturating_sub(1));
+        let outwards = (0..self.head.len()).flat_map(|away| [here.checked_sub(away), Some(here + away + 1)]).flatten();
+        let alike = outwards.filter(|&n| n < self.head.len() && line_tag(self.head.line(n)) == tag);
+        let alike: Vec<usize> = alike.take(MAX_LOOKALIKES).collect();
+        let cause = match cause {
+            Cause::UnknownId(id) if !alike.is_empty() => Cause::MisplacedId(id, alike.clone()),
+            cause => cause,
+        };
+        cause.showing([here].into_iter().chain(alike).map(|line| Span::line(line).clamp_to(self.head.span())))
+    }
+
+    /// The refusal for a line that cannot be followed.
+    fn lost(&self, meant: Meant, text: &str, numbers: Option<Span>, address: u64) -> Box<Fault> {
+        let hunks = self.history.hunks(meant.rev, self.history.rev());
+        if !matches!(meant.address, LineAddress::Number(_)) {
+            let id = echo(text.split('|').next().unwrap_or(text));
+            return Cause::LineChanged(id).showing([project(&hunks, Span::line(meant.line))]);
+        }
+        // The numbers may mean the new lines only if those stand exactly where the old ones did.
+        let named = numbers.unwrap_or(Span::line(meant.line));
+        let now = project(&hunks, named);
+        let inside = |hunk: &&crate::Hunk| hunk.old.overlaps(named);
+        let renewed = now.covers(named) && hunks.iter().filter(inside).all(|hunk| hunk.old == hunk.new);
+        let cause = Cause::NumberChanged { named, renewed };
+        if renewed { cause.showing([named]).retry(Retry::IfAllShown(address)) } else { cause.showing([now]) }
+    }
+
+    /// The tokens of reformatted lines, and how the indentation that the agent saw has changed.
+    fn spot(&self, named: &Named, new: &[&str]) -> (Spot, Reindent) {
+        let (first, head) = (named.ends[0], self.head);
+        let seen = self.history.text(first.rev);
+        let spot = Spot::whole_lines(&seen, first.line, named.start.offset(head)..named.end.offset(head));
+        let (then, now) = (indentation(seen.line(first.line)), indentation(head.line(named.start.line)));
+        // An agent that has had the notice may already write the new indentation.
+        let adapted = !self.ledger.has_news(self.history) && new.first().is_some_and(|line| indentation(line) == now);
+        let known = (spot.starts_line(head) && !adapted).then_some((then, now));
+        (spot, Reindent::new(known, seen.iter(), head, Flush::Stays))
+    }
+}
+
+/// Whole lines, with the final newline that the agent may have left out.
+fn ended(new: &str) -> String {
+    if new.is_empty() || new.ends_with('\n') { new.to_owned() } else { format!("{new}\n") }
+}

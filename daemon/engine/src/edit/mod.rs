@@ -1,0 +1,160 @@
+//! From what an agent asks for to a plan: every address is resolved against the one head, or the batch is refused.
+
+mod by_line;
+mod by_text;
+mod elision;
+mod find;
+mod indent;
+mod loose;
+mod pasted;
+mod plan;
+mod receipt;
+mod undo;
+mod whole;
+
+use std::ops::Range;
+
+pub use plan::Plan;
+pub use receipt::{Receipt, Remark};
+pub use undo::Direction;
+pub use whole::Overwrite;
+
+use crate::history::Follower;
+use crate::ledger::View;
+use crate::refusal::{Cause, Fault};
+use crate::text::with_lf;
+use crate::{Budget, History, Ledger, Reader, Refusal, Text, Visit};
+
+/// A place in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    /// Where this text stands.
+    Text {
+        /// The text.
+        old: String,
+        /// Every match.
+        all: bool,
+    },
+    /// Whole lines, from one line address to another.
+    Lines(String, Option<String>),
+    /// After a line address, or at the top for `0`.
+    After(String),
+    /// A hunk of a patch, which comes after the hunk before it if it can.
+    Hunk {
+        /// Whole lines, each with its newline. Empty to add lines below the scope, or at the end.
+        old: String,
+        /// Lines that lead down to the place.
+        scope: Vec<String>,
+        /// It ends where the file does.
+        at_end: bool,
+    },
+}
+
+/// One edit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// Its place in the whole batch, which may span files.
+    pub index: usize,
+    /// Where.
+    pub address: Address,
+    /// What goes there.
+    pub new: String,
+}
+
+/// The settings that bear on edits.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// A long string with a few matches, all shown, changes them all.
+    pub spread_long_strings: bool,
+}
+
+type Located<T> = Result<T, Box<Fault>>;
+
+/// Bytes of the head's body, and the LF-separated text that takes their place.
+#[derive(Debug)]
+struct Replacement {
+    bytes: Range<usize>,
+    text: String,
+    /// The agent named these lines, so they are all its own even where it repeats their text.
+    by_line: bool,
+    item: usize,
+}
+
+impl Replacement {
+    fn new(bytes: Range<usize>, text: impl Into<String>) -> Self {
+        Self { bytes, text: text.into(), by_line: false, item: 0 }
+    }
+}
+
+/// Resolves the addresses of one batch in one file.
+struct Locator<'a> {
+    history: &'a History,
+    head: &'a Text,
+    ledger: &'a Ledger,
+    view: &'a View,
+    reader: &'a Reader,
+    rules: Rules,
+    follower: Follower<'a>,
+    beliefs: std::cell::OnceCell<Vec<by_text::Believed<'a>>>,
+    /// Where the last hunk of a patch ended.
+    cursor: usize,
+    remarks: Vec<Remark>,
+}
+
+impl<'a> Locator<'a> {
+    fn new(history: &'a History, ledger: &'a Ledger, reader: &'a Reader, rules: Rules) -> Self {
+        let (head, view, follower) = (&**history.head(), &ledger.view, Follower::new(history));
+        Self {
+            history,
+            head,
+            ledger,
+            view,
+            reader,
+            rules,
+            follower,
+            beliefs: Default::default(),
+            cursor: 0,
+            remarks: Vec::new(),
+        }
+    }
+
+    fn locate(&mut self, item: &Item) -> Located<Vec<Replacement>> {
+        let new = with_lf(&item.new);
+        pasted::check(&new, self.ledger, self.head)?;
+        match &item.address {
+            Address::Text { old, all } => self.by_text(&with_lf(old), &new, by_text::Reach::of(*all)),
+            Address::Lines(start, end) => self.replace_lines(start, end.as_deref(), &new).map(|one| vec![one]),
+            Address::After(line) => self.insert_after(line, &new).map(|one| vec![one]),
+            Address::Hunk { old, scope, at_end } => self.by_hunk(old, &new, scope, *at_end),
+        }
+    }
+}
+
+impl Visit<'_> {
+    /// Plans a batch against the head, which must be text.
+    pub fn plan(&mut self, items: &[Item], rules: Rules, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
+        self.try_plan(items, rules).map_err(|fault| self.refuse(*fault, budget))
+    }
+
+    fn try_plan(&self, items: &[Item], rules: Rules) -> Located<Plan> {
+        let head = self.history.head();
+        if !head.round_trips() {
+            return Err(Cause::Irreproducible(head.encoding().name()).into());
+        }
+        let mut locator = Locator::new(self.history, self.ledger, self.reader, rules);
+        let mut replacements = Vec::new();
+        for item in items {
+            let found = locator.locate(item).map_err(|fault| fault.in_item(item.index))?;
+            replacements.extend(found.into_iter().map(|one| Replacement { item: item.index, ..one }));
+        }
+        let remarks = locator.remarks;
+        let plan = self.splice(replacements).map_err(|fault| match fault.cause {
+            Cause::Unencodable(_, c) => match items.iter().find(|item| item.new.contains(c)) {
+                Some(item) => fault.in_item(item.index),
+                None => fault,
+            },
+            _ => fault,
+        })?;
+        Ok(Plan { remarks, ..plan })
+    }
+}

@@ -1,0 +1,182 @@
+//! Taking a committed plan into the history and the ledger, and showing the agent what it did.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::plan::{Intent, Plan};
+use crate::ledger::{Outcome, Seen, Standing};
+use crate::show::Clipping;
+use crate::{Budget, Excerpt, Hunk, Span, Text, Time, Visit};
+
+/// The lines shown on each side of a change.
+const CONTEXT: usize = 2;
+/// The lines at each end of a long hunk that are shown before any hunk's middle.
+const EDGE: usize = 3;
+/// The agent has just sent this text, so a receipt need not be long.
+const MAX_BYTES: usize = 6 << 10;
+const MAX_BYTES_OF_WHOLE_FILE: usize = 2 << 10;
+/// For what a person, not the model, is shown.
+const PREVIEW: Budget = Budget { bytes: 256 << 10, lines: 4000 };
+
+/// Something that the agent should know about how its edit was taken. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remark {
+    /// The quote was followed through a formatting change.
+    Reformatted,
+    /// The quote matched apart from its whitespace.
+    Respaced,
+    /// A marker stood for the quote's middle.
+    Elided,
+    /// Others have added matches to the one that the agent saw.
+    TookTheOneSeen {
+        /// How many there are now.
+        matches: usize,
+    },
+    /// A long quote was changed at all of these lines.
+    Spread(Vec<usize>),
+    /// The agent may have meant to replace one more line.
+    RepeatsNextLine,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reformatted => f.write_str("Your text had been reformatted; the edit followed it."),
+            Self::Respaced => {
+                f.write_str("Matched with different whitespace; the new text has the file's indentation.")
+            }
+            Self::Elided => f.write_str("Matched with the elided middle filled in."),
+            Self::TookTheOneSeen { matches } => {
+                write!(f, "The text now stands at {matches} places; changed the one you saw.")
+            }
+            Self::Spread(lines) => {
+                let numbers: Vec<String> = lines.iter().map(|line| (line + 1).to_string()).collect();
+                write!(f, "Changed all {} matches, at lines {}.", lines.len(), numbers.join(", "))
+            }
+            Self::RepeatsNextLine => f.write_str("Warning: the last new line repeats the line after the range."),
+        }
+    }
+}
+
+/// What a write did to one file.
+#[derive(Debug)]
+pub struct Receipt {
+    /// The new lines and their context.
+    pub excerpt: Excerpt,
+    /// The old lines.
+    pub removed: Excerpt,
+    /// How many lines came.
+    pub lines_added: usize,
+    /// How many went.
+    pub lines_removed: usize,
+    /// How the edit was taken.
+    pub remarks: Vec<Remark>,
+}
+
+impl Plan {
+    /// The version that the agent's own change starts from, and that change.
+    fn own_change<'a>(&'a self, head: &'a Arc<Text>) -> (&'a Arc<Text>, &'a Self) {
+        match &self.intent {
+            Intent::Arrival(arrival) => (&arrival.1, &arrival.2),
+            _ => (head, self),
+        }
+    }
+
+    /// The receipt, with the lines that `show` picks from those wanted.
+    fn receipt(
+        &self,
+        old: &Arc<Text>,
+        budget: &mut Budget,
+        show: impl FnOnce(&[Span], &mut Budget) -> Excerpt,
+    ) -> Receipt {
+        let (total, hunks) = (self.text.len(), &self.hunks);
+        let ends = hunks.iter().flat_map(|Hunk { new, .. }| {
+            let edge = new.len().min(EDGE);
+            [Span::sized(new.start, edge), Span::new(new.end - edge, new.end)]
+        });
+        let wanted: Vec<Span> = ends.chain(hunks.iter().map(|hunk| hunk.new.widened(CONTEXT, total))).collect();
+        let mut excerpt = show(&wanted, budget);
+        let cuts = hunks.iter().filter(|hunk| hunk.new.is_empty() && self.text.version().is_text());
+        excerpt.add_cuts(cuts.map(|hunk| (hunk.new.start, hunk.old.len())), budget);
+        let gone: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
+        Receipt {
+            excerpt,
+            removed: Excerpt::fit(old, &gone, Clipping::Start, &mut { PREVIEW }),
+            lines_added: hunks.iter().map(|hunk| hunk.new.len()).sum(),
+            lines_removed: gone.iter().map(|span| span.len()).sum(),
+            remarks: self.remarks.clone(),
+        }
+    }
+}
+
+impl Visit<'_> {
+    /// The receipt that a plan would get, without ids.
+    pub fn preview(&self, plan: &Plan, budget: &mut Budget) -> Receipt {
+        let (old, plan) = plan.own_change(self.history.head());
+        plan.receipt(old, budget, |wanted, budget| {
+            Excerpt::fit(&plan.text, wanted, Clipping::Around(&plan.focus), budget)
+        })
+    }
+
+    /// Takes in a plan that has been committed.
+    pub fn record(&mut self, plan: &Plan, time: Time, budget: &mut Budget) -> Receipt {
+        let head = self.history.head().clone();
+        if plan.text.version() != head.version() {
+            self.keep_numbers_of_lines_replaced_in_place(plan);
+            self.history.record(self.reader.name.clone(), time, plan.text.clone(), plan.hunks.clone());
+            self.take_in(plan, &head);
+        }
+        let (old, own) = plan.own_change(&head);
+        let room = if matches!(plan.intent, Intent::Whole) { MAX_BYTES_OF_WHOLE_FILE } else { MAX_BYTES };
+        budget.share(room, |budget| {
+            own.receipt(old, budget, |wanted, budget| self.show(wanted, Standing::Told, &own.focus, budget))
+        })
+    }
+
+    fn keep_numbers_of_lines_replaced_in_place(&mut self, plan: &Plan) {
+        let (numbers, next) = (&mut self.ledger.view.numbers, self.history.rev().next());
+        for hunk in plan.hunks.iter().filter(|hunk| hunk.old.start == hunk.new.start) {
+            let both = Span::sized(hunk.new.start, hunk.old.len().min(hunk.new.len()));
+            let meant: Vec<Span> =
+                numbers.within(both).flat_map(|(span, rev)| self.history.unmoved(rev, span)).collect();
+            meant.into_iter().for_each(|span| numbers.set(span, next));
+        }
+    }
+
+    /// Refreshes the ledger for the last step of the history, which `plan` made from `old`.
+    pub(super) fn take_in(&mut self, plan: &Plan, old: &Arc<Text>) {
+        let (now, call, version) = (self.seen_now(Standing::Read), self.reader.now.call, plan.text.version());
+        let ledger = &mut *self.ledger;
+        let owner = match plan.intent {
+            Intent::Revert(deed, outcome) => {
+                let deed = &mut ledger.deeds[deed];
+                (deed.rev, deed.outcome, deed.since) = (now.rev, outcome, call);
+                (outcome == Outcome::Stands).then_some(deed.call)
+            }
+            _ => {
+                ledger.add_deed(call, now.rev);
+                Some(call)
+            }
+        };
+        if !old.version().is_text() || !version.is_text() {
+            ledger.view.reset(now.rev, version);
+        }
+        if let Intent::Arrival(arrival) = &plan.intent {
+            let (headline, visited) = (ledger.view.headline.take(), ledger.view.visited);
+            ledger.view = arrival.0.view.transplanted(now.rev);
+            (ledger.view.headline, ledger.view.visited) = (headline, visited);
+            ledger.ids.inherit(&arrival.0.ids, now.rev, |_, _| Vec::new());
+        }
+        let ((old, own), view) = (plan.own_change(old), &mut ledger.view);
+        if version.is_text() {
+            view.absorb(old, &own.hunks, &own.known, now, owner);
+        }
+        view.version = version;
+        if matches!(plan.intent, Intent::Whole) {
+            view.mark(plan.text.span(), Seen { labelled: false, ..now });
+        }
+        for hunk in own.hunks.iter().filter(|_| version.is_text()) {
+            view.retire(hunk.new);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Moving a view on to a later revision.
+
+use std::sync::Arc;
+
+use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
+use super::{Call, Ledger, Moment, Outcome, Reader};
+use crate::align::{Hunk, Kind, align, carry, knots, project};
+use crate::history::{Author, History, Net, Rev};
+use crate::span::SpanMap;
+use crate::{Lines, Span, Text, digest};
+
+/// The most texts that one doubt remembers: the first, and the latest.
+const MAX_LAYERS: usize = 8;
+/// The most removals of its own that a view watches over.
+const MAX_OWN_CUTS: usize = 256;
+/// Stands for a line that the agent never saw. No text holds it.
+const UNSEEN_LINE: &str = "\0\n";
+
+impl Ledger {
+    /// Brings the view up to `to`, turning others' changes into doubts and a headline.
+    pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev, now: Call) {
+        let (from, version) = (self.view.at, history.version(to));
+        if !version.is_text() {
+            return;
+        }
+        let returned = self.view.told_gone.take().is_some();
+        if from == to && !returned {
+            return;
+        }
+        let changed = self.is_acquainted() && (returned || version != self.view.version);
+        let headline = if self.is_acquainted() && history.keeps(from) {
+            let net = history.net(from, to);
+            self.take_in(&net, history, to, now)
+        } else {
+            let authors = if changed { history.authors(from, to) } else { Vec::new() };
+            self.view.reset(to, version);
+            Headline { authors, formatting_only: false, overwritten: false, announced: false }
+        };
+        if changed {
+            self.view.add_headline(Headline { formatting_only: headline.formatting_only && !returned, ..headline });
+        } else if self.view.headline.is_none() {
+            self.view.told_at = to;
+        }
+    }
+
+    fn take_in(&mut self, net: &Net, history: &mut History, to: Rev, now: Call) -> Headline {
+        let lost = self.view.carry_own(net);
+        for deed in self.deeds.iter_mut().filter(|deed| deed.outcome == Outcome::Stands && lost.contains(&deed.call)) {
+            (deed.outcome, deed.since) = (Outcome::Overwritten, now);
+        }
+        self.view.doubt(net, history, to);
+        (self.view.at, self.view.version) = (to, net.new.version());
+        let formatting_only = net.hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
+        Headline { authors: net.authors.clone(), formatting_only, overwritten: !lost.is_empty(), announced: false }
+    }
+
+    /// Takes over what the agent knew of a file that someone moved here, unless it knows this one already.
+    pub fn inherit(&mut self, history: &mut History, source: &Self, source_history: &History, reader: &Reader) {
+        if self.is_acquainted() || !source_history.keeps(source.view.at) || !history.head().version().is_text() {
+            return;
+        }
+        let (old, new, rev) = (source_history.text(source.view.at), history.head().clone(), history.pin());
+        let hunks = align(&old, &new, history.language());
+        let same = old.version() == new.version();
+        self.ids.inherit(&source.ids, rev, |anchor, span| {
+            let intact = source_history.keeps(anchor) && source_history.version(anchor) == new.version();
+            intact.then_some(span).into_iter().collect()
+        });
+        self.view = source.view.transplanted(rev);
+        let authors = vec![source_history.last_author().cloned().unwrap_or(Author::Outside)];
+        let headline = self.take_in(&Net { old, new, hunks, authors }, history, rev, reader.now.call);
+        if !same {
+            self.view.add_headline(headline);
+        }
+    }
+}
+
+impl View {
+    /// The same lines, in a history in which they only begin at `rev`.
+    pub(crate) fn transplanted(&self, rev: Rev) -> Self {
+        let mut seen = self.seen.clone();
+        seen.map_values(|seen| Seen { rev, ..seen });
+        let rebased = |doubt: &Doubt| Doubt { since: rev, held: doubt.held.map(|(at, _)| (at, rev)), ..doubt.clone() };
+        let doubts = self.doubts.iter().map(rebased).collect();
+        Self { seen, doubts, last_shown: self.last_shown, ..Self::blank(rev, self.version) }
+    }
+
+    fn add_headline(&mut self, mut headline: Headline) {
+        if let Some(earlier) = self.headline.take().filter(|earlier| !earlier.announced) {
+            headline.authors.retain(|author| !earlier.authors.contains(author));
+            headline.authors.splice(0..0, earlier.authors);
+            headline.formatting_only &= earlier.formatting_only;
+            headline.overwritten |= earlier.overwritten;
+        }
+        self.headline = Some(Box::new(headline));
+    }
+
+    /// Moves the marks on the agent's own work, and returns the calls whose work did not last.
+    fn carry_own(&mut self, net: &Net) -> Vec<Call> {
+        let (mut lost, mut marks) = (Vec::new(), Vec::new());
+        for hunk in &net.hunks {
+            for (_, call) in self.own.within(hunk.old) {
+                match hunk.kind {
+                    Kind::Reformatted => marks.push((hunk.new, call)),
+                    _ => lost.push(call),
+                }
+            }
+        }
+        for &(span, call) in self.own.runs() {
+            carry(&net.hunks, span, |kept, _| marks.push((kept, call)));
+        }
+        marks.sort_unstable();
+        self.own = marks.into_iter().collect();
+        self.own_cuts.retain_mut(|cut| {
+            let place = Span::sized(cut.at, 0);
+            let first = net.hunks.partition_point(|hunk| hunk.old.end < cut.at);
+            let near = net.hunks[first..].iter().take_while(|hunk| hunk.old.touches(place));
+            let holds =
+                |text: &Text, span: Span| span.range().filter(|&n| cut_digest(text.line(n)) == cut.digest).count();
+            let back = near.into_iter().any(|hunk| holds(&net.new, hunk.new) > holds(&net.old, hunk.old));
+            lost.extend(back.then_some(cut.call));
+            cut.at = project(&net.hunks, place).start;
+            !back
+        });
+        lost.dedup();
+        lost
+    }
+
+    /// Merges others' hunks with the doubts that they tangle with.
+    fn doubt(&mut self, net: &Net, history: &mut History, since: Rev) {
+        let holes: Vec<Span> = self.doubts.iter().map(|doubt| doubt.hole).collect();
+        let changed: Vec<Span> = net.hunks.iter().map(|hunk| hunk.old).collect();
+        let (mut doubts, mut emptied) = (Vec::with_capacity(holes.len() + changed.len()), Vec::new());
+        for knot in knots(&holes, &changed) {
+            let (earlier, hunks) = (&self.doubts[knot.left.clone()], &net.hunks[knot.right.clone()]);
+            let (old, hole) = (knot.span, knot.through(&net.hunks));
+            if hunks.is_empty() {
+                doubts.extend(earlier.iter().map(|doubt| Doubt { hole, ..doubt.clone() }));
+                continue;
+            }
+            emptied.push(Hunk { old, new: hole, kind: Kind::Unsure });
+            let beside = old.widened(1, net.old.len());
+            let nearby = self.seen.within(beside).map(|(_, seen)| seen.moment);
+            let nearby = nearby.chain(self.doubts_touching(old).iter().map(|doubt| doubt.near));
+            let Some(near) = nearby.max().or(self.last_shown.filter(|_| net.old.is_empty())) else { continue };
+            let formatting =
+                earlier.iter().all(|doubt| doubt.formatting) && hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
+            let was =
+                self.layers(&net.old, old, earlier, formatting).iter().map(|text| history.remember(text)).collect();
+            let untold = old.len() + earlier.iter().filter_map(|doubt| doubt.untold).sum::<usize>();
+            let held = self.held(old, earlier, near);
+            doubts.push(Doubt { hole, was, since, formatting, near, held, untold: Some(untold) });
+        }
+        doubts.shrink_to_fit();
+        self.doubts = doubts;
+        self.carry_seen(&emptied);
+    }
+
+    fn carry_seen(&mut self, hunks: &[Hunk]) {
+        let mut kept = Vec::with_capacity(self.seen.runs().len() + hunks.len());
+        for &(span, seen) in self.seen.runs() {
+            carry(hunks, span, |span, shift| kept.push((span, Seen { moved: seen.moved || shift != 0, ..seen })));
+        }
+        self.seen = kept.into_iter().collect();
+    }
+
+    fn held(&self, span: Span, earlier: &[Doubt], near: Moment) -> Option<(Moment, Rev)> {
+        if !self.lacking(span, |_| true, |_| true).is_empty() {
+            return None;
+        }
+        let seen = self.seen.within(span).map(|(_, seen)| (seen.moment, seen.rev));
+        let all = seen.chain(earlier.iter().filter_map(|doubt| doubt.held));
+        Some(all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((near, self.at)))
+    }
+
+    /// Each text that the agent has had for `span`, which takes in the `earlier` doubts.
+    fn layers(&self, old: &Lines, span: Span, earlier: &[Doubt], formatting: bool) -> Vec<String> {
+        let as_seen = |span: Span, out: &mut String| {
+            // A reformatted block can only be followed if all of its tokens are there.
+            let (gaps, mut at) = (if formatting { Vec::new() } else { self.seen.gaps(span, |_| true) }, span.start);
+            for gap in gaps {
+                out.extend([old.slice(Span::new(at, gap.start)), UNSEEN_LINE]);
+                at = gap.end;
+            }
+            out.push_str(old.slice(Span::new(at, span.end)));
+        };
+        let depth = earlier.iter().map(|doubt| doubt.was.len()).max().unwrap_or(0);
+        let layer = |layer: usize| {
+            let (mut out, mut at) = (String::new(), span.start);
+            for doubt in earlier.iter().filter(|_| layer < depth) {
+                as_seen(Span::new(at, doubt.hole.start), &mut out);
+                out.push_str(doubt.layer(layer));
+                at = doubt.hole.end;
+            }
+            as_seen(Span::new(at, span.end), &mut out);
+            out
+        };
+        let glimpsed = earlier.is_empty() || earlier.iter().any(|doubt| self.seen.within(doubt.hole).next().is_some());
+        let mut layers: Vec<String> = (0..depth + usize::from(glimpsed)).map(layer).collect();
+        layers.dedup();
+        if layers.len() > MAX_LAYERS {
+            layers.remove(1);
+        }
+        layers
+    }
+
+    /// Moves on through the agent's own write. `known` says for each hunk whether it knows the whole of the new lines.
+    pub(crate) fn absorb(&mut self, old: &Lines, hunks: &[Hunk], known: &[bool], now: Seen, owner: Option<Call>) {
+        let holes: Vec<Span> = self.doubts.iter().map(|doubt| doubt.hole).collect();
+        let changed: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
+        let mut doubts = Vec::with_capacity(holes.len());
+        for knot in knots(&holes, &changed) {
+            let mine = &changed[knot.right.clone()];
+            let open =
+                self.doubts[knot.left.clone()].iter().filter(|doubt| !mine.iter().any(|old| replaces(*old, doubt)));
+            let open: Vec<&Doubt> = open.collect();
+            let Some(&first) = open.first() else { continue };
+            let hole = open.iter().map(|doubt| project(hunks, doubt.hole)).reduce(Span::hull).unwrap_or_default();
+            doubts.push(open[1..].iter().fold(Doubt { hole, ..first.clone() }, |joined, next| joined.joined(next)));
+        }
+        self.doubts = doubts;
+
+        self.carry_seen(hunks);
+        let mut own = Vec::new();
+        self.own.runs().iter().for_each(|&(span, call)| carry(hunks, span, |kept, _| own.push((kept, call))));
+        self.own_cuts.iter_mut().for_each(|cut| cut.at = project(hunks, Span::sized(cut.at, 0)).start);
+        let mut seen = self.seen.runs().to_vec();
+        for (hunk, &known) in hunks.iter().zip(known) {
+            seen.push((hunk.new, Seen { whole: known, standing: Standing::Read, ..now }));
+            let Some(call) = owner else { continue };
+            own.push((hunk.new, call));
+            let longest = hunk.old.range().map(|line| old.line(line).trim()).max_by_key(|line| line.len());
+            if let Some(line) = longest.filter(|line| hunk.new.is_empty() && !line.is_empty()) {
+                self.own_cuts.push(OwnCut { at: hunk.new.start, call, digest: cut_digest(line) });
+            }
+        }
+        self.own_cuts.drain(..self.own_cuts.len().saturating_sub(MAX_OWN_CUTS));
+        // Both are two ordered runs, which this sort merges in one pass.
+        seen.sort_by_key(|&(span, _)| span);
+        own.sort_by_key(|&(span, _)| span);
+        (self.seen, self.own) = (seen.into_iter().collect(), own.into_iter().collect::<SpanMap<Call>>());
+        if self.told_at == self.at {
+            self.told_at = now.rev;
+        }
+        (self.at, self.last_shown) = (now.rev, Some(now.moment));
+    }
+}
+
+/// Whether the agent's own hunk takes the place of all that a doubt is about.
+fn replaces(old: Span, doubt: &Doubt) -> bool {
+    old.covers(doubt.hole) && old.overlaps(doubt.hole)
+}
+
+impl Doubt {
+    pub(super) fn layer(&self, layer: usize) -> &str {
+        self.was.get(layer).or(self.was.last()).map_or("", |text| text)
+    }
+
+    /// One doubt for two that the agent's own edit ran together.
+    fn joined(self, next: &Self) -> Self {
+        let layers = 0..self.was.len().max(next.was.len());
+        let was = layers.map(|layer| Arc::from([self.layer(layer), UNSEEN_LINE, next.layer(layer)].concat())).collect();
+        let (since, near) = (self.since.max(next.since), self.near.max(next.near));
+        Self { was, since, near, formatting: self.formatting && next.formatting, held: None, ..self }
+    }
+}
+
+/// It leaves out spacing, since the line may come back through a formatter.
+fn cut_digest(line: &str) -> u64 {
+    digest(&line.split_whitespace().collect::<String>())
+}

@@ -1,0 +1,210 @@
+//! What one agent has been shown of one file.
+
+mod advance;
+mod belief;
+mod ids;
+mod saved;
+mod view;
+
+use std::sync::Arc;
+
+pub(crate) use belief::Belief;
+pub(crate) use ids::{Ids, Origin};
+pub use saved::SavedLedger;
+pub(crate) use view::{Doubt, Seen, Standing, View};
+
+use crate::Generation;
+use crate::history::{History, Rev};
+
+/// The most writes to one file that an agent can undo.
+const MAX_DEEDS: usize = 256;
+/// Past this many runs of ids, [`Ledger::shed_ids`] drops the older half.
+const MAX_ID_RUNS: usize = 8192;
+
+/// One of an agent's calls, counted from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Call(pub u32);
+
+/// When an agent was shown something. The default is before any context.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    /// The call that showed it.
+    pub call: Call,
+    /// How many KiB the agent had been sent before.
+    pub served: u32,
+}
+
+/// The agent behind a request.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    /// Its name.
+    pub name: Arc<str>,
+    /// This call.
+    pub now: Moment,
+    /// What earlier calls showed has been forgotten. At least 1.
+    pub context_from: Call,
+    /// Short answers rely only on what was shown after this many KiB. Nothing for an anonymous agent, which gets none.
+    pub dedup_from: Option<u32>,
+    /// The generation of the ids that it is issued.
+    pub generation: Generation,
+}
+
+impl Reader {
+    pub(crate) fn holds(&self, moment: Moment) -> bool {
+        moment.call >= self.context_from
+    }
+
+    /// Whether it surely holds it, given that harnesses drop old results without saying so.
+    pub(crate) fn recalls(&self, moment: Moment) -> bool {
+        self.holds(moment) && self.dedup_from.is_some_and(|from| moment.served >= from)
+    }
+}
+
+/// How an agent's copy of a file stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// Nothing of it is in context.
+    Unread,
+    /// What is in context is current.
+    Fresh,
+    /// It changed in a way that the agent has not been shown.
+    Stale,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Stands,
+    Undone,
+    Overwritten,
+}
+
+/// One of the agent's own writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deed {
+    pub call: Call,
+    /// The revision that it made, or that undoing it made.
+    pub rev: Rev,
+    pub outcome: Outcome,
+    /// The call at which it last changed its outcome.
+    pub since: Call,
+}
+
+/// One agent's record of one file.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    pub(crate) view: View,
+    pub(crate) ids: Ids,
+    pub(crate) deeds: Vec<Deed>,
+    /// The revision at which the harness last asked how the file stood.
+    pub(crate) checked: Option<Rev>,
+}
+
+/// A ledger as it was before a reply, in case the reply cannot be delivered.
+pub struct Checkpoint(View);
+
+impl Ledger {
+    /// A ledger with nothing in it.
+    pub fn new(history: &mut History) -> Self {
+        let view = View::blank(history.pin(), history.head().version());
+        Self { view, ids: Ids::default(), deeds: Vec::new(), checked: None }
+    }
+
+    /// Whether the agent has ever been shown the file, or written it.
+    pub fn is_acquainted(&self) -> bool {
+        self.view.last_shown.is_some()
+    }
+
+    /// Whether the agent has yet to be told that the file changed.
+    pub fn has_news(&self, history: &History) -> bool {
+        let told = self.view.told_gone.unwrap_or(self.view.version);
+        let unsaid = self.view.headline.as_ref().is_some_and(|headline| !headline.announced);
+        self.is_acquainted() && (unsaid || told != history.head().version())
+    }
+
+    /// Whether a notice left out lines that are still to come.
+    pub fn is_owed_lines(&self) -> bool {
+        self.view.headline.is_some()
+    }
+
+    /// How the agent's copy stands.
+    pub fn state(&self, history: &History, reader: &Reader) -> State {
+        let view = &self.view;
+        let mut doubts = view.doubts.iter().filter(|doubt| reader.holds(doubt.near));
+        let lines = view.seen.runs().iter().any(|(_, seen)| reader.holds(seen.moment));
+        let emptiness = view.seen.runs().is_empty() && view.last_shown.is_some_and(|moment| reader.holds(moment));
+        if !lines && !emptiness && doubts.clone().next().is_none() {
+            State::Unread
+        } else if view.version != history.head().version() || doubts.any(|doubt| !view.was_told(doubt)) {
+            State::Stale
+        } else {
+            State::Fresh
+        }
+    }
+
+    /// Marks the present version as the one that the harness's own tool is about to change.
+    pub fn mark_checked(&mut self, history: &mut History) {
+        self.checked = Some(history.pin());
+    }
+
+    /// Takes what some calls showed out of the agent's context. Its ids still resolve.
+    pub fn forget(&mut self, lost: impl Fn(Call) -> bool) {
+        let after = |moment: Moment| if lost(moment.call) { Moment::default() } else { moment };
+        let view = &mut self.view;
+        view.seen.map_values(|seen| Seen { moment: after(seen.moment), ..seen });
+        view.last_shown = view.last_shown.map(after);
+        for doubt in &mut view.doubts {
+            doubt.near = after(doubt.near);
+            // Only the oldest of the calls that showed its lines is known, so any loss might be one of them.
+            doubt.held = doubt.held.map(|(_, rev)| (Moment::default(), rev));
+        }
+    }
+
+    /// Drops what may be out of date because later replies went unrecorded.
+    pub fn distrust(&mut self) {
+        self.forget(|_| true);
+        self.view.numbers = Default::default();
+        self.deeds.clear();
+    }
+
+    /// Remembers what the agent has been shown so far.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.view.clone())
+    }
+
+    /// Takes back a reply that never arrived. If the agent has had another since, its lines are only forgotten.
+    pub fn roll_back(&mut self, checkpoint: Checkpoint, call: Call) {
+        if self.view.visited == call {
+            self.view = checkpoint.0;
+        } else {
+            self.forget(|shown_by| shown_by == call);
+        }
+    }
+
+    /// A copy for an agent that inherits this one's context, though not its writes.
+    pub fn forked(&self) -> Self {
+        let view = View { own: Default::default(), own_cuts: Vec::new(), ..self.view.clone() };
+        Self { view, ids: self.ids.clone(), deeds: Vec::new(), checked: None }
+    }
+
+    /// Whether [`Ledger::shed_ids`] is due.
+    pub fn has_too_many_ids(&self) -> bool {
+        self.ids.runs.len() > MAX_ID_RUNS
+    }
+
+    /// Drops the older ids. The agent's generation must have risen first, or they could be issued again.
+    pub fn shed_ids(&mut self) {
+        self.ids.runs.drain(..self.ids.runs.len().saturating_sub(MAX_ID_RUNS / 2));
+    }
+
+    pub(crate) fn add_deed(&mut self, call: Call, rev: Rev) {
+        if self.deeds.len() == MAX_DEEDS {
+            self.deeds.remove(0);
+        }
+        self.deeds.push(Deed { call, rev, outcome: Outcome::Stands, since: call });
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + self.view.weight() + self.ids.weight() + self.deeds.capacity() * size_of::<Deed>()
+    }
+}

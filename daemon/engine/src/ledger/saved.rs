@@ -1,0 +1,220 @@
+//! A ledger as it is stored.
+//!
+//! These types are part of store format 1. They are apart from the working types so that those can change; a change
+//! here needs a new format and a migration.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{Ids, Origin, Run};
+use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
+use super::{Call, Deed, Ledger, Moment, Outcome};
+use crate::address::Suffix;
+use crate::history::{Author, History, Rev};
+use crate::span::SpanMap;
+use crate::{Generation, Span, Version};
+
+/// Start and end.
+type SavedSpan = (usize, usize);
+/// Call and KiB served.
+type SavedMoment = (u32, u32);
+
+/// A [`Ledger`], which only has a meaning beside the history that it was saved with.
+#[derive(Serialize, Deserialize)]
+pub struct SavedLedger {
+    at: u32,
+    version: [u8; 32],
+    told_at: u32,
+    told_gone: Option<[u8; 32]>,
+    headline: Option<SavedHeadline>,
+    seen: Vec<(SavedSpan, SavedSeen)>,
+    doubts: Vec<SavedDoubt>,
+    numbers: Vec<(SavedSpan, u32)>,
+    own: Vec<(SavedSpan, u32)>,
+    /// Line, call and digest.
+    own_cuts: Vec<(usize, u32, u64)>,
+    passes: Vec<(u64, u32)>,
+    last_shown: Option<SavedMoment>,
+    last_read: Option<u32>,
+    ids: Vec<SavedRun>,
+    /// Call, revision, the outcome's place in `OUTCOMES`, and the call that set it.
+    deeds: Vec<[u32; 4]>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedHeadline {
+    agents: Vec<Option<String>>,
+    formatting_only: bool,
+    overwritten: bool,
+    announced: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedSeen {
+    moment: SavedMoment,
+    rev: u32,
+    read: bool,
+    whole: bool,
+    labelled: bool,
+    moved: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedDoubt {
+    hole: SavedSpan,
+    was: Vec<String>,
+    since: u32,
+    formatting: bool,
+    near: SavedMoment,
+    held: Option<(SavedMoment, u32)>,
+    untold: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRun {
+    span: SavedSpan,
+    /// Nothing if they are those of every line of the head.
+    tags: Option<Vec<u8>>,
+    generation: u32,
+    serial: u32,
+    /// The revision of issue, and the anchor.
+    origin: Option<(u32, u32)>,
+}
+
+const OUTCOMES: [Outcome; 3] = [Outcome::Stands, Outcome::Undone, Outcome::Overwritten];
+
+fn save_moment(moment: Moment) -> SavedMoment {
+    (moment.call.0, moment.served)
+}
+
+fn moment((call, served): SavedMoment) -> Moment {
+    Moment { call: Call(call), served }
+}
+
+fn save_map<T: Copy + PartialEq, S>(map: &SpanMap<T>, save: impl Fn(T) -> S) -> Vec<(SavedSpan, S)> {
+    map.runs().iter().map(|&(span, value)| ((span.start, span.end), save(value))).collect()
+}
+
+fn map<T: Copy + PartialEq, S>(saved: Vec<(SavedSpan, S)>, restore: impl Fn(S) -> T) -> SpanMap<T> {
+    saved.into_iter().map(|((start, end), value)| (Span::new(start, end), restore(value))).collect()
+}
+
+impl Ledger {
+    /// Its stored form.
+    pub fn save(&self, history: &History) -> SavedLedger {
+        let (view, head) = (&self.view, history.head());
+        let agent = |author: &Author| match author {
+            Author::Agent(name) => Some(name.to_string()),
+            Author::Outside => None,
+        };
+        let doubts = view.doubts.iter().map(|doubt| SavedDoubt {
+            hole: (doubt.hole.start, doubt.hole.end),
+            was: doubt.was.iter().map(|text| text.to_string()).collect(),
+            since: doubt.since.0,
+            formatting: doubt.formatting,
+            near: save_moment(doubt.near),
+            held: doubt.held.map(|(moment, rev)| (save_moment(moment), rev.0)),
+            untold: doubt.untold,
+        });
+        let ids = self.ids.runs.iter().map(|run| SavedRun {
+            span: (run.span.start, run.span.end),
+            tags: Some(run.tags_of(run.span))
+                .filter(|&tags| run.span != head.span() || tags != &**head.tags())
+                .map(<[u8]>::to_vec),
+            generation: run.suffix.generation.0,
+            serial: run.suffix.serial,
+            origin: run.origin.map(|origin| (origin.issued.0, origin.anchor.0)),
+        });
+        let outcome = |deed: &Deed| OUTCOMES.iter().take_while(|&&outcome| outcome != deed.outcome).count() as u32;
+        SavedLedger {
+            at: view.at.0,
+            version: view.version.0,
+            told_at: view.told_at.0,
+            told_gone: view.told_gone.map(|version| version.0),
+            headline: view.headline.as_ref().map(|headline| SavedHeadline {
+                agents: headline.authors.iter().map(agent).collect(),
+                formatting_only: headline.formatting_only,
+                overwritten: headline.overwritten,
+                announced: headline.announced,
+            }),
+            seen: save_map(&view.seen, |Seen { moment, rev, standing, whole, labelled, moved }| SavedSeen {
+                moment: save_moment(moment),
+                rev: rev.0,
+                read: standing == Standing::Read,
+                whole,
+                labelled,
+                moved,
+            }),
+            doubts: doubts.collect(),
+            numbers: save_map(&view.numbers, |rev| rev.0),
+            own: save_map(&view.own, |call| call.0),
+            own_cuts: view.own_cuts.iter().map(|cut| (cut.at, cut.call.0, cut.digest)).collect(),
+            passes: view.passes.iter().map(|&(address, rev)| (address, rev.0)).collect(),
+            last_shown: view.last_shown.map(save_moment),
+            last_read: view.last_read.map(|rev| rev.0),
+            ids: ids.collect(),
+            deeds: self.deeds.iter().map(|deed| [deed.call.0, deed.rev.0, outcome(deed), deed.since.0]).collect(),
+        }
+    }
+
+    /// The reverse of [`Ledger::save`].
+    pub fn restore(saved: SavedLedger, history: &mut History) -> Option<Self> {
+        let author = |agent: Option<String>| agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
+        let doubts = saved.doubts.into_iter().map(|doubt| Doubt {
+            hole: Span::new(doubt.hole.0, doubt.hole.1),
+            was: doubt.was.iter().map(|text| history.remember(text)).collect(),
+            since: Rev(doubt.since),
+            formatting: doubt.formatting,
+            near: moment(doubt.near),
+            held: doubt.held.map(|(saved, rev)| (moment(saved), Rev(rev))),
+            untold: doubt.untold,
+        });
+        let view = View {
+            told_at: Rev(saved.told_at),
+            told_gone: saved.told_gone.map(Version),
+            headline: saved.headline.map(|SavedHeadline { agents, formatting_only, overwritten, announced }| {
+                let authors = agents.into_iter().map(author).collect();
+                Box::new(Headline { authors, formatting_only, overwritten, announced })
+            }),
+            seen: map(saved.seen, |seen| Seen {
+                moment: moment(seen.moment),
+                rev: Rev(seen.rev),
+                standing: if seen.read { Standing::Read } else { Standing::Told },
+                whole: seen.whole,
+                labelled: seen.labelled,
+                moved: seen.moved,
+            }),
+            doubts: doubts.collect(),
+            numbers: map(saved.numbers, Rev),
+            own: map(saved.own, Call),
+            own_cuts: saved
+                .own_cuts
+                .into_iter()
+                .map(|(at, call, digest)| OwnCut { at, call: Call(call), digest })
+                .collect(),
+            passes: saved.passes.into_iter().map(|(address, rev)| (address, Rev(rev))).collect(),
+            last_shown: saved.last_shown.map(moment),
+            last_read: saved.last_read.map(Rev),
+            ..View::blank(Rev(saved.at), Version(saved.version))
+        };
+        let mut runs = Vec::with_capacity(saved.ids.len());
+        for run in saved.ids {
+            let span = Span::new(run.span.0, run.span.1);
+            let tags = run.tags.map_or_else(|| history.head().tags().clone(), Arc::from);
+            (tags.len() == span.len()).then_some(())?;
+            let suffix = Suffix { generation: Generation(run.generation), serial: run.serial };
+            let origin = run.origin.map(|(issued, anchor)| Origin { issued: Rev(issued), anchor: Rev(anchor) });
+            runs.push(Run { span, tags, tags_from: span.start, suffix, origin });
+        }
+        let deeds = saved.deeds.into_iter().map(|[call, rev, outcome, since]| {
+            Some(Deed {
+                call: Call(call),
+                rev: Rev(rev),
+                outcome: *OUTCOMES.get(outcome as usize)?,
+                since: Call(since),
+            })
+        });
+        Some(Self { view, ids: Ids { runs }, deeds: deeds.collect::<Option<_>>()?, checked: None })
+    }
+}

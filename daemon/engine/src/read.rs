@@ -1,0 +1,131 @@
+//! Reads, and the other ways in which an agent comes to have read lines.
+
+use crate::align::Point;
+use crate::ledger::{Seen, Standing};
+use crate::show::Clipping;
+use crate::text::with_lf;
+use crate::{Budget, Call, Excerpt, Labels, Span, Visit, digest};
+
+/// The lines shown on each side of a changed hunk.
+const CONTEXT: usize = 1;
+/// Hunks are sent in place of the text when they are at most one part in this many.
+const FEW: usize = 3;
+
+/// What a read asks for.
+#[derive(Debug)]
+pub struct Read {
+    /// Lines of the head, in order and apart.
+    pub spans: Vec<Span>,
+    /// What to put before them.
+    pub labels: Labels,
+    /// Send them even if the agent holds them.
+    pub force: bool,
+}
+
+/// The answer to a [`Read`].
+#[derive(Debug)]
+pub enum Reading {
+    /// The text, and the span of what did not fit.
+    Page(Excerpt, Option<Span>),
+    /// The agent holds every line.
+    Unchanged {
+        /// The last call that showed any of them.
+        call: Call,
+        /// Some had other numbers then.
+        renumbered: bool,
+    },
+    /// The agent holds every line but these.
+    Hunks(Excerpt),
+}
+
+impl Visit<'_> {
+    /// Shows lines, or as few of them as the agent needs.
+    pub fn read(&mut self, read: &Read, budget: &mut Budget) -> Reading {
+        let (asked, call) = (digest(&format!("{:?}", read.spans)), self.reader.now.call);
+        let insists = self.ledger.view.last_short.take() == Some((asked, Call(call.0 - 1)));
+        self.ledger.view.last_read = Some(self.history.rev());
+        // A witness changes with the lines around its own, so one that was shown before may be out of date.
+        let may_be_short = !read.force && !insists && read.labels != Labels::Witnesses;
+        if let Some(short) = may_be_short.then(|| self.short_answer(read, budget)).flatten() {
+            self.ledger.view.last_short = Some((asked, call));
+            return short;
+        }
+        let mut excerpt = Excerpt::fit(self.history.head(), &read.spans, Clipping::Start, budget);
+        self.deliver(&mut excerpt, read.labels, Standing::Read);
+        let next = excerpt.lines.last().map_or(0, |shown| shown.line + 1);
+        let rest = read.spans.iter().map(|span| span.clamp_to(Span::new(next, usize::MAX)));
+        Reading::Page(excerpt, rest.filter(|span| !span.is_empty()).reduce(Span::hull))
+    }
+
+    fn short_answer(&mut self, read: &Read, budget: &mut Budget) -> Option<Reading> {
+        let (view, total) = (&self.ledger.view, self.history.head().len());
+        let recalls = |moment| self.reader.recalls(moment);
+        let (mut hunks, mut latest, mut renumbered) = (Vec::new(), None, false);
+        for &span in &read.spans {
+            view.lacking(span, recalls, |_| true).is_empty().then_some(())?;
+            let cuts = view.doubts_touching(span).iter().filter(|doubt| doubt.hole.is_empty() && !view.was_told(doubt));
+            let changed = view.lacking(span, recalls, |_| false).into_iter().chain(cuts.map(|doubt| doubt.hole));
+            hunks.extend(changed.map(|hunk| hunk.widened(CONTEXT, total)));
+            for (_, seen) in view.seen.within(span) {
+                latest = latest.max(Some(seen.moment.call));
+                renumbered |= seen.moved;
+                (seen.labelled || read.labels == Labels::None).then_some(())?;
+            }
+        }
+        let size = |spans: &[Span]| spans.iter().map(|span| span.len()).sum::<usize>();
+        let (call, mut room) = (latest?, *budget);
+        let fits = Excerpt::fit(self.history.head(), &hunks, Clipping::Start, &mut room).complete;
+        if !fits || (read.labels != Labels::Ids && !hunks.is_empty()) || FEW * size(&hunks) > size(&read.spans) {
+            return None;
+        }
+        let excerpt = (!hunks.is_empty()).then(|| self.show(&hunks, Standing::Read, &[], budget));
+        for &span in &read.spans {
+            let view = &mut self.ledger.view;
+            view.seen.update(span, |seen| seen.map(|seen| Seen { standing: Standing::Read, ..seen }));
+            // A line that still has the number it was shown under now has it beyond doubt.
+            for (lines, _) in view.seen.within(span).filter(|(_, seen)| !seen.moved).collect::<Vec<_>>() {
+                view.numbers.set(lines, view.at);
+            }
+            view.retire(span);
+        }
+        Some(excerpt.map_or(Reading::Unchanged { call, renumbered }, Reading::Hunks))
+    }
+
+    /// Shows search hits, each a line and the byte at which it matched, with `context` lines around them. It stops
+    /// before the first that does not fit, and says how many did.
+    pub fn hits(&mut self, hits: &[(usize, usize)], context: usize, budget: &mut Budget) -> (Excerpt, usize) {
+        let total = self.history.head().len();
+        let focus: Vec<Point> = hits.iter().map(|&(line, column)| Point { line, column }).collect();
+        let wanted = hits.iter().flat_map(|&(line, _)| [Span::line(line), Span::line(line).widened(context, total)]);
+        let mut excerpt =
+            Excerpt::fit(self.history.head(), &wanted.collect::<Vec<_>>(), Clipping::Around(&focus), budget);
+        self.deliver(&mut excerpt, Labels::Ids, Standing::Read);
+        let shown = |line| excerpt.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
+        let count = hits.iter().take_while(|&&(line, _)| shown(line)).count();
+        (excerpt, count)
+    }
+
+    /// Records that another tool showed whole lines, from `start` on or at the one place where they stand. They count
+    /// only if the file holds them.
+    pub fn observe(&mut self, text: &str, start: Option<usize>) -> bool {
+        let head = self.history.head().clone();
+        let mut text = with_lf(text.strip_prefix('\u{feff}').unwrap_or(text)).into_owned();
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        let stands_at = |&line: &usize| head.body()[head.offset(line)..].starts_with(&text);
+        let start = match start {
+            _ if text.is_empty() => head.is_empty().then_some(0),
+            Some(start) => Some(start).filter(|&start| start < head.len()).filter(stands_at),
+            None => {
+                let mut places = (0..head.len()).filter(stands_at);
+                places.next().filter(|_| places.next().is_none())
+            }
+        };
+        let Some(start) = start.filter(|_| head.version().is_text()) else { return false };
+        let seen = Seen { labelled: false, ..self.seen_now(Standing::Read) };
+        self.ledger.view.mark(Span::sized(start, text.matches('\n').count()), seen);
+        self.ledger.view.last_read = Some(self.history.rev());
+        true
+    }
+}

@@ -1,0 +1,207 @@
+//! Puts lines in a reply, and the same lines in the ledger.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::align::Point;
+use crate::ledger::{Seen, Standing};
+use crate::span::SpanMap;
+use crate::{LineId, Span, Text, Visit, Witness};
+
+/// A longer line is clipped.
+pub const MAX_LINE_CHARS: usize = 2000;
+/// How much of such a line is shown where it is not what was asked for.
+const GLIMPSE_CHARS: usize = 240;
+/// What a line costs beside its text and number: the tag, a suffix or witness, and punctuation.
+const LINE_OVERHEAD: usize = 12;
+/// What the marks of clipping or of a cut cost.
+const MARK_OVERHEAD: usize = 80;
+
+/// The room that is left in a reply.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// In bytes of rendered text.
+    pub bytes: usize,
+    /// In lines.
+    pub lines: usize,
+}
+
+impl Budget {
+    /// Takes room for one line, if there is any.
+    pub fn take(&mut self, bytes: usize) -> bool {
+        let fits = bytes <= self.bytes && self.lines > 0;
+        if fits {
+            (self.bytes, self.lines) = (self.bytes - bytes, self.lines - 1);
+        }
+        fits
+    }
+
+    /// Runs `spend` on at most `bytes` of this budget.
+    pub fn share<T>(&mut self, bytes: usize, spend: impl FnOnce(&mut Self) -> T) -> T {
+        let reserved = self.bytes.saturating_sub(bytes);
+        self.bytes -= reserved;
+        let result = spend(self);
+        self.bytes += reserved;
+        result
+    }
+}
+
+/// What stands before each line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Labels {
+    /// Line ids.
+    Ids,
+    /// Witnesses.
+    Witnesses,
+    /// Only numbers.
+    None,
+}
+
+/// The address that a line was shown under.
+#[derive(Clone, Copy, Debug)]
+pub enum Label {
+    /// A line id.
+    Id(LineId),
+    /// A witness.
+    Witness(Witness),
+    /// Its number alone.
+    None,
+}
+
+/// One line of an [`Excerpt`].
+#[derive(Clone, Debug)]
+pub struct Shown {
+    /// Which.
+    pub line: usize,
+    /// Under what address.
+    pub label: Label,
+    /// The bytes of it that are shown.
+    pub part: Range<usize>,
+}
+
+/// Some lines of a version.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// The version.
+    pub text: Arc<Text>,
+    /// The lines, in order.
+    pub lines: Vec<Shown>,
+    /// Where lines were removed among them: before which line, and how many.
+    pub cuts: Vec<(usize, usize)>,
+    /// Everything that was wanted fits.
+    pub complete: bool,
+}
+
+/// Which part of a long line to show.
+#[derive(Clone, Copy)]
+pub(crate) enum Clipping<'a> {
+    /// As much as is allowed, from its start.
+    Start,
+    /// A little, around the first of these points that is on the line.
+    Around(&'a [Point]),
+}
+
+impl Excerpt {
+    /// As many of the lines as fit, taking the spans in order of importance. They have no labels yet.
+    pub(crate) fn fit(text: &Arc<Text>, wanted: &[Span], clipping: Clipping, budget: &mut Budget) -> Self {
+        let (mut lines, mut taken, mut complete) = (Vec::new(), SpanMap::default(), true);
+        'spans: for &span in wanted {
+            let span = span.clamp_to(text.span());
+            for gap in taken.gaps(span, |()| true) {
+                // Each block may be parted from the one before by a line of dots.
+                let mut overhead = LINE_OVERHEAD + gap.end.ilog10() as usize + 4;
+                budget.lines = budget.lines.saturating_sub(1);
+                for line in gap.range() {
+                    let whole = text.line(line);
+                    let part = clip(whole, line, clipping);
+                    let marks = if part.len() < whole.len() { MARK_OVERHEAD } else { 0 };
+                    if !budget.take(overhead + marks + escaped_len(&whole[part.clone()])) {
+                        complete = false;
+                        break 'spans;
+                    }
+                    overhead -= if line == gap.start { 4 } else { 0 };
+                    lines.push(Shown { line, label: Label::None, part });
+                }
+            }
+            taken.set(span, ());
+        }
+        lines.sort_by_key(|shown| shown.line);
+        Self { text: text.clone(), lines, cuts: Vec::new(), complete }
+    }
+
+    /// Whether a line is shown whole.
+    pub fn is_whole(&self, shown: &Shown) -> bool {
+        shown.part.len() == self.text.line(shown.line).len()
+    }
+
+    pub(crate) fn add_cuts(&mut self, cuts: impl IntoIterator<Item = (usize, usize)>, budget: &mut Budget) {
+        let has = |line| self.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
+        let beside = cuts.into_iter().filter(|&(at, _)| has(at) || has(at.wrapping_sub(1)) || self.text.is_empty());
+        self.cuts = beside.take_while(|_| budget.take(24)).collect();
+    }
+}
+
+pub(crate) fn is_long(line: &str) -> bool {
+    line.len() > MAX_LINE_CHARS && line.chars().nth(MAX_LINE_CHARS).is_some()
+}
+
+fn clip(text: &str, line: usize, clipping: Clipping) -> Range<usize> {
+    if !is_long(text) {
+        return 0..text.len();
+    }
+    let (start, chars) = match clipping {
+        Clipping::Start => (0, MAX_LINE_CHARS),
+        Clipping::Around(points) => {
+            let column = points.iter().find(|point| point.line == line).map_or(0, |point| point.column);
+            (text.floor_char_boundary(column.saturating_sub(GLIMPSE_CHARS / 3)), GLIMPSE_CHARS)
+        }
+    };
+    start..text[start..].char_indices().nth(chars).map_or(text.len(), |(len, _)| start + len)
+}
+
+/// At least the size of the text once its control characters are escaped.
+fn escaped_len(text: &str) -> usize {
+    // 0xc2 leads the C1 controls, and 0xa8 and 0xa9 end the line and paragraph separators.
+    let escaped = |byte: u8| (byte < b' ' && byte != b'\t') || matches!(byte, 0x7f | 0xc2 | 0xa8 | 0xa9);
+    text.len() + 7 * text.bytes().filter(|&byte| escaped(byte)).count()
+}
+
+impl Visit<'_> {
+    /// Shows lines with their ids and the removals among them, as far as they fit.
+    pub(crate) fn show(
+        &mut self,
+        wanted: &[Span],
+        standing: Standing,
+        focus: &[Point],
+        budget: &mut Budget,
+    ) -> Excerpt {
+        let mut excerpt = Excerpt::fit(self.history.head(), wanted, Clipping::Around(focus), budget);
+        let cuts = self.ledger.view.doubts.iter().filter(|doubt| doubt.hole.is_empty());
+        excerpt.add_cuts(cuts.filter_map(|doubt| Some((doubt.hole.start, doubt.untold.filter(|&n| n > 0)?))), budget);
+        self.deliver(&mut excerpt, Labels::Ids, standing);
+        excerpt
+    }
+
+    /// Labels the lines of an excerpt of the head, and records them as shown.
+    pub(crate) fn deliver(&mut self, excerpt: &mut Excerpt, labels: Labels, standing: Standing) {
+        let (head, now) = (excerpt.text.clone(), self.seen_now(standing));
+        let is_whole = |shown: &Shown| shown.part.len() == head.line(shown.line).len();
+        for block in excerpt.lines.chunk_by_mut(|a, b| a.line + 1 == b.line && is_whole(a) == is_whole(b)) {
+            let span = Span::sized(block[0].line, block.len());
+            self.ledger.view.mark(span, Seen { whole: is_whole(&block[0]), labelled: labels == Labels::Ids, ..now });
+            match labels {
+                Labels::Ids if !self.is_rehearsal => {
+                    let ids = self.ledger.ids.issue(self.history, span, self.reader.generation);
+                    block.iter_mut().zip(ids).for_each(|(shown, id)| shown.label = Label::Id(id));
+                }
+                Labels::Witnesses => {
+                    block.iter_mut().for_each(|shown| shown.label = Label::Witness(head.witnesses()[shown.line]));
+                }
+                _ => {}
+            }
+        }
+        if head.is_empty() {
+            self.ledger.view.mark(Span::default(), now);
+        }
+    }
+}
