@@ -2,15 +2,14 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher as _};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::errands::Errands;
 use super::idle::IdleProbe;
 use super::table::{Rank, Reach};
 use super::{Shared, events};
@@ -39,9 +38,9 @@ pub struct Backend {
     shared: Arc<Shared>,
     /// Taken before the table's lock.
     notify: Mutex<RecommendedWatcher>,
-    /// Counts the calls of `watch`. Before each, notify hands every queued event to its callback.
-    barriers: AtomicU64,
-    sentinel: PathBuf,
+    errands: Errands,
+    /// Whether the sentinel could be set up.
+    has_sentinel: bool,
     idle: Arc<IdleProbe>,
 }
 
@@ -50,7 +49,7 @@ fn this_only() -> WatchPathConfig {
 }
 
 impl Backend {
-    pub fn start(shared: &Arc<Shared>, state_dir: &Path) -> io::Result<Self> {
+    pub fn start(shared: &Arc<Shared>) -> io::Result<Self> {
         // notify's other back ends have no barrier, and report neither closes nor renames in the same way.
         if !cfg!(target_os = "linux") {
             return Err(ErrorKind::Unsupported.into());
@@ -65,47 +64,35 @@ impl Backend {
         let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut notify = RecommendedWatcher::new(callback, config).map_err(io::Error::other)?;
 
-        // One watch and one event on the sentinel show the probe which descriptor and thread are notify's. The
-        // barrier works without, so failures here cost only speed.
-        let sentinel = state_dir.join("sentinel");
-        let _ = fs::create_dir(&sentinel);
-        if notify.watch_with(&sentinel, this_only()).is_ok() {
-            idle.adopt_descriptor_watching(&sentinel);
-            let _ = fs::set_permissions(&sentinel, fs::Permissions::from_mode(0o700));
+        let sentinel = &shared.sentinel;
+        let has_sentinel = sentinel.create().is_ok() && notify.watch_with(&sentinel.folder, this_only()).is_ok();
+        if has_sentinel {
+            // The watch shows the probe which descriptor is notify's, and the first event which thread.
+            idle.adopt_descriptor_watching(&sentinel.folder);
+            sentinel.pass();
         }
-        let backend = Self {
-            shared: Arc::clone(shared),
-            notify: Mutex::new(notify),
-            barriers: AtomicU64::new(0),
-            sentinel,
-            idle,
-        };
-        backend.barrier();
-        Ok(backend)
+        let errands = Errands::start()?;
+        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), errands, has_sentinel, idle })
     }
 
     pub fn drain(&self) {
-        if !self.idle.is_idle() {
-            self.barrier();
+        let is_drained = self.idle.is_idle() || (self.has_sentinel && self.shared.sentinel.pass());
+        if !is_drained {
+            self.empty_queue();
         }
     }
 
-    /// Waits for notify's thread to empty the queue. Callers that arrive together share one wait.
-    pub fn barrier(&self) {
-        let before = self.barriers.load(Ordering::SeqCst);
-        let mut notify = self.notify.lock();
-        if self.barriers.load(Ordering::SeqCst) == before {
-            let _ = self.watch_path(&mut notify, &self.sentinel);
-        }
+    /// The barrier that needs no file: before notify tries to set a watch, it hands every queued event to its callback.
+    /// If the sentinel had merely lost its watch, this also mends that.
+    pub fn empty_queue(&self) {
+        let sentinel = &self.shared.sentinel;
+        let awaited = sentinel.awaited();
+        let _ = self.notify.lock().watch_with(&sentinel.folder, this_only());
+        sentinel.overtake(awaited);
     }
 
-    fn watch_path(&self, notify: &mut RecommendedWatcher, path: &Path) -> notify::Result<()> {
-        self.barriers.fetch_add(1, Ordering::SeqCst);
-        notify.watch_with(path, this_only())
-    }
-
-    /// Watches `folder` and all above it, from the top, so that each is in place before the next is looked up.
-    pub fn arm(&self, root: &Path, folder: &Path) -> bool {
+    /// [`Backend::arm_now`], with a shortcut and a deadline.
+    pub fn arm(self: &Arc<Self>, root: &Path, folder: &Path) -> bool {
         {
             let mut table = self.shared.table.lock();
             table.add_root(root);
@@ -113,6 +100,12 @@ impl Backend {
                 return reach == Reach::All;
             }
         }
+        let (this, root, folder) = (Arc::clone(self), root.to_owned(), folder.to_owned());
+        self.errands.run(move || this.arm_now(&root, &folder)).unwrap_or(false)
+    }
+
+    /// Watches `folder` and all above it, from the top, so that each is in place before the next is looked up.
+    pub fn arm_now(&self, root: &Path, folder: &Path) -> bool {
         for _ in 0..TRIES {
             match self.try_arm(root, folder) {
                 Ok(reach) => return reach == Reach::All,
@@ -160,12 +153,16 @@ impl Backend {
         Ok(reach)
     }
 
-    pub fn arm_inode(&self, file: &Path) -> bool {
-        let result = self.watch_persistently(file, Rank::Inode);
-        if matches!(result, Err(Unwatched::AtLimit)) {
+    pub fn arm_inode(self: &Arc<Self>, file: &Path) -> bool {
+        if self.shared.table.lock().is_live(file) {
+            return true;
+        }
+        let (this, path) = (Arc::clone(self), file.to_owned());
+        let result = self.errands.run(move || this.watch_persistently(&path, Rank::Inode));
+        if matches!(result, Some(Err(Unwatched::AtLimit))) {
             self.shared.table.lock().note_trouble(file, AT_LIMIT);
         }
-        result.is_ok()
+        matches!(result, Some(Ok(())))
     }
 
     /// [`Backend::watch`], tried again when the events that were still queued for the path end the new watch.
@@ -196,13 +193,14 @@ impl Backend {
             if table.promote(path, rank) {
                 return Ok(());
             }
-            if rank != Rank::Needed && !table.is_in_a_root(path) {
+            // Its root may have been released meanwhile.
+            if !table.is_in_a_root(path) && table.roots_beneath(path).is_empty() {
                 return Err(Unwatched::Lost);
             }
             table.propose(path, rank)
         };
         let error = loop {
-            let Err(error) = self.watch_path(notify, path) else {
+            let Err(error) = notify.watch_with(path, this_only()) else {
                 let mut table = self.shared.table.lock();
                 if table.accept(path, proposal) {
                     return Ok(());
@@ -236,7 +234,7 @@ impl Backend {
     pub fn unwatch(&self, paths: Vec<PathBuf>) {
         for path in paths {
             let mut notify = self.notify.lock();
-            if self.shared.table.lock().rank(&path).is_none() {
+            if self.shared.table.lock().rank(&path).is_none() && path != self.shared.sentinel.folder {
                 // notify has often dropped it too.
                 let _ = notify.unwatch(&path);
             }

@@ -56,7 +56,7 @@ impl<'a> Crawl<'a> {
             return;
         }
         // Also when the root is missing: this is what notices its return.
-        self.backend.arm(root, root);
+        self.backend.arm_now(root, root);
         self.room = self.job.budget.saturating_sub(shared.table.lock().count_beneath(root));
         for (folder, &scan) in &self.job.folders {
             let is_reached_from_above =
@@ -75,6 +75,9 @@ impl<'a> Crawl<'a> {
             }
         }
         let mut table = shared.table.lock();
+        if self.job.folders.contains_key(root) {
+            table.lose_unconfirmed(root);
+        }
         if !self.is_complete {
             table.set_coverage(root, Coverage::BudgetReached);
         } else if self.job.folders.contains_key(root) {

@@ -15,9 +15,12 @@ pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
         shared.rules.invalidate();
         shared.table.lock().overflow();
         shared.work.notify_one();
-        return (shared.sink)(Signal::Overflow);
+        let awaited = shared.sentinel.awaited();
+        (shared.sink)(Signal::Overflow);
+        // The marker may be among the lost.
+        return shared.sentinel.overtake(awaited);
     };
-    if paths.iter().any(|path| path.file_name().is_some_and(is_temp_name)) {
+    if paths.iter().any(|path| path.file_name().is_some_and(is_temp_name) || shared.sentinel.observe(path)) {
         return;
     }
     let Some(path) = paths.pop() else { return };

@@ -4,14 +4,16 @@
 //! rest of a tree in the background, and those give way when the kernel runs out.
 //!
 //! The sink runs on notify's thread (and, for files found in a new folder, on the background thread). `arm`,
-//! `arm_inode`, `drain` and `release` wait for notify's thread: never call them from the sink, or while holding a lock
+//! `arm_inode` and `drain` wait for notify's thread: never call them from the sink, or while holding a lock
 //! that the sink takes. All paths are resolved ones, and signals name only paths inside a root.
 
 mod backend;
 mod cover;
+mod errands;
 mod events;
 mod idle;
 mod ignored;
+mod sentinel;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ use parking_lot::{Condvar, Mutex};
 
 use self::backend::Backend;
 use self::ignored::IgnoreRules;
+use self::sentinel::Sentinel;
 use self::table::Table;
 
 /// Something may have changed. A signal is a reason to look, and can be repeated or out of date.
@@ -75,6 +78,7 @@ struct Shared {
     /// Wakes those who wait for a root's first scan.
     scanned: Condvar,
     rules: IgnoreRules,
+    sentinel: Sentinel,
     sink: Box<dyn Fn(Signal) + Send + Sync>,
 }
 
@@ -93,9 +97,10 @@ impl Watcher {
             work: Condvar::new(),
             scanned: Condvar::new(),
             rules: IgnoreRules::default(),
+            sentinel: Sentinel::new(state_dir),
             sink: Box::new(sink),
         });
-        let backend = Backend::start(&shared, state_dir).map(Arc::new).and_then(|backend| {
+        let backend = Backend::start(&shared).map(Arc::new).and_then(|backend| {
             let (shared, theirs) = (Arc::clone(&shared), Arc::clone(&backend));
             std::thread::Builder::new().name("cover".into()).spawn(move || cover::run(&shared, &theirs))?;
             Ok(backend)
@@ -112,8 +117,9 @@ impl Watcher {
     /// Watches every existing folder on the way to `file`, which need not exist. Call it before reading the file.
     ///
     /// If true, any later change to the file yields a signal for it, a [`Signal::Folder`] above it or a
-    /// [`Signal::Overflow`]. If false the file must be polled, as always on a network file system. When the folder is
-    /// armed already this is one look-up.
+    /// [`Signal::Overflow`]. If false the file must be polled, and arming it is worth trying again: the cause is the
+    /// kernel's limit, a network file system, or a flood of events that held the new watch up for half a second. When
+    /// the folder is armed already this is one look-up.
     pub fn arm(&self, root: &Path, file: &Path) -> bool {
         let folder = file.parent().filter(|folder| folder.starts_with(root)).unwrap_or(root);
         self.backend.as_ref().is_ok_and(|backend| backend.arm(root, folder))
@@ -148,12 +154,10 @@ impl Watcher {
 
     /// Drops the watches that no other root needs.
     pub fn release(&self, root: &Path) {
-        let unneeded = self.shared.table.lock().release(root);
+        self.shared.table.lock().release(root);
+        self.shared.work.notify_one();
         self.shared.scanned.notify_all();
         self.shared.rules.forget(root);
-        if let Ok(backend) = &self.backend {
-            backend.unwatch(unneeded);
-        }
     }
 
     /// Whether git ignores the file at `path`, or it is inside `.git`. It may read ignore files.

@@ -177,6 +177,14 @@ impl Table {
         }
     }
 
+    /// Drops the background watches that a whole scan of `root` has not confirmed: their folders went in an overflow.
+    pub fn lose_unconfirmed(&mut self, root: &Path) {
+        let is_stale = |path: &PathBuf, watch: &mut Watch| {
+            watch.state == State::Unsure && watch.rank == Rank::Background && path.starts_with(root)
+        };
+        self.orphans.extend(self.watches.extract_if(.., is_stale).map(|(path, _)| path));
+    }
+
     /// Gives up to `count` background watches away, children before their parents.
     pub fn evict(&mut self, count: usize) -> Vec<PathBuf> {
         let background = self.watches.iter().rev().filter(|(_, watch)| watch.rank == Rank::Background);
@@ -197,15 +205,15 @@ impl Table {
         self.roots.iter_mut().for_each(|(path, root)| root.queue(path, Scan::Quiet));
     }
 
-    /// Forgets a root, and returns the watches that went with it.
-    pub fn release(&mut self, root: &Path) -> Vec<PathBuf> {
+    /// Forgets a root, and the watches that were there for it alone.
+    pub fn release(&mut self, root: &Path) {
         self.roots.remove(root);
         let is_wanted = |path: &Path, watch: &Watch| {
             let serves = |root: &Root| watch.rank != Rank::Background || root.coverage != Coverage::Skipped;
             beneath(&self.roots, path).next().is_some()
                 || path.ancestors().any(|folder| self.roots.get(folder).is_some_and(serves))
         };
-        self.watches.extract_if(.., |path, watch| !is_wanted(path, watch)).map(|(path, _)| path).collect()
+        self.orphans.extend(self.watches.extract_if(.., |path, watch| !is_wanted(path, watch)).map(|(path, _)| path));
     }
 
     pub fn has_budget(&self, root: &Path, budget: usize) -> bool {

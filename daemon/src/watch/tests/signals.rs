@@ -3,11 +3,13 @@
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 
 use super::Scene;
 use crate::disk::tests::{eventually, in_namespace};
 use crate::disk::{Change, Committer};
-use crate::watch::{Coverage, Signal};
+use crate::watch::{Coverage, Signal, Watcher};
 
 #[test]
 fn each_kind_of_change_has_its_signal() {
@@ -116,7 +118,7 @@ fn a_write_through_another_hard_link_is_seen() {
 }
 
 /// This pins what notify does not document: its thread empties the queue before it sets a watch, and sleeps in
-/// `epoll_wait` only with nothing in hand.
+/// `epoll_wait` only with nothing in hand. One thread relies on the first, and the others on the second or a marker.
 #[test]
 fn drain_never_misses_a_finished_change() {
     let scene = Scene::new(&["0", "1", "2", "3"]);
@@ -131,7 +133,7 @@ fn drain_never_misses_a_finished_change() {
                 for round in 0..3000 {
                     file.write_all(b"x").unwrap();
                     if id == 0 {
-                        backend.barrier()
+                        backend.empty_queue()
                     } else {
                         scene.watcher.drain()
                     }
@@ -141,6 +143,37 @@ fn drain_never_misses_a_finished_change() {
             });
         }
     });
+}
+
+#[test]
+fn drain_works_without_its_sentinel() {
+    let scene = Scene::new(&["f"]);
+    assert!(scene.arm("f"));
+    fs::remove_dir_all(scene.scratch.path().join("sentinel")).unwrap();
+    assert!((0..200).all(|_| scene.sees("f")));
+}
+
+#[test]
+fn a_queue_that_never_empties_holds_up_neither_drain_nor_arm() {
+    let scene = Scene::new(&["log", "f", "d/f"]);
+    let (log, flooding) = (scene.path("log"), Arc::new(AtomicBool::new(true)));
+    let (heard, signals) = mpsc::channel();
+    let goes_on = Arc::clone(&flooding);
+    // Each event on the log is followed by another before notify can look again.
+    let watcher = Watcher::start(&scene.scratch.path().join("second"), move |signal| match signal {
+        Signal::Written(path) if path == log && goes_on.load(Ordering::SeqCst) => {
+            fs::set_permissions(path, Permissions::from_mode(0o600)).unwrap();
+        }
+        signal => _ = heard.send(signal),
+    });
+    assert!(watcher.arm(&scene.root, &scene.path("f")));
+    scene.save("log", "");
+    scene.save("f", "changed");
+    watcher.drain();
+    assert!(signals.try_iter().any(|signal| signal == Signal::Touched(scene.path("f"))));
+    assert!(watcher.arm(&scene.root, &scene.path("f")) && !watcher.arm(&scene.root, &scene.path("d/f")));
+    flooding.store(false, Ordering::SeqCst);
+    eventually("arming works again", || watcher.arm(&scene.root, &scene.path("d/f")));
 }
 
 #[test]
