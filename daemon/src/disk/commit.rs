@@ -99,7 +99,7 @@ impl Committer {
             && let Err(error) = transaction.undo()
         {
             // The record and the temp files stay, which is all that the next start needs.
-            let message = format!("the write failed half-way, and is rolled back when the daemon restarts: {error}");
+            let message = format!("the write failed half-way, and is recovered when the daemon restarts: {error}");
             tracing::error!("{}: {message}", changes[index].path.display());
             return Err((index, Halt::Io(io::Error::other(message))));
         }
