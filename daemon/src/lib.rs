@@ -1,10 +1,24 @@
 //! The readledger daemon. The `readledger` binary calls [`run`]; there is no other public interface.
+//!
+//! `server` takes requests to `ops`, which work on `state` through the engine, `disk`, `watch` and `store`. `upkeep`
+//! is what happens unasked.
 
+mod config;
 mod disk;
+mod ops;
 mod server;
+mod state;
+mod store;
+mod upkeep;
 mod watch;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::Config;
+use crate::disk::Committer;
+use crate::server::{Instance, StartError};
+use crate::state::Daemon;
 
 /// Where the daemon keeps its things.
 #[derive(Clone, Debug)]
@@ -24,9 +38,32 @@ pub enum Error {
     /// Another daemon holds the lock.
     #[error("another daemon is already running")]
     AlreadyRunning,
+    /// Anything else, with its cause.
+    #[error("{0}")]
+    Failed(String),
 }
 
-/// Serves until a client or a signal says to stop.
-pub fn run(_options: &Options) -> Result<(), Error> {
-    Err(Error::AlreadyRunning)
+/// Serves until a client or a signal says to stop. Call it before starting any thread.
+pub fn run(options: &Options) -> Result<(), Error> {
+    let config = Config::load(&options.config).map_err(|error| Error::Failed(error.to_string()))?;
+    let instance = Instance::acquire(&options.socket, &options.state).map_err(|error| match error {
+        StartError::AlreadyRunning => Error::AlreadyRunning,
+        error => Error::Failed(error.to_string()),
+    })?;
+    let failed = |doing: &str, error: std::io::Error| Error::Failed(format!("cannot {doing}: {error}"));
+    let committer = Committer::open(&options.state)
+        .map_err(|error| failed(&format!("use the state folder {}", options.state.display()), error))?;
+    let daemon = Arc::new(Daemon::start(config, instance.id(), committer, &options.state));
+    let upkeep = upkeep::start(&daemon).map_err(|error| failed("start a thread", error))?;
+    server::serve(instance, Arc::new(ops::Ops::new(daemon, upkeep))).map_err(|error| failed("serve", error))
+}
+
+/// Runs something that may take long, without holding up the other connections of this worker.
+fn slow<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}
+
+/// Handing the worker over costs about as much as a whole small request, so it is done only where needed.
+fn slow_if<T>(is_slow: bool, work: impl FnOnce() -> T) -> T {
+    if is_slow { slow(work) } else { work() }
 }

@@ -105,6 +105,20 @@ impl Visit<'_> {
         (excerpt, count)
     }
 
+    /// Shows where some texts stand, or else the top of the file, for an agent that cannot know whether it wrote them.
+    pub fn whereabouts<'t>(&mut self, texts: impl Iterator<Item = &'t str>, budget: &mut Budget) -> Excerpt {
+        let head = self.history.head();
+        let place = |text: &str| {
+            let text = with_lf(text.trim());
+            let at = head.body().find(&*text).filter(|_| !text.is_empty())?;
+            Some(head.span_of(&(at..at + text.len())).widened(CONTEXT, head.len()))
+        };
+        let mut wanted: Vec<Span> = texts.filter_map(place).collect();
+        wanted.extend(self.ledger.view.doubts.iter().map(|doubt| doubt.hole.widened(CONTEXT, head.len())));
+        wanted.extend(wanted.is_empty().then(|| head.span()));
+        self.show(&wanted, Standing::Told, &[], budget)
+    }
+
     /// Records that another tool showed whole lines, from `start` on or at the one place where they stand. They count
     /// only if the file holds them.
     pub fn observe(&mut self, text: &str, start: Option<usize>) -> bool {

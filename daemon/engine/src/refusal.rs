@@ -23,6 +23,7 @@ pub enum Class {
     UnknownId,
     InvalidRequest,
     Encoding,
+    OverLimit,
     NothingToUndo,
     UndoConflict,
 }
@@ -63,6 +64,7 @@ pub enum Cause {
     PastedReply,
     UnevenElision,
     HoldsNul,
+    TooManyMatches,
     Unencodable(&'static str, char),
     Irreproducible(&'static str),
     NothingToUndo,
@@ -89,6 +91,7 @@ impl Cause {
             PastedIds(_) | PastedReply | UnevenElision | HoldsNul => Class::InvalidRequest,
             Unencodable(..) | Irreproducible(_) => Class::Encoding,
             NothingToUndo | NothingToRedo | UndoExpired => Class::NothingToUndo,
+            TooManyMatches => Class::OverLimit,
             UndoConflict => Class::UndoConflict,
         }
     }
@@ -215,6 +218,9 @@ impl fmt::Display for Cause {
                     f,
                     "the file has bytes that are not valid {encoding}, so an edit would damage it. Only write with force can replace it."
                 )
+            }
+            TooManyMatches => {
+                f.write_str("replacing every match would change too much at once. Quote more of the text.")
             }
             NothingToUndo => f.write_str("you have no write to undo."),
             NothingToRedo => f.write_str("you have no write that was undone or overwritten."),

@@ -99,6 +99,12 @@ impl<'a> Locator<'a> {
         }
         let address = digest(old);
         let exact = find::exactly(self.head, old, reach.starts());
+        if reach == Reach::All {
+            self.planned += exact.len() * (new.len() + size_of::<Replacement>());
+            if exact.len() > find::MAX_MATCHES || self.planned > self.rules.max_bytes {
+                return Err(Cause::TooManyMatches.into());
+            }
+        }
         let (mut lost, mut places) = (Vec::new(), Vec::new());
         for (believed, bytes, doubts) in self.seen_in_doubts(address, |lines| find::exactly(lines, old, reach.starts()))
         {

@@ -10,6 +10,9 @@ use crate::text::{is_blank, is_word};
 /// A search for every match, overlapping ones too, stops after about this many bytes of them.
 const MAX_MATCHED_BYTES: usize = 16 << 20;
 
+/// The most places that one edit may change.
+pub(super) const MAX_MATCHES: usize = 1_000_000;
+
 /// Where a match may start.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Starts {
@@ -36,7 +39,7 @@ fn places<'a>(haystack: &'a [u8], needle: &'a [u8], apart: bool) -> impl Iterato
         from = at + if apart { needle.len() } else { 1 };
         Some(at)
     });
-    found.take(if apart { usize::MAX } else { (MAX_MATCHED_BYTES / needle.len().max(64)).max(2) })
+    found.take(if apart { MAX_MATCHES + 1 } else { (MAX_MATCHED_BYTES / needle.len().max(64)).max(2) })
 }
 
 /// Calls `keep` with the place and value of each byte that is left without spacing. One space stays between two words.

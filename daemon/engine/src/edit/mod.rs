@@ -66,6 +66,8 @@ pub struct Item {
 pub struct Rules {
     /// A long string with a few matches, all shown, changes them all.
     pub spread_long_strings: bool,
+    /// The most bytes that a batch may add to a file.
+    pub max_bytes: usize,
 }
 
 type Located<T> = Result<T, Box<Fault>>;
@@ -98,6 +100,8 @@ struct Locator<'a> {
     beliefs: std::cell::OnceCell<Vec<by_text::Believed<'a>>>,
     /// Where the last hunk of a patch ended.
     cursor: usize,
+    /// How many bytes the replacements so far take.
+    planned: usize,
     remarks: Vec<Remark>,
 }
 
@@ -114,6 +118,7 @@ impl<'a> Locator<'a> {
             follower,
             beliefs: Default::default(),
             cursor: 0,
+            planned: 0,
             remarks: Vec::new(),
         }
     }

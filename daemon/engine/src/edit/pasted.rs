@@ -41,7 +41,10 @@ fn prefix<'a>(line: &'a str, ledger: &Ledger, head: &Text) -> Option<&'a str> {
 }
 
 fn is_from_reply(line: &str) -> bool {
-    let has_number = || line.contains(|c: char| c.is_ascii_digit());
-    ((line.starts_with("[unchanged] ") || line.starts_with("[more] ")) && has_number())
-        || (line.contains("[clipped: ") && line.contains(" characters]") && has_number())
+    let pages = [" on with start=", " on with offset=", " are not shown", " the changes tool "];
+    let clips =
+        |(_, rest): (&str, &str)| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" more character");
+    (line.starts_with("[unchanged] ") && line.contains(": as shown "))
+        || (line.starts_with("[more] ") && pages.iter().any(|words| line.contains(words)))
+        || line.split_once("[clipped: ").is_some_and(clips)
 }

@@ -278,6 +278,17 @@ impl History {
         self.remembered_weight = 0;
     }
 
+    /// Whether any version that it keeps holds `needle`, which must be part of one line.
+    pub fn has_ever_held(&self, needle: &str) -> bool {
+        let earlier = self.steps.iter().map(|step| match &step.before {
+            Before::Whole(text) => text.body(),
+            Before::Removed { lines, .. } => lines.body(),
+        });
+        let finder = memchr::memmem::Finder::new(needle);
+        let mut all = earlier.chain(self.remembered.iter().map(|text| &**text)).chain([self.head.body()]);
+        all.any(|text| finder.find(text.as_bytes()).is_some())
+    }
+
     /// The time of each step, newest first.
     pub fn times(&self) -> impl Iterator<Item = Time> {
         self.steps.iter().rev().map(|step| step.time)

@@ -146,17 +146,32 @@ impl Ledger {
         self.checked = Some(history.pin());
     }
 
-    /// Takes what some calls showed out of the agent's context. Its ids still resolve.
-    pub fn forget(&mut self, lost: impl Fn(Call) -> bool) {
-        let after = |moment: Moment| if lost(moment.call) { Moment::default() } else { moment };
+    /// Takes what some calls showed out of the agent's context, and says whether they showed anything here. Its ids
+    /// still resolve.
+    pub fn forget(&mut self, lost: impl Fn(Call) -> bool) -> bool {
+        let any = std::cell::Cell::new(false);
+        let after = |moment: Moment| {
+            any.set(any.get() || lost(moment.call));
+            if lost(moment.call) { Moment::default() } else { moment }
+        };
         let view = &mut self.view;
         view.seen.map_values(|seen| Seen { moment: after(seen.moment), ..seen });
         view.last_shown = view.last_shown.map(after);
         for doubt in &mut view.doubts {
+            // Not every call that showed its lines is known, only that none came after `near`.
+            let first = doubt.held.map_or(doubt.near, |(first, _)| first);
+            if (first.call.0..=doubt.near.call.0).any(|call| lost(Call(call))) {
+                doubt.held = doubt.held.map(|(_, rev)| (Moment::default(), rev));
+                any.set(true);
+            }
             doubt.near = after(doubt.near);
-            // Only the oldest of the calls that showed its lines is known, so any loss might be one of them.
-            doubt.held = doubt.held.map(|(_, rev)| (Moment::default(), rev));
         }
+        any.get()
+    }
+
+    /// Whether a visit may have to diff two versions, which can take a while.
+    pub fn may_need_diff(&self, history: &History) -> bool {
+        self.view.at != history.rev()
     }
 
     /// Drops what may be out of date because later replies went unrecorded.

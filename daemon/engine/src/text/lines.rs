@@ -86,7 +86,7 @@ impl Lines {
     /// The reverse of [`Lines::split`].
     pub(crate) fn joined(&self, final_newline: bool) -> Cow<'_, str> {
         let cut = if final_newline || self.is_empty() { 0 } else { self.ending(self.len() - 1).as_str().len() };
-        if matches!(self.endings, Endings::All(Ending::Lf)) {
+        if self.is_all_lf() {
             return Cow::Borrowed(&self.body[..self.body.len() - cut]);
         }
         let mut text = String::with_capacity(self.body.len() + self.len());
@@ -96,6 +96,10 @@ impl Lines {
         }
         text.truncate(text.len() - cut);
         Cow::Owned(text)
+    }
+
+    pub(crate) fn is_all_lf(&self) -> bool {
+        matches!(self.endings, Endings::All(Ending::Lf))
     }
 
     /// How many lines there are.

@@ -103,6 +103,15 @@ impl Text {
         self.irreproducible.is_none()
     }
 
+    /// Whether these are its bytes. For most files that is a comparison, which is quicker than a hash.
+    pub fn has_bytes(&self, bytes: &[u8]) -> bool {
+        if self.form.encoding == Encoding::Utf8 && self.lines.is_all_lf() {
+            self.bytes().is_some_and(|own| own == bytes)
+        } else {
+            Version::of(bytes) == self.version
+        }
+    }
+
     /// Its exact bytes, unless it is a placeholder.
     pub fn bytes(&self) -> Option<Cow<'_, [u8]>> {
         match &self.irreproducible {

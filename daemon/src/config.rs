@@ -1,0 +1,177 @@
+//! The config file. `docs/configuration.md` describes each key.
+
+use std::io;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::Deserialize;
+
+/// Offsets in a file are 32 bits, and decoding can treble its size.
+const LARGEST_FILE_MIB: u32 = 1024;
+
+const SECRETS: &[&str] = &[
+    ".env",
+    ".env.*",
+    "*.env",
+    ".envrc",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "*.keystore",
+    "*.tfvars",
+    "*.tfstate",
+    "id_rsa*",
+    "id_dsa*",
+    "id_ecdsa*",
+    "id_ed25519*",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".htpasswd",
+    ".git-credentials",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+    ".secrets",
+    ".ssh/",
+    ".gnupg/",
+    ".aws/",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the config file {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("the config file {} is not valid: {problem}", path.display())]
+    Invalid { path: PathBuf, problem: String },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Keys {
+    read_only: bool,
+    deny: Vec<String>,
+    secrets: Vec<String>,
+    spread_long_strings: Option<bool>,
+    max_file_mib: Option<NonZeroU32>,
+    memory_mib: Option<NonZeroU32>,
+    disk_mib: Option<NonZeroU32>,
+    context_kib: Option<u32>,
+    watched_folders: Option<u32>,
+    agent_idle_secs: Option<NonZeroU32>,
+    workspace_idle_secs: Option<NonZeroU32>,
+    claim_secs: Option<NonZeroU32>,
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub read_only: bool,
+    pub deny: Globs,
+    pub secrets: Globs,
+    pub spread_long_strings: bool,
+    pub max_file_bytes: usize,
+    pub memory_bytes: usize,
+    pub disk_bytes: usize,
+    pub context_kib: u32,
+    pub watched_folders: usize,
+    pub agent_idle: Duration,
+    pub workspace_idle: Duration,
+    pub claim: Duration,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let text = match std::fs::read_to_string(path) {
+            Ok(text) => text,
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                String::new()
+            }
+            Err(source) => return Err(ConfigError::Unreadable { path: path.to_owned(), source }),
+        };
+        Self::parse(&text).map_err(|problem| ConfigError::Invalid { path: path.to_owned(), problem })
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let keys: Keys = toml::from_str(text).map_err(|error| {
+            let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            format!("line {}, `{}`: {}", line + 1, text.lines().nth(line).unwrap_or_default().trim(), error.message())
+        })?;
+        let number = |key: Option<NonZeroU32>, default| key.map_or(default, NonZeroU32::get);
+        let mib = |key, default| number(key, default) as usize * (1 << 20);
+        let seconds = |key, default| Duration::from_secs(number(key, default).into());
+        if number(keys.max_file_mib, 1) > LARGEST_FILE_MIB {
+            return Err(format!("max_file_mib can be at most {LARGEST_FILE_MIB}"));
+        }
+        let secrets = SECRETS.iter().copied().chain(keys.secrets.iter().map(String::as_str));
+        Ok(Self {
+            read_only: keys.read_only,
+            deny: Globs::new(keys.deny.iter().map(String::as_str)).map_err(|problem| format!("deny: {problem}"))?,
+            secrets: Globs::new(secrets).map_err(|problem| format!("secrets: {problem}"))?,
+            spread_long_strings: keys.spread_long_strings.unwrap_or(true),
+            max_file_bytes: mib(keys.max_file_mib, 64),
+            memory_bytes: mib(keys.memory_mib, 256),
+            disk_bytes: mib(keys.disk_mib, 512),
+            context_kib: keys.context_kib.unwrap_or(512),
+            watched_folders: keys.watched_folders.unwrap_or(4096) as usize,
+            agent_idle: seconds(keys.agent_idle_secs, 3 * 24 * 3600),
+            workspace_idle: seconds(keys.workspace_idle_secs, 3 * 24 * 3600),
+            claim: seconds(keys.claim_secs, 30 * 60),
+        })
+    }
+}
+
+/// Patterns in the syntax of `.gitignore`.
+#[derive(Debug)]
+pub struct Globs(Gitignore);
+
+impl Globs {
+    pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let mut builder = GitignoreBuilder::new("");
+        builder.allow_unclosed_class(false);
+        for pattern in patterns {
+            builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(|error| error.to_string())?;
+        }
+        builder.build().map(Self).map_err(|error| error.to_string())
+    }
+
+    /// Whether the path or a folder above it matches. An absolute path is taken as relative to `/`.
+    pub fn matches(&self, path: &Path) -> bool {
+        !self.0.is_empty()
+            && self.0.matched_path_or_any_parents(path.strip_prefix("/").unwrap_or(path), false).is_ignore()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_key_or_value_is_named() {
+        for (text, named) in [
+            ("read_only = true\nmemory_mb = 3", "line 2, `memory_mb = 3`: unknown field"),
+            ("claim_secs = 0", "claim_secs"),
+            ("deny = \"*.pem\"", "deny"),
+            ("deny = [\"a{b\"]", "a{b"),
+            ("max_file_mib = 5000", "at most 1024"),
+        ] {
+            let problem = Config::parse(text).unwrap_err();
+            assert!(problem.contains(named), "{problem}");
+        }
+    }
+
+    #[test]
+    fn secrets_add_to_the_usual_ones() {
+        let config = Config::parse("secrets = [\"vault/\"]").unwrap();
+        let paths = ["/p/.env.local", "/p/vault/a.txt", "/home/u/.ssh/config", "/p/src/env.rs"];
+        assert_eq!(paths.map(|path| config.secrets.matches(Path::new(path))), [true, true, true, false]);
+    }
+}

@@ -1,0 +1,139 @@
+//! Which paths a caller may name, and what it is told of those that hold no text.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use readledger_proto::FilePath;
+use readledger_proto::refusal::{Code, Refusal};
+
+use super::Refusable;
+use super::wire::refuse;
+use crate::config::Globs;
+use crate::disk::{self, ResolveError};
+use crate::state::{Daemon, Tracked, Unreadable, Workspace};
+
+const MAX_GLOBS: usize = 256;
+const MAX_SUGGESTIONS: usize = 3;
+/// How long a missing file is looked for elsewhere in the tree.
+const SUGGESTION_TIME: Duration = Duration::from_millis(30);
+/// The most of a path that a refusal repeats.
+const MAX_ECHO: usize = 300;
+
+/// A path that the caller may use.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// Resolved.
+    pub path: PathBuf,
+    /// Relative to the root.
+    pub shown: FilePath,
+}
+
+/// The daemon works outside any harness's sandbox, so it confines paths itself.
+pub struct Guard<'a> {
+    daemon: &'a Daemon,
+    pub workspace: Arc<Workspace>,
+    deny: Option<Globs>,
+}
+
+fn echo(path: &Path) -> String {
+    FilePath::from(path).to_string().chars().take(MAX_ECHO).collect()
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(daemon: &'a Daemon, root: &Path, deny: &[String]) -> Refusable<Self> {
+        let unusable = |error| refuse(Code::INVALID_REQUEST, format!("{} cannot be a workspace: {error}.", echo(root)));
+        let workspace = daemon.workspace(root).map_err(unusable)?;
+        if deny.len() > MAX_GLOBS {
+            return Err(refuse(Code::OVER_LIMIT, format!("a caller can have at most {MAX_GLOBS} deny globs.")));
+        }
+        let deny = (!deny.is_empty()).then(|| Globs::new(deny.iter().map(String::as_str))).transpose();
+        Ok(Self {
+            daemon,
+            workspace,
+            deny: deny.map_err(|problem| refuse(Code::INVALID_REQUEST, format!("deny: {problem}")))?,
+        })
+    }
+
+    fn denies(&self, relative: &Path) -> bool {
+        self.daemon.config.deny.matches(relative) || self.deny.as_ref().is_some_and(|deny| deny.matches(relative))
+    }
+
+    /// A resolved path, if the caller may know of it.
+    pub fn admit(&self, path: &Path) -> Option<Target> {
+        let relative = self.workspace.relative(path).filter(|relative| !self.denies(relative))?;
+        Some(Target { path: path.to_owned(), shown: relative.into() })
+    }
+
+    pub fn readable(&self, path: &FilePath) -> Refusable<Target> {
+        let (path, root) = (path.as_path(), &self.workspace.root);
+        let resolved =
+            crate::slow_if(self.workspace.is_remote, || disk::resolve(root, path)).map_err(|error| match error {
+                ResolveError::Outside => {
+                    refuse(Code::PATH_DENIED, format!("{} is outside the workspace {}.", echo(path), echo(root)))
+                }
+                ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
+            })?;
+        self.admit(&resolved).ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))
+    }
+
+    pub fn writable(&self, path: &FilePath) -> Refusable<Target> {
+        let target = self.readable(path)?;
+        // Hooks and config in there run as the user.
+        if target.path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(refuse(
+                Code::PATH_DENIED,
+                format!("{} is inside .git, where nothing is written.", target.shown),
+            ));
+        }
+        if path.as_path().as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(refuse(Code::NOT_TEXT, format!("{} names a folder.", echo(path.as_path()))));
+        }
+        Ok(target)
+    }
+
+    /// Refuses unless the file holds text.
+    pub fn require_text(&self, target: &Target, tracked: &Tracked) -> Refusable<()> {
+        tracked.unreadable.as_ref().map_or(Ok(()), |why| Err(self.unreadable(target, why)))
+    }
+
+    pub fn unreadable(&self, target: &Target, why: &Unreadable) -> Box<Refusal> {
+        let (code, problem) = match why {
+            Unreadable::Missing => match crate::slow(|| self.nearest(&target.path)) {
+                names if names.is_empty() => (Code::FILE_NOT_FOUND, "there is no such file".to_owned()),
+                names => (Code::FILE_NOT_FOUND, format!("there is no such file. Nearest: {}", names.join(", "))),
+            },
+            Unreadable::Folder => (Code::NOT_TEXT, "it is a folder".to_owned()),
+            Unreadable::Special => (Code::NOT_TEXT, "it is a pipe, a socket or a device".to_owned()),
+            Unreadable::Binary => (Code::NOT_TEXT, "it is a binary file".to_owned()),
+            Unreadable::TooLarge(size) => {
+                let limit = self.daemon.config.max_file_bytes >> 20;
+                (Code::OVER_LIMIT, format!("its {size} bytes are over the limit of {limit} MiB (max_file_mib)"))
+            }
+            Unreadable::TooManyLines(limit) => (Code::OVER_LIMIT, format!("it has over {limit} lines")),
+            Unreadable::Io(error) => (Code::IO_ERROR, error.clone()),
+        };
+        refuse(code, format!("{}: {problem}.", echo(target.shown.as_path())))
+    }
+
+    /// Files with a name like that of a missing one: beside it, and then anywhere.
+    fn nearest(&self, missing: &Path) -> Vec<String> {
+        let began = Instant::now();
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let (wanted, whole) = (name(missing), missing.to_string_lossy());
+        let beside = missing.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let anywhere = super::search::walker(&self.workspace.root).build().flatten().map(ignore::DirEntry::into_path);
+        let paths = beside.map(|entry| entry.path()).chain(anywhere).take_while(|_| began.elapsed() < SUGGESTION_TIME);
+        let alike = paths.filter(|path| {
+            let found = name(path);
+            let slips = || strsim::osa_distance(&found, &wanted) <= (wanted.len() / 4).clamp(1, 3);
+            Path::new(&found).file_stem() == Path::new(&wanted).file_stem()
+                || (found.len().abs_diff(wanted.len()) <= 3 && slips())
+        });
+        let ranked = alike.take(200).filter(|path| path != missing).filter_map(|path| {
+            Some((strsim::osa_distance(&path.to_string_lossy(), &whole), echo(self.admit(&path)?.shown.as_path())))
+        });
+        let ranked: std::collections::BTreeSet<(usize, String)> = ranked.collect();
+        ranked.into_iter().take(MAX_SUGGESTIONS).map(|(_, path)| path).collect()
+    }
+}

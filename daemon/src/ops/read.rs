@@ -1,0 +1,101 @@
+//! `read`: lines of a file, or the entries of a folder.
+
+use readledger_engine::{self as engine, Encoding, Labels, Span};
+use readledger_proto::FilePath;
+use readledger_proto::refusal::Code;
+use readledger_proto::reply::{Hunks, Listing, Page, Reading, Unchanged};
+use readledger_proto::request::{Ids, Read};
+
+use super::Refusable;
+use super::call::Turn;
+use super::paths::Target;
+use super::wire::{self, refuse};
+use crate::disk;
+use crate::state::Unreadable;
+
+const DEFAULT_CONTEXT: u32 = 10;
+const MAX_AROUND: usize = 1000;
+/// The heading of a page and its paging line, beside the path.
+const WORDING: usize = 150;
+
+pub fn read(turn: &mut Turn, request: Read) -> Refusable<Reading> {
+    let target = turn.guard.readable(&request.path)?;
+    turn.room.take(wire::path_bytes(&target.shown) + WORDING);
+    let (file, mut tracked) = turn.open(&target);
+    if tracked.unreadable == Some(Unreadable::Folder) {
+        drop(tracked);
+        return crate::slow(|| list(turn, &target, &request)).map(Reading::Listing);
+    }
+    let head = tracked.history.head().clone();
+    let spans = turn.guard.require_text(&target, &tracked).and_then(|()| spans(&request, &target, head.len()));
+    let reading = spans.map(|spans| {
+        let labels = match request.ids {
+            Ids::Witness => Labels::Witnesses,
+            Ids::None => Labels::None,
+            _ => Labels::Ids,
+        };
+        let range = wire::range(Span::new(spans[0].start, spans[spans.len() - 1].end));
+        let (read, total) = (engine::Read { spans, labels, force: request.force }, head.len() as u32);
+        let show = || turn.visit(&file, &mut tracked, |visit, room| visit.read(&read, room));
+        match crate::slow_if(labels == Labels::Witnesses, show) {
+            engine::Reading::Page(excerpt, rest) => {
+                let encoding = (head.encoding() != Encoding::Utf8).then(|| head.encoding().name().to_owned());
+                Reading::Page(Page::new(wire::excerpt(&target.shown, &excerpt), total, rest.map(wire::range), encoding))
+            }
+            engine::Reading::Hunks(excerpt) => {
+                Reading::Hunks(Hunks::new(wire::excerpt(&target.shown, &excerpt), range, total))
+            }
+            engine::Reading::Unchanged { call, renumbered } => {
+                let (calls_ago, label) =
+                    (turn.moment().call.0.saturating_sub(call.0), turn.agent.mind.lock().label(call));
+                Reading::Unchanged(Unchanged::new(target.shown.clone(), range, label, calls_ago, renumbered))
+            }
+        }
+    });
+    turn.leave(&target, &file, &mut tracked);
+    reading
+}
+
+/// The lines or entries that a request asks for, out of `total`. There is always at least one span.
+fn spans(request: &Read, target: &Target, total: usize) -> Refusable<Vec<Span>> {
+    let invalid = |problem: String| Err(refuse(Code::INVALID_REQUEST, format!("{}: {problem}.", target.shown)));
+    if request.around.len() > MAX_AROUND {
+        return Err(refuse(Code::OVER_LIMIT, format!("around can hold at most {MAX_AROUND} lines.")));
+    }
+    // Models count from 0 now and then.
+    let index = |number: u32| number.saturating_sub(1) as usize;
+    let (start, end) = (request.start.map_or(0, index), request.end.map_or(usize::MAX, |end| end as usize));
+    if end <= start {
+        return invalid(format!("end {end} comes before start {}", start + 1));
+    }
+    let context = request.context.unwrap_or(DEFAULT_CONTEXT) as usize;
+    let blocks = request.around.iter().map(|&number| Span::line(index(number)).widened(context, total));
+    let has_range = request.around.is_empty() || request.start.is_some() || request.end.is_some();
+    let spans = Span::merged(blocks.chain(has_range.then(|| Span::new(start.min(total), end.min(total)))));
+    match request.around.iter().copied().map(index).min().unwrap_or(start) {
+        _ if !spans.is_empty() => Ok(spans),
+        0 => Ok(vec![Span::default()]),
+        line => invalid(format!("{} is past the end, which is at {total}", line + 1)),
+    }
+}
+
+fn list(turn: &mut Turn, target: &Target, request: &Read) -> Refusable<Listing> {
+    let entries =
+        target.path.read_dir().map_err(|error| turn.guard.unreadable(target, &Unreadable::Io(error.to_string())))?;
+    let names = entries.flatten().filter_map(|entry| {
+        let (mut name, path) = (entry.file_name(), entry.path());
+        let is_folder = path.is_dir();
+        // A glob that ends with a slash only matches a folder by what is in it.
+        turn.guard.admit(&if is_folder { path.join("_") } else { path }).filter(|_| !disk::is_temp_name(&name))?;
+        name.extend(is_folder.then_some("/".as_ref()));
+        Some(FilePath::from(name))
+    });
+    let mut names: Vec<FilePath> = names.collect();
+    names.sort_unstable();
+    let (total, wanted) = (names.len(), spans(request, target, names.len())?[0]);
+    let page: Vec<FilePath> =
+        names.drain(wanted.range()).take_while(|name| turn.room.take(wire::path_bytes(name) + 1)).collect();
+    let next = (page.len() < wanted.len()).then(|| (wanted.start + page.len() + 1) as u32);
+    turn.touched.push(target.path.clone());
+    Ok(Listing::new(target.shown.clone(), page, total as u32, next))
+}

@@ -1,0 +1,244 @@
+//! The files that some ledger speaks of, one entry for each resolved path.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::ops::{Bound, Deref};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use parking_lot::{ArcMutexGuard, Mutex, RawMutex, RwLock};
+use readledger_engine::{History, Language, Ledger, Text, Time, Version};
+
+use super::{Agent, Unreadable, Workspace};
+use crate::disk::Stamp;
+use crate::upkeep::Alarm;
+
+/// A file's lock, held.
+pub type Held = ArcMutexGuard<RawMutex, Tracked>;
+
+#[derive(Debug)]
+pub struct File {
+    pub path: PathBuf,
+    /// The watcher has reported something since the file was last read.
+    pub suspect: AtomicBool,
+    /// The watcher will report any change.
+    pub armed: AtomicBool,
+    /// Where it was last moved to.
+    pub moved: Mutex<Option<PathBuf>>,
+    /// Those with a ledger. It is apart from the ledgers so that the watcher never waits for a commit.
+    readers: Mutex<Vec<Weak<Agent>>>,
+    tracked: Arc<Mutex<Tracked>>,
+}
+
+#[derive(Debug)]
+pub struct Tracked {
+    pub history: History,
+    /// By the agent's name.
+    pub ledgers: HashMap<Arc<str>, Box<Ledger>>,
+    /// The workspace through which it is watched.
+    pub workspace: Arc<Workspace>,
+    /// The history does not come from the disk yet.
+    pub is_new: bool,
+    /// Why the head is not text, if it is not.
+    pub unreadable: Option<Unreadable>,
+    /// As of the last look, and whether an equal one proves equal bytes.
+    pub stamp: Option<(Stamp, bool)>,
+    /// The permission bits that it last had.
+    pub mode: Option<u32>,
+    pub used: Time,
+    /// It has changed since it was saved.
+    pub is_dirty: bool,
+    /// Its share of the memory and disk totals.
+    pub weight: (usize, usize),
+    /// It has left the table, and whoever waited for its lock must look it up again.
+    pub is_evicted: bool,
+}
+
+/// A shared [`File`] that is equal only to itself.
+#[derive(Clone, Debug)]
+pub struct FileRef(Arc<File>);
+
+impl Deref for FileRef {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.0
+    }
+}
+
+impl PartialEq for FileRef {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for FileRef {}
+
+impl Hash for FileRef {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl FileRef {
+    /// Nothing if it has been evicted.
+    pub fn lock(&self) -> Option<Held> {
+        let held = self.tracked.try_lock_arc().unwrap_or_else(|| crate::slow(|| self.tracked.lock_arc()));
+        (!held.is_evicted).then_some(held)
+    }
+
+    /// Nothing also if it stays busy.
+    pub fn try_lock(&self, patience: Duration) -> Option<Held> {
+        let wait = || (!patience.is_zero()).then(|| crate::slow(|| self.tracked.try_lock_arc_for(patience)))?;
+        self.tracked.try_lock_arc().or_else(wait).filter(|held| !held.is_evicted)
+    }
+
+    pub fn readers(&self) -> Vec<Arc<Agent>> {
+        self.readers.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Makes each of its readers look at it in their next request.
+    pub fn alert_readers(&self) {
+        for agent in self.readers() {
+            agent.pending.lock().insert(self.clone());
+        }
+    }
+
+    /// Gives an agent a ledger.
+    pub fn add_reader(&self, tracked: &mut Tracked, agent: &Arc<Agent>, ledger: Ledger) {
+        if ledger.has_deeds() {
+            agent.written.lock().insert(self.clone());
+        }
+        tracked.ledgers.insert(agent.name.clone(), Box::new(ledger));
+        self.readers.lock().push(Arc::downgrade(agent));
+        agent.files.lock().insert(self.clone());
+        // A signal may have come between the read and now.
+        if self.suspect.load(Ordering::SeqCst) || !self.armed.load(Ordering::SeqCst) {
+            agent.pending.lock().insert(self.clone());
+        }
+    }
+
+    pub fn remove_reader(&self, tracked: &mut Tracked, agent: &Arc<Agent>) {
+        tracked.ledgers.remove(&agent.name);
+        self.readers.lock().retain(|reader| reader.as_ptr() != Arc::as_ptr(agent));
+        agent.drop_file(self);
+    }
+}
+
+#[derive(Default)]
+pub struct Files {
+    /// By the bytes of the path, so that a folder's files are a range.
+    table: RwLock<BTreeMap<Box<[u8]>, FileRef>>,
+    versions: Mutex<HashMap<Version, Weak<Text>>>,
+    /// Those that have changed since they were saved.
+    pub dirty: Mutex<Vec<FileRef>>,
+    /// Those that the watcher cannot cover.
+    pub polled: Mutex<HashSet<FileRef>>,
+    /// The memory that they took when they were last weighed.
+    pub memory: AtomicUsize,
+    /// The same for the store.
+    pub disk: AtomicUsize,
+}
+
+fn key(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+impl Files {
+    pub fn get(&self, path: &Path) -> Option<FileRef> {
+        self.table.read().get(key(path)).cloned()
+    }
+
+    pub fn entry(&self, path: &Path, workspace: &Arc<Workspace>) -> FileRef {
+        self.get(path).unwrap_or_else(|| {
+            let tracked = Tracked {
+                history: History::new(Language::of(path), Arc::new(Text::placeholder(Version::ABSENT))),
+                ledgers: HashMap::default(),
+                workspace: workspace.clone(),
+                is_new: true,
+                unreadable: None,
+                stamp: None,
+                mode: None,
+                used: super::now(),
+                is_dirty: false,
+                weight: (0, 0),
+                is_evicted: false,
+            };
+            let (suspect, armed, tracked) =
+                (AtomicBool::new(true), AtomicBool::new(false), Arc::new(Mutex::new(tracked)));
+            let file = File {
+                path: path.to_owned(),
+                suspect,
+                armed,
+                moved: Mutex::default(),
+                readers: Mutex::default(),
+                tracked,
+            };
+            self.table.write().entry(key(path).into()).or_insert(FileRef(Arc::new(file))).clone()
+        })
+    }
+
+    /// The entry for a path, locked.
+    pub fn lock(&self, path: &Path, workspace: &Arc<Workspace>) -> (FileRef, Held) {
+        loop {
+            let file = self.entry(path, workspace);
+            if let Some(held) = file.lock() {
+                return (file, held);
+            }
+        }
+    }
+
+    /// The file at `path`, and every one beneath it.
+    pub fn under(&self, path: &Path) -> Vec<FileRef> {
+        let prefix = [key(path).strip_suffix(b"/").unwrap_or(key(path)), b"/"].concat();
+        let table = self.table.read();
+        let beneath = table.range::<[u8], _>((Bound::Included(&prefix[..]), Bound::Unbounded));
+        let beneath = beneath.take_while(|(key, _)| key.starts_with(&prefix)).map(|(_, file)| file);
+        table.get(key(path)).into_iter().chain(beneath).cloned().collect()
+    }
+
+    pub fn all(&self) -> Vec<FileRef> {
+        self.under(Path::new("/"))
+    }
+
+    /// Takes a file and its ledgers out of memory. Its readers' generations must have risen first.
+    pub fn evict(&self, file: &FileRef, tracked: &mut Tracked) {
+        file.readers().iter().for_each(|agent| file.remove_reader(tracked, agent));
+        self.set_weight(tracked, (0, 0));
+        tracked.is_evicted = true;
+        self.polled.lock().remove(file);
+        self.table.write().remove(key(&file.path));
+    }
+
+    pub fn mark_dirty(&self, file: &FileRef, tracked: &mut Tracked, alarm: &Alarm) {
+        if !std::mem::replace(&mut tracked.is_dirty, true) {
+            self.dirty.lock().push(file.clone());
+            alarm.note_work();
+        }
+    }
+
+    pub fn set_weight(&self, tracked: &mut Tracked, weight: (usize, usize)) {
+        self.memory.fetch_add(weight.0.wrapping_sub(tracked.weight.0), Ordering::Relaxed);
+        self.disk.fetch_add(weight.1.wrapping_sub(tracked.weight.1), Ordering::Relaxed);
+        tracked.weight = weight;
+    }
+
+    /// The one copy of a version, which `decode` makes if nobody holds it.
+    pub fn version<E>(&self, version: Version, decode: impl FnOnce() -> Result<Text, E>) -> Result<Arc<Text>, E> {
+        if let Some(known) = self.versions.lock().get(&version).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let text = Arc::new(decode()?);
+        let mut versions = self.versions.lock();
+        if versions.len() == versions.capacity() {
+            versions.retain(|_, text| text.strong_count() > 0);
+            let live = versions.len();
+            versions.reserve(live);
+        }
+        versions.insert(version, Arc::downgrade(&text));
+        Ok(text)
+    }
+}

@@ -1,0 +1,186 @@
+//! SQLite in the state folder, written behind the request path.
+//!
+//! A store that was not closed cleanly may lack anything that happened last, a `forget` and issued ids included. So
+//! after a crash nothing counts as in context, and every agent's generation rises. Only two things are written before
+//! a request goes on: that an agent exists, and that its generation has risen.
+//!
+//! No failure here fails a request. The daemon goes on in memory, and says so in `status`.
+
+mod opening;
+mod records;
+mod schema;
+
+use std::fs;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use opening::OpenError;
+pub use opening::{Contents, Ending};
+use parking_lot::Mutex;
+use readledger_engine::Generation;
+use records::{AgentRow, bytes_of};
+pub use records::{FileRow, StoredFile};
+use rusqlite::{Connection, Transaction};
+
+use crate::state::Mind;
+
+const FILE_NAME: &str = "store.sqlite";
+/// An empty file, which a full disk still allows. It says that a daemon ran without recording what it did.
+const UNRECORDED: &str = "store.unrecorded";
+/// The most expired agents whose generation is remembered.
+const MAX_RETIRED: u32 = 100_000;
+
+pub struct Store {
+    pub path: PathBuf,
+    /// What happened to it at start-up.
+    pub warning: Option<String>,
+    /// Or why there is none.
+    connection: Mutex<Result<Connection, String>>,
+    /// The generations that agents start from while there is no connection.
+    fallback: Mutex<HashMap<Arc<str>, u32>>,
+    leap: u32,
+}
+
+impl Store {
+    pub fn open(state: &Path) -> (Self, Contents) {
+        let (path, marker) = (state.join(FILE_NAME), state.join(UNRECORDED));
+        // Where generations are lost, new ones are picked from far enough away that a clash is unlikely.
+        let leap = 1000 + (std::hash::RandomState::new().hash_one(0) % 9000) as u32;
+        let (mut opened, mut warning) = (opening::open(&path, marker.exists().then_some(leap)), None);
+        if let Err(OpenError::Corrupt(problem)) = &opened {
+            let aside = path.with_extension("corrupt");
+            warning = Some(format!("the store was corrupt ({problem}) and was set aside as {}", aside.display()));
+            drop(fs::rename(&path, &aside));
+            ["sqlite-wal", "sqlite-shm"].iter().for_each(|log| drop(fs::remove_file(path.with_extension(log))));
+            opened = opening::open(&path, Some(leap));
+        }
+        warning.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let mut store =
+            Self { path, warning, connection: Mutex::new(Err(String::new())), fallback: Mutex::default(), leap };
+        let (connection, contents) = match opened {
+            Ok((connection, contents)) => {
+                drop(fs::remove_file(marker));
+                (Ok(connection), contents)
+            }
+            Err(error) => (Err(store.give_up(&error)), Contents::default()),
+        };
+        *store.connection.get_mut() = connection;
+        (store, contents)
+    }
+
+    fn give_up(&self, error: &dyn std::fmt::Display) -> String {
+        let reason =
+            format!("ledgers are kept in memory only, because {} cannot be used: {error}", self.path.display());
+        tracing::warn!("{reason}");
+        drop(fs::File::create(self.path.with_file_name(UNRECORDED)));
+        reason
+    }
+
+    /// Why nothing is being saved, if nothing is.
+    pub fn degraded(&self) -> Option<String> {
+        self.connection.lock().as_ref().err().cloned()
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.connection.lock().is_ok()
+    }
+
+    pub fn size(&self) -> u64 {
+        [self.path.clone(), self.path.with_extension("sqlite-wal")]
+            .iter()
+            .filter_map(|path| Some(path.metadata().ok()?.len()))
+            .sum()
+    }
+
+    /// Runs one durable transaction. After a failure the store lacks something, so it is not written to again.
+    fn write<T>(&self, work: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Option<T> {
+        let mut connection = self.connection.lock();
+        let done = connection.as_mut().ok()?.transaction().and_then(|transaction| {
+            let result = work(&transaction)?;
+            transaction.commit().map(|()| result)
+        });
+        done.map_err(|error| *connection = Err(self.give_up(&error))).ok()
+    }
+
+    /// Records that an agent exists, and returns the generation of its ids.
+    pub fn enrol(&self, name: &str) -> Generation {
+        let record = records::write_agent(&Mind::new(Generation::default()), &[]);
+        let sql = "INSERT INTO agents SELECT ?1, floor, ?2 FROM meta WHERE true
+                   ON CONFLICT DO UPDATE SET record = excluded.record RETURNING generation";
+        let stored = self.write(|transaction| transaction.query_row(sql, (name, record), |row| row.get(0)));
+        Generation(stored.unwrap_or_else(|| self.fallback.lock().get(name).copied().unwrap_or(0).max(self.leap)))
+    }
+
+    /// Records generations before they are used.
+    pub fn reserve_generations(&self, raised: &[(Arc<str>, u32)]) {
+        if !raised.is_empty() {
+            self.write(|transaction| {
+                let mut update =
+                    transaction.prepare("UPDATE agents SET generation = max(generation, ?2) WHERE name = ?1")?;
+                raised.iter().try_for_each(|(name, generation)| update.execute((&**name, generation)).map(drop))
+            });
+        }
+    }
+
+    /// Keeps of an agent only the generation that it would come back with.
+    pub fn retire_agent(&self, name: &Arc<str>, generation: u32) {
+        let stored = self.write(|transaction| {
+            transaction.execute("REPLACE INTO agents VALUES (?1, ?2, NULL)", (&**name, generation))?;
+            transaction
+                .execute("DELETE FROM agents WHERE rowid <= last_insert_rowid() - ?1 AND record IS NULL", [MAX_RETIRED])
+        });
+        if stored.is_none() {
+            self.fallback.lock().insert(name.clone(), generation);
+        }
+    }
+
+    pub fn put_agents(&self, rows: &[AgentRow]) {
+        if !rows.is_empty() {
+            self.write(|transaction| {
+                let mut update = transaction
+                    .prepare("UPDATE agents SET generation = max(generation, ?2), record = ?3 WHERE name = ?1")?;
+                rows.iter().try_for_each(|(name, mind, claims)| {
+                    update.execute((&**name, mind.generation.0, records::write_agent(mind, claims))).map(drop)
+                })
+            });
+        }
+    }
+
+    /// Replaces or deletes what is stored for some files.
+    pub fn put_files(&self, rows: &[(&Path, Option<FileRow>)]) {
+        if !rows.is_empty() {
+            self.write(|transaction| {
+                rows.iter().try_for_each(|(path, row)| put_file(transaction, bytes_of(path), row.as_ref()))
+            });
+        }
+    }
+
+    /// Marks the store as complete, and folds its log into it.
+    pub fn close(&self) {
+        self.write(|transaction| transaction.execute("UPDATE meta SET running = 0", []));
+        *self.connection.lock() = Err("the daemon is stopping".to_owned());
+    }
+}
+
+fn put_file(transaction: &Transaction, path: &[u8], row: Option<&FileRow>) -> rusqlite::Result<()> {
+    let mut query = transaction.prepare_cached("SELECT hash FROM uses WHERE path = ?1")?;
+    let stored: HashSet<[u8; 32]> = query.query_map([path], |found| found.get(0))?.collect::<Result<_, _>>()?;
+    let wanted: HashMap<[u8; 32], _> =
+        row.iter().flat_map(|row| &row.versions).map(|text| (text.version().0, text)).collect();
+    for (hash, text) in wanted.iter().filter(|(hash, _)| !stored.contains(*hash)) {
+        transaction
+            .prepare_cached("INSERT OR IGNORE INTO versions VALUES (?1, ?2)")?
+            .execute((hash, text.bytes().as_deref()))?;
+        transaction.prepare_cached("INSERT INTO uses VALUES (?1, ?2)")?.execute((path, hash))?;
+    }
+    for hash in stored.iter().filter(|hash| !wanted.contains_key(*hash)) {
+        transaction.prepare_cached("DELETE FROM uses WHERE path = ?1 AND hash = ?2")?.execute((path, hash))?;
+    }
+    match row {
+        Some(row) => transaction.prepare_cached("REPLACE INTO files VALUES (?1, ?2)")?.execute((path, &row.record)),
+        None => transaction.prepare_cached("DELETE FROM files WHERE path = ?1")?.execute([path]),
+    }
+    .map(drop)
+}

@@ -1,0 +1,110 @@
+//! Opening the store, whatever state it is in, and reading all of it.
+
+use std::fs;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use foldhash::HashMap;
+use readledger_engine::Version;
+use rusqlite::{Connection, ErrorCode};
+
+use super::records::{self, AgentRow, StoredFile};
+use super::schema;
+
+/// How the daemon that last had the store ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    #[default]
+    Clean,
+    /// What it did last may not have been saved.
+    Crash,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub ending: Ending,
+    pub agents: Vec<AgentRow>,
+    pub files: Vec<StoredFile>,
+    pub versions: HashMap<Version, Vec<u8>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("it has format {0}, from a newer readledger, and is left untouched; upgrade to use it")]
+    Newer(u32),
+    #[error("{0}")]
+    Corrupt(String),
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> Self {
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            None | Some(DatabaseCorrupt | NotADatabase | Unknown) => Self::Corrupt(error.to_string()),
+            Some(_) => Self::Unusable(error.to_string()),
+        }
+    }
+}
+
+/// Marks the store as in use. With `unrecorded`, ids may have been issued that it knows nothing of, even to agents
+/// that it knows nothing of, so every generation moves up to that one.
+pub fn open(path: &Path, unrecorded: Option<u32>) -> Result<(Connection, Contents), OpenError> {
+    let mut header = Vec::new();
+    let file = fs::File::options().read(true).append(true).create(true).mode(0o600).open(path);
+    file.and_then(|file| file.take(100).read_to_end(&mut header))
+        .map_err(|error| OpenError::Unusable(error.to_string()))?;
+    let refuse_newer = |format: Option<u32>| {
+        format.filter(|&format| format > schema::FORMAT).map(OpenError::Newer).map_or(Ok(()), Err)
+    };
+    refuse_newer(schema::format_in_header(&header))?;
+    let mut connection = Connection::open(path)?;
+    refuse_newer(Some(schema::format_of(&connection)?))?;
+    schema::migrate(&mut connection)?;
+
+    let transaction = connection.transaction()?;
+    let was_running: bool = transaction.query_row("SELECT running FROM meta", [], |row| row.get(0))?;
+    transaction
+        .execute("UPDATE agents SET generation = generation + 1 WHERE ?1 AND record IS NOT NULL", [was_running])?;
+    transaction.execute("UPDATE meta SET running = 1, floor = floor + ?1", [unrecorded.unwrap_or(0)])?;
+    transaction.execute("UPDATE agents SET generation = generation + ?1 WHERE ?1 > 0", [unrecorded.unwrap_or(0)])?;
+    let ending = if was_running || unrecorded.is_some() { Ending::Crash } else { Ending::Clean };
+    let contents = read(&transaction, ending)?;
+    transaction.commit()?;
+    Ok((connection, contents))
+}
+
+fn read(connection: &Connection, ending: Ending) -> Result<Contents, OpenError> {
+    let damaged = |what: &str| OpenError::Corrupt(format!("{what} is damaged"));
+    let mut contents = Contents { ending, ..Contents::default() };
+
+    let mut query = connection.prepare("SELECT name, generation, record FROM agents WHERE record IS NOT NULL")?;
+    for row in query.query_map([], |row| <(String, u32, Vec<u8>)>::try_from(row))? {
+        let (name, generation, record) = row?;
+        contents
+            .agents
+            .push(records::read_agent(name.into(), generation, &record).ok_or_else(|| damaged("an agent's record"))?);
+    }
+    let mut query = connection.prepare(
+        "SELECT path, record,
+            (SELECT coalesce(sum(length(bytes)), 0) FROM uses JOIN versions USING (hash) WHERE uses.path = files.path)
+         FROM files",
+    )?;
+    for row in query.query_map([], |row| <(Vec<u8>, Vec<u8>, u32)>::try_from(row))? {
+        let (path, record, size) = row?;
+        contents
+            .files
+            .push(records::read_file(path, &record, size as usize).ok_or_else(|| damaged("a file's record"))?);
+    }
+    let mut query = connection.prepare("SELECT hash, bytes FROM versions")?;
+    for row in query.query_map([], |row| <([u8; 32], Vec<u8>)>::try_from(row))? {
+        let (hash, bytes) = row?;
+        if Version::of(&bytes) != Version(hash) {
+            return Err(damaged("a version"));
+        }
+        contents.versions.insert(Version(hash), bytes);
+    }
+    Ok(contents)
+}

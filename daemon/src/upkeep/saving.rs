@@ -1,0 +1,127 @@
+//! Between memory and the store.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use readledger_engine::{Encoding, History, Language, Ledger, Text, Time, Version};
+
+use crate::state::{Agent, Chore, Daemon, FileRef, Tracked, now};
+use crate::store::{Contents, Ending, FileRow, StoredFile};
+
+/// How many files go in one transaction, between which an agent's first request can have the store.
+const BATCH: usize = 128;
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+
+impl Daemon {
+    pub fn is_secret(&self, file: &FileRef, tracked: &Tracked) -> bool {
+        self.config.secrets.matches(&file.path) || tracked.history.has_ever_held(PRIVATE_KEY)
+    }
+}
+
+/// Saves the files that have changed, and the agents that have been active since `saved_until`.
+pub fn save(daemon: &Daemon, saved_until: &mut Time) {
+    let (began, dirty) = (now(), std::mem::take(&mut *daemon.files.dirty.lock()));
+    let mut agents = daemon.agents.all();
+    agents.retain(|agent| agent.mind.lock().active >= *saved_until);
+    save_agents(daemon, &agents);
+    *saved_until = began;
+    for batch in dirty.chunks(BATCH) {
+        let rows: Vec<_> = batch.iter().filter_map(|file| Some((file.path.as_path(), row(daemon, file)?))).collect();
+        daemon.store.put_files(&rows);
+    }
+}
+
+pub(super) fn save_agents(daemon: &Daemon, agents: &[Arc<Agent>]) {
+    let row = |agent: &Arc<Agent>| {
+        (agent.name.clone(), agent.mind.lock().clone(), daemon.claims.in_force(|claim| claim.agent == agent.name))
+    };
+    daemon.store.put_agents(&agents.iter().map(row).collect::<Vec<_>>());
+}
+
+/// What the store should hold for a file, which may be nothing. There is no answer for an evicted file.
+fn row(daemon: &Daemon, file: &FileRef) -> Option<Option<FileRow>> {
+    let mut tracked = file.lock()?;
+    tracked.is_dirty = false;
+    if tracked.ledgers.is_empty() {
+        daemon.files.evict(file, &mut tracked);
+        return Some(None);
+    }
+    let row = (!daemon.is_secret(file, &tracked) && daemon.store.is_working()).then(|| FileRow::of(&tracked));
+    let weight = (tracked.weight.0, row.as_ref().map_or(0, FileRow::size));
+    daemon.files.set_weight(&mut tracked, weight);
+    Some(row)
+}
+
+pub fn close(daemon: &Daemon) {
+    // The ids of a secret are not saved, so they must not come round again.
+    let mut unsaved = BTreeSet::new();
+    for file in daemon.files.all() {
+        if let Some(tracked) = file.lock().filter(|tracked| tracked.is_dirty || tracked.weight.1 == 0) {
+            unsaved.extend(tracked.ledgers.keys().filter(|_| daemon.is_secret(&file, &tracked)).cloned());
+        }
+    }
+    unsaved.iter().filter_map(|name| daemon.agents.get(name)).for_each(|agent| agent.mind.lock().generation.0 += 1);
+    save(daemon, &mut Time::default());
+    daemon.store.close();
+}
+
+/// Fills a new daemon from the store. Every file is suspect, so what changed meanwhile is in each agent's first reply.
+pub fn restore(daemon: &Daemon, contents: Contents) {
+    let Contents { ending, agents, files, mut versions } = contents;
+    for (name, mut mind, claims) in agents {
+        if ending == Ending::Crash {
+            mind.forget_all();
+        }
+        mind.roots.iter().for_each(|(root, _)| daemon.workspaces.entry(root).note_use(mind.active));
+        daemon.agents.add(Agent::new(name, mind));
+        daemon.claims.add(&claims);
+    }
+    let mut lost = BTreeSet::new();
+    for stored in files {
+        let readers: Vec<String> = stored.ledgers.iter().map(|(name, _)| name.clone()).collect();
+        let path = stored.path.clone();
+        if restore_file(daemon, stored, &mut versions, ending).is_none() {
+            tracing::warn!("the stored ledgers of {} do not fit together and are dropped", path.display());
+            daemon.store.put_files(&[(&path, None)]);
+            lost.extend(readers);
+        }
+    }
+    let lost: Vec<Arc<Agent>> = lost.iter().filter_map(|name| daemon.agents.get(name)).collect();
+    super::eviction::raise_generations(daemon, &lost);
+}
+
+fn restore_file(
+    daemon: &Daemon,
+    stored: StoredFile,
+    versions: &mut HashMap<Version, Vec<u8>>,
+    ending: Ending,
+) -> Option<()> {
+    let fetch = |version, encoding: Encoding| {
+        let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
+        daemon.files.version(version, decode).ok()
+    };
+    let mut history = History::restore(stored.history, Language::of(&stored.path), fetch)?;
+    let ledgers = stored.ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
+    let ledgers: Vec<_> =
+        ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
+
+    let workspace = daemon.workspaces.entry(&stored.root);
+    workspace.note_use(stored.used);
+    let (file, mut tracked) = daemon.files.lock(&stored.path, &workspace);
+    (tracked.history, tracked.is_new, tracked.used, tracked.mode) = (history, false, stored.used, stored.mode);
+    for (agent, mut ledger) in ledgers {
+        if ending == Ending::Crash {
+            ledger.distrust();
+        }
+        file.add_reader(&mut tracked, &agent, ledger);
+    }
+    let weight = (super::eviction::weigh(&tracked), stored.size);
+    daemon.files.set_weight(&mut tracked, weight);
+    if ending == Ending::Crash || tracked.ledgers.is_empty() {
+        daemon.mark_dirty(&file, &mut tracked);
+    }
+    daemon.inbox.schedule(Chore::File(file), Duration::ZERO);
+    Some(())
+}
