@@ -63,6 +63,7 @@ fn text_comes_from_arguments_files_and_standard_input() {
     assert_eq!(rig.text("d/f"), "x = -2\nx = -2\n");
 
     run(&mut rig.command(&["patch"]), "*** Begin Patch\n*** Add File: g\n+hi\n*** End Patch\n").exits(0);
+    rig.cli(&["read", "g"]).exits(0).says("|hi");
     rig.cli(&["write", "g", "--content", "-1\n"]).exits(0);
     assert_eq!(rig.text("g"), "-1\n");
     rig.cli(&["undo"]).exits(0);
