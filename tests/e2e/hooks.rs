@@ -166,30 +166,31 @@ fn claude_codes_compaction_and_resume_empty_the_whole_conversation() {
     both_read("|one");
     let starts = ["compact", "resume", "clear", "fork"].map(|source| ("SessionStart", json!({"source": source})));
     for (event, payload) in starts.into_iter().chain([("PreCompact", json!({"trigger": "auto"}))]) {
-        both_read("[unchanged]");
         assert_eq!(parent.send(event, payload), Value::Null);
         both_read("|one");
     }
+    both_read("[unchanged]");
 }
 
 #[test]
 fn claude_codes_root_does_not_follow_its_shell() {
     let rig = rig_with_file();
-    let payload = json!({
-        "hook_event_name": "PreToolUse", "session_id": "s", "cwd": rig.top, "tool_name": "mcp__readledger__changes",
-    });
-    let ran = run(rig.command(&["hook", "claude-code"]).env("CLAUDE_PROJECT_DIR", &rig.root), &payload.to_string());
-    assert_eq!(ran.json()["hookSpecificOutput"]["updatedInput"]["_readledger"]["root"], json!(rig.root));
+    rig.save("sub/g", "");
+    Session::new(&rig, "claude-code").read_through(&mut Mcp::start(&rig, &[]));
+    rig.save("f", "1\ntwo\nthree\n");
+    let payload = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": rig.root.join("sub")});
+    run(rig.command(&["hook", "claude-code"]).env("CLAUDE_PROJECT_DIR", &rig.root), &payload.to_string()).says(OUTSIDE);
 }
 
 #[test]
-fn a_server_with_another_root_than_the_hooks_gives_no_short_answers() {
+fn compaction_reaches_a_server_with_another_root_than_the_hooks() {
     let rig = rig_with_file();
-    rig.save("sub/f", "inner\n");
-    let (session, mut mcp) = (Session::new(&rig, "claude-code"), Mcp::start(&rig, &["--root", "sub"]));
-    for _ in 0..2 {
-        has(session.read_through(&mut mcp), "|inner");
-    }
+    rig.save("../elsewhere/f", "far\n");
+    let (session, mut mcp) = (Session::new(&rig, "claude-code"), Mcp::start(&rig, &["--root", "../elsewhere"]));
+    has(session.read_through(&mut mcp), "|far");
+    session.send("PreCompact", json!({"trigger": "manual"}));
+    has(session.read_through(&mut mcp), "|far");
+    has(session.read_through(&mut mcp), "[unchanged]");
 }
 
 #[test]

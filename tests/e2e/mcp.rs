@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::Write;
 
+use readledger_client::State;
 use serde_json::{Value, json};
 
-use crate::rig::{Process, Rig, id};
+use crate::rig::{Process, Rig, eventually, id};
 
 const TEXT: &str = "|one";
 const SHORT: &str = "[unchanged]";
@@ -185,6 +186,23 @@ fn a_cancel_undoes_nothing() {
 }
 
 #[test]
+fn a_call_cancelled_in_flight_stands_but_was_not_shown() {
+    let rig = rig_with_file();
+    let mut mcp = Mcp::start(&rig, &["--agent", "ann"]);
+    mcp.read_gives(json!({}), TEXT);
+    let writer = File::options().append(true).open(rig.root.join("f")).unwrap();
+    let edit = json!({"path": "f", "old_string": "two", "new_string": "2"});
+    let slow = mcp.send("tools/call", json!({"name": "edit", "arguments": edit}));
+    mcp.cancel(slow);
+    mcp.request("ping", json!({}));
+    drop(writer);
+
+    let ann = rig.agent("ann");
+    eventually("the ledger is emptied", || (ann.check("f").unwrap() == State::Unread).then_some(()));
+    assert_eq!(rig.text("f"), "one\n2\nthree\n");
+}
+
+#[test]
 fn a_slow_call_delays_no_other() {
     let rig = rig_with_file();
     rig.save("busy", "old\n");
@@ -203,9 +221,9 @@ fn codex_threads_and_windows_are_contexts() {
     let rig = rig_with_file();
     let mut mcp = Mcp::start(&rig, &["--agent", "team"]);
     mcp.read_gives(codex("s", "s", 0, "call_1"), TEXT);
-    has(mcp.read_gives(codex("s", "s", 0, "call_2"), SHORT), "call_1");
-    mcp.read_gives(codex("s", "kid", 0, "call_3"), TEXT);
-    mcp.read_gives(codex("s", "s", 0, "call_4"), SHORT);
+    mcp.read_gives(codex("s", "kid", 0, "call_2"), TEXT);
+    has(mcp.read_gives(codex("s", "s", 0, "call_3"), SHORT), "call_1");
+    mcp.read_gives(codex("s", "s", 0, "call_4"), TEXT);
     mcp.read_gives(codex("s", "s", 1, "call_5"), TEXT);
     rig.cli(&["status"]).exits(0).says("team-");
 }

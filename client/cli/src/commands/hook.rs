@@ -95,7 +95,6 @@ impl Hook {
             Event::BeforeOurTool => {
                 let badge = Badge {
                     agent: agent.name().to_owned(),
-                    root: agent.root().to_owned(),
                     call: payload.tool_use_id.clone(),
                     reports_losses: harness.reports_losses(),
                 };

@@ -1,7 +1,5 @@
 //! Turns a harness's ids into agent names, the same way for hooks and for the MCP server.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 /// The name of one model context: `label-digest`, and `label-digest/digest` for a sub-agent.
@@ -27,11 +25,11 @@ fn digest(id: &str) -> String {
 }
 
 /// What a hook adds to the arguments of our tools, where the harness does not tell the MCP server who is calling.
+///
+/// A model can write one too, so it must hold nothing that widens what a call may touch.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Badge {
     pub agent: String,
-    /// The workspace in which the hooks report. It is only ever compared, so a forged badge opens no other folder.
-    pub root: PathBuf,
     pub call: Option<String>,
     /// Whether the hooks hear when this agent loses context.
     pub reports_losses: bool,

@@ -114,9 +114,8 @@ impl Callers {
 
     /// The hook's name for the agent stands, since that is the name under which it reports compaction.
     fn badge(&self, arguments: &Value) -> Option<Caller> {
-        let badge = Badge::deserialize(arguments.get(Badge::ARGUMENT)?).ok()?;
-        let reports_losses = badge.reports_losses && badge.root == self.policy.root;
-        Some(Caller { name: badge.agent, call: badge.call, window: None, forked_from: None, reports_losses })
+        let Badge { agent, call, reports_losses } = Badge::deserialize(arguments.get(Badge::ARGUMENT)?).ok()?;
+        Some(Caller { name: agent, call, window: None, forked_from: None, reports_losses })
     }
 
     fn nameless(&self) -> Caller {
