@@ -1,6 +1,7 @@
 //! Telling an agent what changed under it.
 
 use crate::ledger::{Doubt, Standing};
+use crate::show::Layout;
 use crate::{Author, Budget, Excerpt, Span, Version, Visit};
 
 /// The lines shown on each side of a change.
@@ -87,7 +88,7 @@ impl Visit<'_> {
         if version == Version::ABSENT {
             return Some(Notice::Gone(author));
         }
-        let excerpt = Excerpt::fit(self.history.head(), &[], crate::show::Clipping::Start, budget);
+        let excerpt = Excerpt::fit(self.history.head(), &[], Layout::BARE, budget);
         let (formatting_only, overwritten) = (false, !self.ledger.view.own.runs().is_empty());
         Some(Notice::Changed(Changed { authors: vec![author], formatting_only, overwritten, excerpt, rest: None }))
     }

@@ -50,7 +50,8 @@ impl Visit<'_> {
             self.ledger.view.last_short = Some((asked, call));
             return short;
         }
-        let mut excerpt = Excerpt::fit(self.history.head(), &read.spans, Clipping::Start, budget);
+        let layout = self.layout(read.labels, Clipping::Start);
+        let mut excerpt = Excerpt::fit(self.history.head(), &read.spans, layout, budget);
         self.deliver(&mut excerpt, read.labels, Standing::Read);
         let next = excerpt.lines.last().map_or(0, |shown| shown.line + 1);
         let rest = read.spans.iter().map(|span| span.clamp_to(Span::new(next, usize::MAX)));
@@ -74,7 +75,8 @@ impl Visit<'_> {
         }
         let size = |spans: &[Span]| spans.iter().map(|span| span.len()).sum::<usize>();
         let (call, mut room) = (latest?, *budget);
-        let fits = Excerpt::fit(self.history.head(), &hunks, Clipping::Start, &mut room).complete;
+        let fits =
+            Excerpt::fit(self.history.head(), &hunks, self.layout(Labels::Ids, Clipping::Start), &mut room).complete;
         if !fits || (read.labels != Labels::Ids && !hunks.is_empty()) || FEW * size(&hunks) > size(&read.spans) {
             return None;
         }
@@ -96,9 +98,9 @@ impl Visit<'_> {
     pub fn hits(&mut self, hits: &[(usize, usize)], context: usize, budget: &mut Budget) -> (Excerpt, usize) {
         let total = self.history.head().len();
         let focus: Vec<Point> = hits.iter().map(|&(line, column)| Point { line, column }).collect();
+        let layout = self.layout(Labels::Ids, Clipping::Around(&focus));
         let wanted = hits.iter().flat_map(|&(line, _)| [Span::line(line), Span::line(line).widened(context, total)]);
-        let mut excerpt =
-            Excerpt::fit(self.history.head(), &wanted.collect::<Vec<_>>(), Clipping::Around(&focus), budget);
+        let mut excerpt = Excerpt::fit(self.history.head(), &wanted.collect::<Vec<_>>(), layout, budget);
         self.deliver(&mut excerpt, Labels::Ids, Standing::Read);
         let shown = |line| excerpt.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
         let count = hits.iter().take_while(|&&(line, _)| shown(line)).count();

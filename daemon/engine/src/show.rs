@@ -12,8 +12,8 @@ use crate::{LineId, Span, Text, Visit, Witness};
 pub const MAX_LINE_CHARS: usize = 2000;
 /// How much of such a line is shown where it is not what was asked for.
 const GLIMPSE_CHARS: usize = 240;
-/// What a line costs beside its text and number: the tag, a suffix or witness, and punctuation.
-const LINE_OVERHEAD: usize = 12;
+/// What a line with a witness costs beside its text and number. One in many is a digit or two longer.
+const WITNESS_BYTES: usize = 11;
 /// What the marks of clipping or of a cut cost.
 const MARK_OVERHEAD: usize = 80;
 
@@ -92,6 +92,19 @@ pub struct Excerpt {
     pub complete: bool,
 }
 
+/// What the lines of an excerpt will look like.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout<'a> {
+    pub clipping: Clipping<'a>,
+    /// What each costs beside its text and number.
+    pub label_bytes: usize,
+}
+
+impl Layout<'_> {
+    /// For lines that a person is shown, without labels.
+    pub const BARE: Self = Self { clipping: Clipping::Start, label_bytes: 2 };
+}
+
 /// Which part of a long line to show.
 #[derive(Clone, Copy)]
 pub(crate) enum Clipping<'a> {
@@ -103,17 +116,17 @@ pub(crate) enum Clipping<'a> {
 
 impl Excerpt {
     /// As many of the lines as fit, taking the spans in order of importance. They have no labels yet.
-    pub(crate) fn fit(text: &Arc<Text>, wanted: &[Span], clipping: Clipping, budget: &mut Budget) -> Self {
+    pub(crate) fn fit(text: &Arc<Text>, wanted: &[Span], layout: Layout, budget: &mut Budget) -> Self {
         let (mut lines, mut taken, mut complete) = (Vec::new(), SpanMap::default(), true);
         'spans: for &span in wanted {
             let span = span.clamp_to(text.span());
             for gap in taken.gaps(span, |()| true) {
                 // Each block may be parted from the one before by a line of dots.
-                let mut overhead = LINE_OVERHEAD + gap.end.ilog10() as usize + 4;
+                let mut overhead = layout.label_bytes + gap.end.ilog10() as usize + 1 + 4;
                 budget.lines = budget.lines.saturating_sub(1);
                 for line in gap.range() {
                     let whole = text.line(line);
-                    let part = clip(whole, line, clipping);
+                    let part = clip(whole, line, layout.clipping);
                     let marks = if part.len() < whole.len() { MARK_OVERHEAD } else { 0 };
                     if !budget.take(overhead + marks + escaped_len(&whole[part.clone()])) {
                         complete = false;
@@ -167,6 +180,15 @@ fn escaped_len(text: &str) -> usize {
 }
 
 impl Visit<'_> {
+    pub(crate) fn layout<'a>(&self, labels: Labels, clipping: Clipping<'a>) -> Layout<'a> {
+        let label_bytes = match labels {
+            Labels::Ids => ":c7|\n".len() + self.ledger.ids.longest_suffix(self.reader.generation),
+            Labels::Witnesses => WITNESS_BYTES,
+            Labels::None => Layout::BARE.label_bytes,
+        };
+        Layout { clipping, label_bytes }
+    }
+
     /// Shows lines with their ids and the removals among them, as far as they fit.
     pub(crate) fn show(
         &mut self,
@@ -175,7 +197,8 @@ impl Visit<'_> {
         focus: &[Point],
         budget: &mut Budget,
     ) -> Excerpt {
-        let mut excerpt = Excerpt::fit(self.history.head(), wanted, Clipping::Around(focus), budget);
+        let mut excerpt =
+            Excerpt::fit(self.history.head(), wanted, self.layout(Labels::Ids, Clipping::Around(focus)), budget);
         let cuts = self.ledger.view.doubts.iter().filter(|doubt| doubt.hole.is_empty());
         excerpt.add_cuts(cuts.filter_map(|doubt| Some((doubt.hole.start, doubt.untold.filter(|&n| n > 0)?))), budget);
         self.deliver(&mut excerpt, Labels::Ids, standing);

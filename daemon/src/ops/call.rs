@@ -15,8 +15,9 @@ use super::paths::{Guard, Target};
 use super::wire::refuse;
 use crate::state::{Agent, Daemon, FileRef, Held, Look, MAX_AGENTS, Mind, Refreshed, Tracked, now};
 
-/// Together these stay under 24 KB and 2,000 lines, with room for a refusal's message.
-const OUTCOME: Budget = Budget { bytes: 19_000, lines: 1600 };
+/// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
+const REPLY: Budget = Budget { bytes: 23_000, lines: 1950 };
+/// The part of that which notices take, when there are any.
 const NOTICES: Budget = Budget { bytes: 4000, lines: 300 };
 const MAX_NAME_BYTES: usize = 200;
 /// How long a read waits for a file that is being rewritten.
@@ -30,6 +31,7 @@ pub struct Turn<'a> {
     /// The room that is left for the outcome.
     pub room: Budget,
     pub(super) notice_room: Budget,
+    has_notice_room: bool,
     pub(super) notices: Vec<Notice>,
     /// The files whose ledger this call has moved, each as it was before.
     pub(super) visited: Vec<(FileRef, Checkpoint)>,
@@ -65,8 +67,9 @@ impl<'a> Turn<'a> {
             caller,
             agent,
             guard,
-            room: OUTCOME,
-            notice_room: NOTICES,
+            room: REPLY,
+            notice_room: Budget { bytes: 0, lines: 0 },
+            has_notice_room: false,
             notices: Vec::new(),
             visited: Vec::new(),
             touched: Vec::new(),
@@ -83,6 +86,15 @@ impl<'a> Turn<'a> {
     /// The agent as the engine sees it, at `moment` or else at its last call.
     pub fn reader(&self, moment: Option<Moment>) -> Reader {
         self.agent.reader(moment, self.caller.dedup.then_some(self.daemon.config.context_kib))
+    }
+
+    /// Takes the notices' room out of what the outcome has left, once.
+    pub fn make_room_for_notices(&mut self) {
+        if !std::mem::replace(&mut self.has_notice_room, true) {
+            let Budget { bytes, lines } = self.room;
+            self.notice_room = Budget { bytes: bytes.min(NOTICES.bytes), lines: lines.min(NOTICES.lines) };
+            self.room = Budget { bytes: bytes - self.notice_room.bytes, lines: lines - self.notice_room.lines };
+        }
     }
 
     /// Locks a file that the request names.
@@ -123,6 +135,10 @@ impl<'a> Turn<'a> {
         (&mut tracked.history, tracked.ledgers.get_mut(&self.agent.name).expect("it was just added"))
     }
 
+    pub(super) fn has_visited(&self, file: &FileRef) -> bool {
+        self.visited.iter().any(|(visited, _)| visited == file)
+    }
+
     /// Runs `act` on the agent's view of a file, with the room that is left for the outcome.
     pub fn visit<T>(
         &mut self,
@@ -138,8 +154,11 @@ impl<'a> Turn<'a> {
         }
         let (reader, is_slow) = (self.reader(Some(self.moment())), self.daemon.is_slow(tracked));
         let (history, ledger) = self.ledger(file, tracked);
-        if !self.visited.iter().any(|(visited, _)| visited == file) {
+        if !self.has_visited(file) {
             self.visited.push((file.clone(), ledger.checkpoint()));
+        }
+        if ledger.has_news(history) {
+            self.make_room_for_notices();
         }
         let is_slow = (is_slow && !ledger.is_acquainted()) || ledger.may_need_diff(history);
         crate::slow_if(is_slow, || act(&mut Visit::begin(history, ledger, &reader), &mut self.room))

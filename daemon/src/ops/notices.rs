@@ -50,67 +50,72 @@ impl Turn<'_> {
         ledger.is_some_and(|ledger| ledger.has_news(&tracked.history) || (self.is_sweep && ledger.is_owed_lines()))
     }
 
+    /// For an outcome that could fill the reply: sets room aside if other files have news.
+    pub fn expect_notices(&mut self) {
+        if !self.waiting().is_empty() {
+            self.make_room_for_notices();
+        }
+    }
+
     /// Every notice of the reply.
     pub fn notices(&mut self) -> Vec<Notice> {
         if self.is_rehearsal {
             return Vec::new();
         }
-        let claims = self.claims();
-        let mut files: Vec<FileRef> = self.agent.pending.lock().drain().collect();
-        let is_due = self.agent.swept.lock().elapsed() > SWEEP_EVERY;
-        if self.is_sweep || is_due {
-            *self.agent.swept.lock() = Instant::now();
-            files = self.agent.all_files();
+        let (claims, waiting, mut left_out) = (self.claims(), self.waiting(), 0);
+        self.make_room_for_notices();
+        for (n, (target, file)) in waiting.iter().enumerate() {
+            let share = FAIR_SHARE.max(self.notice_room.bytes / (waiting.len() - n));
+            let may_announce = !self.has_visited(file) && self.notice_room.bytes >= LEAST_ROOM;
+            match may_announce.then(|| file.try_lock(PATIENCE)).flatten() {
+                Some(mut tracked) => self.announce(target, file, &mut tracked, share),
+                None => left_out += 1,
+            }
         }
-        files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        let is_slow = files.len() > MANY || self.guard.workspace.is_remote;
-        let left_out = crate::slow_if(is_slow, || self.gather(&files));
         let branch = self.branch().map(Notice::Branch);
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         branch.into_iter().chain(std::mem::take(&mut self.notices)).chain(more).chain(claims).collect()
     }
 
-    /// Returns how many files have news that did not fit.
-    fn gather(&mut self, files: &[FileRef]) -> u32 {
-        let (mut waiting, mut again, mut patience) =
-            (Vec::new(), Vec::new(), if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE });
+    /// The files that have news, in order. They stay pending until they have none.
+    fn waiting(&self) -> Vec<(Target, FileRef)> {
+        let mut files: Vec<FileRef> = std::mem::take(&mut *self.agent.pending.lock()).into_iter().collect();
+        if self.is_sweep || self.agent.swept.lock().elapsed() > SWEEP_EVERY {
+            *self.agent.swept.lock() = Instant::now();
+            files = self.agent.all_files();
+        }
+        if files.is_empty() {
+            return Vec::new();
+        }
+        files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        crate::slow_if(files.len() > MANY || self.guard.workspace.is_remote, || self.with_news(files))
+    }
+
+    fn with_news(&self, files: Vec<FileRef>) -> Vec<(Target, FileRef)> {
+        let (mut waiting, mut again) = (Vec::new(), Vec::new());
+        let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for file in files {
-            let found = self.guard.admit(&file.path).and_then(|target| {
-                Some((
-                    target,
-                    file.try_lock(patience).or_else(|| {
-                        patience /= 2;
-                        None
-                    })?,
-                ))
-            });
-            let Some((target, mut tracked)) = found else {
-                again.extend((self.daemon.files.get(&file.path).as_ref() == Some(file)).then_some(file));
+            let Some(target) = self.guard.admit(&file.path) else {
+                again.push(file);
+                continue;
+            };
+            let Some(mut tracked) = file.try_lock(patience) else {
+                patience /= 2;
+                again.extend((self.daemon.files.get(&file.path).as_ref() == Some(&file)).then_some(file));
                 continue;
             };
             // What the outcome shows of a file must not be older than the notice above it.
-            let was_visited = self.visited.iter().any(|(visited, _)| visited == file);
             let is_slow = self.daemon.is_slow(&tracked) && file.suspect.load(SeqCst);
-            let is_current = was_visited
-                || crate::slow_if(is_slow, || self.daemon.refresh(file, &mut tracked, Look::Passing))
-                    == Refreshed::Current;
+            let refresh = || self.daemon.refresh(&file, &mut tracked, Look::Passing);
+            let is_current = self.has_visited(&file) || crate::slow_if(is_slow, refresh) == Refreshed::Current;
             let has_news = self.has_news(&tracked);
             if has_news && is_current {
-                waiting.push((target, file, was_visited));
+                waiting.push((target, file.clone()));
             }
             again.extend((has_news || file.suspect.load(SeqCst) || !file.armed.load(SeqCst)).then_some(file));
         }
-        self.agent.pending.lock().extend(again.into_iter().cloned());
-
-        let mut left_out = 0;
-        for (n, (target, file, was_visited)) in waiting.iter().enumerate() {
-            let share = FAIR_SHARE.max(self.notice_room.bytes / (waiting.len() - n));
-            match (!was_visited && self.notice_room.bytes >= LEAST_ROOM).then(|| file.try_lock(patience)).flatten() {
-                Some(mut tracked) => self.announce(target, file, &mut tracked, share),
-                None => left_out += 1,
-            }
-        }
-        left_out
+        self.agent.pending.lock().extend(again);
+        waiting
     }
 
     fn announce(&mut self, target: &Target, file: &FileRef, tracked: &mut Tracked, share: usize) {

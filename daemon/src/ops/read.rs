@@ -20,6 +20,7 @@ const WORDING: usize = 150;
 
 pub fn read(turn: &mut Turn, request: Read) -> Refusable<Reading> {
     let target = turn.guard.readable(&request.path)?;
+    turn.expect_notices();
     turn.room.take(wire::path_bytes(&target.shown) + WORDING);
     let (file, mut tracked) = turn.open(&target);
     if tracked.unreadable == Some(Unreadable::Folder) {

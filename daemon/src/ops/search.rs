@@ -43,6 +43,7 @@ pub fn search(turn: &mut Turn, request: Search) -> Refusable<Hits> {
             return Err(turn.guard.unreadable(&top, &Unreadable::Missing));
         }
         let files = count(turn, &top, &request, &matcher)?;
+        turn.expect_notices();
         Ok(page(turn, files, &request, &matcher))
     })
 }

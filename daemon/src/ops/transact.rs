@@ -102,6 +102,7 @@ pub fn run(turn: &mut Turn, batch: &Batch) -> Refusable<Receipt> {
         let by = if turn.caller.read_only { "this client" } else { "the daemon" };
         return Err(refuse(Code::READ_ONLY, format!("{by} is set to be read-only.")));
     }
+    turn.make_room_for_notices();
     let began = Instant::now();
     loop {
         let locked = batch.jobs.values().map(|(target, job)| (target, job, turn.lock(target)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::plan::{Intent, Plan};
 use crate::ledger::{Outcome, Seen, Standing};
-use crate::show::Clipping;
+use crate::show::{Clipping, Layout};
 use crate::{Budget, Excerpt, Hunk, Span, Text, Time, Visit};
 
 /// The lines shown on each side of a change.
@@ -101,7 +101,7 @@ impl Plan {
         let gone: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
         Receipt {
             excerpt,
-            removed: Excerpt::fit(old, &gone, Clipping::Start, &mut { PREVIEW }),
+            removed: Excerpt::fit(old, &gone, Layout::BARE, &mut { PREVIEW }),
             lines_added: hunks.iter().map(|hunk| hunk.new.len()).sum(),
             lines_removed: gone.iter().map(|span| span.len()).sum(),
             remarks: self.remarks.clone(),
@@ -114,7 +114,7 @@ impl Visit<'_> {
     pub fn preview(&self, plan: &Plan, budget: &mut Budget) -> Receipt {
         let (old, plan) = plan.own_change(self.history.head());
         plan.receipt(old, budget, |wanted, budget| {
-            Excerpt::fit(&plan.text, wanted, Clipping::Around(&plan.focus), budget)
+            Excerpt::fit(&plan.text, wanted, Layout { clipping: Clipping::Around(&plan.focus), ..Layout::BARE }, budget)
         })
     }
 

@@ -53,6 +53,13 @@ impl Ids {
         self.runs.iter().find(|run| run.span.has(id.line) && run.suffix == id.suffix && run.tags_of(line) == [id.tag])
     }
 
+    /// The most letters that an id can have when it is next shown. No old id is of a later generation, and a serial
+    /// is below the number of runs.
+    pub fn longest_suffix(&self, generation: Generation) -> usize {
+        let digits = |n: usize, base| n.checked_ilog(base).map_or(0, |log| log as usize + 1);
+        digits(generation.0 as usize, 10) + digits(self.runs.len(), 16)
+    }
+
     /// Makes sure that an id which the agent got from somewhere else is never issued.
     pub fn bar(&mut self, id: LineId) {
         if self.run_of(id).is_none() {
