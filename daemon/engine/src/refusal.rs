@@ -51,7 +51,6 @@ pub enum Cause {
     HunkElsewhere,
     Ambiguous { matches: usize, in_patch: bool },
     Renumbered { named: Span, now: Span },
-    MixedNumbering(Span),
     UnknownId(String),
     MisplacedId(String, Vec<usize>),
     ExpiredId(String),
@@ -83,7 +82,7 @@ impl Cause {
             MissInUnreadFile | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => Class::FileNotRead,
             Miss { .. } | ScopeNotFound(_) | HunkElsewhere => Class::StringNotFound,
             Ambiguous { .. } => Class::AmbiguousMatch,
-            Renumbered { .. } | MixedNumbering(_) => Class::AmbiguousLine,
+            Renumbered { .. } => Class::AmbiguousLine,
             NumberNotShown(_) => Class::FileNotRead,
             PastEnd { .. } => Class::InvalidRequest,
             UnknownId(_) | MisplacedId(..) => Class::UnknownId,
@@ -143,7 +142,7 @@ impl fmt::Display for Cause {
                 f.write_str("the file has changed since you read it. Write it again with the changes below in mind.")
             }
             FileChangedSinceAnonymousRead => {
-                f.write_str("the file has changed since its last read. Read it again, or use force.")
+                f.write_str("the file has changed since its last read, and this connection has no agent name. Read it again, or use force.")
             }
             MissInUnreadFile => {
                 f.write_str("the text is not there, and you have not read the lines that are most like it.")
@@ -151,7 +150,7 @@ impl fmt::Display for Cause {
             NotShown(span) | NumberNotShown(span) => write!(f, "you had not been shown {}. {RETRY}", Numbers(*span)),
             PastEnd { line, total } => write!(f, "there is no line {}: the file has {total}.", line + 1),
             FileNotHeld => f.write_str(
-                "it exists, and not all of it is in your context. See the rest before you replace it, or use force.",
+                "it exists, and not all of it is in your context. What you lack is below; write again to replace it.",
             ),
             FileHasClippedLines => write!(
                 f,
@@ -182,13 +181,6 @@ impl fmt::Display for Cause {
                 Numbers(*named),
                 Numbers(*now)
             ),
-            MixedNumbering(named) => {
-                write!(
-                    f,
-                    "you saw the ends of {0} in different versions. {BY_ID}, or read {0} with force.",
-                    Numbers(*named)
-                )
-            }
             UnknownId(id) => write!(f, "you were never shown {id} in this file. {BY_ID}."),
             MisplacedId(id, lines) => {
                 let lines: Vec<String> = lines.iter().map(|line| (line + 1).to_string()).collect();

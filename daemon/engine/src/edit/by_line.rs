@@ -132,27 +132,16 @@ impl Locator<'_> {
             };
         }
         let named = Named { ends, start: points[0], end: points[1] };
+        // The other end of a range may come from a later version than the agent has been told of.
+        let revealed = self.view.told_at.max(ends[0].rev).max(ends[1].rev);
         for meant in ends.iter().filter(|meant| matches!(meant.address, LineAddress::Number(_))) {
-            let (written, now) = (
-                numbers.unwrap_or(Span::line(meant.line)),
-                Span::line(points[0].line).hull(Span::line(points[1].line)),
-            );
-            let mut moved_by = |rev: Rev| {
-                meant.rev < rev
-                    && self
-                        .follower
-                        .follow(meant.rev, rev, meant.line, Edge::Start)
-                        .is_none_or(|to| to.line != meant.line)
-            };
-            let cause = if moved_by(self.view.told_at) {
-                Cause::Renumbered { named: written, now }
-            } else if numbers.is_some() && moved_by(ends[0].rev.max(ends[1].rev)) {
-                Cause::MixedNumbering(written)
-            } else {
-                continue;
-            };
-            let edges = [now, written].into_iter().flat_map(|span| [Span::line(span.start), Span::line(span.end - 1)]);
-            return Err(cause.showing(edges));
+            let known = if numbers.is_some() { revealed } else { self.view.told_at }.max(meant.rev);
+            if self.follower.follow(meant.rev, known, meant.line, Edge::Start).is_none_or(|to| to.line != meant.line) {
+                let written = numbers.unwrap_or(Span::line(meant.line));
+                let now = Span::line(points[0].line).hull(Span::line(points[1].line));
+                let edges = [now, written].into_iter().flat_map(|span| [span.start, span.end - 1]).map(Span::line);
+                return Err(Cause::Renumbered { named: written, now }.showing(edges));
+            }
         }
         if named.end < named.start { Err(Cause::Reversed.into()) } else { Ok(named) }
     }

@@ -100,16 +100,17 @@ impl Visit<'_> {
             return Err(Cause::FileHasClippedLines.into());
         }
         let held_earlier = view.last_shown.is_some_and(holds) && view.lacking(head.span(), holds, |_| true).is_empty();
-        let cause = match (changes.is_empty() && lacking.is_empty(), held_earlier) {
-            (false, true) => Cause::FileChanged,
-            (false, false) => Cause::FileNotHeld,
-            (true, _) if self.reader.dedup_from.is_some() || head.is_empty() => return Ok(()),
-            // Whoever edited through this connection may not be the one who now writes.
-            (true, _) => match view.last_read.filter(|&rev| self.history.keeps(rev)) {
-                Some(rev) if self.history.version(rev) == head.version() => return Ok(()),
-                _ => return Err(Cause::FileChangedSinceAnonymousRead.into()),
-            },
-        };
+        // Whoever edited through an anonymous connection may not be the one who now writes.
+        let last_read = view.last_read.filter(|&rev| self.history.keeps(rev));
+        let is_as_read = last_read.is_some_and(|rev| self.history.version(rev) == head.version());
+        if self.reader.dedup_from.is_none() && held_earlier && !is_as_read {
+            let hunks = last_read.map(|rev| self.history.hunks(rev, self.history.rev())).unwrap_or_default();
+            return Err(Cause::FileChangedSinceAnonymousRead.showing(hunks.iter().map(|hunk| hunk.new)));
+        }
+        if changes.is_empty() && lacking.is_empty() {
+            return Ok(());
+        }
+        let cause = if held_earlier { Cause::FileChanged } else { Cause::FileNotHeld };
         Err(cause.showing(changes.into_iter().chain(lacking)).retry(Retry::IfAllShown(address)))
     }
 }

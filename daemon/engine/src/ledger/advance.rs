@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
-use super::{Call, Ledger, Moment, Outcome, Reader};
+use super::{Call, Deed, Ledger, Moment, Outcome, Reader};
 use crate::align::{Hunk, Kind, align, carry, knots, project};
 use crate::history::{Author, History, Net, Rev};
 use crate::span::SpanMap;
@@ -45,8 +45,16 @@ impl Ledger {
 
     fn take_in(&mut self, net: &Net, history: &mut History, to: Rev, now: Call) -> Headline {
         let lost = self.view.carry_own(net);
-        for deed in self.deeds.iter_mut().filter(|deed| deed.outcome == Outcome::Stands && lost.contains(&deed.call)) {
-            (deed.outcome, deed.since) = (Outcome::Overwritten, now);
+        // A write that a later one replaced has no lines left to miss, but it is gone too if the file is as before it.
+        let is_before = |deed: &Deed| {
+            history.keeps(deed.rev.previous()) && history.version(deed.rev.previous()) == net.new.version()
+        };
+        let stands = |deed: &Deed| deed.outcome == Outcome::Stands;
+        let wiped_from = self.deeds.iter().rposition(|deed| !lost.is_empty() && stands(deed) && is_before(deed));
+        for (n, deed) in self.deeds.iter_mut().enumerate().filter(|(_, deed)| stands(deed)) {
+            if lost.contains(&deed.call) || wiped_from.is_some_and(|first| first <= n) {
+                (deed.outcome, deed.since) = (Outcome::Overwritten, now);
+            }
         }
         self.view.doubt(net, history, to);
         (self.view.at, self.view.version) = (to, net.new.version());

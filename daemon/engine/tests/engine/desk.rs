@@ -1,0 +1,376 @@
+//! One file and its agents.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use readledger_engine::{
+    Address, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label, Labels,
+    Language, Ledger, Moment, Notice, Overwrite, Plan, Read, Reader, Reading, Refusal, Rules, Span, State, Text, Time,
+    Version, Visit, patch,
+};
+
+const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
+
+pub struct Desk {
+    language: Language,
+    history: History,
+    agents: BTreeMap<&'static str, (Reader, Ledger)>,
+    /// The room for each outcome, and for each notice.
+    pub budget: Budget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Page,
+    Unchanged,
+    Hunks,
+    Done,
+    Refused(Class),
+}
+
+pub struct Reply {
+    pub call: Call,
+    pub outcome: Outcome,
+    /// The notice's lines, and then the outcome's.
+    pub excerpts: Vec<Excerpt>,
+    text: String,
+}
+
+pub fn swap(old: &str, new: &str) -> (Address, String) {
+    (Address::Text { old: old.into(), all: false }, new.into())
+}
+
+pub fn swap_all(old: &str, new: &str) -> (Address, String) {
+    (Address::Text { old: old.into(), all: true }, new.into())
+}
+
+pub fn put(line: impl ToString, new: &str) -> (Address, String) {
+    (Address::Lines(line.to_string(), None), new.into())
+}
+
+pub fn put_range(start: impl ToString, end: impl ToString, new: &str) -> (Address, String) {
+    (Address::Lines(start.to_string(), Some(end.to_string())), new.into())
+}
+
+pub fn after(line: impl ToString, new: &str) -> (Address, String) {
+    (Address::After(line.to_string()), new.into())
+}
+
+/// `line 1`, `line 2` and so on.
+pub fn numbered(count: usize) -> String {
+    (1..=count).map(|n| format!("line {n}\n")).collect()
+}
+
+fn text_of(bytes: &[u8], earlier: Encoding) -> Arc<Text> {
+    Arc::new(Text::decode(bytes.to_vec(), Version::of(bytes), earlier).unwrap())
+}
+
+impl Desk {
+    pub fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let language = Language::of(Path::new(name));
+        let history = History::new(language, text_of(content.as_ref(), Encoding::Utf8));
+        Self { language, history, agents: BTreeMap::new(), budget: Budget { bytes: 20_000, lines: 1900 } }
+    }
+
+    /// A file that ann has read.
+    pub fn seen(name: &str, content: impl AsRef<[u8]>) -> (Self, Reply) {
+        let mut desk = Self::new(name, content);
+        let view = desk.read("ann");
+        (desk, view)
+    }
+
+    /// As an outside process.
+    pub fn save(&mut self, content: impl AsRef<[u8]>) {
+        self.history.observe(text_of(content.as_ref(), self.history.head().encoding()), Time(0));
+    }
+
+    pub fn remove(&mut self) {
+        self.history.observe(Arc::new(Text::placeholder(Version::ABSENT)), Time(0));
+    }
+
+    pub fn lose_history(&mut self) {
+        self.history.trim(0);
+    }
+
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        self.history.head().bytes().map(Vec::from)
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8(self.bytes().unwrap()).unwrap()
+    }
+
+    fn agent(&mut self, name: &'static str) -> (&mut History, &mut Reader, &mut Ledger) {
+        let (reader, ledger) = self.agents.entry(name).or_insert_with(|| {
+            let (now, generation, dedup_from) = (Moment::default(), Generation(0), (name != "anonymous").then_some(0));
+            (
+                Reader { name: name.into(), now, context_from: Call(1), dedup_from, generation },
+                Ledger::new(&mut self.history),
+            )
+        });
+        (&mut self.history, reader, ledger)
+    }
+
+    fn call(
+        &mut self,
+        name: &'static str,
+        act: impl FnOnce(&mut Visit, &mut Budget) -> (Outcome, String, Option<Excerpt>),
+    ) -> Reply {
+        let budget = self.budget;
+        let (history, reader, ledger) = self.agent(name);
+        reader.now.call.0 += 1;
+        let mut visit = Visit::begin(history, ledger, reader);
+        let (outcome, heading, excerpt) = act(&mut visit, &mut { budget });
+        let mut reply = Reply { call: reader.now.call, outcome, excerpts: Vec::new(), text: String::new() };
+        let name = |author: &Author| if let Author::Agent(name) = author { name.to_string() } else { "outside".into() };
+        match visit.notice(&mut { budget }) {
+            Some(Notice::Gone(author)) => reply.add(&format!("[deleted] by {}", name(&author)), None),
+            Some(Notice::Changed(changed)) => {
+                let mut heading =
+                    format!("[changed] by {}", changed.authors.iter().map(name).collect::<Vec<_>>().join(", "));
+                heading.extend(changed.formatting_only.then_some(" (formatting only)"));
+                heading.extend(changed.overwritten.then_some(" [overwritten]"));
+                heading.extend(changed.rest.map(|rest| format!(" [more in {}-{}]", rest.start + 1, rest.end)));
+                reply.add(&heading, Some(changed.excerpt));
+            }
+            None => {}
+        }
+        reply.add(&heading, excerpt);
+        reply
+    }
+
+    pub fn changes(&mut self, name: &'static str) -> Reply {
+        self.call(name, |_, _| (Outcome::Done, String::new(), None))
+    }
+
+    pub fn read(&mut self, name: &'static str) -> Reply {
+        self.read_as(name, self.history.head().span(), Labels::Ids, false)
+    }
+
+    /// Line numbers, both inclusive.
+    pub fn read_lines(&mut self, name: &'static str, first: usize, last: usize) -> Reply {
+        self.read_as(name, Span::new(first - 1, last), Labels::Ids, false)
+    }
+
+    pub fn read_as(&mut self, name: &'static str, span: Span, labels: Labels, force: bool) -> Reply {
+        self.call(name, |visit, budget| match visit.read(&Read { spans: vec![span], labels, force }, budget) {
+            Reading::Page(excerpt, _) => (Outcome::Page, String::new(), Some(excerpt)),
+            Reading::Unchanged { .. } => (Outcome::Unchanged, "[unchanged]".into(), None),
+            Reading::Hunks(excerpt) => (Outcome::Hunks, "[hunks]".into(), Some(excerpt)),
+        })
+    }
+
+    fn commit(
+        &mut self,
+        name: &'static str,
+        plan: impl FnOnce(&mut Visit, &mut Budget) -> Result<Plan, Box<Refusal>>,
+    ) -> Reply {
+        self.call(name, |visit, budget| match plan(visit, budget) {
+            Ok(plan) => {
+                let receipt = visit.record(&plan, Time(0), budget);
+                let remarks: String = receipt.remarks.iter().map(|remark| format!(" {remark}")).collect();
+                (Outcome::Done, format!("[done]{remarks}"), Some(receipt.excerpt))
+            }
+            Err(refusal) => {
+                let (class, item) = (
+                    refusal.cause.class(),
+                    refusal.item.filter(|&item| item > 0).map(|item| format!(" edit {},", item + 1)),
+                );
+                (
+                    Outcome::Refused(class),
+                    format!("[{class:?}]{} {refusal}", item.unwrap_or_default()),
+                    Some(refusal.excerpt),
+                )
+            }
+        })
+    }
+
+    pub fn edit(&mut self, name: &'static str, edit: (Address, String)) -> Reply {
+        self.batch(name, [edit])
+    }
+
+    pub fn batch(&mut self, name: &'static str, edits: impl IntoIterator<Item = (Address, String)>) -> Reply {
+        let items: Vec<Item> =
+            edits.into_iter().enumerate().map(|(index, (address, new))| Item { index, address, new }).collect();
+        self.commit(name, |visit, budget| visit.plan(&items, RULES, budget))
+    }
+
+    /// The hunks of one `*** Update File`.
+    pub fn patch(&mut self, name: &'static str, hunks: &str) -> Reply {
+        let sections = patch::parse(&format!("*** Begin Patch\n*** Update File: f\n{hunks}*** End Patch")).unwrap();
+        let patch::Action::Update { hunks, .. } = &sections[0].action else { unreachable!() };
+        self.commit(name, |visit, budget| visit.plan(hunks, RULES, budget))
+    }
+
+    pub fn write(&mut self, name: &'static str, content: &str) -> Reply {
+        self.commit(name, |visit, budget| visit.plan_write(content, Overwrite::IfHeld, budget))
+    }
+
+    pub fn force_write(&mut self, name: &'static str, content: &str) -> Reply {
+        self.commit(name, |visit, budget| visit.plan_write(content, Overwrite::Forced, budget))
+    }
+
+    pub fn undo(&mut self, name: &'static str) -> Reply {
+        self.commit(name, |visit, budget| visit.plan_revert(Direction::Undo, budget))
+    }
+
+    pub fn redo(&mut self, name: &'static str) -> Reply {
+        self.commit(name, |visit, budget| visit.plan_revert(Direction::Redo, budget))
+    }
+
+    /// The harness's own tool, given `new`, makes the file `content`.
+    pub fn own_tool(&mut self, name: &'static str, new: &str, content: &str) -> bool {
+        let (history, _, ledger) = self.agent(name);
+        ledger.mark_checked(history);
+        self.save(content);
+        let (history, reader, ledger) = self.agent(name);
+        reader.now.call.0 += 1;
+        ledger.wrote(history, reader, &[new.to_owned()])
+    }
+
+    pub fn state(&mut self, name: &'static str) -> State {
+        let (history, reader, ledger) = self.agent(name);
+        ledger.state(history, reader)
+    }
+
+    pub fn forget_all(&mut self, name: &'static str) {
+        let (_, reader, _) = self.agent(name);
+        reader.context_from = Call(reader.now.call.0 + 1);
+    }
+
+    pub fn forget_call(&mut self, name: &'static str, call: Call) {
+        self.agent(name).2.forget(|shown_by| shown_by == call);
+    }
+
+    /// A call whose reply never arrives.
+    pub fn undelivered(&mut self, name: &'static str, act: impl FnOnce(&mut Self) -> Reply) {
+        let checkpoint = self.agent(name).2.checkpoint();
+        let call = act(self).call;
+        self.agent(name).2.roll_back(checkpoint, call);
+    }
+
+    /// Puts everything through its stored form.
+    pub fn restart(&mut self) {
+        let (saved, texts) = self.history.save();
+        let fetch =
+            |version, encoding| Some(text_of(&texts.iter().find(|text| text.version() == version)?.bytes()?, encoding));
+        let mut history = History::restore(saved, self.language, fetch).unwrap();
+        for (_, ledger) in self.agents.values_mut() {
+            *ledger = Ledger::restore(ledger.save(&self.history), &mut history).unwrap();
+        }
+        self.history = history;
+    }
+}
+
+impl Reply {
+    fn add(&mut self, heading: &str, excerpt: Option<Excerpt>) {
+        self.text.extend((!heading.is_empty()).then(|| format!("{heading}\n")));
+        let Some(excerpt) = excerpt else { return };
+        let mut cuts = excerpt.cuts.iter().peekable();
+        for shown in excerpt.lines.iter().map(Some).chain([None]) {
+            while let Some((_, count)) = cuts.next_if(|&&(at, _)| shown.is_none_or(|shown| at <= shown.line)) {
+                writeln!(self.text, "({count} removed)").unwrap();
+            }
+            if let Some(shown) = shown {
+                let (text, more) = (
+                    &excerpt.text.line(shown.line)[shown.part.clone()],
+                    if excerpt.is_whole(shown) { "" } else { "…" },
+                );
+                writeln!(self.text, "{}|{text}{more}", label(shown.line, shown.label)).unwrap();
+            }
+        }
+        self.excerpts.push(excerpt);
+    }
+
+    /// Each line that was shown: its index, its address and its text.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, String, &str)> {
+        self.excerpts.iter().flat_map(|excerpt| {
+            excerpt
+                .lines
+                .iter()
+                .map(|shown| (shown.line, label(shown.line, shown.label), excerpt.text.line(shown.line)))
+        })
+    }
+
+    /// The address that this line number was shown under.
+    #[track_caller]
+    pub fn id(&self, number: usize) -> String {
+        self.lines().find(|(line, ..)| line + 1 == number).unwrap_or_else(|| panic!("no line {number} in\n{self}")).1
+    }
+
+    #[track_caller]
+    pub fn is(self, outcome: Outcome) -> Self {
+        assert_eq!(self.outcome, outcome, "\n{self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn done(self) -> Self {
+        self.is(Outcome::Done)
+    }
+
+    #[track_caller]
+    pub fn refused(self, class: Class) -> Self {
+        self.is(Outcome::Refused(class))
+    }
+
+    #[track_caller]
+    pub fn has(self, text: &str) -> Self {
+        assert!(self.text.contains(text), "{text:?} is missing from\n{self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn lacks(self, text: &str) -> Self {
+        assert!(!self.text.contains(text), "{text:?} is in\n{self}");
+        self
+    }
+}
+
+fn label(line: usize, label: Label) -> String {
+    match label {
+        Label::Id(id) => id.to_string(),
+        Label::Witness(witness) => witness.to_string(),
+        Label::None => (line + 1).to_string(),
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Seeded choices, so that a failure names the seed that repeats it.
+pub struct Dice(proptest::test_runner::TestRng);
+
+impl Dice {
+    /// One set for each seed. `PROPTEST_CASES` asks for more than `usual`.
+    pub fn each(usual: u64) -> impl Iterator<Item = (u64, Self)> {
+        use proptest::test_runner::{RngAlgorithm, TestRng};
+        let cases = std::env::var("PROPTEST_CASES").map_or(usual, |cases| cases.parse().unwrap());
+        (0..cases).map(|seed| {
+            (
+                seed,
+                Self(TestRng::from_seed(RngAlgorithm::XorShift, &blake3::hash(&seed.to_le_bytes()).as_bytes()[..16])),
+            )
+        })
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        use proptest::prelude::Rng;
+        self.0.next_u64() as usize % limit.max(1)
+    }
+
+    pub fn pick<T: Clone>(&mut self, all: &[T]) -> T {
+        all[self.below(all.len())].clone()
+    }
+
+    /// Up to `longest` lines out of `total`, and perhaps none.
+    pub fn span(&mut self, total: usize, longest: usize) -> Span {
+        let start = self.below(total + 1);
+        Span::sized(start, self.below(longest.min(total - start) + 1))
+    }
+}

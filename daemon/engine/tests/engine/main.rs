@@ -1,0 +1,11 @@
+//! The engine through its public interface, with the daemon's part played in memory.
+
+mod addresses;
+mod context;
+mod desk;
+mod fidelity;
+mod formatting;
+mod identity;
+mod messages;
+mod quotes;
+mod undo;
