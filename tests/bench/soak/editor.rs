@@ -1,0 +1,142 @@
+//! One agent of the soak, and its own account of what it wrote and what it was told.
+
+use std::collections::HashMap;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use readledger_client::notice::Notice;
+use readledger_client::{Agent, Code, Edit, FilePath, Read, Reading, Refusal, Reply};
+
+use super::{AGENTS, Count, FILES, LINES, Tally};
+use crate::source::{self, Source};
+
+/// An acknowledged edit that has not been found gone.
+struct Written {
+    /// The string literal that it put in, which no other edit does and rustfmt leaves whole.
+    literal: String,
+    /// How many times the daemon had been killed before the edit was sent.
+    kills: u32,
+    /// The strongest notice for its file since it was last seen on disk.
+    told: Told,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Told {
+    Nothing,
+    Changed,
+    Deleted,
+    Overwritten,
+}
+
+pub struct Editor<'a> {
+    agent: Agent,
+    tally: &'a Tally,
+    /// The statements, in every file, that only this agent edits.
+    statements: Vec<usize>,
+    /// By file and statement.
+    written: HashMap<(usize, usize), Written>,
+    revision: u32,
+    rng: Rng,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(n: usize, agent: Agent, tally: &'a Tally) -> Self {
+        let statements = Source::new(0, LINES).statements().skip(n).step_by(AGENTS).collect();
+        Self { agent, tally, statements, written: HashMap::new(), revision: 0, rng: Rng::with_seed(n as u64) }
+    }
+
+    pub fn work_until(&mut self, end: Instant) {
+        while Instant::now() < end {
+            self.edit();
+        }
+    }
+
+    /// Reads a file, thinks, and gives one statement a new revision, by id or by string.
+    fn edit(&mut self) {
+        let place @ (file, statement) = (self.rng.usize(..FILES), *self.rng.choice(&self.statements).unwrap());
+        let (path, prefix) = (source::path(file), format!("\"item {statement} rev "));
+        let reading = self.hear(self.agent.read(Read::new(&path).force(true)));
+        thread::sleep(Duration::from_millis(self.rng.u64(..150)));
+        // git and rustfmt leave a file missing or empty for a moment.
+        let Some(Ok(Reading::Page(page))) = reading else { return };
+        let Some(line) = page.excerpt.lines.iter().find(|line| line.text.contains(&prefix)) else { return };
+        let old = &line.text[line.text.find('"').unwrap()..=line.text.rfind('"').unwrap()];
+        if self.written.get(&place).is_some_and(|earlier| earlier.literal != old) {
+            // A new edit here would hide that loss from the audit.
+            return;
+        }
+
+        self.revision += 1;
+        let (literal, kills) = (format!("{prefix}{}\"", self.revision), self.tally.get(Count::Kills));
+        let edit = if self.rng.bool() {
+            Edit::new().replace(&path, old, &literal)
+        } else {
+            Edit::new().replace_line(&path, line.id.as_ref().unwrap(), line.text.replace(old, &literal))
+        };
+        match self.hear(self.agent.edit(edit)) {
+            Some(Ok(_)) => {
+                self.tally.add(Count::Acknowledged);
+                self.written.insert(place, Written { literal, kills, told: Told::Nothing });
+            }
+            Some(Err(refusal)) if refusal.code != Code::OUTCOME_UNKNOWN => self.tally.add(Count::Refused),
+            _ => {
+                self.tally.add(Count::Unknown);
+                self.written.remove(&place);
+            }
+        }
+    }
+
+    /// Takes note of a reply's notices, and returns the rest.
+    fn hear<T>(&mut self, reply: readledger_client::Result<Reply<T>>) -> Option<Result<T, Refusal>> {
+        let reply = reply.inspect_err(|error| eprintln!("{}: {error}", self.agent.name()));
+        let reply = reply.inspect_err(|_| self.tally.add(Count::Failed)).ok()?;
+        for notice in &reply.notices {
+            match notice {
+                Notice::Changed(change) if change.overwritten => self.note(&change.excerpt.path, Told::Overwritten),
+                Notice::Changed(change) => self.note(&change.excerpt.path, Told::Changed),
+                Notice::Deleted(gone) => self.note(&gone.path, Told::Deleted),
+                _ => {}
+            }
+        }
+        Some(reply.outcome)
+    }
+
+    fn note(&mut self, path: &FilePath, told: Told) {
+        let file = (0..FILES).find(|&file| *path == source::path(file).into()).expect("a notice names a known file");
+        for (_, written) in self.written.iter_mut().filter(|((of, _), _)| *of == file) {
+            written.told = written.told.max(told);
+        }
+    }
+
+    /// Fetches all notices, then counts each edit that the files no longer hold by what the agent was told.
+    pub fn audit(&mut self, texts: &[String]) {
+        for _ in 0..FILES {
+            let reply = self.agent.changes();
+            let is_more = |reply: &Reply<()>| reply.notices.iter().any(|notice| matches!(notice, Notice::More(_)));
+            let has_more = reply.as_ref().is_ok_and(is_more);
+            self.hear(reply);
+            if !has_more {
+                break;
+            }
+        }
+        self.written.retain(|&(file, _), written| {
+            let told = std::mem::replace(&mut written.told, Told::Nothing);
+            if texts[file].contains(&written.literal) {
+                return true;
+            }
+            let count = match told {
+                Told::Overwritten => Count::Overwritten,
+                Told::Deleted => Count::Deleted,
+                Told::Changed if written.kills < self.tally.get(Count::Kills) => Count::NoticedAfterCrash,
+                Told::Changed => Count::OnlyChanged,
+                Told::Nothing => Count::Silent,
+            };
+            self.tally.add(count);
+            if matches!(count, Count::OnlyChanged | Count::Silent) && self.tally.get(count) <= 10 {
+                eprintln!("{} lost {} in {} unawares", self.agent.name(), written.literal, source::path(file));
+            }
+            false
+        });
+    }
+}

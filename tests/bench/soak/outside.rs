@@ -1,0 +1,73 @@
+//! The person at the keyboard: rustfmt and git, one command at a time.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::{Count, FILES, Tally};
+use crate::rig::rustfmt::rustfmt;
+use crate::rig::{Tree, process};
+use crate::source;
+
+const BRANCHES: [&str; 2] = ["main", "other"];
+
+pub struct Outside<'a> {
+    tree: &'a Tree,
+    tally: &'a Tally,
+    branch: usize,
+    rng: Rng,
+}
+
+impl<'a> Outside<'a> {
+    pub fn new(tree: &'a Tree, tally: &'a Tally) -> Self {
+        tree.commit();
+        process::output(&mut tree.git(&["branch", BRANCHES[1]]));
+        Self { tree, tally, branch: 0, rng: Rng::with_seed(2) }
+    }
+
+    pub fn work_until(&mut self, end: Instant) {
+        while Instant::now() < end {
+            // git is rare enough that many edits live through several rounds.
+            match self.rng.u8(..40) {
+                0 => self.stash(),
+                1 => self.checkout(),
+                _ => self.format(),
+            }
+            self.pause();
+        }
+    }
+
+    fn pause(&mut self) {
+        thread::sleep(Duration::from_millis(self.rng.u64(..200)));
+    }
+
+    /// At the narrow width, each statement takes several lines.
+    fn format(&mut self) {
+        let files = self.rng.choose_multiple(0..FILES, 3).into_iter().map(|n| self.tree.root.join(source::path(n)));
+        process::output(rustfmt(if self.rng.bool() { 44 } else { 100 }).args(files));
+        self.tally.add(Count::Formats);
+    }
+
+    fn stash(&mut self) {
+        if self.git(&["stash"]) {
+            self.tally.add(Count::Stashes);
+            // This fails when an agent has edited in between, and the stashed edits are then gone for good.
+            self.git(&["stash", "pop"]);
+            self.git(&["stash", "clear"]);
+        }
+    }
+
+    fn checkout(&mut self) {
+        self.git(&["commit", "-am", "Save the work"]);
+        if self.git(&["checkout", "--force", BRANCHES[1 - self.branch]]) {
+            self.branch = 1 - self.branch;
+            self.tally.add(Count::Checkouts);
+        }
+    }
+
+    /// Whether it succeeded. git gives up when files change under it.
+    fn git(&self, arguments: &[&str]) -> bool {
+        self.tree.git(arguments).output().unwrap().status.success()
+    }
+}

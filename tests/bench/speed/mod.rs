@@ -1,0 +1,12 @@
+//! The sections that measure time and memory.
+
+pub mod checkout;
+pub mod edit;
+pub mod footprint;
+pub mod hook;
+pub mod load;
+pub mod read;
+pub mod scale;
+pub mod search;
+pub mod team;
+pub mod watch;
