@@ -134,7 +134,7 @@ impl fmt::Display for Cause {
             WitnessGone(witness) => {
                 write!(
                     f,
-                    "no line has witness {witness}: it or its neighbours changed. Read with ids=witness for new ones."
+                    "no line has witness {witness}: it or its neighbours changed. Use a line id, or read new witnesses."
                 )
             }
             MissInChangedFile => f.write_str("the text is not there, and the file has changed since you read it."),

@@ -19,6 +19,13 @@ impl Fuel {
         Self(6_000_000 + 64 * items)
     }
 
+    /// Takes out one part in `parts`, for work that can be done without.
+    pub fn part(&mut self, parts: usize) -> Self {
+        let part = self.0 / parts;
+        self.0 -= part;
+        Self(part)
+    }
+
     fn burn(&mut self, work: usize) -> Option<()> {
         self.0 = self.0.saturating_sub(work);
         (self.0 > 0).then_some(())
@@ -79,7 +86,8 @@ pub(super) fn increasing(pairs: &[Pair]) -> Vec<Pair> {
     run
 }
 
-fn agreed(a: &[u64], b: &[u64], fuel: &mut Fuel) -> Option<Vec<Pair>> {
+/// The certain pairs, if a full search is within reach.
+pub(super) fn agreed(a: &[u64], b: &[u64], fuel: &mut Fuel) -> Option<Vec<Pair>> {
     if a == b {
         return Some((0..a.len()).map(|n| (n, n)).collect());
     }

@@ -24,7 +24,7 @@ pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Vec<Hunk> {
     let (a, b): (Vec<u64>, Vec<u64>) = (old.iter().map(key).collect(), new.iter().map(key).collect());
     let mut fuel = Fuel::for_size(a.len() + b.len());
     let (mut hunks, mut by_tokens, mut from) = (Vec::new(), None, (0, 0));
-    for (i, j) in anchors(&a, &b).into_iter().chain([(a.len(), b.len())]) {
+    for (i, j) in anchors(&a, &b, &mut fuel).into_iter().chain([(a.len(), b.len())]) {
         let gap = Hunk { old: Span::new(from.0, i), new: Span::new(from.1, j), kind: Kind::Unsure };
         from = (i + 1, j + 1);
         if old.slice(gap.old) == new.slice(gap.new) {
@@ -62,11 +62,21 @@ pub(crate) fn align_quote(old: &[&str], new: &[&str]) -> Vec<Hunk> {
 }
 
 /// Lines that are unique in both versions and have the same neighbours. A lone `}` can be unique by accident.
-fn anchors(a: &[u64], b: &[u64]) -> Vec<Pair> {
+fn anchors(a: &[u64], b: &[u64], fuel: &mut Fuel) -> Vec<Pair> {
     let mut unique = lcs::unique_pairs(a, b);
     let before = |keys: &[u64], n: usize| n.checked_sub(1).map(|n| keys[n]);
     unique.retain(|&(i, j)| before(a, i) == before(b, j) && a.get(i + 1) == b.get(j + 1));
-    lcs::increasing(&unique)
+    let mut anchors = lcs::increasing(&unique);
+    // If lines both went and came, a block may have moved, and keeping another in place may be just as good.
+    let mut shifts: Vec<isize> = anchors.iter().map(|&(i, j)| j as isize - i as isize).collect();
+    shifts.insert(0, 0);
+    shifts.push(b.len() as isize - a.len() as isize);
+    if !(shifts.is_sorted() || shifts.iter().rev().is_sorted())
+        && let Some(certain) = lcs::agreed(a, b, &mut fuel.part(4))
+    {
+        anchors.retain(|anchor| certain.binary_search(anchor).is_ok());
+    }
+    anchors
 }
 
 /// What is left of `whole` once the paired lines are taken out.

@@ -10,10 +10,12 @@ use crate::ledger::Origin;
 use crate::refusal::{Cause, Fault, Retry, echo};
 use crate::show::is_long;
 use crate::text::{indentation, is_blank};
-use crate::{Span, digest};
+use crate::{Span, Witness, digest};
 
 /// How many lines with the right hash a refusal offers for an id that it does not know.
 const MAX_LOOKALIKES: usize = 4;
+/// How far back a refusal looks for a witness that no line has now.
+const MAX_WITNESS_VERSIONS: u32 = 3;
 
 /// The line that an address meant when it was shown.
 #[derive(Clone, Copy)]
@@ -171,13 +173,20 @@ impl Locator<'_> {
             },
             LineAddress::Witness(witness) => match witness.find(self.head.witnesses()) {
                 Some(line) => (self.history.rev(), line, None),
-                None => {
-                    let changes = self.view.doubts.iter().map(|doubt| doubt.hole);
-                    return Err(Cause::WitnessGone(witness.to_string()).showing(changes));
-                }
+                None => return Err(Cause::WitnessGone(witness.to_string()).showing(self.former_place(witness))),
             },
         };
         Ok(Meant { address, rev, line, issued })
+    }
+
+    /// What stands where a witness did, if it is from the agent's last read or from one of the last few versions.
+    fn former_place(&self, witness: Witness) -> Option<Span> {
+        let (history, head) = (self.history, self.history.rev());
+        let recent = (head.0.saturating_sub(MAX_WITNESS_VERSIONS)..head.0).rev().map(Rev);
+        self.view.last_read.into_iter().chain(recent).filter(|&rev| history.keeps(rev)).find_map(|rev| {
+            let line = witness.find(history.text(rev).witnesses())?;
+            Some(project(&history.hunks(rev, head), Span::line(line)))
+        })
     }
 
     /// Shows the lines around a number, and the nearest lines that have a tag.

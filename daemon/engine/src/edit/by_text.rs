@@ -7,7 +7,7 @@ use super::find::{self, Starts};
 use super::indent::{Flush, Reindent, same_structure};
 use super::loose::{Rewrite, Spot};
 use super::{Located, Locator, Remark, Replacement};
-use crate::align::{Edge, Point, Reflow, project};
+use crate::align::{Edge, Point, Reflow};
 use crate::history::Rev;
 use crate::ledger::{Belief, Doubt, Standing};
 use crate::refusal::{Cause, Fault, Retry, echo};
@@ -62,6 +62,14 @@ struct Place {
     reformatted: Option<Vec<Replacement>>,
 }
 
+/// A quote, found again in reformatted lines.
+struct Followed<'a> {
+    bytes: Range<usize>,
+    spots: Vec<Option<Spot>>,
+    /// The indentation of its lines then and now.
+    margins: Vec<(&'a str, &'a str)>,
+}
+
 impl<'a> Locator<'a> {
     pub(super) fn by_hunk(
         &mut self,
@@ -106,24 +114,30 @@ impl<'a> Locator<'a> {
             }
         }
         let (mut lost, mut places) = (Vec::new(), Vec::new());
-        for (believed, bytes, doubts) in self.seen_in_doubts(address, |lines| find::exactly(lines, old, reach.starts()))
-        {
+        // Where the quote still stands as it was, it is simply replaced.
+        let stands = |place: &Range<usize>| {
+            let next = exact.get(exact.partition_point(|bytes| bytes.end <= place.start));
+            next.is_some_and(|bytes| bytes.start < place.end)
+        };
+        let rewrite = Rewrite::new(old, new);
+        for (believed, bytes, doubts) in self.seen_in_doubts(old, |lines| find::exactly(lines, old, reach.starts())) {
+            let now = believed.belief.place_of(&bytes);
             let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
-            match only_formatting.then(|| self.reformatted(believed, &bytes, old, new)).flatten() {
+            let followed = only_formatting.then(|| self.follow_quote(believed, &bytes, &rewrite)).flatten();
+            if only_formatting
+                && stands(&followed.as_ref().map_or(self.head.bytes_of(now), |found| found.bytes.clone()))
+            {
+                continue;
+            }
+            let place = followed.and_then(|Followed { bytes, spots, margins }| {
+                let indent = Reindent::new(margins, believed.belief.lines.iter(), self.head, Flush::Stays);
+                Some(Place { bytes, reformatted: Some(rewrite.apply(self.head, &spots, &indent)?) })
+            });
+            match place {
                 Some(place) => places.push(place),
-                None => lost.push((project(&believed.belief.hunks, believed.belief.lines.span_of(&bytes)), doubts)),
+                None => lost.push((now, doubts)),
             }
         }
-        // Where the quote still stands as it was, it is simply replaced.
-        let stands = |place: &Place| {
-            let next = exact.get(exact.partition_point(|bytes| bytes.end <= place.bytes.start));
-            next.is_some_and(|bytes| bytes.start < place.bytes.end)
-        };
-        places.retain(|place| !stands(place));
-        lost.retain(|(now, doubts)| {
-            let matches_there = || exact.iter().any(|bytes| self.head.span_of(bytes).overlaps(*now));
-            !(doubts.iter().all(|doubt| doubt.formatting) && matches_there())
-        });
         places.extend(exact.into_iter().map(|bytes| Place { bytes, reformatted: None }));
         places.sort_by_key(|place| place.bytes.start);
         places.dedup_by_key(|place| place.bytes.start);
@@ -148,13 +162,15 @@ impl<'a> Locator<'a> {
     /// Each place where the agent saw what `find` finds, on lines that others have changed since.
     pub(super) fn seen_in_doubts(
         &self,
-        address: u64,
+        quote: &str,
         find: impl Fn(&Lines) -> Vec<Range<usize>>,
     ) -> Vec<(&Believed<'a>, Range<usize>, Vec<&'a Doubt>)> {
         let believe = |belief| Believed { belief, reflow: OnceCell::new() };
         let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).map(believe).collect());
-        let reported = self.view.pass(address).unwrap_or_default();
-        let each = beliefs.iter().flat_map(|believed| {
+        let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).map(believe).collect());
+        let recent = quote.trim_end_matches('\n').contains('\n').then(recent).into_iter().flatten();
+        let reported = self.view.pass(digest(quote)).unwrap_or_default();
+        let each = beliefs.iter().chain(recent).flat_map(|believed| {
             find(&believed.belief.lines).into_iter().filter_map(move |bytes| {
                 let doubts: Vec<&Doubt> = believed.belief.doubts_in(believed.belief.lines.span_of(&bytes)).collect();
                 doubts.iter().any(|doubt| doubt.since > reported).then_some((believed, bytes, doubts))
@@ -192,15 +208,16 @@ impl<'a> Locator<'a> {
     /// The same for a match that was not exact.
     pub(super) fn check_recovery(
         &self,
-        address: u64,
+        quote: &str,
         found: &[Range<usize>],
         find: impl Fn(&Lines) -> Vec<Range<usize>>,
     ) -> Located<()> {
-        let seen = self.seen_in_doubts(address, find).into_iter();
+        let seen = self.seen_in_doubts(quote, find).into_iter();
         let changed = seen.filter(|(.., doubts)| found.is_empty() || doubts.iter().any(|doubt| !doubt.formatting));
-        let now = |believed: &Believed, bytes| project(&believed.belief.hunks, believed.belief.lines.span_of(&bytes));
-        let lost: Vec<_> = changed.map(|(believed, bytes, doubts)| (now(believed, bytes), doubts)).collect();
-        self.check_current(&lost, found, Reach::One, address)
+
+        let lost: Vec<_> =
+            changed.map(|(believed, bytes, doubts)| (believed.belief.place_of(&bytes), doubts)).collect();
+        self.check_current(&lost, found, Reach::One, digest(quote))
     }
 
     fn pointing(&self, fault: Box<Fault>, found: &[Range<usize>]) -> Box<Fault> {
@@ -266,9 +283,14 @@ impl<'a> Locator<'a> {
         Err(self.pointing(cause.showing(listed), found))
     }
 
-    /// The edit for a quote that the agent saw at `bytes`, in lines that have only been reformatted since.
-    fn reformatted(&self, believed: &Believed, bytes: &Range<usize>, old: &str, new: &str) -> Option<Place> {
-        let (seen, head, rewrite) = (&believed.belief.lines, self.head, Rewrite::new(old, new));
+    /// Follows a quote that the agent saw at `bytes`, in lines that have only been reformatted since.
+    fn follow_quote<'b>(
+        &'b self,
+        believed: &'b Believed,
+        bytes: &Range<usize>,
+        rewrite: &Rewrite,
+    ) -> Option<Followed<'b>> {
+        let (seen, head) = (&believed.belief.lines, self.head);
         let reflow = believed.reflow.get_or_init(|| Reflow::new(seen, head, self.history.language()));
         let follow = |offset, edge| {
             Some(reflow.follow(seen, head, &believed.belief.hunks, Point::at(seen, offset), edge)?.offset(head))
@@ -289,15 +311,14 @@ impl<'a> Locator<'a> {
         });
         let spots: Vec<Option<Spot>> = spots.collect();
         let extent = spots.iter().flatten().next()?.bytes.start..spots.iter().flatten().next_back()?.bytes.end;
-        let indent = Reindent::new(margins, seen.iter(), head, Flush::Stays);
-        Some(Place { bytes: extent, reformatted: Some(rewrite.apply(head, &spots, &indent)?) })
+        Some(Followed { bytes: extent, spots, margins })
     }
 
     /// The two recoveries, and then the triage.
     fn recover(&mut self, old: &str, new: &str, reach: Reach, address: u64) -> Located<Vec<Replacement>> {
         let find = |lines: &Lines| find::apart_from_spacing(lines, old, reach.starts());
         let mut found = find(self.head);
-        self.check_recovery(address, &found, find)?;
+        self.check_recovery(old, &found, find)?;
         if let Reach::Hunk { from, .. } = reach {
             found.retain(|bytes| self.head.line_at(bytes.end) >= from);
         }

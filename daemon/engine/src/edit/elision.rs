@@ -47,7 +47,7 @@ impl Locator<'_> {
         let find = |lines: &Lines| chain(lines, &quoted).map(|places| extent(&places)).into_iter().collect();
         let places = chain(self.head, &quoted);
         let whole = places.as_deref().map(extent);
-        self.check_recovery(address, whole.as_slice(), find)?;
+        self.check_recovery(old, whole.as_slice(), find)?;
         let (Some(places), Some(whole)) = (places, whole) else { return Ok(None) };
         for two in places.windows(2) {
             self.check_range(Span::new(self.head.line_at(two[0].end), self.head.line_at(two[1].start)), &[], address)?;

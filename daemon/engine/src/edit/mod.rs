@@ -12,8 +12,10 @@ mod receipt;
 mod undo;
 mod whole;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
+use by_text::Believed;
 pub use plan::Plan;
 pub use receipt::{Receipt, Remark};
 pub use undo::Direction;
@@ -97,7 +99,9 @@ struct Locator<'a> {
     reader: &'a Reader,
     rules: Rules,
     follower: Follower<'a>,
-    beliefs: std::cell::OnceCell<Vec<by_text::Believed<'a>>>,
+    /// Made when a quote first needs them.
+    beliefs: OnceCell<Vec<Believed<'a>>>,
+    recent_beliefs: OnceCell<Vec<Believed<'a>>>,
     /// Where the last hunk of a patch ended.
     cursor: usize,
     /// How many bytes the replacements so far take.
@@ -116,7 +120,8 @@ impl<'a> Locator<'a> {
             reader,
             rules,
             follower,
-            beliefs: Default::default(),
+            beliefs: OnceCell::new(),
+            recent_beliefs: OnceCell::new(),
             cursor: 0,
             planned: 0,
             remarks: Vec::new(),

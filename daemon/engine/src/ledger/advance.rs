@@ -7,7 +7,7 @@ use super::{Call, Deed, Ledger, Moment, Outcome, Reader};
 use crate::align::{Hunk, Kind, align, carry, knots, project};
 use crate::history::{Author, History, Net, Rev};
 use crate::span::SpanMap;
-use crate::{Lines, Span, Text, digest};
+use crate::{Lines, Span, Text, Version, digest};
 
 /// The most texts that one doubt remembers: the first, and the latest.
 const MAX_LAYERS: usize = 8;
@@ -21,6 +21,9 @@ impl Ledger {
     pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev, now: Call) {
         let (from, version) = (self.view.at, history.version(to));
         if !version.is_text() {
+            if self.view.version.is_text() {
+                self.note_overwritten(history, version, &[], now);
+            }
             return;
         }
         let returned = self.view.told_gone.take().is_some();
@@ -45,21 +48,26 @@ impl Ledger {
 
     fn take_in(&mut self, net: &Net, history: &mut History, to: Rev, now: Call) -> Headline {
         let lost = self.view.carry_own(net);
-        // A write that a later one replaced has no lines left to miss, but it is gone too if the file is as before it.
-        let is_before = |deed: &Deed| {
-            history.keeps(deed.rev.previous()) && history.version(deed.rev.previous()) == net.new.version()
-        };
-        let stands = |deed: &Deed| deed.outcome == Outcome::Stands;
-        let wiped_from = self.deeds.iter().rposition(|deed| !lost.is_empty() && stands(deed) && is_before(deed));
-        for (n, deed) in self.deeds.iter_mut().enumerate().filter(|(_, deed)| stands(deed)) {
-            if lost.contains(&deed.call) || wiped_from.is_some_and(|first| first <= n) {
-                (deed.outcome, deed.since) = (Outcome::Overwritten, now);
-            }
+        if !lost.is_empty() {
+            self.note_overwritten(history, net.new.version(), &lost, now);
         }
         self.view.doubt(net, history, to);
         (self.view.at, self.view.version) = (to, net.new.version());
         let formatting_only = net.hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
         Headline { authors: net.authors.clone(), formatting_only, overwritten: !lost.is_empty(), announced: false }
+    }
+
+    /// Marks the writes of the `lost` calls, and all since the file was last as it is now. Those that a later write
+    /// replaced have no lines left to miss.
+    fn note_overwritten(&mut self, history: &History, version: Version, lost: &[Call], now: Call) {
+        let stands = |deed: &Deed| deed.outcome == Outcome::Stands;
+        let began_here = |rev| history.keeps(rev) && history.version(rev) == version;
+        let wiped_from = self.deeds.iter().rposition(|deed| stands(deed) && began_here(deed.rev.previous()));
+        for (n, deed) in self.deeds.iter_mut().enumerate().filter(|(_, deed)| stands(deed)) {
+            if lost.contains(&deed.call) || wiped_from.is_some_and(|first| first <= n) {
+                (deed.outcome, deed.since) = (Outcome::Overwritten, now);
+            }
+        }
     }
 
     /// Takes over what the agent knew of a file that someone moved here, unless it knows this one already.

@@ -94,7 +94,7 @@ fn a_witness_needs_no_ledger_and_goes_stale_with_its_window() {
     let mut desk = Desk::new("f", numbered(40));
     let view = desk.read_as("ann", Span::new(0, 40), Labels::Witnesses, false);
     desk.save(format!("top\n{}", numbered(40).replace("line 30", "thirty")));
-    desk.edit("bob", put(view.id(27), "x")).refused(Class::StaleRead);
+    desk.edit("bob", put(view.id(27), "x")).refused(Class::StaleRead).has("|line 27");
     desk.edit("bob", put_range(view.id(10), view.id(12), "x")).refused(Class::FileNotRead);
     desk.edit("cy", put(view.id(20), "twenty")).done();
     desk.edit("ann", put_range(view.id(10), view.id(12), "")).done();

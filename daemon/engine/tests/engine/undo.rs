@@ -46,6 +46,8 @@ fn a_forced_write_and_a_creation_can_be_undone() {
     desk.undo("ann").done();
     assert_eq!(desk.bytes(), None);
     desk.redo("ann").done();
+    desk.remove();
+    desk.redo("ann").done();
     desk.edit("bob", swap("new", "new\nmore")).done();
     desk.undo("ann").refused(Class::UndoConflict);
 }
