@@ -11,6 +11,8 @@ use readledger_client::{Agent, Code, Edit, FilePath, Read, Reading, Refusal, Rep
 use super::{AGENTS, Count, FILES, LINES, Tally};
 use crate::source::{self, Source};
 
+const MAX_CALLS: u32 = 1000;
+
 /// An acknowledged edit that has not been found gone.
 struct Written {
     /// The string literal that it put in, which no other edit does and rustfmt leaves whole.
@@ -109,31 +111,41 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Fetches all notices, then counts each edit that the files no longer hold by what the agent was told.
-    pub fn audit(&mut self, texts: &[String]) {
-        for _ in 0..FILES {
+    /// Calls `changes` until it leaves out no file.
+    fn catch_up(&mut self) {
+        let is_more = |reply: &Reply<()>| reply.notices.iter().any(|notice| matches!(notice, Notice::More(_)));
+        for calls in 1..=MAX_CALLS {
             let reply = self.agent.changes();
-            let is_more = |reply: &Reply<()>| reply.notices.iter().any(|notice| matches!(notice, Notice::More(_)));
             let has_more = reply.as_ref().is_ok_and(is_more);
             self.hear(reply);
             if !has_more {
-                break;
+                return self.tally.raise(Count::CatchUp, calls);
             }
         }
+        panic!("{} still has notices waiting after {MAX_CALLS} calls", self.agent.name());
+    }
+
+    /// Counts each edit that the files no longer hold by what the agent was told.
+    pub fn audit(&mut self, texts: &[String]) {
+        self.catch_up();
         self.written.retain(|&(file, _), written| {
             let told = std::mem::replace(&mut written.told, Told::Nothing);
             if texts[file].contains(&written.literal) {
                 return true;
             }
+            let has_crashed = written.kills < self.tally.get(Count::Kills);
             let count = match told {
                 Told::Overwritten => Count::Overwritten,
                 Told::Deleted => Count::Deleted,
-                Told::Changed if written.kills < self.tally.get(Count::Kills) => Count::NoticedAfterCrash,
+                Told::Changed if has_crashed => Count::NoticedAfterCrash,
                 Told::Changed => Count::OnlyChanged,
+                Told::Nothing if has_crashed => Count::SilentAfterCrash,
                 Told::Nothing => Count::Silent,
             };
             self.tally.add(count);
-            if matches!(count, Count::OnlyChanged | Count::Silent) && self.tally.get(count) <= 10 {
+            if matches!(count, Count::OnlyChanged | Count::SilentAfterCrash | Count::Silent)
+                && self.tally.get(count) <= 10
+            {
                 eprintln!("{} lost {} in {} unawares", self.agent.name(), written.literal, source::path(file));
             }
             false

@@ -39,17 +39,19 @@ enum Count {
     Refused,
     Unknown,
     Failed,
+    CatchUp,
     Overwritten,
     Deleted,
     NoticedAfterCrash,
     OnlyChanged,
+    SilentAfterCrash,
     Silent,
     Damaged,
     Strays,
 }
 
 /// Each count's name, and whether it must be zero.
-const COUNTS: [(Count, &str, bool); 15] = [
+const COUNTS: [(Count, &str, bool); 17] = [
     (Count::Formats, "rustfmt runs", false),
     (Count::Stashes, "`git stash` runs", false),
     (Count::Checkouts, "`git checkout` runs", false),
@@ -58,11 +60,13 @@ const COUNTS: [(Count, &str, bool); 15] = [
     (Count::Refused, "Edits refused", false),
     (Count::Unknown, "Edits answered `[outcome_unknown]`", false),
     (Count::Failed, "Calls that got no answer", true),
+    (Count::CatchUp, "Most calls of `changes` to hear of every file", false),
     (Count::Overwritten, "Edits gone, and their agent told `[overwritten]`", false),
     (Count::Deleted, "Edits gone, and their agent told `[deleted]`", false),
     (Count::NoticedAfterCrash, "Edits gone after a crash, with another notice for the file", false),
     (Count::OnlyChanged, "Edits gone without a crash, with only `[changed]`", true),
-    (Count::Silent, "Edits gone with no notice", true),
+    (Count::SilentAfterCrash, "Edits gone after a crash, with no notice", true),
+    (Count::Silent, "Edits gone without a crash, with no notice", true),
     (Count::Damaged, "Files damaged", true),
     (Count::Strays, "Temp files left", true),
 ];
@@ -73,6 +77,10 @@ struct Tally([AtomicU32; COUNTS.len()]);
 impl Tally {
     fn add(&self, count: Count) {
         self.0[count as usize].fetch_add(1, Ordering::SeqCst);
+    }
+
+    fn raise(&self, count: Count, least: u32) {
+        self.0[count as usize].fetch_max(least, Ordering::SeqCst);
     }
 
     fn get(&self, count: Count) -> u32 {
