@@ -1,6 +1,7 @@
 //! One blocking connection: the handshake, and frames in and out.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -99,8 +100,13 @@ impl Connection {
         stream.set_write_timeout(Some(patience))?;
         rustix::io::retry_on_intr(|| rustix::net::connect(&stream, &address))?;
 
-        let credentials = uds_local_socket::Stream::from(stream.try_clone()?).peer_creds()?;
-        if credentials.euid() != Some(rustix::process::geteuid().as_raw()) {
+        // interprocess gives no credentials for a peer outside our PID namespace, as from inside a container.
+        let (owner, pid) = match uds_local_socket::Stream::from(stream.try_clone()?).peer_creds() {
+            Ok(credentials) => (credentials.euid(), credentials.pid()),
+            Err(error) if error.kind() == ErrorKind::ConnectionReset => (Some(socket.metadata()?.uid()), None),
+            Err(error) => return Err(error),
+        };
+        if owner != Some(rustix::process::geteuid().as_raw()) {
             return Err(io::Error::other("another user's process listens there"));
         }
 
@@ -112,7 +118,7 @@ impl Connection {
             stream.read_exact(rest)?;
         }
         let hello = Hello::from_bytes(&bytes).map_err(io::Error::other)?;
-        let process = credentials.pid().filter(|&pid| u32::try_from(pid) == Ok(hello.pid)).and_then(Pid::from_raw);
+        let process = pid.filter(|&pid| u32::try_from(pid) == Ok(hello.pid)).and_then(Pid::from_raw);
         let peer = Peer { hello, socket: socket.to_owned(), process };
         Ok(Self { stream, inbox: Inbox::default(), peer, patience })
     }

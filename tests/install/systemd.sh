@@ -61,6 +61,12 @@ chmod 2750 a.txt
 expect '|two' readledger edit --agent ann a.txt --old-string 2 --new-string two
 expect 2750 stat --format %a a.txt
 
+echo "a client in a container reaches the service through the socket's folder"
+mkdir "$HOME/mounted"
+mount --bind "$XDG_RUNTIME_DIR/readledger" "$HOME/mounted"
+expect '|two' env -i READLEDGER_HOME="$HOME/mounted" unshare --pid --net --fork "$(command -v readledger)" read --agent box a.txt
+expect box readledger status
+
 mkfifo "$HOME/requests" "$HOME/answers"
 readledger mcp --agent bob <"$HOME/requests" >"$HOME/answers" &
 exec 7>"$HOME/requests" 8<"$HOME/answers"
