@@ -7,6 +7,7 @@ mod doctor;
 mod hooks;
 mod library;
 mod mcp;
+mod readme;
 mod reconnect;
 mod relay;
 mod rig;
