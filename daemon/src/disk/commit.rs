@@ -9,7 +9,7 @@ use super::folder::{self, Folder};
 use super::intent::{Intent, Log, Method, Phase, Slot, StoredPath};
 use super::recover::recover;
 use super::stragglers::Stragglers;
-use super::target::{Halt, Naming, Target};
+use super::target::{Appends, Halt, Naming, Target};
 
 /// What one file is to become.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +62,8 @@ impl Committer {
     }
 
     /// Applies every change or none, without waiting for other processes.
+    ///
+    /// Lines that were appended to a lone file meanwhile stay at its end, as if they had come just after the change.
     pub fn commit(&self, changes: &[Change<'_>]) -> Result<(), CommitError> {
         let changes: Vec<_> = changes.iter().filter(|change| change.before != change.after).collect();
         let mut methods = vec![Method::Rename; changes.len()];
@@ -90,7 +92,9 @@ impl Committer {
         if changes.is_empty() {
             return Ok(());
         }
-        let inspect = |(index, change)| Target::inspect(change, methods[index]).map_err(|halt| (index, halt));
+        // The record of a larger commit must name the very bytes that each file ends up with.
+        let appends = if changes.len() == 1 { Appends::Keep } else { Appends::Refuse };
+        let inspect = |(index, change)| Target::inspect(change, methods[index], appends).map_err(|halt| (index, halt));
         let targets = changes.iter().copied().enumerate().map(inspect).collect::<Result<Vec<_>, _>>()?;
         refuse_duplicates(&targets)?;
         let mut transaction = Transaction::new(&self.log, targets);

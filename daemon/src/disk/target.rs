@@ -9,20 +9,22 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::fs::Mode;
+use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::commit::Change;
 use super::fault::{self, Step};
 use super::folder::{self, Folder, PRIVATE, READ, REWRITE};
 use super::intent::{Content, Entry, Method, StoredPath};
-use super::load::{Stamp, holds};
+use super::load::{Stamp, holds, read_all};
 use super::stragglers::Displaced;
 use super::{Exclude, Lease, attributes, is_open_for_writing, os};
 
 /// How often a rewrite in place asks for the file to itself, [`READER_PAUSE`] apart, before it goes on among readers.
 const READER_TRIES: u32 = 10;
 const READER_PAUSE: Duration = Duration::from_micros(200);
+/// The most appended bytes that a change takes along.
+const MAX_TAIL: u64 = 1 << 20;
 
 /// Why a file cannot go on.
 #[derive(Debug)]
@@ -50,6 +52,14 @@ pub enum Naming {
     /// Once they are complete, so that a crash while writing leaves nothing.
     Late,
     AtCreation,
+}
+
+/// What becomes of a change whose file has only grown since it was planned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Appends {
+    /// It goes ahead and takes the new bytes along. Planning again would never catch up with a steady appender.
+    Keep,
+    Refuse,
 }
 
 /// The file that a change replaces or deletes.
@@ -82,11 +92,16 @@ pub struct Target<'a> {
     withdrawn: Option<File>,
     contents: OnceCell<(Option<Content>, Option<Content>)>,
     progress: Progress,
+    appends: Appends,
+    /// What was appended to the old file, and so to the new one, with the new one to sync.
+    tail: Option<(Vec<u8>, File)>,
 }
 
 impl<'a> Target<'a> {
     /// Opens what is there, and turns away early what is bound to fail, before anything is written.
-    pub fn inspect(change: &'a Change<'a>, mut method: Method) -> Result<Self, Halt> {
+    pub fn inspect(change: &'a Change<'a>, mut method: Method, appends: Appends) -> Result<Self, Halt> {
+        let ends_line = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| bytes.ends_with(b"\n"));
+        let appends = if ends_line(change.before) && ends_line(change.after) { appends } else { Appends::Refuse };
         let (mut home, name) = folder::split(change.path)?;
         let mut folder = match Folder::open(home) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -96,7 +111,7 @@ impl<'a> Target<'a> {
             (None, Some(folder)) if folder.inode(name)?.is_some() => return Err(Halt::Changed),
             (None, _) => None,
             (Some(_), None) => return Err(Halt::Changed),
-            (Some(before), Some(folder)) => Some(Old::open(folder, name, before)?),
+            (Some(before), Some(folder)) => Some(Old::open(folder, name, before, appends)?),
         };
         if let Some(old) = &old {
             if old.found.mode() & 0o222 == 0 {
@@ -124,6 +139,8 @@ impl<'a> Target<'a> {
             withdrawn: None,
             contents: OnceCell::new(),
             progress: Progress::Untouched,
+            appends,
+            tail: None,
         })
     }
 
@@ -230,13 +247,36 @@ impl<'a> Target<'a> {
         if old.lease == Lease::Refused {
             return Err(Halt::Busy);
         }
+        let (found, may_grow) = (old.file.metadata()?, self.appends == Appends::Keep && self.method == Method::Rename);
+        if may_grow && old.lease == Lease::Held && found.len() > before.len() as u64 {
+            return self.take_tail_along(before, found);
+        }
         // The stamp also moves with the mode, owner and links, which were copied or counted earlier.
-        if Stamp::of(&old.file.metadata()?) != Stamp::of(&old.found) || !holds(&old.file, before)? {
+        if Stamp::of(&found) != Stamp::of(&old.found) || !holds(&old.file, before)? {
             return Err(Halt::Changed);
         }
         if self.method == Method::Rename && old.lease == Lease::Held && os::is_awaited(&old.file) {
             return Err(Halt::Busy);
         }
+        Ok(())
+    }
+
+    /// The rest of [`Target::guard`] for a leased file that has grown.
+    fn take_tail_along(&mut self, before: &[u8], found: Metadata) -> Result<(), Halt> {
+        let Some(old) = &mut self.old else { return Ok(()) };
+        let attributes = |of: &Metadata| (of.mode(), of.uid(), of.gid(), of.nlink());
+        let limit = before.len() as u64 + MAX_TAIL;
+        let bytes = read_all(&old.file, found.len().min(limit), limit).map_err(|_| Halt::Changed)?;
+        // Any write would clear a set-id bit of the new file.
+        let is_same = attributes(&found) == attributes(&old.found) && found.mode() & 0o6000 == 0;
+        let tail = bytes.strip_prefix(before).filter(|_| is_same).ok_or(Halt::Changed)?.to_vec();
+        if os::is_awaited(&old.file) {
+            return Err(Halt::Busy);
+        }
+        old.found = found;
+        let reopen = |flags| self.folder()?.file(&self.temp, flags);
+        reopen(REWRITE | OFlags::APPEND).map_err(|_| Halt::Changed)?.write_all(&tail)?;
+        self.tail = Some((tail, reopen(READ)?));
         Ok(())
     }
 
@@ -271,8 +311,8 @@ impl<'a> Target<'a> {
         if old.lease == Lease::Held && folder.inode(&self.temp)? == Some(old.found.ino()) {
             return if os::is_awaited(&old.file) { Err(Halt::Busy) } else { Ok(()) };
         }
-        match Old::open(folder, &self.temp, before) {
-            Ok(displaced) if holds(&displaced.file, before)? => Ok(()),
+        match Old::open(folder, &self.temp, before, Appends::Refuse) {
+            Ok(displaced) if self.tail.is_none() && holds(&displaced.file, before)? => Ok(()),
             Ok(_) => Err(Halt::Changed),
             Err(halt) => Err(halt),
         }
@@ -331,6 +371,10 @@ impl<'a> Target<'a> {
     /// Removes the temp file.
     pub fn tidy(&self) -> io::Result<()> {
         fault::reach(Step::Tidy)?;
+        // Not earlier, or the appender would be waiting at the lease by the time that it is done.
+        if let (Some((_, file)), Progress::Applied) = (&self.tail, self.progress) {
+            let _ = file.sync_data();
+        }
         let Some(folder) = self.folder.get() else { return Ok(()) };
         // Unlinking in a read-only folder fails even when there is nothing to unlink.
         folder.remove(&self.temp).or_else(|error| folder.inode(&self.temp)?.map_or(Ok(()), |_| Err(error)))
@@ -341,7 +385,13 @@ impl<'a> Target<'a> {
         if self.progress == Progress::Untouched || self.method == Method::InPlace {
             return None;
         }
-        let (before, after) = self.contents();
+        let (before, after) = match &self.tail {
+            Some((tail, _)) => {
+                let grown = |bytes: &[u8]| Content::of(&[bytes, tail].concat());
+                (self.change.before.map(grown), self.change.after.map(grown))
+            }
+            None => self.contents(),
+        };
         let path = self.change.path.to_owned();
         if self.progress == Progress::Undone {
             return Some(Displaced { file: self.withdrawn?, path, known: after?, mtime: None, successor: before });
@@ -353,13 +403,14 @@ impl<'a> Target<'a> {
 }
 
 impl Old {
-    fn open(folder: &Folder, name: &OsStr, before: &[u8]) -> Result<Self, Halt> {
+    fn open(folder: &Folder, name: &OsStr, before: &[u8], appends: Appends) -> Result<Self, Halt> {
         let file = folder.file(name, READ).map_err(changed_if_gone)?;
         let found = file.metadata()?;
         if found.is_file() && is_open_for_writing(&file) {
             return Err(Halt::Busy);
         }
-        if !found.is_file() || found.len() != before.len() as u64 {
+        let may_differ = appends == Appends::Keep && found.len() > before.len() as u64;
+        if !found.is_file() || (found.len() != before.len() as u64 && !may_differ) {
             return Err(Halt::Changed);
         }
         Ok(Self { file, found, lease: Lease::Unavailable })
