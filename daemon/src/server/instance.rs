@@ -12,12 +12,15 @@ use std::time::{Duration, Instant};
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::unix::local_socket::ListenerOptionsExt;
 use interprocess::os::unix::uds_local_socket::Listener;
+use rustix::fs::{CWD, FileType, Mode, OFlags};
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 
 /// How long a killed daemon may take to let go of its files.
 const DYING: Duration = Duration::from_millis(250);
 /// How long a stopping daemon may take to answer its requests and save its store.
 const STOPPING: Duration = Duration::from_secs(10);
+/// A pipe that is open at both ends never blocks, and never ends.
+const BELL: OFlags = OFlags::RDWR.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 /// Why this process cannot be the daemon.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +48,8 @@ pub enum StartError {
 pub struct Instance {
     id: u64,
     listener: Option<OwnedFd>,
+    /// A pipe to which a second daemon writes before it gives up. Unlike a timer, it costs nothing while idle.
+    pub(super) bell: Option<OwnedFd>,
     /// The socket that this process bound, and its inode.
     bound: Option<(PathBuf, u64)>,
     /// Held until the daemon begins to stop. It tells a newcomer whether the other lock is worth waiting for.
@@ -62,7 +67,12 @@ impl Instance {
         let unwritable = |source| StartError::StateFolder { path: state_dir.to_owned(), source };
         make_private(state_dir, unwritable)?;
         let serving = lock(&state_dir.join("serving.lock"), DYING).map_err(unwritable)?;
-        let serving = serving.ok_or(StartError::AlreadyRunning)?;
+        let bell = state_dir.join("bell");
+        let Some(serving) = serving else {
+            // Whoever started this process could not reach the daemon, perhaps because its socket file is gone.
+            let _ = rustix::fs::open(&bell, BELL, Mode::empty()).and_then(|bell| rustix::io::write(bell, b"!"));
+            return Err(StartError::AlreadyRunning);
+        };
         let state_lock = state_dir.join("state.lock");
         let state = lock(&state_lock, STOPPING).map_err(unwritable)?.ok_or(StartError::StillStopping(state_lock))?;
         let (listener, bound) = match activated {
@@ -75,7 +85,9 @@ impl Instance {
         }
         // Clients send 0.
         let id = RandomState::new().hash_one(()).max(1);
-        Ok(Self { id, listener: Some(listener), bound, serving: Some(serving), _state: state })
+        let _ = rustix::fs::mknodat(CWD, &bell, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0);
+        let bell = rustix::fs::open(&bell, BELL, Mode::empty()).ok();
+        Ok(Self { id, listener: Some(listener), bell, bound, serving: Some(serving), _state: state })
     }
 
     /// A random name for this run of the daemon.
@@ -85,6 +97,17 @@ impl Instance {
 
     pub(super) fn take_listener(&mut self) -> io::Result<OwnedFd> {
         self.listener.take().ok_or_else(|| ErrorKind::NotConnected.into())
+    }
+
+    /// A new listener, if the socket file that this process made has been deleted or replaced.
+    pub(super) fn rebind(&mut self) -> Result<Option<OwnedFd>, StartError> {
+        let Some((path, inode)) = &mut self.bound else { return Ok(None) };
+        if fs::symlink_metadata(&*path).is_ok_and(|found| found.ino() == *inode) {
+            return Ok(None);
+        }
+        let listener;
+        (listener, *inode) = bind(path)?;
+        Ok(Some(listener))
     }
 
     /// From now on a new daemon waits for this one instead of giving up.

@@ -12,6 +12,8 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, geteuid, getrlimit};
 use sd_notify::NotifyState;
 use slab::Slab;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
@@ -78,7 +80,8 @@ pub(super) fn serve_within(mut instance: Instance, service: Arc<dyn Service>, li
 
 impl Server {
     async fn run(self: &Arc<Self>, instance: &mut Instance) -> io::Result<()> {
-        let listener = Listener::try_from(instance.take_listener()?)?;
+        let mut listener = Listener::try_from(instance.take_listener()?)?;
+        let mut bell = instance.bell.take().and_then(|bell| pipe::Receiver::from_owned_fd(bell).ok());
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         // Caught, so that a write past `ulimit -f` fails like one to a full disk instead of killing the daemon.
         let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
@@ -89,6 +92,14 @@ impl Server {
                 () = self.stop_requested.notified() => break,
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
+                Some(_) = async { bell.as_mut()?.read_u8().await.ok() } => match instance.rebind() {
+                    Ok(None) => {}
+                    Ok(Some(new)) => {
+                        tracing::warn!("the socket file was gone, and has been made again");
+                        listener = Listener::try_from(new)?;
+                    }
+                    Err(error) => break tracing::warn!("stopping, because the socket file is gone: {error}"),
+                },
                 accepted = listener.accept() => match accepted {
                     Ok(stream) => self.admit(stream),
                     Err(error) => {
