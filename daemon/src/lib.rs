@@ -12,11 +12,13 @@ mod store;
 mod upkeep;
 mod watch;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::Config;
 use crate::disk::Committer;
+use crate::ops::{Loading, Ops};
 use crate::server::{Instance, StartError};
 use crate::state::Daemon;
 
@@ -53,9 +55,19 @@ pub fn run(options: &Options) -> Result<(), Error> {
     let failed = |doing: &str, error: std::io::Error| Error::Failed(format!("cannot {doing}: {error}"));
     let committer = Committer::open(&options.state)
         .map_err(|error| failed(&format!("use the state folder {}", options.state.display()), error))?;
-    let daemon = Arc::new(Daemon::start(config, instance.id(), committer, &options.state));
-    let upkeep = upkeep::start(&daemon).map_err(|error| failed("start a thread", error))?;
-    server::serve(instance, Arc::new(ops::Ops::new(daemon, upkeep))).map_err(|error| failed("serve", error))
+    let (service, id, state) = (Arc::<Loading>::default(), instance.id(), options.state.clone());
+    let start = move || {
+        let daemon = Arc::new(Daemon::start(config, id, committer, &state));
+        let upkeep = upkeep::start(&daemon).map_err(|error| format!("the daemon cannot start a thread: {error}"))?;
+        Ok(Ops::new(daemon, upkeep))
+    };
+    let loading = service.clone();
+    let load = move || {
+        let bug = |_| Err("a bug kept the daemon from loading its store; see its log".to_owned());
+        loading.0.get_or_init(|| catch_unwind(AssertUnwindSafe(start)).unwrap_or_else(bug));
+    };
+    std::thread::Builder::new().name("loader".into()).spawn(load).map_err(|error| failed("start a thread", error))?;
+    server::serve(instance, service).map_err(|error| failed("serve", error))
 }
 
 /// Runs something that may take long, without holding up the other connections of this worker.

@@ -22,6 +22,7 @@ mod stragglers;
 mod target;
 #[cfg(test)]
 pub(crate) mod tests;
+mod walk;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
@@ -32,6 +33,7 @@ pub use folder::is_temp_name;
 pub use load::{LoadError, Loaded, Stamp, load, stamp};
 pub use os::{is_remote, queued_bytes};
 pub use resolve::{ResolveError, resolve};
+pub use walk::walker;
 
 /// The outcome of asking for a lease. While one is held, a conflicting `open` by anyone waits for its release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use parking_lot::MutexGuard;
 use readledger_engine::{Budget, Checkpoint, History, Ledger, Moment, Reader, Visit};
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Code;
@@ -13,6 +14,7 @@ use readledger_proto::request::Caller;
 use super::Refusable;
 use super::paths::{Guard, Target};
 use super::wire::refuse;
+use crate::disk::{self, Stamp};
 use crate::state::{Agent, Daemon, FileRef, Held, Look, MAX_AGENTS, Mind, Refreshed, Tracked, now};
 
 /// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
@@ -20,6 +22,7 @@ const REPLY: Budget = Budget { bytes: 23_000, lines: 1950 };
 /// The part of that which notices take, when there are any.
 const NOTICES: Budget = Budget { bytes: 4000, lines: 300 };
 const MAX_NAME_BYTES: usize = 200;
+const LARGE_FILE: usize = 4 << 20;
 /// How long a read waits for a file that is being rewritten.
 const READ_PATIENCE: Duration = Duration::from_millis(600);
 
@@ -37,6 +40,8 @@ pub struct Turn<'a> {
     pub(super) visited: Vec<(FileRef, Checkpoint)>,
     /// The paths that it has touched, for claims.
     pub(super) touched: Vec<std::path::PathBuf>,
+    /// The branch that the agent knew, if this reply names another.
+    pub(super) switched_from: Option<String>,
     /// Check every file of the ledger, and deliver what earlier notices left out.
     pub(super) is_sweep: bool,
     /// A dry run is for a person, so nothing in it counts as shown.
@@ -58,9 +63,13 @@ impl<'a> Turn<'a> {
         let agent = daemon.agents.get(&caller.agent).or_else(|| crate::slow(|| admit(daemon, &caller.agent)));
         let agent =
             agent.ok_or_else(|| refuse(Code::OVER_LIMIT, format!("the daemon already serves {MAX_AGENTS} agents.")))?;
-        let mut mind = agent.mind.lock();
+        let (mut mind, workspace) = (agent.mind.lock(), &guard.workspace);
         mind.active = now();
-        mind.branch_in(&guard.workspace.root, || guard.workspace.branch());
+        if !mind.roots.iter().any(|(root, _)| root.as_os_str() == workspace.root.as_os_str()) {
+            // A switch that came before the agent did is no news to it.
+            MutexGuard::unlocked(&mut mind, || crate::slow(|| daemon.check_branch(workspace)));
+            mind.branch_in(&workspace.root, || workspace.branch());
+        }
         drop(mind);
         Ok(Self {
             daemon,
@@ -73,6 +82,7 @@ impl<'a> Turn<'a> {
             notices: Vec::new(),
             visited: Vec::new(),
             touched: Vec::new(),
+            switched_from: None,
             is_sweep: false,
             is_rehearsal: false,
             moment: OnceCell::new(),
@@ -102,6 +112,10 @@ impl<'a> Turn<'a> {
         let workspace = &self.guard.workspace;
         let (file, mut tracked) = self.daemon.files.lock(&target.path, workspace);
         tracked.used = now();
+        if tracked.is_new {
+            // Saving is also what drops an entry that no ledger came of.
+            self.daemon.mark_dirty(&file, &mut tracked);
+        }
         if !Arc::ptr_eq(&tracked.workspace, workspace) {
             tracked.workspace = workspace.clone();
             file.armed.store(false, SeqCst);
@@ -109,8 +123,19 @@ impl<'a> Turn<'a> {
         (file, tracked)
     }
 
+    /// Holds back a large file that is not in memory yet, while eviction catches up. Call it with no file locked.
+    pub fn await_memory(&self, target: &Target) {
+        if self.daemon.files.get(&target.path).is_none()
+            && let Ok(Some(Stamp { size, .. })) = disk::stamp(&target.path)
+            && (LARGE_FILE..=self.daemon.config.max_file_bytes).contains(&(size as usize))
+        {
+            crate::slow(|| self.daemon.alarm.await_room(size as usize, self.daemon.config.memory_bytes));
+        }
+    }
+
     /// Locks a file and brings it up to what is on disk, waiting a little if it is being rewritten.
     pub fn open(&self, target: &Target) -> (FileRef, Held) {
+        self.await_memory(target);
         let (began, mut look) = (Instant::now(), Look::Read);
         loop {
             let (file, mut tracked) = self.lock(target);
@@ -166,12 +191,17 @@ impl<'a> Turn<'a> {
 
     /// Counts the bytes that went through the agent's context, and returns what takes the reply back.
     pub fn end(self, bytes: usize) -> Option<Box<dyn FnOnce() + Send>> {
-        let (call, agent, visited) = (self.moment.get()?.call, Arc::downgrade(&self.agent), self.visited);
+        let switch = self.switched_from.clone().map(|branch| (self.guard.workspace.clone(), branch));
+        let moment = self.moment.get().copied().or_else(|| switch.is_some().then(|| self.moment()))?;
+        let (call, agent, visited) = (moment.call, Arc::downgrade(&self.agent), self.visited);
         self.agent.mind.lock().served += bytes as u64;
         self.daemon.alarm.note_work();
         let (files, alarm) = (self.daemon.files.clone(), self.daemon.alarm.clone());
         Some(Box::new(move || {
             let Some(agent) = agent.upgrade() else { return };
+            if let Some((workspace, branch)) = switch {
+                *agent.mind.lock().branch_in(&workspace.root, || None) = Some(branch);
+            }
             for (file, checkpoint) in visited {
                 let Some(mut tracked) = file.lock() else { continue };
                 tracked

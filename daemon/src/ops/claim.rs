@@ -23,6 +23,8 @@ pub fn claim(turn: &mut Turn, request: request::Claim) -> Refusable<Claims> {
         }
         paths.push(target.path);
     }
+    paths.sort_unstable();
+    paths.dedup();
     daemon.alarm.note_work();
     let listed =
         |claims: &[Claim]| claims.iter().filter_map(|claim| Some(claim.seen_from(&root)?.path)).collect::<Vec<_>>();

@@ -4,6 +4,7 @@ mod call;
 mod claim;
 mod context;
 mod keys;
+mod log;
 mod notices;
 mod oversight;
 mod paths;
@@ -13,7 +14,7 @@ mod transact;
 mod wire;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use readledger_proto::frame::{self, Body, Failure, Header, Request};
@@ -32,6 +33,23 @@ use crate::upkeep::Upkeep;
 const LARGE_BODY: usize = 256 << 10;
 
 type Refusable<T> = Result<T, Box<Refusal>>;
+
+/// Lets the socket be served while the store loads, so that clients can tell a slow start from a stuck daemon.
+#[derive(Default)]
+pub struct Loading(pub OnceLock<Result<Ops, String>>);
+
+impl Service for Loading {
+    fn handle(&self, header: Header, body: &[u8], connections: u32) -> Response {
+        match self.0.get().unwrap_or_else(|| crate::slow(|| self.0.wait())) {
+            Ok(ops) => ops.handle(header, body, connections),
+            Err(problem) => Frame { header, body }.fail(Failure::INTERNAL, problem.clone()),
+        }
+    }
+
+    fn shut_down(&self) {
+        self.0.wait().iter().for_each(Ops::shut_down);
+    }
+}
 
 pub struct Ops {
     daemon: Arc<Daemon>,
@@ -114,7 +132,7 @@ impl Ops {
             })
             .or_else(|| frame.plain(|GetStatus| crate::slow(|| oversight::status(daemon, connections))))
             .or_else(|| {
-                frame.plain(|log: GetLog| crate::slow(|| oversight::log(daemon, &log)).map_err(|refusal| *refusal))
+                frame.plain(|wanted: GetLog| crate::slow(|| log::log(daemon, &wanted)).map_err(|refusal| *refusal))
             })
             .or_else(|| frame.of(|subscribe: Subscribe| self.subscribe(frame, &subscribe)))
     }
@@ -146,6 +164,7 @@ impl Ops {
             Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(*refusal) }),
         };
         self.daemon.watcher.drain();
+        turn.follow_moves();
         let outcome = run(&mut turn).map_err(|refusal| *refusal);
         match frame.answer(&Reply { notices: turn.notices(), outcome }) {
             Response::Frame { bytes, .. } => {

@@ -1,17 +1,16 @@
 //! Gathering what an agent is told at the head of its reply.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use readledger_engine::{self as engine, Author};
+use readledger_engine::{self as engine, Author, Budget};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, Notice};
 
 use super::call::Turn;
 use super::paths::Target;
 use super::{Refusable, wire};
-use crate::state::{FileRef, Look, Refreshed, Tracked, wire_author};
+use crate::state::{Claim, FileRef, Look, Refreshed, Tracked, wire_author};
 
 /// How often all of an agent's files are checked against their stamps, for what the watcher cannot see.
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
@@ -22,13 +21,13 @@ const PATIENCE_OF_SWEEP: Duration = Duration::from_secs(1);
 const LEAST_ROOM: usize = 500;
 /// However many files are waiting, each may take this much.
 const FAIR_SHARE: usize = 1000;
-/// The words of a notice around its path and authors, and of each line that may follow it.
+/// The words around the path and authors in the first line of a notice.
+const HEADING: usize = 14;
+/// The most that the words of any other line take.
 const WORDING: usize = 50;
 const MAX_AUTHORS: usize = 4;
 /// Looking at more files than this is slow.
 const MANY: usize = 8;
-/// How many entries of new folders are looked through for a file that went missing.
-const MAX_ENTRIES: usize = 2000;
 
 impl Turn<'_> {
     /// All that `changes` does.
@@ -50,9 +49,13 @@ impl Turn<'_> {
         ledger.is_some_and(|ledger| ledger.has_news(&tracked.history) || (self.is_sweep && ledger.is_owed_lines()))
     }
 
-    /// For an outcome that could fill the reply: sets room aside if other files have news.
+    /// For an outcome that could fill the reply: sets room aside if other files have news, or a claim may be touched.
     pub fn expect_notices(&mut self) {
-        if !self.waiting().is_empty() {
+        let root = &self.guard.workspace.root;
+        let is_near = |claim: &Claim| claim.path.starts_with(root) || root.starts_with(&claim.path);
+        if self.daemon.claims.any(|claim| claim.agent != self.agent.name && is_near(claim))
+            || !self.waiting().is_empty()
+        {
             self.make_room_for_notices();
         }
     }
@@ -72,6 +75,8 @@ impl Turn<'_> {
                 None => left_out += 1,
             }
         }
+        // A file's new name comes before any news under that name.
+        self.notices.sort_by_key(|notice| !matches!(notice, Notice::Moved(_)));
         let branch = self.branch().map(Notice::Branch);
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         branch.into_iter().chain(std::mem::take(&mut self.notices)).chain(more).chain(claims).collect()
@@ -79,26 +84,25 @@ impl Turn<'_> {
 
     /// The files that have news, in order. They stay pending until they have none.
     fn waiting(&self) -> Vec<(Target, FileRef)> {
-        let mut files: Vec<FileRef> = std::mem::take(&mut *self.agent.pending.lock()).into_iter().collect();
+        let workspace = &self.guard.workspace;
+        let mut files: Vec<FileRef> =
+            self.agent.pending.lock().extract_if(|file| workspace.holds(&file.path)).collect();
         if self.is_sweep || self.agent.swept.lock().elapsed() > SWEEP_EVERY {
             *self.agent.swept.lock() = Instant::now();
-            files = self.agent.all_files();
+            files = self.agent.files.lock().iter().filter(|file| workspace.holds(&file.path)).cloned().collect();
         }
         if files.is_empty() {
             return Vec::new();
         }
-        files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        crate::slow_if(files.len() > MANY || self.guard.workspace.is_remote, || self.with_news(files))
+        let mut waiting = crate::slow_if(files.len() > MANY || workspace.is_remote, || self.with_news(files));
+        waiting.sort_unstable_by(|a, b| a.0.path.as_os_str().cmp(b.0.path.as_os_str()));
+        waiting
     }
 
     fn with_news(&self, files: Vec<FileRef>) -> Vec<(Target, FileRef)> {
         let (mut waiting, mut again) = (Vec::new(), Vec::new());
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for file in files {
-            let Some(target) = self.guard.admit(&file.path) else {
-                again.push(file);
-                continue;
-            };
             let Some(mut tracked) = file.try_lock(patience) else {
                 patience /= 2;
                 again.extend((self.daemon.files.get(&file.path).as_ref() == Some(&file)).then_some(file));
@@ -110,7 +114,7 @@ impl Turn<'_> {
             let is_current = self.has_visited(&file) || crate::slow_if(is_slow, refresh) == Refreshed::Current;
             let has_news = self.has_news(&tracked);
             if has_news && is_current {
-                waiting.push((target, file.clone()));
+                waiting.extend(self.guard.admit(&file.path).map(|target| (target, file.clone())));
             }
             again.extend((has_news || file.suspect.load(SeqCst) || !file.armed.load(SeqCst)).then_some(file));
         }
@@ -121,77 +125,89 @@ impl Turn<'_> {
     fn announce(&mut self, target: &Target, file: &FileRef, tracked: &mut Tracked, share: usize) {
         let mut room = self.notice_room;
         // Some of the wording is only known afterwards, and may overdraw the room by a few hundred bytes once.
-        room.bytes = room.bytes.saturating_sub(wire::path_bytes(&target.shown) + WORDING);
-        let notice = self.visit(file, tracked, |visit, _| room.share(share, |room| visit.notice(room)));
-        let notice = match notice {
+        let path = wire::path_bytes(&target.shown);
+        room.bytes = room.bytes.saturating_sub(path + HEADING);
+        let name = |author: &Author| if let Author::Agent(name) = author { wire::text_bytes(name) + 5 } else { 20 };
+        let (notice, words) = match self.visit(file, tracked, |visit, _| room.share(share, |room| visit.notice(room))) {
             None => return,
-            Some(engine::Notice::Gone(author)) => self.departure(target, file, tracked, &author),
-            Some(engine::Notice::Changed(changed)) => {
-                let authors = &changed.authors[changed.authors.len().saturating_sub(MAX_AUTHORS)..];
-                let names =
-                    authors.iter().map(|author| if let Author::Agent(name) = author { name.len() + 5 } else { 20 });
-                let extra = usize::from(changed.rest.is_some()) + usize::from(changed.overwritten) * 3;
-                room.bytes = room
-                    .bytes
-                    .saturating_sub(names.sum::<usize>() + extra * (WORDING + wire::path_bytes(&target.shown) / 3));
-                let (excerpt, by) =
-                    (wire::excerpt(&target.shown, &changed.excerpt), authors.iter().map(wire_author).collect());
-                Notice::Changed(Changed::new(
-                    excerpt,
-                    by,
-                    changed.formatting_only,
-                    changed.overwritten,
-                    changed.rest.map(wire::range),
-                ))
+            Some(engine::Notice::Gone(author)) => {
+                let notice = self.departure(target, tracked, &author);
+                let to = if let Notice::Moved(moved) = &notice { wire::path_bytes(&moved.to) } else { 0 };
+                (notice, name(&author) + to)
+            }
+            Some(engine::Notice::Changed(engine::Changed {
+                mut authors,
+                formatting_only,
+                overwritten,
+                excerpt,
+                rest,
+            })) => {
+                // A file that comes back as it was has no net change to take the authors from.
+                authors.extend(tracked.history.last_author().filter(|_| authors.is_empty()).cloned());
+                let authors = &authors[authors.len().saturating_sub(MAX_AUTHORS)..];
+                let words = authors.iter().map(name).sum::<usize>()
+                    + usize::from(formatting_only) * " (formatting only)".len()
+                    + usize::from(overwritten) * (path + 2 * WORDING)
+                    + usize::from(rest.is_some()) * 2 * WORDING;
+                let (excerpt, by) = (wire::excerpt(&target.shown, &excerpt), authors.iter().map(wire_author).collect());
+                (Notice::Changed(Changed::new(excerpt, by, formatting_only, overwritten, rest.map(wire::range))), words)
             }
         };
-        room.lines = room.lines.saturating_sub(3);
-        self.notice_room = room;
-        if let Notice::Moved(moved) = &notice {
-            self.notice_room.bytes = room.bytes.saturating_sub(wire::path_bytes(&moved.to));
-        }
+        self.notice_room = Budget { bytes: room.bytes.saturating_sub(words), lines: room.lines.saturating_sub(3) };
         self.notices.push(notice);
     }
 
-    fn departure(&mut self, target: &Target, file: &FileRef, tracked: &Tracked, author: &Author) -> Notice {
-        let hint = file.moved.lock().clone().filter(|to| to.is_file());
-        let arrived =
-            hint.or_else(|| crate::slow(|| self.find_in_new_folders(tracked))).and_then(|to| self.guard.admit(&to));
-        let Some(to) = arrived else { return Notice::Deleted(Deleted::new(target.shown.clone(), wire_author(author))) };
+    fn departure(&self, target: &Target, tracked: &Tracked, author: &Author) -> Notice {
+        let (from, by) = (target.shown.clone(), wire_author(author));
+        match self.carry_ledger(tracked) {
+            Some(to) => Notice::Moved(Moved::new(from, to.shown, by)),
+            None => Notice::Deleted(Deleted::new(from, by)),
+        }
+    }
+
+    /// Carries ledgers over to where their files were moved, ahead of the call: the agent may have moved them itself,
+    /// and now use its ids under the new name.
+    pub fn follow_moves(&self) {
+        let pending = self.agent.pending.lock();
+        let files: Vec<FileRef> =
+            pending.iter().filter(|file| self.guard.workspace.holds(&file.path)).cloned().collect();
+        drop(pending);
+        crate::slow_if(files.len() > MANY, || {
+            for file in files {
+                let has_trail = file.trail.lock().is_some();
+                let Some(mut tracked) = file.try_lock(if has_trail { PATIENCE } else { Duration::ZERO }) else {
+                    continue;
+                };
+                if has_trail {
+                    // One that is being written has not gone anywhere.
+                    let _ = crate::slow(|| self.daemon.refresh(&file, &mut tracked, Look::Passing));
+                }
+                if tracked.moved_to().is_some() && self.has_news(&tracked) && self.guard.admit(&file.path).is_some() {
+                    self.carry_ledger(&tracked);
+                }
+            }
+        });
+    }
+
+    /// Where a file that is gone is now, if it was moved. The agent's ledger goes with it.
+    fn carry_ledger(&self, tracked: &Tracked) -> Option<Target> {
+        let to = self.guard.admit(&self.daemon.moves.follow(tracked.moved_to()?)?)?;
         // Waiting for a second lock out of path order could deadlock, and the agent can do without its old ledger.
         let arrival = self.daemon.files.entry(&to.path, &self.guard.workspace);
         if let Some(mut there) = arrival.try_lock(PATIENCE)
+            && !there.ledgers.get(&self.agent.name).is_some_and(|ledger| ledger.is_acquainted())
             && let Some(source) = tracked.ledgers.get(&self.agent.name)
             && crate::slow(|| self.daemon.refresh(&arrival, &mut there, Look::Passing)) == Refreshed::Current
         {
-            let reader = self.reader(Some(self.moment()));
+            let reader = self.reader(None);
             let (history, ledger) = self.ledger(&arrival, &mut there);
             crate::slow(|| ledger.inherit(history, source, &tracked.history, &reader));
             self.agent.pending.lock().insert(arrival);
         }
-        Notice::Moved(Moved::new(target.shown.clone(), to.shown, wire_author(author)))
+        Some(to)
     }
 
-    /// Looks for the inode of a missing file. Its size and time must match too, since inodes are reused at once.
-    fn find_in_new_folders(&self, tracked: &Tracked) -> Option<PathBuf> {
-        let (stamp, _) = tracked.stamp?;
-        let is_it = |path: &Path| {
-            let same = |found: std::fs::Metadata| {
-                i128::from(found.mtime()) * 1_000_000_000 + i128::from(found.mtime_nsec()) == stamp.mtime
-                    && found.len() == stamp.size
-            };
-            path.symlink_metadata().is_ok_and(same)
-        };
-        let folders =
-            self.daemon.inbox.new_folders().into_iter().filter(|folder| folder.starts_with(&self.guard.workspace.root));
-        let entries = folders.flat_map(|folder| super::search::walker(&folder).build().flatten()).take(MAX_ENTRIES);
-        entries
-            .filter(|entry| entry.ino() == Some(stamp.inode))
-            .map(ignore::DirEntry::into_path)
-            .find(|path| is_it(path))
-    }
-
-    fn branch(&self) -> Option<Branch> {
+    fn branch(&mut self) -> Option<Branch> {
         let workspace = &self.guard.workspace;
         // The head of a linked worktree lies outside the root, where it is not watched.
         if self.is_sweep || !self.notices.is_empty() || workspace.may_have_switched.load(SeqCst) {
@@ -199,7 +215,8 @@ impl Turn<'_> {
         }
         let now = workspace.branch()?;
         let before = self.agent.mind.lock().branch_in(&workspace.root, || None).replace(now.clone())?;
-        (before != now).then(|| Branch::new(before, now))
+        self.switched_from = Some(before).filter(|before| *before != now);
+        self.switched_from.clone().map(|before| Branch::new(before, now))
     }
 
     fn claims(&mut self) -> Vec<Notice> {
@@ -208,7 +225,8 @@ impl Turn<'_> {
         let claims = claims.iter().filter_map(|claim| claim.seen_from(&self.guard.workspace.root));
         // They come out of whatever the outcome left over, or else out of the room for notices.
         let fit = claims.filter(|claim| {
-            let bytes = wire::path_bytes(&claim.path) + claim.by.len() + claim.note.escape_debug().count() + WORDING;
+            let bytes =
+                wire::path_bytes(&claim.path) + wire::text_bytes(&claim.by) + wire::text_bytes(&claim.note) + WORDING;
             self.room.take(bytes) || self.notice_room.take(bytes)
         });
         fit.map(Notice::Claimed).collect()

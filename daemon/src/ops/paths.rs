@@ -1,6 +1,6 @@
 //! Which paths a caller may name, and what it is told of those that hold no text.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -74,7 +74,13 @@ impl<'a> Guard<'a> {
                 }
                 ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
             })?;
-        self.admit(&resolved).ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))
+        // A symlink that a glob names is denied as well as its target would be.
+        let named = path.strip_prefix(root).unwrap_or(path);
+        let named = named.strip_prefix(".").unwrap_or(named);
+        let is_plain = || named.components().all(|part| matches!(part, Component::Normal(_)));
+        self.admit(&resolved)
+            .filter(|_| !(self.denies(named) && is_plain()))
+            .ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))
     }
 
     pub fn writable(&self, path: &FilePath) -> Refusable<Target> {
@@ -118,11 +124,11 @@ impl<'a> Guard<'a> {
 
     /// Files with a name like that of a missing one: beside it, and then anywhere.
     fn nearest(&self, missing: &Path) -> Vec<String> {
-        let began = Instant::now();
+        let (began, root) = (Instant::now(), &self.workspace.root);
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let (wanted, whole) = (name(missing), missing.to_string_lossy());
         let beside = missing.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        let anywhere = super::search::walker(&self.workspace.root).build().flatten().map(ignore::DirEntry::into_path);
+        let anywhere = disk::walker(root, root).build().flatten().map(ignore::DirEntry::into_path);
         let paths = beside.map(|entry| entry.path()).chain(anywhere).take_while(|_| began.elapsed() < SUGGESTION_TIME);
         let alike = paths.filter(|path| {
             let found = name(path);

@@ -1,13 +1,15 @@
 //! `search`. ripgrep's crates count the hits in each file; the page that is shown is then found again in the versions
 //! that the ledger records, so that the hits are handles.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
-use ignore::{WalkBuilder, WalkState};
+use ignore::WalkState;
 use parking_lot::Mutex;
+use readledger_engine::{Encoding, Text, Version};
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::Hits;
 use readledger_proto::request::Search;
@@ -18,29 +20,27 @@ use super::paths::Target;
 use super::wire::{self, refuse};
 use crate::config::Globs;
 use crate::disk;
-use crate::state::Unreadable;
 
 /// The most hits on a page.
 const PAGE: usize = 200;
 const MAX_CONTEXT: u32 = 50;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
+/// Most binary files have a NUL within this many bytes.
+const BINARY_SAMPLE: u64 = 1024;
 /// A hit is shown only if this much room is left, which is enough for any one line.
 const LEAST_ROOM: usize = 600;
-
-/// Walks what git does not ignore, hidden files included, in a checkout or not.
-pub fn walker(top: &Path) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(top);
-    walker.hidden(false).require_git(false);
-    walker.filter_entry(|entry| entry.file_name() != ".git" && !disk::is_temp_name(entry.file_name()));
-    walker
-}
 
 pub fn search(turn: &mut Turn, request: Search) -> Refusable<Hits> {
     crate::slow(|| {
         let matcher = matcher(&request)?;
         let top = turn.guard.readable(&request.path.clone().unwrap_or_default())?;
-        if !top.path.exists() {
-            return Err(turn.guard.unreadable(&top, &Unreadable::Missing));
+        // "No matches" would be misleading for the one file that was named, if it cannot be searched.
+        if !top.path.is_dir() {
+            let (file, mut tracked) = turn.open(&top);
+            if let Err(refusal) = turn.guard.require_text(&top, &tracked) {
+                turn.leave(&top, &file, &mut tracked);
+                return Err(refusal);
+            }
         }
         let files = count(turn, &top, &request, &matcher)?;
         turn.expect_notices();
@@ -101,7 +101,7 @@ fn count(turn: &Turn, top: &Target, request: &Search, matcher: &RegexMatcher) ->
     };
     let (found, limit, max_bytes) =
         (Mutex::new(Vec::new()), request.offset as usize + PAGE + 1, turn.daemon.config.max_file_bytes);
-    walker(&top.path).build_parallel().run(|| {
+    disk::walker(&turn.guard.workspace.root, &top.path).build_parallel().run(|| {
         let mut builder = SearcherBuilder::new();
         let mut searcher =
             builder.line_number(false).binary_detection(BinaryDetection::quit(0)).heap_limit(Some(max_bytes)).build();
@@ -112,6 +112,9 @@ fn count(turn: &Turn, top: &Target, request: &Search, matcher: &RegexMatcher) ->
                 .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()) && is_chosen(entry.path()));
             let mut counter = Counter { hits: 0, limit };
             if let Some(file) = file.filter(|file| searcher.search_path(&matcher, file.path(), &mut counter).is_ok()) {
+                if counter.hits == 0 && !request.pattern.is_ascii() {
+                    counter.hits = count_in_legacy_text(file.path(), &matcher, max_bytes).unwrap_or(0);
+                }
                 found.lock().extend((counter.hits > 0).then(|| (file.into_path(), counter.hits)));
             }
             WalkState::Continue
@@ -120,6 +123,16 @@ fn count(turn: &Turn, top: &Target, request: &Search, matcher: &RegexMatcher) ->
     let mut found = found.into_inner();
     found.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
     Ok(found)
+}
+
+/// The searcher decodes only UTF-8 and UTF-16. In any other encoding it finds ASCII, and nothing else.
+fn count_in_legacy_text(path: &Path, matcher: &RegexMatcher, max_bytes: usize) -> Option<usize> {
+    let mut start = Vec::new();
+    std::fs::File::open(path).ok()?.take(BINARY_SAMPLE).read_to_end(&mut start).ok().filter(|_| !start.contains(&0))?;
+    let bytes = disk::load(path, max_bytes as u64).ok()?.bytes;
+    let version = str::from_utf8(&bytes).is_err().then(|| Version::of(&bytes))?;
+    let text = Text::decode(bytes, version, Encoding::Utf8).ok()?;
+    Some(text.iter().filter(|line| matcher.is_match(line.as_bytes()).unwrap_or(false)).count())
 }
 
 fn page(turn: &mut Turn, files: Vec<(PathBuf, usize)>, request: &Search, matcher: &RegexMatcher) -> Hits {

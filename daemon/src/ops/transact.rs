@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use readledger_engine::{self as engine, Author, Direction, Item, Overwrite, Plan, Rules, Version};
+use readledger_engine::{self as engine, Author, Direction, Item, Overwrite, Plan, Rules, Time, Version};
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 
@@ -30,8 +30,8 @@ pub enum Job {
     Edit(Vec<Item>),
     Write(String, Overwrite),
     Delete,
-    /// It is moved away, with these edits.
-    Depart(Vec<Item>),
+    /// It is moved, with these edits, to that path.
+    Depart(Vec<Item>, PathBuf),
     /// It is where that file goes.
     Arrive(Target),
     Revert(Direction),
@@ -103,6 +103,7 @@ pub fn run(turn: &mut Turn, batch: &Batch) -> Refusable<Receipt> {
         return Err(refuse(Code::READ_ONLY, format!("{by} is set to be read-only.")));
     }
     turn.make_room_for_notices();
+    batch.jobs.values().for_each(|(target, _)| turn.await_memory(target));
     let began = Instant::now();
     loop {
         let locked = batch.jobs.values().map(|(target, job)| (target, job, turn.lock(target)));
@@ -143,17 +144,11 @@ fn attempt(turn: &mut Turn, parts: &mut [Part], batch: &Batch) -> Result<Receipt
         commit(turn, parts, &plans)?;
     }
     // From here on the files are written, and nothing may refuse.
-    for part in parts.iter() {
-        if let (Job::Arrive(from), false) = (part.job, turn.is_rehearsal) {
-            let source = parts.iter().find(|source| source.target.path == from.path);
-            source.into_iter().for_each(|source| *source.file.moved.lock() = Some(part.file.path.clone()));
-        }
-    }
     turn.room.bytes = turn.room.bytes.saturating_sub(batch.headings);
     turn.room.lines = turn.room.lines.saturating_sub(parts.len());
-    let count = parts.len();
-    let files =
-        parts.iter_mut().zip(&plans).enumerate().filter_map(|(n, (part, plan))| receipt(turn, part, plan, count - n));
+    let (count, time) = (parts.len(), now());
+    let receipts = parts.iter_mut().zip(&plans).enumerate();
+    let files = receipts.filter_map(|(n, (part, plan))| receipt(turn, part, plan, time, count - n));
     Ok(Receipt::new(files.collect(), turn.is_rehearsal))
 }
 
@@ -169,7 +164,7 @@ fn plan(turn: &mut Turn, parts: &mut [Part], noun: Option<&str>) -> Refusable<Ve
         let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_));
         if !(may_be_new && tracked.unreadable == Some(Unreadable::Missing)) {
             turn.guard.require_text(target, tracked).map_err(|refusal| match job {
-                Job::Edit(items) | Job::Depart(items) if !items.is_empty() => in_item(refusal, noun, items[0].index),
+                Job::Edit(items) | Job::Depart(items, _) if !items.is_empty() => in_item(refusal, noun, items[0].index),
                 _ => refusal,
             })?;
         }
@@ -179,7 +174,7 @@ fn plan(turn: &mut Turn, parts: &mut [Part], noun: Option<&str>) -> Refusable<Ve
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
             Job::Revert(direction) => visit.plan_revert(*direction, room),
-            Job::Depart(items) => {
+            Job::Depart(items, _) => {
                 let (edit, (plan, ledger)) = (visit.plan(items, rules, room)?, visit.plan_departure());
                 departed.insert(target.path.clone(), (ledger, head, edit));
                 Ok(plan)
@@ -228,28 +223,28 @@ fn commit(turn: &Turn, parts: &[Part], plans: &[Plan]) -> Result<(), Setback> {
 }
 
 /// Records one file's plan, with its share of the room among the `left` files. The old path of a move has no receipt.
-fn receipt(turn: &mut Turn, part: &mut Part, plan: &Plan, left: usize) -> Option<FileReceipt> {
+fn receipt(turn: &mut Turn, part: &mut Part, plan: &Plan, time: Time, left: usize) -> Option<FileReceipt> {
     let (before, after) = (part.tracked.history.head().version(), plan.text().version());
     let (share, is_rehearsal) = (turn.room.bytes / left, turn.is_rehearsal);
     let mut receipt: engine::Receipt = turn.visit(&part.file, &mut part.tracked, |visit, room| {
-        room.share(share, |room| if is_rehearsal { visit.preview(plan, room) } else { visit.record(plan, now(), room) })
+        room.share(share, |room| if is_rehearsal { visit.preview(plan, room) } else { visit.record(plan, time, room) })
     });
     if !is_rehearsal && before != after {
         let Part { file, tracked, .. } = part;
         tracked.unreadable = (after == Version::ABSENT).then_some(Unreadable::Missing);
         tracked.stamp = disk::stamp(&file.path).ok().flatten().map(|stamp| (stamp, false));
-        if !matches!(part.job, Job::Depart(_)) {
-            *file.moved.lock() = None;
+        if let Job::Depart(_, to) = part.job {
+            tracked.note_move(to.clone());
         }
         turn.daemon.changed(file, tracked, &Author::Agent(turn.agent.name.clone()));
         turn.agent.written.lock().insert(file.clone());
         turn.daemon.alarm.note_growth(
-            if before == Version::ABSENT { plan.text().weight() } else { 0 },
+            if matches!(part.job, Job::Write(..)) { plan.text().weight() } else { 0 },
             turn.daemon.config.memory_bytes,
         );
     }
     let effect = match part.job {
-        Job::Depart(_) => return None,
+        Job::Depart(..) => return None,
         Job::Arrive(from) => Effect::Moved(from.shown.clone()),
         _ if before == after => Effect::Unaltered,
         _ if before == Version::ABSENT => Effect::Created,
@@ -270,7 +265,7 @@ pub fn outcome_unknown(turn: &mut Turn, batch: Option<&Batch>) -> Box<Refusal> {
     let mut refusal = refuse(Code::OUTCOME_UNKNOWN, message);
     for (target, job) in batch.iter().flat_map(|batch| batch.jobs.values()) {
         let (file, mut tracked) = turn.open(target);
-        let items = if let Job::Edit(items) | Job::Depart(items) = job { &items[..] } else { &[] };
+        let items = if let Job::Edit(items) | Job::Depart(items, _) = job { &items[..] } else { &[] };
         let texts = items.iter().take(32).flat_map(|item| match &item.address {
             engine::Address::Text { old, .. } | engine::Address::Hunk { old, .. } => vec![item.new.as_str(), old],
             _ => vec![item.new.as_str()],

@@ -63,6 +63,11 @@ pub fn range(span: Span) -> LineRange {
     LineRange::new(span.start as u32 + 1, span.end as u32)
 }
 
+/// At least what a name or a note takes in the text of a reply, where control characters are escaped.
+pub fn text_bytes(text: &str) -> usize {
+    text.escape_debug().map(char::len_utf8).sum()
+}
+
 /// At least what a path takes in the text of a reply.
 pub fn path_bytes(path: &FilePath) -> usize {
     let bytes = path.as_path().as_os_str().as_encoded_bytes();

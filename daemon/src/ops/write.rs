@@ -10,6 +10,7 @@ use super::call::Turn;
 use super::paths::Target;
 use super::transact::{Batch, Job};
 use super::wire::{in_item, refuse};
+use crate::state::FileRef;
 
 const MAX_ITEMS: usize = 10_000;
 
@@ -63,7 +64,7 @@ pub fn patch(turn: &mut Turn, request: Patch) -> Refusable<Batch> {
             Action::Delete => batch.add(target, takes_away(Job::Delete)?)?,
             Action::Update { move_to, hunks } => match move_to.map(|to| turn.guard.writable(&to.into())).transpose()? {
                 Some(to) if to.path != target.path => {
-                    batch.add(target.clone(), takes_away(Job::Depart(hunks))?)?;
+                    batch.add(target.clone(), takes_away(Job::Depart(hunks, to.path.clone()))?)?;
                     batch.add(to, Job::Arrive(target))?;
                 }
                 _ => batch.add(target, Job::Edit(hunks))?,
@@ -84,11 +85,31 @@ fn refuse_link(turn: &Turn, path: &str) -> Refusable<()> {
     }
 }
 
+/// The path that goes with `target`, if the call to revert moved it. Reverting one end alone would lose the file.
+fn other_end_of_move(turn: &Turn, target: &Target, direction: Direction) -> Option<Target> {
+    let next = |file: &FileRef| {
+        let tracked = file.lock()?;
+        let (_, call) = tracked.ledgers.get(&turn.agent.name)?.next_to(direction)?;
+        Some((call, tracked.moves.iter().map(|step| step.to.clone()).collect::<Vec<_>>()))
+    };
+    let (call, went_to) = next(&turn.daemon.files.get(&target.path)?)?;
+    let written: Vec<FileRef> = turn.agent.written.lock().iter().cloned().collect();
+    let is_other_end = |file: &&FileRef| {
+        next(file).is_some_and(|(its_call, its)| {
+            its_call == call && (went_to.contains(&file.path) || its.contains(&target.path))
+        })
+    };
+    turn.guard.admit(&written.iter().find(is_other_end)?.path)
+}
+
 pub fn undo(turn: &mut Turn, request: Undo) -> Refusable<Batch> {
     let direction = if request.redo { Direction::Redo } else { Direction::Undo };
     let mut batch = Batch::new(None);
     if let Some(path) = &request.path {
-        batch.add(turn.guard.writable(path)?, Job::Revert(direction))?;
+        let target = turn.guard.writable(path)?;
+        for half in other_end_of_move(turn, &target, direction).into_iter().chain([target]) {
+            batch.add(half, Job::Revert(direction))?;
+        }
         return Ok(batch);
     }
     let written: Vec<_> = turn.agent.written.lock().iter().cloned().collect();

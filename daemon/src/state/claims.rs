@@ -36,7 +36,8 @@ impl Claims {
     /// Adds or renews claims, unless there would be too many.
     pub fn add(&self, new: &[Claim]) -> bool {
         let (mut claims, now) = (self.0.write(), super::now());
-        let is_renewed = |old: &Claim| new.iter().any(|claim| claim.agent == old.agent && claim.path == old.path);
+        let renewed: foldhash::HashSet<_> = new.iter().map(|claim| (&*claim.agent, &*claim.path)).collect();
+        let is_renewed = |old: &Claim| renewed.contains(&(&*old.agent, &*old.path));
         claims.retain(|claim| claim.expires > now);
         let has_room = claims.iter().filter(|claim| !is_renewed(claim)).count() + new.len() <= MAX_CLAIMS;
         if has_room {
@@ -48,6 +49,10 @@ impl Claims {
 
     pub fn release(&self, chosen: impl Fn(&Claim) -> bool) -> Vec<Claim> {
         self.0.write().extract_if(.., |claim| chosen(claim)).collect()
+    }
+
+    pub fn any(&self, chosen: impl Fn(&Claim) -> bool) -> bool {
+        self.0.read().iter().any(|claim| chosen(claim) && claim.expires > super::now())
     }
 
     pub fn in_force(&self, chosen: impl Fn(&Claim) -> bool) -> Vec<Claim> {

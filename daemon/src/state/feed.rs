@@ -100,11 +100,11 @@ impl Feed {
         let mut stale: Vec<String> = stale.map(|(name, _)| name.to_string()).collect();
         stale.sort_unstable();
         let is_gone = tracked.history.head().version() == Version::ABSENT;
-        let moved = file.moved.lock().clone().filter(|_| is_gone);
+        let moved = tracked.moved_to();
         self.publish(|root| {
             let path = file.path.strip_prefix(root).ok()?.into();
             let event = |path| FileEvent::new(path, wire_author(author), stale.clone(), super::now().0);
-            Some(match moved.as_ref().and_then(|to| to.strip_prefix(root).ok()) {
+            Some(match moved.and_then(|to| to.strip_prefix(root).ok()) {
                 Some(to) => Event::Moved(Moved::new(path, to.into(), wire_author(author))),
                 None if is_gone => Event::Deleted(event(path)),
                 None => Event::Changed(event(path)),

@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex, RwLock};
 use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
-use super::{Agent, Unreadable, Workspace};
+use super::{Agent, Move, Trail, Unreadable, Workspace};
 use crate::disk::Stamp;
 use crate::upkeep::Alarm;
 
@@ -26,8 +26,8 @@ pub struct File {
     pub suspect: AtomicBool,
     /// The watcher will report any change.
     pub armed: AtomicBool,
-    /// Where it was last moved to.
-    pub moved: Mutex<Option<PathBuf>>,
+    /// A rename that the watcher has seen, until the next look at the file.
+    pub trail: Mutex<Option<Trail>>,
     /// Those with a ledger. It is apart from the ledgers so that the watcher never waits for a commit.
     readers: Mutex<Vec<Weak<Agent>>>,
     tracked: Arc<Mutex<Tracked>>,
@@ -48,6 +48,8 @@ pub struct Tracked {
     pub stamp: Option<(Stamp, bool)>,
     /// The permission bits that it last had.
     pub mode: Option<u32>,
+    /// Oldest first.
+    pub moves: Vec<Move>,
     pub used: Time,
     /// It has changed since it was saved.
     pub is_dirty: bool,
@@ -147,6 +149,10 @@ fn key(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
 }
 
+fn no_history(path: &Path) -> History {
+    History::new(Language::of(path), Arc::new(Text::placeholder(Version::ABSENT)))
+}
+
 impl Files {
     pub fn get(&self, path: &Path) -> Option<FileRef> {
         self.table.read().get(key(path)).cloned()
@@ -155,13 +161,14 @@ impl Files {
     pub fn entry(&self, path: &Path, workspace: &Arc<Workspace>) -> FileRef {
         self.get(path).unwrap_or_else(|| {
             let tracked = Tracked {
-                history: History::new(Language::of(path), Arc::new(Text::placeholder(Version::ABSENT))),
+                history: no_history(path),
                 ledgers: HashMap::default(),
                 workspace: workspace.clone(),
                 is_new: true,
                 unreadable: None,
                 stamp: None,
                 mode: None,
+                moves: Vec::new(),
                 used: super::now(),
                 is_dirty: false,
                 weight: (0, 0),
@@ -173,7 +180,7 @@ impl Files {
                 path: path.to_owned(),
                 suspect,
                 armed,
-                moved: Mutex::default(),
+                trail: Mutex::default(),
                 readers: Mutex::default(),
                 tracked,
             };
@@ -209,6 +216,8 @@ impl Files {
         file.readers().iter().for_each(|agent| file.remove_reader(tracked, agent));
         self.set_weight(tracked, (0, 0));
         tracked.is_evicted = true;
+        // The entry itself lives on while a chore, or a reply that may yet be taken back, refers to it.
+        tracked.history = no_history(&file.path);
         self.polled.lock().remove(file);
         self.table.write().remove(key(&file.path));
     }

@@ -7,6 +7,8 @@ mod agents;
 mod claims;
 mod feed;
 mod files;
+mod inbox;
+mod moves;
 mod refresh;
 mod signals;
 mod workspaces;
@@ -19,9 +21,10 @@ pub use agents::{Agent, Agents, MAX_AGENTS, Mind};
 pub use claims::{Claim, Claims};
 pub use feed::{Feed, wire_author};
 pub use files::{File, FileRef, Files, Held, Tracked};
+pub use inbox::{Chore, Inbox};
+pub use moves::{Move, Moves, Trail};
 use readledger_engine::Time;
 pub use refresh::{Look, Refreshed, Unreadable};
-pub use signals::{Chore, Inbox};
 pub use workspaces::{Workspace, Workspaces};
 
 use crate::config::Config;
@@ -41,6 +44,7 @@ pub struct Daemon {
     pub feed: Arc<Feed>,
     /// What the watcher has left for the background thread.
     pub inbox: Arc<Inbox>,
+    pub moves: Arc<Moves>,
     /// Wakes the thread that saves and evicts.
     pub alarm: Arc<Alarm>,
     pub watcher: Watcher,
@@ -52,13 +56,15 @@ impl Daemon {
     /// Brings back what the store holds.
     pub fn start(config: Config, instance: u64, committer: Committer, state: &Path) -> Self {
         let (files, workspaces, feed, inbox) = <(Arc<Files>, Arc<Workspaces>, Arc<Feed>, Arc<Inbox>)>::default();
+        let moves = Arc::<Moves>::default();
         let sink = signals::Sink {
             files: files.clone(),
             workspaces: workspaces.clone(),
             feed: feed.clone(),
             inbox: inbox.clone(),
+            moves: moves.clone(),
         };
-        let (store, contents) = Store::open(state);
+        let (store, contents) = Store::open(state, config.workspace_idle);
         let daemon = Self {
             config,
             instance,
@@ -69,6 +75,7 @@ impl Daemon {
             claims: Claims::default(),
             feed,
             inbox,
+            moves,
             alarm: Arc::default(),
             watcher: Watcher::start(state, move |signal| sink.take(signal)),
             committer,

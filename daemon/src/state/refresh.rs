@@ -69,13 +69,17 @@ impl Daemon {
             return Refreshed::Current;
         }
         let load = || disk::load(&file.path, self.config.max_file_bytes as u64);
-        let mut loaded = load();
+        let (trail, mut loaded) = (file.trail.lock().clone(), load());
         if loaded.as_ref().is_ok_and(|loaded| loaded.stamp.nlink > 1 && tracked.stamp != Some((loaded.stamp, true))) {
             // A write through another link is reported only to that link's folder.
             if !self.watcher.arm_inode(&file.path) {
                 self.note_armed(file, false);
             }
             loaded = load();
+        }
+        if loaded.is_ok() && trail.is_some() {
+            // The rename was an editor's backup, and the file is back.
+            file.trail.lock().take_if(|now| Some(&*now) == trail.as_ref());
         }
         let found = match loaded {
             Ok(loaded) if tracked.history.head().has_bytes(&loaded.bytes) => {
@@ -141,11 +145,14 @@ impl Daemon {
         if std::mem::take(&mut tracked.is_new) {
             tracked.history = History::new(Language::of(&file.path), text);
             self.mark_dirty(file, tracked);
-        } else if text.version() != tracked.history.head().version() {
-            if text.version() != Version::ABSENT {
-                *file.moved.lock() = None;
-            }
-            tracked.history.observe(text, super::now());
+            return;
+        }
+        let is_change = text.version() != tracked.history.head().version();
+        tracked.history.observe(text, super::now());
+        if tracked.unreadable == Some(Unreadable::Missing) {
+            self.trace_move(file, tracked);
+        }
+        if is_change {
             self.changed(file, tracked, &Author::Outside);
         }
     }

@@ -40,6 +40,13 @@ impl Workspace {
         self.used.fetch_max(time.0, Ordering::Relaxed);
     }
 
+    /// Whether a resolved path lies beneath the root.
+    pub fn holds(&self, path: &Path) -> bool {
+        let root = self.root.as_os_str().as_encoded_bytes();
+        let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root.strip_suffix(b"/").unwrap_or(root));
+        rest.is_some_and(|rest| rest.starts_with(b"/"))
+    }
+
     /// A path as those who work here name it.
     pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let relative = path.strip_prefix(&self.root).ok()?;
@@ -107,7 +114,9 @@ impl Daemon {
     pub fn check_branch(&self, workspace: &Workspace) {
         workspace.may_have_switched.store(false, Ordering::SeqCst);
         let Some(now) = read_branch(&workspace.root) else { return };
-        self.watcher.arm(&workspace.root, &workspace.root.join(".git/HEAD"));
+        if workspace.root.join(".git").is_dir() {
+            self.watcher.arm(&workspace.root, &workspace.root.join(".git/HEAD"));
+        }
         let before = workspace.branch.lock().replace(now.clone());
         if let Some(before) = before.filter(|before| *before != now) {
             let event = Event::Branch(Branch::new(before, now));
@@ -117,6 +126,7 @@ impl Daemon {
 }
 
 fn read_branch(root: &Path) -> Option<String> {
+    let root = root.ancestors().find(|folder| folder.join(".git").exists())?;
     let first_line = |path: &Path| {
         let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
         let mut text = String::new();

@@ -14,6 +14,7 @@ use std::fs;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use opening::OpenError;
@@ -44,13 +45,21 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(state: &Path) -> (Self, Contents) {
+    /// A store that was set aside as corrupt is deleted once it is older than `keep`, as its text would have expired.
+    pub fn open(state: &Path, keep: Duration) -> (Self, Contents) {
         let (path, marker) = (state.join(FILE_NAME), state.join(UNRECORDED));
+        let aside = path.with_extension("corrupt");
+        if aside
+            .metadata()
+            .and_then(|found| found.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > keep))
+        {
+            drop(fs::remove_file(&aside));
+        }
         // Where generations are lost, new ones are picked from far enough away that a clash is unlikely.
         let leap = 1000 + (std::hash::RandomState::new().hash_one(0) % 9000) as u32;
         let (mut opened, mut warning) = (opening::open(&path, marker.exists().then_some(leap)), None);
         if let Err(OpenError::Corrupt(problem)) = &opened {
-            let aside = path.with_extension("corrupt");
             warning = Some(format!("the store was corrupt ({problem}) and was set aside as {}", aside.display()));
             drop(fs::rename(&path, &aside));
             ["sqlite-wal", "sqlite-shm"].iter().for_each(|log| drop(fs::remove_file(path.with_extension(log))));

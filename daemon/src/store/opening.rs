@@ -7,6 +7,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use readledger_engine::Version;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use super::records::{self, AgentRow, StoredFile};
@@ -43,7 +44,9 @@ impl From<rusqlite::Error> for OpenError {
     fn from(error: rusqlite::Error) -> Self {
         use ErrorCode::*;
         match error.sqlite_error_code() {
-            None | Some(DatabaseCorrupt | NotADatabase | Unknown) => Self::Corrupt(error.to_string()),
+            None | Some(DatabaseCorrupt | NotADatabase | Unknown | TypeMismatch | ConstraintViolation | ReadOnly) => {
+                Self::Corrupt(error.to_string())
+            }
             Some(_) => Self::Unusable(error.to_string()),
         }
     }
@@ -52,6 +55,9 @@ impl From<rusqlite::Error> for OpenError {
 /// Marks the store as in use. With `unrecorded`, ids may have been issued that it knows nothing of, even to agents
 /// that it knows nothing of, so every generation moves up to that one.
 pub fn open(path: &Path, unrecorded: Option<u32>) -> Result<(Connection, Contents), OpenError> {
+    if unrecorded.is_none() && path.metadata().is_ok_and(|found| found.len() == 0) {
+        return Err(OpenError::Corrupt("it is empty".to_owned()));
+    }
     let mut header = Vec::new();
     let file = fs::File::options().read(true).append(true).create(true).mode(0o600).open(path);
     file.and_then(|file| file.take(100).read_to_end(&mut header))
@@ -61,7 +67,16 @@ pub fn open(path: &Path, unrecorded: Option<u32>) -> Result<(Connection, Content
     };
     refuse_newer(schema::format_in_header(&header))?;
     let mut connection = Connection::open(path)?;
+    // A newer format may stand only in the log so far, and closing would then fold that into the store.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
     refuse_newer(Some(schema::format_of(&connection)?))?;
+    // Checksums cover the records, but not the keys and indexes, whose damage would otherwise fail every later write.
+    let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if verdict != "ok" {
+        return Err(OpenError::Corrupt(verdict.lines().last().unwrap_or_default().to_owned()));
+    }
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     schema::migrate(&mut connection)?;
 
     let transaction = connection.transaction()?;

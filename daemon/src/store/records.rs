@@ -9,7 +9,7 @@ use readledger_engine::{Call, Generation, SavedHistory, SavedLedger, Text, Time}
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::state::{Claim, Mind, Tracked};
+use crate::state::{Claim, Mind, Move, Tracked};
 
 const CHECKSUM: usize = 8;
 
@@ -30,6 +30,8 @@ struct FileRecord {
     root: Vec<u8>,
     used: u64,
     mode: Option<u32>,
+    /// The time of the step, and the new path.
+    moves: Vec<(u64, Vec<u8>)>,
     history: SavedHistory,
     ledgers: Vec<(String, SavedLedger)>,
 }
@@ -48,6 +50,7 @@ pub struct StoredFile {
     pub root: PathBuf,
     pub used: Time,
     pub mode: Option<u32>,
+    pub moves: Vec<Move>,
     pub history: SavedHistory,
     pub ledgers: Vec<(String, SavedLedger)>,
     /// With its versions.
@@ -79,8 +82,9 @@ impl FileRow {
         let (history, versions) = tracked.history.save();
         let ledgers = tracked.ledgers.iter().map(|(name, ledger)| (name.to_string(), ledger.save(&tracked.history)));
         let (root, used) = (bytes_of(&tracked.workspace.root).to_vec(), tracked.used.0);
+        let moves = tracked.moves.iter().map(|step| (step.time.0, bytes_of(&step.to).to_vec())).collect();
         Self {
-            record: seal(&FileRecord { root, used, mode: tracked.mode, history, ledgers: ledgers.collect() }),
+            record: seal(&FileRecord { root, used, mode: tracked.mode, moves, history, ledgers: ledgers.collect() }),
             versions,
         }
     }
@@ -91,9 +95,10 @@ impl FileRow {
 }
 
 pub(super) fn read_file(path: Vec<u8>, record: &[u8], versions_size: usize) -> Option<StoredFile> {
-    let FileRecord { root, used, mode, history, ledgers } = unseal(record)?;
+    let FileRecord { root, used, mode, moves, history, ledgers } = unseal(record)?;
+    let moves = moves.into_iter().map(|(time, to)| Move { time: Time(time), to: path_of(to) }).collect();
     let size = record.len() + versions_size;
-    Some(StoredFile { path: path_of(path), root: path_of(root), used: Time(used), mode, history, ledgers, size })
+    Some(StoredFile { path: path_of(path), root: path_of(root), used: Time(used), mode, moves, history, ledgers, size })
 }
 
 pub(super) fn write_agent(mind: &Mind, claims: &[Claim]) -> Vec<u8> {

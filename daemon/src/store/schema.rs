@@ -35,7 +35,7 @@ pub fn format_of(connection: &Connection) -> rusqlite::Result<u32> {
 
 pub fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
     connection.execute_batch(
-        "PRAGMA auto_vacuum = FULL; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
          PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 4194304;
          PRAGMA cache_size = -1024;",
     )?;

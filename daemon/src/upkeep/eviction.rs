@@ -4,13 +4,15 @@
 //! on disk first, and under the file's lock.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use readledger_engine::Time;
 
-use crate::state::{Agent, Daemon, FileRef, Held, MAX_AGENTS, Tracked, since};
+use crate::state::{Agent, Chore, Daemon, FileRef, Held, MAX_AGENTS, Tracked, Workspace, now, since};
 
+/// Past this many, the workspaces that were used longest ago expire early.
+const MAX_WORKSPACES: usize = 1024;
 /// What a file's entry and each of its ledgers take in the tables, beside their own weight.
 const ENTRY_BYTES: (usize, usize) = (700, 80);
 
@@ -37,11 +39,13 @@ pub fn run(daemon: &Daemon) -> Option<Duration> {
         daemon.files.set_weight(&mut tracked, weight);
     }
     let expiry = [expire_agents(daemon), expire_workspaces(daemon)].into_iter().flatten().min();
-    shrink(daemon, daemon.files.memory.load(Relaxed), daemon.config.memory_bytes, |weight| weight.0);
+    keep_caps(daemon);
     expiry
 }
 
-pub fn keep_disk_cap(daemon: &Daemon) {
+pub fn keep_caps(daemon: &Daemon) {
+    trim_heaviest(daemon);
+    shrink(daemon, daemon.files.memory.load(Relaxed), daemon.config.memory_bytes, |weight| weight.0);
     shrink(daemon, daemon.files.disk.load(Relaxed), daemon.config.disk_bytes, |weight| weight.1);
 }
 
@@ -49,6 +53,23 @@ pub fn raise_generations(daemon: &Daemon, agents: &[Arc<Agent>]) {
     let raised: Vec<_> = agents.iter().map(|agent| (agent.name.clone(), agent.mind.lock().generation.0 + 1)).collect();
     daemon.store.reserve_generations(&raised);
     agents.iter().for_each(|agent| agent.mind.lock().generation.0 += 1);
+}
+
+/// The past of one large, busy file, such as a log, goes before the ledgers of any other.
+fn trim_heaviest(daemon: &Daemon) {
+    let cap = daemon.config.memory_bytes;
+    if daemon.files.memory.load(Relaxed) <= cap {
+        return;
+    }
+    for file in daemon.files.all() {
+        let past = |tracked: &Tracked| tracked.history.weight() - tracked.history.head().weight();
+        if let Some(mut tracked) = file.lock().filter(|tracked| past(tracked) > cap / 4) {
+            tracked.history.trim(cap / 4);
+            let weight = (weigh(&tracked), tracked.weight.1);
+            daemon.files.set_weight(&mut tracked, weight);
+            daemon.mark_dirty(&file, &mut tracked);
+        }
+    }
 }
 
 /// Goes well under the cap, from the files that were used longest ago, so that it need not happen again soon.
@@ -59,7 +80,9 @@ fn shrink(daemon: &Daemon, total: usize, cap: usize, share: fn((usize, usize)) -
     let mut files: Vec<(Time, FileRef)> =
         daemon.files.all().into_iter().filter_map(|file| Some((file.lock()?.used, file))).collect();
     files.sort_by_key(|(used, _)| *used);
-    let (mut excess, mut victims, newest) = (total - cap * 3 / 4, Vec::new(), files.pop());
+    let (mut excess, mut victims) = (total - cap * 3 / 4, Vec::new());
+    // The file in use keeps its ledgers.
+    files.pop();
     for (_, file) in files {
         if let Some(tracked) = file.try_lock(Duration::ZERO).filter(|tracked| excess > 0 && share(tracked.weight) > 0) {
             excess = excess.saturating_sub(share(tracked.weight));
@@ -68,17 +91,6 @@ fn shrink(daemon: &Daemon, total: usize, cap: usize, share: fn((usize, usize)) -
     }
     tracing::info!("over a cap of {cap} bytes: dropping the ledgers of {} files", victims.len());
     evict(daemon, victims);
-    // The file in use keeps its ledgers, and gives up what it must of its past.
-    if let Some((file, mut tracked)) =
-        newest.filter(|_| excess > 0).and_then(|(_, file)| Some((file.clone(), file.lock()?)))
-    {
-        tracked.history.trim(cap / 2);
-        let weight = (weigh(&tracked), tracked.weight.1);
-        if weight != tracked.weight {
-            daemon.files.set_weight(&mut tracked, weight);
-            daemon.mark_dirty(&file, &mut tracked);
-        }
-    }
 }
 
 fn evict(daemon: &Daemon, mut victims: Vec<(FileRef, Held)>) {
@@ -112,24 +124,39 @@ fn expire_agents(daemon: &Daemon) -> Option<Duration> {
 
 fn expire_workspaces(daemon: &Daemon) -> Option<Duration> {
     let (subscribed, limit) = (daemon.feed.roots(), daemon.config.workspace_idle);
-    let left = daemon.workspaces.all().into_iter().filter_map(|workspace| {
-        if subscribed.contains(&workspace.root) {
-            workspace.note_use(crate::state::now());
+    let mut workspaces = daemon.workspaces.all();
+    workspaces
+        .iter()
+        .filter(|workspace| subscribed.contains(&workspace.root))
+        .for_each(|workspace| workspace.note_use(now()));
+    workspaces.sort_by_cached_key(|workspace| workspace.used());
+    let idle = workspaces.iter().take_while(|workspace| since(workspace.used()) >= limit).count();
+    let expired = workspaces.drain(..idle.max(workspaces.len().saturating_sub(MAX_WORKSPACES)));
+    expired.for_each(|workspace| release(daemon, &workspace));
+    workspaces.first().map(|workspace| limit.saturating_sub(since(workspace.used())))
+}
+
+/// Lets go of a workspace, its watches, and the files that no agent knows through another workspace.
+fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
+    daemon.workspaces.remove(&workspace.root);
+    daemon.agents.all().iter().for_each(|agent| agent.mind.lock().roots.retain(|(root, _)| *root != workspace.root));
+    daemon.watcher.release(&workspace.root);
+    let mut victims = Vec::new();
+    for file in daemon.files.under(&workspace.root) {
+        file.armed.store(false, SeqCst);
+        let held = file.try_lock(Duration::ZERO);
+        if let Some(mut tracked) = held.filter(|tracked| Arc::ptr_eq(&tracked.workspace, workspace)) {
+            let roots = file.readers().into_iter().flat_map(|agent| agent.mind.lock().roots.clone());
+            let mut others = roots.filter_map(|(root, _)| daemon.workspaces.get(&root));
+            let Some(heir) = others.find(|other| other.holds(&file.path)) else {
+                victims.push((file, tracked));
+                continue;
+            };
+            tracked.workspace = heir;
+            daemon.mark_dirty(&file, &mut tracked);
         }
-        if let Some(left) = limit.checked_sub(since(workspace.used())) {
-            return Some(left);
-        }
-        daemon.workspaces.remove(&workspace.root);
-        let files = daemon.files.under(&workspace.root).into_iter();
-        let held = files.filter_map(|file| Some((file.clone(), file.try_lock(Duration::ZERO)?)));
-        evict(daemon, held.filter(|(_, tracked)| Arc::ptr_eq(&tracked.workspace, &workspace)).collect());
-        daemon
-            .agents
-            .all()
-            .iter()
-            .for_each(|agent| agent.mind.lock().roots.retain(|(root, _)| *root != workspace.root));
-        daemon.watcher.release(&workspace.root);
-        None
-    });
-    left.min()
+        file.alert_readers();
+        daemon.inbox.schedule(Chore::File(file), Duration::ZERO);
+    }
+    evict(daemon, victims);
 }

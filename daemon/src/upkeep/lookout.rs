@@ -37,7 +37,9 @@ pub fn run(daemon: &Daemon) {
             Some(Chore::Branch(root)) => {
                 daemon.workspaces.get(&root).iter().for_each(|found| daemon.check_branch(found))
             }
-            Some(chore) => report_loose(daemon, &chore),
+            Some(Chore::Written(path)) => report_write(daemon, &path),
+            Some(Chore::Removed(path)) => report_removal(daemon, &path),
+            Some(Chore::Renamed(from, to)) => report_rename(daemon, &from, &to),
             None if polls && polled.elapsed() >= POLL && !daemon.feed.roots().is_empty() => {
                 let files: Vec<FileRef> = daemon.files.polled.lock().iter().cloned().collect();
                 files.into_iter().for_each(|file| look(daemon, file, &mut pauses));
@@ -81,26 +83,49 @@ fn look(daemon: &Daemon, file: FileRef, pauses: &mut HashMap<FileRef, Pause>) {
     }
 }
 
-/// No version of these files is kept, so a write counts as a change even if it left the bytes as they were.
-fn report_loose(daemon: &Daemon, chore: &Chore) {
-    let exists = |path: &Path| path.symlink_metadata().is_ok();
-    let (path, still_holds) = match chore {
-        Chore::Written(path) => (path, path.is_file()),
-        Chore::Removed(path) => (path, !exists(path)),
-        Chore::Renamed(from, to) => (to, !exists(from) && exists(to)),
-        Chore::File(_) | Chore::Branch(_) => return,
-    };
-    let mut roots = if still_holds { daemon.feed.roots() } else { Vec::new() };
-    roots.retain(|root| path.starts_with(root) && !daemon.watcher.is_ignored(root, path));
-    daemon.feed.publish(|root| {
-        let relative = path.strip_prefix(roots.iter().find(|known| *known == root)?).ok()?.into();
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// No version of a file without a ledger is kept, so a write counts even if it left the bytes as they were.
+fn report_write(daemon: &Daemon, path: &Path) {
+    if let Some(stamp) = disk::stamp(path).ok().flatten().filter(|_| path.is_file()) {
+        let came_with_folder = daemon.inbox.drop_newcomer(path) && daemon.moves.came_with_folder(path, &stamp);
+        report(daemon, None, Some(path).filter(|_| !came_with_folder));
+    }
+}
+
+fn report_removal(daemon: &Daemon, path: &Path) {
+    if !exists(path) && !daemon.inbox.drop_newcomer(path) {
+        report(daemon, Some(path), None);
+    }
+}
+
+fn report_rename(daemon: &Daemon, from: &Path, to: &Path) {
+    // A ledger file speaks for itself, of its move as well.
+    let is_loose = |path: &Path| daemon.files.get(path).is_none();
+    let (left, arrived) = (!exists(from), exists(to));
+    if arrived {
+        daemon.inbox.drop_newcomer(to);
+    }
+    if !left || is_loose(from) {
+        report(daemon, left.then_some(from), (arrived && (left || is_loose(to))).then_some(to));
+    }
+}
+
+/// Tells each subscriber of a name that is gone, one that has new content, or both, as far as it sees them.
+fn report(daemon: &Daemon, gone: Option<&Path>, written: Option<&Path>) {
+    let event_for = |root: &Path| {
+        let seen =
+            |path: &Path| Some(path.strip_prefix(root).ok().filter(|_| !daemon.watcher.is_ignored(root, path))?.into());
         let event = |path| FileEvent::new(path, Author::Outside, Vec::new(), now().0);
-        Some(match chore {
-            Chore::Renamed(from, _) => {
-                Event::Moved(Moved::new(from.strip_prefix(root).ok()?.into(), relative, Author::Outside))
-            }
-            Chore::Removed(_) => Event::Deleted(event(relative)),
-            _ => Event::Changed(event(relative)),
-        })
-    });
+        match (gone.and_then(seen), written.and_then(seen)) {
+            (Some(from), Some(to)) => Some(Event::Moved(Moved::new(from, to, Author::Outside))),
+            (Some(path), None) => Some(Event::Deleted(event(path))),
+            (None, path) => path.map(|path| Event::Changed(event(path))),
+        }
+    };
+    // Ignore files may have to be read, which is not done under the feed's lock.
+    let events: Vec<_> = daemon.feed.roots().into_iter().map(|root| (event_for(&root), root)).collect();
+    daemon.feed.publish(|root| events.iter().find(|(_, known)| known == root)?.0.clone());
 }

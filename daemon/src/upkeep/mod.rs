@@ -64,6 +64,18 @@ impl Alarm {
         }
     }
 
+    /// Counts `bytes` as taken in, after waiting for a round if they would be more than `cap` since the last one.
+    pub fn await_room(&self, bytes: usize, cap: usize) {
+        let add = |taken: usize| (taken == 0 || taken + bytes <= cap).then_some(taken + bytes);
+        let began = Instant::now();
+        while self.growth.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_err()
+            && began.elapsed() < LONGEST_REST
+        {
+            self.ring(Urgency::Pressure);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
     /// Waits until there is work and `rest` has passed, or until `expiry` has.
     fn wait(&self, rest: Duration, expiry: Option<Duration>) -> Urgency {
         let mut urgency = self.urgency.lock();
@@ -108,7 +120,7 @@ fn keep(daemon: &Daemon) {
         let began = Instant::now();
         expiry = eviction::run(daemon);
         saving::save(daemon, &mut saved_until);
-        eviction::keep_disk_cap(daemon);
+        eviction::keep_caps(daemon);
         rest = (began.elapsed() * REST).clamp(SAVE_DELAY, LONGEST_REST);
     }
 }

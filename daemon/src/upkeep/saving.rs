@@ -16,7 +16,10 @@ const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 impl Daemon {
     pub fn is_secret(&self, file: &FileRef, tracked: &Tracked) -> bool {
-        self.config.secrets.matches(&file.path) || tracked.history.has_ever_held(PRIVATE_KEY)
+        // A glob with a slash in it is written from the root, and `.ssh/` may lie above it.
+        let names = [Some(file.path.as_path()), tracked.workspace.relative(&file.path)];
+        names.into_iter().flatten().any(|name| self.config.secrets.matches(name))
+            || tracked.history.has_ever_held(PRIVATE_KEY)
     }
 }
 
@@ -49,18 +52,21 @@ fn row(daemon: &Daemon, file: &FileRef) -> Option<Option<FileRow>> {
         return Some(None);
     }
     let row = (!daemon.is_secret(file, &tracked) && daemon.store.is_working()).then(|| FileRow::of(&tracked));
-    let weight = (tracked.weight.0, row.as_ref().map_or(0, FileRow::size));
+    // One file must not push all the others out.
+    let row = row.filter(|row| row.size() <= daemon.config.disk_bytes / 2);
+    // It may have changed again since this round weighed it.
+    let weight = (super::eviction::weigh(&tracked), row.as_ref().map_or(0, FileRow::size));
     daemon.files.set_weight(&mut tracked, weight);
     Some(row)
 }
 
 pub fn close(daemon: &Daemon) {
-    // The ids of a secret are not saved, so they must not come round again.
+    save(daemon, &mut now());
+    super::eviction::keep_caps(daemon);
+    // The ids of a file that is not stored must not come round again.
     let mut unsaved = BTreeSet::new();
-    for file in daemon.files.all() {
-        if let Some(tracked) = file.lock().filter(|tracked| tracked.is_dirty || tracked.weight.1 == 0) {
-            unsaved.extend(tracked.ledgers.keys().filter(|_| daemon.is_secret(&file, &tracked)).cloned());
-        }
+    for tracked in daemon.files.all().iter().filter_map(FileRef::lock).filter(|tracked| tracked.weight.1 == 0) {
+        unsaved.extend(tracked.ledgers.keys().cloned());
     }
     unsaved.iter().filter_map(|name| daemon.agents.get(name)).for_each(|agent| agent.mind.lock().generation.0 += 1);
     save(daemon, &mut Time::default());
@@ -111,6 +117,7 @@ fn restore_file(
     workspace.note_use(stored.used);
     let (file, mut tracked) = daemon.files.lock(&stored.path, &workspace);
     (tracked.history, tracked.is_new, tracked.used, tracked.mode) = (history, false, stored.used, stored.mode);
+    tracked.moves = stored.moves;
     for (agent, mut ledger) in ledgers {
         if ending == Ending::Crash {
             ledger.distrust();

@@ -136,6 +136,7 @@ impl<'a> Crawl<'a> {
             } else if scan == Scan::Announce && kind.is_file() && !is_temp_name(&entry.file_name()) {
                 let path = entry.path();
                 if !shared.rules.ignores_file(root, &path) {
+                    (shared.sink)(Signal::Created(path.clone()));
                     (shared.sink)(Signal::Written(path));
                 }
             }

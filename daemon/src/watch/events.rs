@@ -11,7 +11,7 @@ use super::{Shared, Signal};
 use crate::disk::is_temp_name;
 
 pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
-    let Some(Event { kind, mut paths, .. }) = event.ok().filter(|event| !event.need_rescan()) else {
+    let Some(Event { kind, mut paths, attrs }) = event.ok().filter(|event| !event.need_rescan()) else {
         shared.rules.invalidate();
         shared.table.lock().overflow();
         shared.work.notify_one();
@@ -34,9 +34,12 @@ pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
                 (shared.sink)(Signal::Renamed { from, to: path });
             }
         }
-        EventKind::Modify(ModifyKind::Name(_)) => renamed(shared, path),
+        // A watch also reports its own move, after the folder above has, and by then it has been dropped.
+        EventKind::Modify(ModifyKind::Name(_))
+            if attrs.tracker().is_none() && shared.table.lock().rank(&path).is_none() => {}
+        EventKind::Modify(ModifyKind::Name(end)) => renamed(shared, path, end),
         EventKind::Remove(_) => file_replaced(shared, path, Signal::Removed),
-        EventKind::Create(_) => file_changed(shared, path, Signal::Touched),
+        EventKind::Create(_) => file_changed(shared, path, Signal::Created),
         _ if is_unnamed(&path) => {}
         EventKind::Modify(ModifyKind::Metadata(_)) if shared.table.lock().is_folder(&path) => {}
         EventKind::Modify(ModifyKind::Metadata(_)) | EventKind::Access(AccessKind::Close(AccessMode::Write)) => {
@@ -55,9 +58,18 @@ fn is_unnamed(path: &Path) -> bool {
 
 /// Either end of a rename. The event does not say whether a folder moved, and an exchange reports its target as moved
 /// away, so what is there now decides.
-fn renamed(shared: &Shared, path: PathBuf) {
+fn renamed(shared: &Shared, path: PathBuf, end: RenameMode) {
     let was_folder = shared.table.lock().is_folder(&path);
-    match fs::symlink_metadata(&path) {
+    let found = fs::symlink_metadata(&path);
+    if shared.table.lock().is_in_a_root(&path) {
+        match &found {
+            Ok(found) if found.is_dir() => {}
+            _ if end == RenameMode::To => (shared.sink)(Signal::Created(path.clone())),
+            Ok(_) => {}
+            Err(_) => (shared.sink)(Signal::Departed(path.clone())),
+        }
+    }
+    match found {
         Ok(found) if found.is_dir() => folder_replaced(shared, path),
         Ok(_) if was_folder => {
             folder_replaced(shared, path.clone());

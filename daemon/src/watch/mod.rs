@@ -34,10 +34,14 @@ use self::table::Table;
 pub enum Signal {
     /// A file was closed after writing, renamed into place or given new attributes.
     Written(PathBuf),
-    /// A file was created or written to, and its writer may not have finished.
+    /// A file has appeared. Its writer may not have finished, and if it has, [`Signal::Written`] follows.
+    Created(PathBuf),
+    /// A file was written to, and its writer may not have finished.
     Touched(PathBuf),
     /// A file was deleted or renamed away.
     Removed(PathBuf),
+    /// A file or folder was renamed away. [`Signal::Renamed`] follows only if the other end is watched.
+    Departed(PathBuf),
     /// Follows the signals for both ends of a rename, of which one may be outside every root. An editor that saves by
     /// way of a backup causes one too, so look whether `from` is still missing.
     Renamed { from: PathBuf, to: PathBuf },

@@ -63,6 +63,8 @@ impl Scene {
         let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
         let describe = |signal| match signal {
             Signal::Written(path) => format!("written {}", name(&path)),
+            Signal::Created(path) => format!("created {}", name(&path)),
+            Signal::Departed(path) => format!("departed {}", name(&path)),
             Signal::Touched(path) => format!("touched {}", name(&path)),
             Signal::Removed(path) => format!("removed {}", name(&path)),
             Signal::Renamed { from, to } => format!("renamed {} {}", name(&from), name(&to)),

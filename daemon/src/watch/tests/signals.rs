@@ -1,5 +1,6 @@
 //! What armed files signal.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -28,7 +29,7 @@ fn each_kind_of_change_has_its_signal() {
     fs::set_permissions(scene.path("d/f"), Permissions::from_mode(0o600)).unwrap();
     assert_eq!(scene.news(), ["written d/f"]);
     scene.rename("d/g", "d/f");
-    assert_eq!(scene.news(), ["removed d/g", "written d/f", "renamed d/g d/f"]);
+    assert_eq!(scene.news(), ["departed d/g", "removed d/g", "created d/f", "written d/f", "renamed d/g d/f"]);
     fs::remove_file(scene.path("d/f")).unwrap();
     assert_eq!(scene.news(), ["removed d/f"]);
     assert!(scene.sees("d/#12"));
@@ -39,12 +40,17 @@ fn a_commit_signals_only_its_target() {
     let scene = Scene::new(&[]);
     let (committer, path) = (Committer::open(scene.scratch.path()).unwrap(), scene.path("f"));
     assert!(scene.arm("f"));
-    let steps = [(None, Some("1"), "written f"), (Some("1"), Some("2"), "written f"), (Some("2"), None, "removed f")];
+    let steps = [
+        (None, Some("1"), ["created f", "written f"]),
+        (Some("1"), Some("2"), ["created f", "written f"]),
+        (Some("2"), None, ["departed f", "removed f"]),
+    ];
     for (before, after, expected) in steps {
         let (before, after) = (before.map(str::as_bytes), after.map(str::as_bytes));
         let change = Change { path: &path, before, after, like: None, mode: None };
         eventually("the commit lands", || committer.commit(&[change]).is_ok());
-        assert_eq!(scene.news(), [expected]);
+        let news: BTreeSet<String> = scene.news().into_iter().collect();
+        assert_eq!(Vec::from_iter(news), expected);
     }
 }
 
@@ -71,7 +77,7 @@ fn a_renamed_folder_is_named_at_both_ends() {
     let scene = Scene::new(&["a/f"]);
     assert!(scene.arm("a/f"));
     scene.rename("a", "b");
-    assert_eq!(scene.news()[..3], ["folder a/", "folder b/", "renamed a b"]);
+    assert_eq!(scene.news()[..4], ["departed a", "folder a/", "folder b/", "renamed a b"]);
 }
 
 #[test]

@@ -1,0 +1,105 @@
+//! `log`: who changed what, from the histories of the files in ledgers.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use readledger_engine::{Change, History, Language, Lines, Span, Time, Version};
+use readledger_proto::oversight::{LogEntry, LogHunk};
+use readledger_proto::reply::Effect;
+use readledger_proto::request::GetLog;
+
+use super::Refusable;
+use super::oversight::current;
+use super::paths::{Guard, Target};
+use crate::state::{Daemon, FileRef, Held, wire_author};
+
+const MAX_ENTRIES: u32 = 1000;
+/// The most lines of one entry, and the most characters of each.
+const MAX_DIFF: (usize, usize) = (400, 300);
+
+/// One step of one file's history. Its diff is made only if it is among the newest.
+struct Step {
+    time: Time,
+    /// How many steps of the same time are newer. Unlike its distance from the head, that seldom moves.
+    rank: usize,
+    file: FileRef,
+    moved_to: Option<PathBuf>,
+}
+
+pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
+    let guard = Guard::new(daemon, request.root.as_path(), &[])?;
+    let top = guard.readable(&request.path.clone().unwrap_or_default())?.path;
+    let limit = request.limit.min(MAX_ENTRIES) as usize;
+    daemon.watcher.drain();
+
+    let mut steps = Vec::new();
+    for file in daemon.files.under(&guard.workspace.root).into_iter().filter(|file| guard.admit(&file.path).is_some()) {
+        let Some(tracked) = current(daemon, &file) else { continue };
+        let times: Vec<Time> = tracked.history.times().take(limit).collect();
+        for (rank, &time) in times.chunk_by(|a, b| a == b).flat_map(|same| same.iter().enumerate()) {
+            let moved_to = tracked.moved_at(time).map(PathBuf::from);
+            if file.path.starts_with(&top) || moved_to.as_ref().is_some_and(|to| to.starts_with(&top)) {
+                steps.push(Step { time, rank, file: file.clone(), moved_to });
+            }
+        }
+    }
+    // An agent's move is a step at each end, made at one time. The old path's stands for both.
+    let arrivals: foldhash::HashSet<_> =
+        steps.iter().filter_map(|step| Some((step.time.0, step.moved_to.clone()?))).collect();
+    steps.retain(|step| !arrivals.contains(&(step.time.0, step.file.path.clone())));
+    steps.sort_by_key(|step| Reverse(step.time));
+    Ok(steps.iter().filter_map(|step| entry(daemon, &guard, step)).take(limit).collect())
+}
+
+/// The change that a file's history has for this time, and whether its text must be kept back.
+fn change_at(daemon: &Daemon, file: &FileRef, time: Time, rank: usize) -> Option<(Change, bool)> {
+    let tracked: Held = current(daemon, file)?;
+    let back = tracked.history.times().position(|each| each == time)? + rank;
+    Some((tracked.history.change(back)?, daemon.is_secret(file, &tracked)))
+}
+
+fn entry(daemon: &Daemon, guard: &Guard, step: &Step) -> Option<LogEntry> {
+    let Target { shown: mut path, .. } = guard.admit(&step.file.path)?;
+    let (mut change, mut is_secret) = change_at(daemon, &step.file, step.time, step.rank)?;
+    let effect = match (change.old.version(), change.new.version()) {
+        (Version::ABSENT, _) => Effect::Created,
+        (_, Version::ABSENT) => match step.moved_to.as_ref().and_then(|to| guard.admit(to)) {
+            Some(to) => {
+                // A patch can edit the file on its way.
+                let arrival = daemon.files.get(&to.path).and_then(|file| change_at(daemon, &file, step.time, 0));
+                let mut both = History::new(Language::of(&to.path), change.old.clone());
+                if let Some((arrival, also_secret)) = arrival {
+                    both.observe(arrival.new, step.time);
+                    is_secret |= also_secret;
+                }
+                (change.new, change.hunks) = (both.head().clone(), both.change(0).map_or(Vec::new(), |net| net.hunks));
+                Effect::Moved(std::mem::replace(&mut path, to.shown))
+            }
+            None => Effect::Deleted,
+        },
+        _ => Effect::Edited,
+    };
+    let (hunks, truncated) = diff(&change, if is_secret { 0 } else { MAX_DIFF.0 });
+    Some(LogEntry::new(path, wire_author(&change.author), step.time.0, effect, hunks, truncated))
+}
+
+/// At most `room` lines of a change, and whether anything was left out.
+fn diff(change: &Change, mut room: usize) -> (Vec<LogHunk>, bool) {
+    let (mut truncated, mut hunks) = (false, Vec::new());
+    for hunk in &change.hunks {
+        if room == 0 {
+            truncated = true;
+            break;
+        }
+        let mut side = |lines: &Lines, span: Span, most: usize| -> Vec<String> {
+            let kept = span.range().take(most).map(|line| lines.line(line));
+            truncated |= span.len() > most || kept.clone().any(|line| line.chars().nth(MAX_DIFF.1).is_some());
+            kept.map(|line| line.chars().take(MAX_DIFF.1).collect()).collect()
+        };
+        let removed = side(&change.old, hunk.old, room.div_ceil(2));
+        let added = side(&change.new, hunk.new, room - removed.len());
+        room -= removed.len() + added.len();
+        hunks.push(LogHunk::new(hunk.old.start as u32 + 1, removed, hunk.new.start as u32 + 1, added));
+    }
+    (hunks, truncated)
+}
