@@ -73,7 +73,13 @@ pub(crate) fn triage(history: &History, ledger: &Ledger, reader: &Reader, quote:
 fn folded(text: &str) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.len());
     if text.is_ascii() {
-        out.extend(text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t' | b'\r' | b'\x0c')));
+        // Spaces come too irregularly for a branch on each byte to be predicted.
+        out.resize(text.len(), 0);
+        let kept = text.bytes().fold(0, |kept, byte| {
+            out[kept] = byte;
+            kept + usize::from(!matches!(byte, b' ' | b'\t' | b'\r' | b'\x0c'))
+        });
+        out.truncate(kept);
         return out;
     }
     for c in text.chars().filter(|&c| c != ' ') {
@@ -87,6 +93,9 @@ fn folded(text: &str) -> Vec<u8> {
 
 /// A place that differs from the quote only in ways that cannot be seen, and one of those ways.
 fn lookalike(head: &Lines, quote: &str) -> Option<(String, Span)> {
+    if quote.is_ascii() && head.body().is_ascii() && !head.has_words_of(quote) {
+        return None;
+    }
     let (haystack, needle) = (folded(head.body()), folded(quote.trim_matches('\n')));
     let at = memmem::find(&haystack, &needle).filter(|_| !needle.is_empty())?;
     let newlines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();

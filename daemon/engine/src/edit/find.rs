@@ -10,6 +10,8 @@ use crate::text::{is_blank, is_word};
 /// A search for every match, overlapping ones too, stops after about this many bytes of them.
 const MAX_MATCHED_BYTES: usize = 16 << 20;
 
+/// The same for matches that differ in spacing, which cost more.
+const MAX_RESPACED_BYTES: usize = 256 << 10;
 /// The most places that one edit may change.
 pub(super) const MAX_MATCHES: usize = 1_000_000;
 
@@ -74,7 +76,7 @@ fn squeezed<'a>(lines: impl Iterator<Item = &'a str>, capacity: usize) -> (Vec<u
 pub(super) fn apart_from_spacing(lines: &Lines, quote: &str, starts: Starts) -> Vec<Range<usize>> {
     let (mut needle, _) = squeezed(quote.split('\n'), quote.len());
     needle.pop();
-    if needle.is_empty() {
+    if needle.is_empty() || !lines.has_words_of(quote) {
         return Vec::new();
     }
     let (haystack, rows) = squeezed(lines.iter(), lines.body().len());
@@ -97,8 +99,9 @@ pub(super) fn apart_from_spacing(lines: &Lines, quote: &str, starts: Starts) -> 
         is_edge(before, needle[0], opens) && is_edge(haystack[at + needle.len()], needle[needle.len() - 1], closes)
     });
     // Two are enough to refuse, but a hunk of a patch may be narrowed down by its scope.
-    let found = found.take(256).map(|at| original(at)..original(at + needle.len() - 1) + 1);
-    found.filter(|bytes| literals(&lines.body()[bytes.clone()]).eq(literals(quote))).collect()
+    let found = found.map(|at| original(at)..original(at + needle.len() - 1) + 1);
+    let enough = (MAX_RESPACED_BYTES / needle.len()).clamp(2, 256);
+    found.filter(|bytes| literals(&lines.body()[bytes.clone()]).eq(literals(quote))).take(enough).collect()
 }
 
 /// What stands between double quotes on each line, where spacing is content.

@@ -132,6 +132,13 @@ impl Lines {
         (0..self.len()).map(|line| self.line(line))
     }
 
+    /// False if one of the first words of `quote` stands nowhere, which rules out a loose match far more quickly than
+    /// looking for one.
+    pub(crate) fn has_words_of(&self, quote: &str) -> bool {
+        let words = quote.as_bytes().split(|&byte| !super::is_word(byte)).filter(|word| !word.is_empty());
+        words.take(48).all(|word| memchr::memmem::find(self.body.as_bytes(), word).is_some())
+    }
+
     pub(crate) fn offset(&self, line: usize) -> usize {
         self.starts[line] as usize
     }
