@@ -21,6 +21,8 @@ struct Written {
     kills: u32,
     /// The strongest notice for its file since it was last seen on disk.
     told: Told,
+    /// The strongest before that. `git stash pop` brings back edits whose loss has been told.
+    told_earlier: Told,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +81,8 @@ impl<'a> Editor<'a> {
         match self.hear(self.agent.edit(edit)) {
             Some(Ok(_)) => {
                 self.tally.add(Count::Acknowledged);
-                self.written.insert(place, Written { literal, kills, told: Told::Nothing });
+                self.written
+                    .insert(place, Written { literal, kills, told: Told::Nothing, told_earlier: Told::Nothing });
             }
             Some(Err(refusal)) if refusal.code != Code::OUTCOME_UNKNOWN => self.tally.add(Count::Refused),
             _ => {
@@ -131,6 +134,7 @@ impl<'a> Editor<'a> {
         self.written.retain(|&(file, _), written| {
             let told = std::mem::replace(&mut written.told, Told::Nothing);
             if texts[file].contains(&written.literal) {
+                written.told_earlier = written.told_earlier.max(told);
                 return true;
             }
             let has_crashed = written.kills < self.tally.get(Count::Kills);
@@ -138,6 +142,7 @@ impl<'a> Editor<'a> {
                 Told::Overwritten => Count::Overwritten,
                 Told::Deleted => Count::Deleted,
                 Told::Changed if has_crashed => Count::NoticedAfterCrash,
+                Told::Changed if written.told_earlier == Told::Overwritten => Count::OverwrittenEarlier,
                 Told::Changed => Count::OnlyChanged,
                 Told::Nothing if has_crashed => Count::SilentAfterCrash,
                 Told::Nothing => Count::Silent,

@@ -41,6 +41,7 @@ enum Count {
     Failed,
     CatchUp,
     Overwritten,
+    OverwrittenEarlier,
     Deleted,
     NoticedAfterCrash,
     OnlyChanged,
@@ -51,7 +52,7 @@ enum Count {
 }
 
 /// Each count's name, and whether it must be zero.
-const COUNTS: [(Count, &str, bool); 17] = [
+const COUNTS: [(Count, &str, bool); 18] = [
     (Count::Formats, "rustfmt runs", false),
     (Count::Stashes, "`git stash` runs", false),
     (Count::Checkouts, "`git checkout` runs", false),
@@ -62,6 +63,7 @@ const COUNTS: [(Count, &str, bool); 17] = [
     (Count::Failed, "Calls that got no answer", true),
     (Count::CatchUp, "Most calls of `changes` to hear of every file", false),
     (Count::Overwritten, "Edits gone, and their agent told `[overwritten]`", false),
+    (Count::OverwrittenEarlier, "Edits gone with `[changed]`, after `[overwritten]` in an earlier round", false),
     (Count::Deleted, "Edits gone, and their agent told `[deleted]`", false),
     (Count::NoticedAfterCrash, "Edits gone after a crash, with another notice for the file", false),
     (Count::OnlyChanged, "Edits gone without a crash, with only `[changed]`", true),
