@@ -59,7 +59,7 @@ pub enum Cause {
     Reversed,
     Overlap(usize),
     ClippedLine(usize),
-    PastedIds(String),
+    PastedIds(&'static str, String),
     PastedReply,
     UnevenElision,
     HoldsNul,
@@ -87,7 +87,7 @@ impl Cause {
             PastEnd { .. } => Class::InvalidRequest,
             UnknownId(_) | MisplacedId(..) => Class::UnknownId,
             EmptyQuote | NotAnAddress(_) | Reversed | Overlap(_) | ClippedLine(_) => Class::InvalidRequest,
-            PastedIds(_) | PastedReply | UnevenElision | HoldsNul => Class::InvalidRequest,
+            PastedIds(..) | PastedReply | UnevenElision | HoldsNul => Class::InvalidRequest,
             Unencodable(..) | Irreproducible(_) => Class::Encoding,
             NothingToUndo | NothingToRedo | UndoExpired => Class::NothingToUndo,
             TooManyMatches => Class::OverLimit,
@@ -198,7 +198,7 @@ impl fmt::Display for Cause {
             ClippedLine(line) => {
                 write!(f, "line {} is too long to have been shown whole. Edit it by old_string.", line + 1)
             }
-            PastedIds(id) => write!(f, "the new text has the prefix {id} from a reply. Send only the text after it."),
+            PastedIds(text, id) => write!(f, "{text} has the prefix {id} from a reply. Send only the text after it."),
             PastedReply => {
                 f.write_str("the new text holds a line that readledger put in a reply, which is not part of the file.")
             }

@@ -207,7 +207,12 @@ impl Locator<'_> {
         let hunks = self.history.hunks(meant.rev, self.history.rev());
         if !matches!(meant.address, LineAddress::Number(_)) {
             let id = echo(text.split('|').next().unwrap_or(text));
-            return Cause::LineChanged(id).showing([project(&hunks, Span::line(meant.line))]);
+            // It may only have moved.
+            let then = self.history.text(meant.rev);
+            let same: Vec<usize> =
+                (0..self.head.len()).filter(|&n| self.head.line(n) == then.line(meant.line)).take(2).collect();
+            let moved = same.first().filter(|_| same.len() == 1).map(|&line| Span::line(line));
+            return Cause::LineChanged(id).showing([project(&hunks, Span::line(meant.line))].into_iter().chain(moved));
         }
         // The numbers may mean the new lines only if those stand exactly where the old ones did.
         let named = numbers.unwrap_or(Span::line(meant.line));

@@ -1,15 +1,15 @@
 //! Edits that quote the text they replace.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::find::{self, Starts};
 use super::indent::{Flush, Reindent, same_structure};
 use super::loose::{Rewrite, Spot};
-use super::{Located, Locator, Remark, Replacement};
-use crate::align::{Edge, Point, Reflow};
+use super::recall::Lost;
+use super::{Located, Locator, Remark, Replacement, pasted};
+use crate::align::Point;
 use crate::history::Rev;
-use crate::ledger::{Belief, Doubt, Standing};
+use crate::ledger::Standing;
 use crate::refusal::{Cause, Fault, Retry, echo};
 use crate::text::{BLANKS, indentation, is_blank};
 use crate::triage::triage;
@@ -40,7 +40,7 @@ impl Reach {
         if all { Self::All } else { Self::One }
     }
 
-    fn starts(self) -> Starts {
+    pub fn starts(self) -> Starts {
         match self {
             Self::One => Starts::Anywhere,
             Self::All => Starts::Apart,
@@ -49,28 +49,7 @@ impl Reach {
     }
 }
 
-/// A belief, lexed if a quote ever has to be followed through it.
-pub(super) struct Believed<'a> {
-    belief: Belief<'a>,
-    reflow: OnceCell<Reflow>,
-}
-
-/// Somewhere that an edit could go.
-struct Place {
-    bytes: Range<usize>,
-    /// What it takes, if the text there is not exactly the quote.
-    reformatted: Option<Vec<Replacement>>,
-}
-
-/// A quote, found again in reformatted lines.
-struct Followed<'a> {
-    bytes: Range<usize>,
-    spots: Vec<Option<Spot>>,
-    /// The indentation of its lines then and now.
-    margins: Vec<(&'a str, &'a str)>,
-}
-
-impl<'a> Locator<'a> {
+impl Locator<'_> {
     pub(super) fn by_hunk(
         &mut self,
         old: &str,
@@ -113,35 +92,7 @@ impl<'a> Locator<'a> {
                 return Err(Cause::TooManyMatches.into());
             }
         }
-        let (mut lost, mut places) = (Vec::new(), Vec::new());
-        // Where the quote still stands as it was, it is simply replaced.
-        let stands = |place: &Range<usize>| {
-            let next = exact.get(exact.partition_point(|bytes| bytes.end <= place.start));
-            next.is_some_and(|bytes| bytes.start < place.end)
-        };
-        let rewrite = Rewrite::new(old, new);
-        for (believed, bytes, doubts) in self.seen_in_doubts(old, |lines| find::exactly(lines, old, reach.starts())) {
-            let now = believed.belief.place_of(&bytes);
-            let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
-            let followed = only_formatting.then(|| self.follow_quote(believed, &bytes, &rewrite)).flatten();
-            if only_formatting
-                && stands(&followed.as_ref().map_or(self.head.bytes_of(now), |found| found.bytes.clone()))
-            {
-                continue;
-            }
-            let place = followed.and_then(|Followed { bytes, spots, margins }| {
-                let indent = Reindent::new(margins, believed.belief.lines.iter(), self.head, Flush::Stays);
-                Some(Place { bytes, reformatted: Some(rewrite.apply(self.head, &spots, &indent)?) })
-            });
-            match place {
-                Some(place) => places.push(place),
-                None => lost.push((now, doubts)),
-            }
-        }
-        places.extend(exact.into_iter().map(|bytes| Place { bytes, reformatted: None }));
-        places.sort_by_key(|place| place.bytes.start);
-        places.dedup_by_key(|place| place.bytes.start);
-
+        let (mut places, lost) = self.places(exact, old, new, reach);
         let found: Vec<Range<usize>> = places.iter().map(|place| place.bytes.clone()).collect();
         self.check_current(&lost, &found, reach, address)?;
         if places.is_empty() {
@@ -159,34 +110,8 @@ impl<'a> Locator<'a> {
         Ok(replacements)
     }
 
-    /// Each place where the agent saw what `find` finds, on lines that others have changed since.
-    pub(super) fn seen_in_doubts(
-        &self,
-        quote: &str,
-        find: impl Fn(&Lines) -> Vec<Range<usize>>,
-    ) -> Vec<(&Believed<'a>, Range<usize>, Vec<&'a Doubt>)> {
-        let believe = |belief| Believed { belief, reflow: OnceCell::new() };
-        let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).map(believe).collect());
-        let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).map(believe).collect());
-        let recent = quote.trim_end_matches('\n').contains('\n').then(recent).into_iter().flatten();
-        let reported = self.view.pass(digest(quote)).unwrap_or_default();
-        let each = beliefs.iter().chain(recent).flat_map(|believed| {
-            find(&believed.belief.lines).into_iter().filter_map(move |bytes| {
-                let doubts: Vec<&Doubt> = believed.belief.doubts_in(believed.belief.lines.span_of(&bytes)).collect();
-                doubts.iter().any(|doubt| doubt.since > reported).then_some((believed, bytes, doubts))
-            })
-        });
-        each.collect()
-    }
-
     /// Refuses if a place where the agent saw the text is lost, unless it has read the matches since.
-    fn check_current(
-        &self,
-        lost: &[(Span, Vec<&Doubt>)],
-        found: &[Range<usize>],
-        reach: Reach,
-        address: u64,
-    ) -> Located<()> {
+    fn check_current(&self, lost: &[Lost], found: &[Range<usize>], reach: Reach, address: u64) -> Located<()> {
         let Some(since) = lost.iter().flat_map(|(_, doubts)| doubts).map(|doubt| doubt.since).max() else {
             return Ok(());
         };
@@ -283,37 +208,6 @@ impl<'a> Locator<'a> {
         Err(self.pointing(cause.showing(listed), found))
     }
 
-    /// Follows a quote that the agent saw at `bytes`, in lines that have only been reformatted since.
-    fn follow_quote<'b>(
-        &'b self,
-        believed: &'b Believed,
-        bytes: &Range<usize>,
-        rewrite: &Rewrite,
-    ) -> Option<Followed<'b>> {
-        let (seen, head) = (&believed.belief.lines, self.head);
-        let reflow = believed.reflow.get_or_init(|| Reflow::new(seen, head, self.history.language()));
-        let follow = |offset, edge| {
-            Some(reflow.follow(seen, head, &believed.belief.hunks, Point::at(seen, offset), edge)?.offset(head))
-        };
-        let (mut at, mut margins) = (bytes.start + usize::from(rewrite.opens), Vec::new());
-        let spots = rewrite.old.iter().map(|&text| {
-            let (from, line) = (at, seen.line_at(at));
-            at += text.len() + 1;
-            (!is_blank(text)).then_some(())?;
-            let (start, end) = (from + indentation(text).len(), from + text.trim_end_matches(BLANKS).len());
-            let whole = Spot::whole_lines(seen, line, follow(start, Edge::Start)?..follow(end, Edge::End)?);
-            if whole.starts_line(head) && is_blank(&seen.body()[seen.offset(line)..from]) {
-                margins.push((indentation(seen.line(line)), indentation(head.line(head.line_at(whole.bytes.start)))));
-            }
-            let closes = is_blank(&seen.body()[end..seen.offset(line + 1) - 1]);
-            Some(Spot { opens: from == seen.offset(line), closes, ..whole })
-                .filter(|spot| spot.bytes.start <= spot.bytes.end)
-        });
-        let spots: Vec<Option<Spot>> = spots.collect();
-        let extent = spots.iter().flatten().next()?.bytes.start..spots.iter().flatten().next_back()?.bytes.end;
-        Some(Followed { bytes: extent, spots, margins })
-    }
-
     /// The two recoveries, and then the triage.
     fn recover(&mut self, old: &str, new: &str, reach: Reach, address: u64) -> Located<Vec<Replacement>> {
         let find = |lines: &Lines| find::apart_from_spacing(lines, old, reach.starts());
@@ -333,6 +227,7 @@ impl<'a> Locator<'a> {
             self.remarks.push(Remark::Elided);
             return Ok(replacements);
         }
+        pasted::check_quote(old, self.ledger, self.head)?;
         Err(triage(self.history, self.ledger, self.reader, old, address))
     }
 

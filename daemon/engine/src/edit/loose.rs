@@ -44,6 +44,10 @@ impl Spot {
         is_blank(self.before(head))
     }
 
+    pub fn ends_line(&self, head: &Lines) -> bool {
+        is_blank(self.after(head).0)
+    }
+
     /// Lines that were joined into a longer one are split out of it again.
     pub fn replace(&self, head: &Lines, lines: &[&str], indent: &Reindent) -> Replacement {
         let (before, (after, end)) = (self.before(head), self.after(head));
@@ -51,7 +55,8 @@ impl Spot {
         let (leads, ends) = (is_blank(before), is_blank(after));
         if lines.is_empty() {
             let whole = head.bytes_of(Span::new(head.line_at(bytes.start), head.line_at(end) + 1));
-            let rest = bytes.start..end + indentation(after).len();
+            let spaced = if ends { before.len() - before.trim_end_matches(BLANKS).len() } else { 0 };
+            let rest = bytes.start - spaced..end + indentation(after).len();
             return Replacement::new(if leads && ends { whole } else { rest }, "");
         }
         if self.opens {
@@ -77,7 +82,7 @@ impl Spot {
         if self.closes && !ends {
             text.extend(["\n", indentation(head.line(head.line_at(end)))]);
         }
-        Replacement::new(bytes, text)
+        Replacement { splits: true, ..Replacement::new(bytes, text) }
     }
 
     pub fn insert_after(&self, head: &Lines, lines: &[&str], indent: &Reindent) -> Replacement {
@@ -99,6 +104,21 @@ impl Spot {
 
 fn insertion(at: usize, lines: &[&str], indent: &Reindent) -> Replacement {
     Replacement::new(at..at, lines.iter().map(|line| indent.apply(line).into_owned() + "\n").collect::<String>())
+}
+
+/// Lets neighbours that are split out of one line share the space and the line break between them.
+pub(super) fn share_breaks(head: &Lines, ordered: &mut [Replacement]) {
+    for n in 1..ordered.len() {
+        let [left, right] = &mut ordered[n - 1..=n] else { continue };
+        let between = head.body().get(right.bytes.start..left.bytes.end).filter(|_| left.splits && right.splits);
+        if between.is_some_and(is_blank) && left.bytes.end <= right.bytes.end {
+            right.bytes.start = left.bytes.end;
+            let broken = left.text.trim_end_matches(BLANKS).strip_suffix('\n');
+            if let (Some(kept), Some(next)) = (broken, right.text.trim_start_matches(',').strip_prefix('\n')) {
+                (left.text, right.text) = (format!("{kept}\n"), next.to_owned());
+            }
+        }
+    }
 }
 
 /// A quote and its replacement as lines, without the newlines at either end that only anchor them.

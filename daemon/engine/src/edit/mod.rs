@@ -8,6 +8,7 @@ mod indent;
 mod loose;
 mod pasted;
 mod plan;
+mod recall;
 mod receipt;
 mod undo;
 mod whole;
@@ -15,8 +16,8 @@ mod whole;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use by_text::Believed;
 pub use plan::Plan;
+use recall::Believed;
 pub use receipt::{Receipt, Remark};
 pub use undo::Direction;
 pub use whole::Overwrite;
@@ -81,12 +82,14 @@ struct Replacement {
     text: String,
     /// The agent named these lines, so they are all its own even where it repeats their text.
     by_line: bool,
+    /// It may take the space on each side, to put a line break there.
+    splits: bool,
     item: usize,
 }
 
 impl Replacement {
     fn new(bytes: Range<usize>, text: impl Into<String>) -> Self {
-        Self { bytes, text: text.into(), by_line: false, item: 0 }
+        Self { bytes, text: text.into(), by_line: false, splits: false, item: 0 }
     }
 }
 

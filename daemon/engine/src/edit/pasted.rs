@@ -12,7 +12,7 @@ pub(super) fn check(new: &str, ledger: &Ledger, head: &Text) -> Located<()> {
     }
     for line in new.lines() {
         let cause = match prefix(line.trim_start(), ledger, head) {
-            Some(prefix) => Cause::PastedIds(echo(prefix)),
+            Some(prefix) => Cause::PastedIds("the new text", echo(prefix)),
             None if is_from_reply(line) => Cause::PastedReply,
             None => continue,
         };
@@ -22,6 +22,12 @@ pub(super) fn check(new: &str, ledger: &Ledger, head: &Text) -> Located<()> {
         }
     }
     Ok(())
+}
+
+/// Names the cause when a quote was not found because it was copied with its prefixes.
+pub(super) fn check_quote(old: &str, ledger: &Ledger, head: &Text) -> Located<()> {
+    let found = old.lines().find_map(|line| prefix(line.trim_start(), ledger, head));
+    found.map_or(Ok(()), |prefix| Err(Cause::PastedIds("old_string", echo(prefix)).into()))
 }
 
 /// The start of the line, if it is an address that this file's lines were shown under.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::loose::share_breaks;
 use super::{Located, Remark, Replacement};
 use crate::align::{Hunk, Kind, Point, align_quote};
 use crate::ledger::{Ledger, Outcome};
@@ -59,6 +60,7 @@ impl Visit<'_> {
     pub(super) fn splice(&self, mut replacements: Vec<Replacement>) -> Located<Plan> {
         let head = self.history.head();
         replacements.sort_by_key(|one| (one.bytes.start, one.bytes.end, one.item));
+        share_breaks(head, &mut replacements);
         if let Some(two) = replacements.windows(2).find(|two| two[0].bytes.end > two[1].bytes.start) {
             let (first, second) = (two[0].item.min(two[1].item), two[0].item.max(two[1].item));
             return Err(Cause::Overlap(first).showing([]).in_item(second));

@@ -64,8 +64,8 @@ impl Visit<'_> {
 
     fn try_write(&self, content: &str, overwrite: Overwrite) -> Located<Plan> {
         let head = self.history.head();
-        if overwrite == Overwrite::IfHeld || content.contains('\0') {
-            pasted::check(content, self.ledger, head)?;
+        pasted::check(content, self.ledger, head)?;
+        if overwrite == Overwrite::IfHeld {
             self.check_held()?;
         }
         if head.is_empty() && head.encoding() == Encoding::Utf8 || !head.round_trips() {

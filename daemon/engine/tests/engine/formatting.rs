@@ -65,6 +65,38 @@ fn a_quote_replaces_only_its_own_tokens() {
 }
 
 #[test]
+fn a_quote_that_still_matches_minds_the_layout_that_its_new_text_was_written_for() {
+    for (name, before, now, old, new, expected) in [
+        ("a.py", "if a:\n  b()\n", "if a:\n    b()\n", "  b()", "  b()\n  c()", "if a:\n    b()\n    c()\n"),
+        ("a.py", "if a:\n  b()\n", "if a:\n    b()\n", "b()", "x()\n  c()", "if a:\n    x()\n    c()\n"),
+        ("a.rs", "f(\n a,\n b\n);\n", "f(a, b);\n", "a,", "a, // first", "f(a, // first\nb);\n"),
+        ("a.rs", "f(\n a,\n b\n);\n", "f(a, b);\n", "a,", "c,", "f(c, b);\n"),
+    ] {
+        for is_told in [false, true] {
+            let (mut desk, _) = Desk::seen(name, before);
+            desk.save(now);
+            is_told.then(|| desk.changes("ann"));
+            desk.edit("ann", swap(old, new)).done();
+            assert_eq!(desk.text(), expected);
+        }
+    }
+    let (mut desk, _) = Desk::seen("a.py", "if a:\n  b()\n");
+    desk.save("if a:\n    b()\n");
+    desk.changes("ann");
+    desk.edit("ann", swap("b()", "b()\n    c()")).done();
+    assert_eq!(desk.text(), "if a:\n    b()\n    c()\n");
+}
+
+#[test]
+fn a_batch_can_split_several_lines_out_of_one() {
+    let (mut desk, view) = Desk::seen("a.rs", NARROW);
+    desk.save(WIDE);
+    let lines = ["    other(", "        a,", "        b,", "    )?;"];
+    desk.batch("ann", lines.iter().zip(2..).map(|(new, number)| put(view.id(number), new))).done();
+    assert_eq!(desk.text(), WIDE.replace("    call(alpha, beta);", &lines.join("\n")));
+}
+
+#[test]
 fn new_python_takes_the_indentation_that_the_file_has_now() {
     let (mut desk, view) = Desk::seen("a.py", "def f():\n  if a:\n    b()\n  c()\n");
     desk.save("def f():\n    if a:\n        b()\n    c()\n");

@@ -32,15 +32,17 @@ fn holding(desk: &mut Desk, content: impl AsRef<[u8]>) -> &mut Desk {
 
 #[test]
 fn stale() {
-    insta::assert_snapshot!(play(&[
+    let played = play(&[
         ("a quote", |desk, _| changed(desk, "10", "1000").edit("ann", swap("limit = 10", "x"))),
         ("a miss", |desk, _| changed(desk, "10", "9").edit("ann", swap("run(limit, 2)", "x"))),
         ("an id", |desk, view| changed(desk, "10", "9").edit("ann", put(view.id(2), "x"))),
         ("a number", |desk, _| changed(desk, "10", "9").edit("ann", put(2, "x"))),
-        ("a number that also moved", |desk, _| changed(changed(desk, "10", "9"), "fn", "// a\nfn")
-            .edit("ann", put(2, "x"))),
-        ("a range", |desk, view| changed(desk, "    run(limit);\n", "")
-            .edit("ann", put_range(view.id(1), view.id(4), "x"))),
+        ("a number that also moved", |desk, _| {
+            changed(changed(desk, "10", "9"), "fn", "// a\nfn").edit("ann", put(2, "x"))
+        }),
+        ("a range", |desk, view| {
+            changed(desk, "    run(limit);\n", "").edit("ann", put_range(view.id(1), view.id(4), "x"))
+        }),
         ("a witness", |desk, _| {
             let witness = desk.read_as("ann", Span::line(0), Labels::Witnesses, false).id(1);
             changed(desk, "10", "9").edit("ann", put(witness, "x"))
@@ -51,12 +53,13 @@ fn stale() {
             desk.edit("anonymous", swap("10", "9"));
             desk.write("anonymous", "x")
         }),
-    ]));
+    ]);
+    insta::assert_snapshot!(played);
 }
 
 #[test]
 fn unread_or_not_found() {
-    insta::assert_snapshot!(play(&[
+    let played = play(&[
         ("a miss in an unread file", |desk, _| desk.edit("bob", swap("let limit = 5;", "x"))),
         ("an unread number", |desk, _| desk.edit("bob", put(3, "x"))),
         ("an unread write", |desk, _| desk.write("bob", "x")),
@@ -71,12 +74,13 @@ fn unread_or_not_found() {
         ("a tab", |desk, _| holding(desk, "a\tb\na\tb\n").edit("ann", swap("a b", "x"))),
         ("a scope", |desk, _| desk.patch("ann", "@@ fn other\n-}\n")),
         ("a hunk out of place", |desk, _| desk.patch("ann", "@@\n-fn main() {\n*** End of File\n")),
-    ]));
+    ]);
+    insta::assert_snapshot!(played);
 }
 
 #[test]
 fn ambiguous_or_unknown() {
-    insta::assert_snapshot!(play(&[
+    let played = play(&[
         ("a quote", |desk, _| desk.edit("ann", swap("limit", "x"))),
         ("a hunk", |desk, _| holding(desk, "a\na\n").patch("ann", "@@\n-a\n")),
         ("a number", |desk, _| {
@@ -90,12 +94,13 @@ fn ambiguous_or_unknown() {
         }),
         ("another agent's id", |desk, view| changed(desk, "fn", "// a\nfn").edit("bob", put(view.id(3), "x"))),
         ("an invented id", |desk, _| desk.edit("ann", put("99:00", "x"))),
-    ]));
+    ]);
+    insta::assert_snapshot!(played);
 }
 
 #[test]
 fn invalid() {
-    insta::assert_snapshot!(play(&[
+    let played = play(&[
         ("an empty quote", |desk, _| desk.edit("ann", swap("", "x"))),
         ("no address", |desk, _| desk.edit("ann", put("line\ntwo", "x"))),
         ("past the end", |desk, _| desk.edit("ann", put(9, "x"))),
@@ -103,18 +108,20 @@ fn invalid() {
         ("overlapping", |desk, _| desk.batch("ann", [put_range(1, 3, "x"), after(2, "y")])),
         ("a clipped line", |desk, _| holding(desk, "x".repeat(2001)).edit("ann", put(1, "x"))),
         ("pasted ids", |desk, view| desk.batch("ann", [put(1, "x"), put(4, &format!("{}|}}", view.id(4)))])),
+        ("a quote with ids", |desk, view| desk.edit("ann", swap(&format!("{}|}}", view.id(4)), "x"))),
         ("a pasted reply", |desk, _| desk.write("ann", "a\n[more] lines 9-20 did not fit; read on with start=9\n")),
         ("uneven elision", |desk, _| desk.edit("ann", swap("fn main() {\n// ...\n}", "a\n// ...\nb\n// ...\nc"))),
         ("a NUL", |desk, _| desk.edit("ann", put(1, "\0"))),
         ("too much", |desk, _| desk.edit("ann", swap_all(" ", &"x".repeat(200_000)))),
         ("a legacy encoding", |desk, _| holding(desk, b"se\xf1or\n").batch("ann", [after(0, "a"), put(1, "→")])),
         ("damaged UTF-8", |desk, _| holding(desk, b"\xc3\xa9\xff\n").edit("ann", put(1, "x"))),
-    ]));
+    ]);
+    insta::assert_snapshot!(played);
 }
 
 #[test]
 fn receipts_and_undo() {
-    insta::assert_snapshot!(play(&[
+    let played = play(&[
         ("an edit", |desk, _| desk.edit("ann", swap("10", "20"))),
         ("a removal", |desk, _| desk.edit("ann", put_range(2, 3, ""))),
         ("a repeated line", |desk, _| desk.edit("ann", put(3, "    stop();\n}"))),
@@ -131,5 +138,6 @@ fn receipts_and_undo() {
             desk.lose_history();
             desk.undo("ann")
         }),
-    ]));
+    ]);
+    insta::assert_snapshot!(played);
 }
