@@ -102,7 +102,8 @@ fn another_user_gets_nothing_even_if_the_socket_is_opened_up() {
     rig.save("f", "private\n");
     read(&rig.agent("ann"), "f");
     rig.shell("chmod 755 .. ../home; chmod 666 ../home/socket");
-    let Ok(output) = rig.command(&["read", "f"]).uid(65534).gid(65534).output() else {
+    let other = rustix::process::geteuid().as_raw() + 1;
+    let Ok(output) = rig.command(&["read", "f"]).uid(other).gid(other).output() else {
         return skipped("the binary cannot be run as another user").unwrap_or_default();
     };
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), &b""[..]), "{output:?}");

@@ -81,6 +81,18 @@ fn writes_through_links_are_seen() {
 }
 
 #[test]
+fn whatever_takes_the_place_of_a_file_is_a_change() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    for (path, script) in [("a", "mkdir a"), ("b", "mkfifo b"), ("c", "ln -s other c"), ("d", "printf '\\0' > d")] {
+        rig.save(path, "text\n");
+        read(&ann, path);
+        rig.shell(&format!("rm {path}; {script}"));
+        assert_eq!(news(&ann), [outside(path)]);
+    }
+}
+
+#[test]
 fn stores_through_a_mapping_are_never_unchanged() {
     const STORER: &str = "import mmap, sys\nf = open('f', 'r+b')\nm = mmap.mmap(f.fileno(), 0)\n\
         for line in sys.stdin:\n m[0:1] = line[:1].encode()\n print(flush=True)";

@@ -102,6 +102,8 @@ impl Daemon {
                 LoadError::Folder => Unreadable::Folder,
                 LoadError::Special => Unreadable::Special,
                 LoadError::TooLarge(size) => Unreadable::TooLarge(size),
+                // A symlink has taken the place of the file, or of a folder above it. Requests now resolve elsewhere.
+                LoadError::Io(error) if error.raw_os_error() == Some(libc::ELOOP) => Unreadable::Special,
                 LoadError::Io(error) => {
                     // Failing to look is no change.
                     tracked.unreadable = Some(Unreadable::Io(error.to_string()));
