@@ -39,6 +39,20 @@ fn a_move_is_one_event_and_ids_carry_over() {
 }
 
 #[test]
+fn many_folders_can_move_into_a_new_one() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    let paths: Vec<String> = (0..40).map(|n| format!("d{n:02}/f")).collect();
+    for path in &paths {
+        rig.save(path, "a\n");
+        read(&ann, path);
+    }
+    rig.unwatched(|| rig.shell("mkdir new; mv d* new"));
+    let moved = paths.iter().map(|path| format!("[moved] {path} to new/{path} by an outside process"));
+    assert_eq!(news(&ann), moved.collect::<Vec<_>>());
+}
+
+#[test]
 fn an_agent_that_moved_a_file_itself_can_use_its_ids_at_once() {
     let rig = Rig::new();
     rig.save("f", numbered(9));

@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant, SystemTime};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use readledger_engine::{Time, Version};
 
@@ -13,7 +16,9 @@ use crate::disk::{self, Stamp};
 const MAX_RENAMES: usize = 1024;
 const MAX_NEW_FOLDERS: usize = 32;
 /// How many entries of new folders are looked through for a file that went missing.
-const MAX_ENTRIES: usize = 2000;
+const MAX_ENTRIES: usize = 20_000;
+/// How long a folder counts as new. Its watch is set long before that.
+const NEW_FOR: Duration = Duration::from_secs(10);
 /// How many of one path's moves the log can name.
 const MAX_MOVES: usize = 16;
 /// How long the scan of a renamed folder may take to report its files.
@@ -46,7 +51,18 @@ pub struct Moves {
     /// Oldest first.
     renames: Mutex<VecDeque<Rename>>,
     /// Newest first.
-    new_folders: Mutex<VecDeque<PathBuf>>,
+    new_folders: Mutex<VecDeque<(PathBuf, Instant)>>,
+    /// Counts the signals that may have brought a file into one of those.
+    signals: AtomicU64,
+    /// The last look through them, which serves all the files of a folder that was moved.
+    listing: Mutex<Listing>,
+}
+
+#[derive(Default)]
+struct Listing {
+    /// The root, and the count of signals, for which it was made.
+    made_for: (PathBuf, u64),
+    by_inode: HashMap<u64, PathBuf>,
 }
 
 /// Where a rename takes `path`, if it is at or beneath `from`.
@@ -64,10 +80,15 @@ impl Moves {
         renames.push_back(Rename { from, to, seen: SystemTime::now() });
     }
 
-    pub fn note_folder(&self, path: PathBuf) {
+    pub fn note_departure(&self) {
+        self.signals.fetch_add(1, SeqCst);
+    }
+
+    pub fn note_new_folder(&self, path: PathBuf) {
         let mut folders = self.new_folders.lock();
         folders.truncate(MAX_NEW_FOLDERS - 1);
-        folders.push_front(path);
+        folders.push_front((path, Instant::now()));
+        self.signals.fetch_add(1, SeqCst);
     }
 
     /// The file that was moved to `to`, there or wherever it has been renamed since.
@@ -92,13 +113,17 @@ impl Moves {
 
     /// Looks for an inode. Its size and time must match too, since inodes are reused at once.
     fn find_in_new_folders(&self, root: &Path, stamp: Stamp) -> Option<PathBuf> {
-        let folders: Vec<PathBuf> =
-            self.new_folders.lock().iter().filter(|new| new.starts_with(root)).cloned().collect();
-        let entries = folders.iter().flat_map(|folder| disk::walker(root, folder).build().flatten()).take(MAX_ENTRIES);
-        let mut alike = entries.filter(|entry| entry.ino() == Some(stamp.inode)).map(ignore::DirEntry::into_path);
-        alike.find(|path| {
-            disk::stamp(path).ok().flatten().is_some_and(|it| (it.mtime, it.size) == (stamp.mtime, stamp.size))
-        })
+        let (mut listing, now) = (self.listing.lock(), (root.to_owned(), self.signals.load(SeqCst)));
+        if listing.made_for != now {
+            let mut folders = self.new_folders.lock().clone();
+            folders.retain(|(folder, made)| made.elapsed() < NEW_FOR && folder.starts_with(root));
+            let entries = folders.iter().flat_map(|(folder, _)| disk::walker(root, folder).build().flatten());
+            let by_inode = entries.take(MAX_ENTRIES).filter_map(|entry| Some((entry.ino()?, entry.into_path())));
+            *listing = Listing { made_for: now, by_inode: by_inode.collect() };
+        }
+        let path = listing.by_inode.get(&stamp.inode)?;
+        let found = disk::stamp(path).ok()??;
+        ((found.inode, found.mtime, found.size) == (stamp.inode, stamp.mtime, stamp.size)).then(|| path.clone())
     }
 }
 

@@ -43,6 +43,7 @@ impl Sink {
                 self.loose(Chore::Removed(path.clone()), SETTLE_NAME);
             }),
             Signal::Departed(path) => {
+                self.moves.note_departure();
                 for file in self.files.under(&path) {
                     file.trail.lock().get_or_insert(Trail::Unseen);
                 }
@@ -54,7 +55,9 @@ impl Sink {
             Signal::Renamed { from, to } => self.renamed(from, to),
             Signal::Folder(path) => {
                 self.lost_sight_of(self.files.under(&path));
-                self.moves.note_folder(path);
+                if path.is_dir() {
+                    self.moves.note_new_folder(path);
+                }
             }
             Signal::Overflow => {
                 self.lost_sight_of(self.files.all());

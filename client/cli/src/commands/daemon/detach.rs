@@ -49,7 +49,7 @@ pub fn start(places: &Places) -> Result<()> {
             }
             match answers(&client) {
                 Ok(true) => return Ok(()),
-                // It listens before it has loaded its store, so silence here is only a slow start.
+                // It listens before it has recovered interrupted commits, so silence here is only a slow start.
                 Ok(false) | Err(Error::Silent { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
