@@ -95,6 +95,8 @@ struct Sample {
     uptime: u64,
     acknowledged: u32,
     usage: Usage,
+    /// The memory that the daemon counts against its cap.
+    counted: u64,
     store: u64,
 }
 
@@ -159,7 +161,7 @@ fn is_damaged(file: usize, text: &str) -> bool {
 fn sample(client: &Client, at: Duration, tally: &Tally) -> Sample {
     let status = client.status().unwrap();
     let (usage, acknowledged) = (Usage::of(status.pid), tally.get(Count::Acknowledged));
-    Sample { at, uptime: status.uptime, acknowledged, usage, store: status.store.bytes }
+    Sample { at, uptime: status.uptime, acknowledged, usage, counted: status.memory_bytes, store: status.store.bytes }
 }
 
 fn conclude(report: &mut Report, tally: &Tally, samples: &[Sample]) {
@@ -173,17 +175,18 @@ fn conclude(report: &mut Report, tally: &Tally, samples: &[Sample]) {
     report.table(Table { head: &["Soak", "Count", "Target"], rows });
 
     let gauges = |sample: &Sample| {
-        [Figure::bytes(sample.usage.resident), Figure::Count(sample.usage.descriptors), Figure::bytes(sample.store)]
+        let [resident, counted, store] = [sample.usage.resident, sample.counted, sample.store].map(Figure::bytes);
+        [resident, counted, Figure::Count(sample.usage.descriptors), store]
     };
     let row = |sample: &Sample| {
         let counts = [sample.at.as_secs(), sample.uptime, sample.acknowledged.into()].map(|count| count.to_string());
         counts.into_iter().chain(gauges(sample).map(|figure| figure.to_string())).collect()
     };
-    let head = &["Seconds", "Daemon's uptime", "Edits", "Memory", "Descriptors", "Store"];
+    let head = &["Seconds", "Daemon's uptime", "Edits", "Memory", "Counted against the cap", "Descriptors", "Store"];
     report.table(Table { head, rows: samples.iter().map(row).collect() });
 
     if let [.., earlier, _, _, last] = samples {
-        for (at, name) in ["memory", "descriptors", "store size"].into_iter().enumerate() {
+        for (at, name) in ["memory", "counted memory", "descriptors", "store size"].into_iter().enumerate() {
             report
                 .row(format!("Soak: {name} at the end"), gauges(last)[at])
                 .beside(format!("at {} s", earlier.at.as_secs()), Some(gauges(earlier)[at]))

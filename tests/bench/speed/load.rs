@@ -90,7 +90,9 @@ pub fn run(report: &mut Report) {
     let mut workers: Vec<_> = (0..CLIENTS).map(|n| Worker::new(&daemon, n)).collect();
     let mut echoes: Vec<_> = (0..CLIENTS).map(|_| Echo::new()).collect();
 
+    let cpu_before = daemon.usage().cpu;
     let served = flat_out(&mut workers, Worker::request);
+    let cpu = daemon.usage().cpu - cpu_before;
     let unchanged = served.iter().filter(|&&served| served == Served::Unchanged).count();
     assert!(unchanged * 4 > served.len(), "only {unchanged} of {} answers were [unchanged]", served.len());
     let rate = |count: usize| Figure::PerSecond(count as f64 / PHASE.as_secs_f64());
@@ -98,6 +100,7 @@ pub fn run(report: &mut Report) {
         .row("256 clients, 10,000 files: requests, flat out", rate(served.len()))
         .beside("socket round trips", Some(rate(flat_out(&mut echoes, Echo::round_trip).len())))
         .target(Target::AtLeast(Figure::PerSecond(OFFERED.into())));
+    report.row("256 clients, 10,000 files: the daemon's CPU time for a request", cpu / served.len() as u32);
 
     let is_read = |&(served, _): &(Served, _)| matches!(served, Served::Text | Served::Unchanged);
     let reads: Vec<_> = paced(&mut workers, Worker::request).into_iter().filter(is_read).map(|(_, t)| t).collect();

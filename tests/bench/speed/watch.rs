@@ -1,5 +1,7 @@
 //! From an outside write to a subscriber, and what waiting for one costs.
 
+use std::fs::File;
+use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
@@ -60,7 +62,9 @@ fn writer<'a>(tree: &'a Tree, mut hear_of: impl FnMut(&str) + 'a) -> Trial<'a> {
         // Real writes find the watcher asleep.
         thread::sleep(Duration::from_millis(3));
         let ((), time) = timed(|| {
-            tree.save(&path, &text);
+            // The size stays the same. Truncating would make ext4 flush on close, which takes longer than the event.
+            let file = File::options().write(true).open(tree.root.join(&path));
+            file.and_then(|mut file| file.write_all(text.as_bytes())).unwrap();
             hear_of(&path);
         });
         time
