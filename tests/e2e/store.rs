@@ -236,3 +236,23 @@ fn a_nested_workspace_expires_without_the_ledgers_of_the_outer_one() {
     feed.until("changed inner/f, stale for ann, stale for bob");
     assert_eq!(news(&ann), [outside("inner/f")]);
 }
+
+#[test]
+fn a_write_that_was_not_saved_before_a_crash_is_still_watched_over() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    for name in ["early", "late", "kept"] {
+        rig.save(name, numbered(9));
+        done(ann.edit(Edit::new().replace(name, "line 5", "first try")));
+        done(ann.edit(Edit::new().replace(name, "first try", "mine")));
+    }
+    rig.crash_daemon();
+    rig.save("early", numbered(9));
+    let first = ann.changes().unwrap().to_string();
+    assert_eq!(
+        Vec::from_iter(first.match_indices("[overwritten] ").map(|(at, _)| &first[at..at + 19])),
+        ["[overwritten] early"]
+    );
+    rig.save("late", numbered(9));
+    has(ann.changes().unwrap(), "[overwritten] late");
+}

@@ -41,3 +41,8 @@ fn digest(text: &str) -> u64 {
     let hash = blake3::hash(text.as_bytes());
     u64::from_le_bytes(std::array::from_fn(|n| hash.as_bytes()[n]))
 }
+
+/// The same for a line that may pass through a formatter, so without its spacing.
+fn line_digest(line: &str) -> u64 {
+    digest(&line.split_whitespace().collect::<String>())
+}

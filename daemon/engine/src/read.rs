@@ -3,8 +3,9 @@
 use crate::align::Point;
 use crate::ledger::{Seen, Standing};
 use crate::show::Clipping;
+use crate::syntax::key;
 use crate::text::with_lf;
-use crate::{Budget, Call, Excerpt, Labels, Span, Visit, digest};
+use crate::{Budget, Call, Excerpt, Labels, Span, Visit};
 
 /// The lines shown on each side of a changed hunk.
 const CONTEXT: usize = 1;
@@ -41,7 +42,8 @@ pub enum Reading {
 impl Visit<'_> {
     /// Shows lines, or as few of them as the agent needs.
     pub fn read(&mut self, read: &Read, budget: &mut Budget) -> Reading {
-        let (asked, call) = (digest(&format!("{:?}", read.spans)), self.reader.now.call);
+        let (asked, call) =
+            (read.spans.iter().fold(0, |so_far, span| key((so_far, span.start, span.end))), self.reader.now.call);
         let insists = self.ledger.view.last_short.take() == Some((asked, Call(call.0 - 1)));
         self.ledger.view.last_read = Some(self.history.rev());
         // A witness changes with the lines around its own, so one that was shown before may be out of date.

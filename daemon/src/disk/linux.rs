@@ -185,3 +185,12 @@ pub fn queued_bytes(descriptor: RawFd) -> Option<usize> {
     let status = unsafe { libc::ioctl(descriptor, libc::FIONREAD, &raw mut queued) };
     (status == 0).then_some(queued as usize)
 }
+
+/// Has the allocator give back what it holds unused. glibc otherwise keeps each thread's high-water mark.
+pub fn return_free_memory() {
+    // SAFETY: it takes the allocator's own locks, and touches nothing that is in use.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

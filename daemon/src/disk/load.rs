@@ -32,6 +32,12 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Whether the first store through a new mapping moves the file's times. It does on a block device; on tmpfs,
+    /// which has none, it need not.
+    pub fn sees_mappings(&self) -> bool {
+        rustix::fs::major(self.dev) != 0
+    }
+
     pub(super) fn of(found: &Metadata) -> Self {
         Self {
             dev: found.dev(),

@@ -31,7 +31,7 @@ mod os;
 pub use commit::{Change, CommitError, Committer};
 pub use folder::is_temp_name;
 pub use load::{LoadError, Loaded, Stamp, load, stamp};
-pub use os::{is_remote, queued_bytes};
+pub use os::{is_remote, queued_bytes, return_free_memory};
 pub use resolve::{ResolveError, resolve};
 pub use walk::walker;
 

@@ -60,3 +60,5 @@ pub fn is_remote_file(_file: &File) -> bool {
 pub fn queued_bytes(_descriptor: RawFd) -> Option<usize> {
     None
 }
+
+pub fn return_free_memory() {}

@@ -107,6 +107,7 @@ pub fn wrote(turn: &mut Turn, request: Wrote) -> Refusable<bool> {
     let is_theirs = crate::slow(|| ledger.wrote(history, &reader, &request.texts));
     if is_theirs {
         turn.daemon.changed(&file, &mut tracked, &Author::Agent(turn.agent.name.clone()));
+        turn.daemon.journal_write(&turn.agent, &file, &tracked);
         turn.agent.written.lock().insert(file);
     }
     Ok(is_theirs)

@@ -163,7 +163,6 @@ impl Ops {
             Ok(turn) => turn,
             Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(*refusal) }),
         };
-        self.daemon.watcher.drain();
         turn.follow_moves();
         let outcome = run(&mut turn).map_err(|refusal| *refusal);
         match frame.answer(&Reply { notices: turn.notices(), outcome }) {

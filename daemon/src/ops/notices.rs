@@ -28,6 +28,11 @@ const WORDING: usize = 50;
 const MAX_AUTHORS: usize = 4;
 /// Looking at more files than this is slow.
 const MANY: usize = 8;
+/// This many files always fit.
+const FEW: usize = 3;
+
+/// Whether a file has only lines left over from an earlier notice, and when the agent last heard of it.
+type Rank = (bool, engine::Call);
 
 impl Turn<'_> {
     /// All that `changes` does.
@@ -95,11 +100,15 @@ impl Turn<'_> {
             return Vec::new();
         }
         let mut waiting = crate::slow_if(files.len() > MANY || workspace.is_remote, || self.with_news(files));
-        waiting.sort_unstable_by(|a, b| a.0.path.as_os_str().cmp(b.0.path.as_os_str()));
-        waiting
+        // If not all can fit, no busy file may keep another waiting for ever.
+        let is_crowded = waiting.len() > FEW;
+        let order =
+            |(rank, _, file): &(Rank, Target, FileRef)| (rank.0, is_crowded.then_some(rank.1), file.path.clone());
+        waiting.sort_by_cached_key(order);
+        waiting.into_iter().map(|(_, target, file)| (target, file)).collect()
     }
 
-    fn with_news(&self, files: Vec<FileRef>) -> Vec<(Target, FileRef)> {
+    fn with_news(&self, files: Vec<FileRef>) -> Vec<(Rank, Target, FileRef)> {
         let (mut waiting, mut again) = (Vec::new(), Vec::new());
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for file in files {
@@ -113,8 +122,9 @@ impl Turn<'_> {
             let refresh = || self.daemon.refresh(&file, &mut tracked, Look::Passing);
             let is_current = self.has_visited(&file) || crate::slow_if(is_slow, refresh) == Refreshed::Current;
             let has_news = self.has_news(&tracked);
-            if has_news && is_current {
-                waiting.extend(self.guard.admit(&file.path).map(|target| (target, file.clone())));
+            if let Some(ledger) = tracked.ledgers.get(&self.agent.name).filter(|_| has_news && is_current) {
+                let rank = (!ledger.has_news(&tracked.history), ledger.last_visit());
+                waiting.extend(self.guard.admit(&file.path).map(|target| (rank, target, file.clone())));
             }
             again.extend((has_news || file.suspect.load(SeqCst) || !file.armed.load(SeqCst)).then_some(file));
         }
@@ -135,15 +145,7 @@ impl Turn<'_> {
                 let to = if let Notice::Moved(moved) = &notice { wire::path_bytes(&moved.to) } else { 0 };
                 (notice, name(&author) + to)
             }
-            Some(engine::Notice::Changed(engine::Changed {
-                mut authors,
-                formatting_only,
-                overwritten,
-                excerpt,
-                rest,
-            })) => {
-                // A file that comes back as it was has no net change to take the authors from.
-                authors.extend(tracked.history.last_author().filter(|_| authors.is_empty()).cloned());
+            Some(engine::Notice::Changed(engine::Changed { authors, formatting_only, overwritten, excerpt, rest })) => {
                 let authors = &authors[authors.len().saturating_sub(MAX_AUTHORS)..];
                 let words = authors.iter().map(name).sum::<usize>()
                     + usize::from(formatting_only) * " (formatting only)".len()

@@ -44,6 +44,7 @@ impl<'a> Guard<'a> {
     pub fn new(daemon: &'a Daemon, root: &Path, deny: &[String]) -> Refusable<Self> {
         let unusable = |error| refuse(Code::INVALID_REQUEST, format!("{} cannot be a workspace: {error}.", echo(root)));
         let workspace = daemon.workspace(root).map_err(unusable)?;
+        daemon.watcher.drain();
         if deny.len() > MAX_GLOBS {
             return Err(refuse(Code::OVER_LIMIT, format!("a caller can have at most {MAX_GLOBS} deny globs.")));
         }
@@ -65,15 +66,23 @@ impl<'a> Guard<'a> {
         Some(Target { path: path.to_owned(), shown: relative.into() })
     }
 
+    /// The path, if it is a ledger file's own and the watcher has seen nothing happen to it or its folders. Should the
+    /// watcher be wrong, reads and commits still follow no symlink.
+    fn undisturbed(&self, path: &Path) -> Option<PathBuf> {
+        let joined = self.workspace.root.join(path);
+        let file = self.daemon.files.get(&joined).filter(|_| self.workspace.holds(&joined))?;
+        file.is_undisturbed().then_some(joined)
+    }
+
     pub fn readable(&self, path: &FilePath) -> Refusable<Target> {
         let (path, root) = (path.as_path(), &self.workspace.root);
-        let resolved =
-            crate::slow_if(self.workspace.is_remote, || disk::resolve(root, path)).map_err(|error| match error {
-                ResolveError::Outside => {
-                    refuse(Code::PATH_DENIED, format!("{} is outside the workspace {}.", echo(path), echo(root)))
-                }
-                ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
-            })?;
+        let resolve = || crate::slow_if(self.workspace.is_remote, || disk::resolve(root, path));
+        let resolved = self.undisturbed(path).map_or_else(resolve, Ok).map_err(|error| match error {
+            ResolveError::Outside => {
+                refuse(Code::PATH_DENIED, format!("{} is outside the workspace {}.", echo(path), echo(root)))
+            }
+            ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
+        })?;
         // A symlink that a glob names is denied as well as its target would be.
         let named = path.strip_prefix(root).unwrap_or(path);
         let named = named.strip_prefix(".").unwrap_or(named);

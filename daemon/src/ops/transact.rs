@@ -207,6 +207,7 @@ fn commit(turn: &Turn, parts: &[Part], plans: &[Plan]) -> Result<(), Setback> {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
         mode: part.tracked.mode.filter(|_| matches!(part.job, Job::Revert(_))),
     });
+    contents.iter().for_each(|(part, ..)| part.file.expects_echo.store(true, SeqCst));
     turn.daemon.committer.commit(&changes.collect::<Vec<_>>()).map_err(|error| match error {
         CommitError::Busy(path) => Setback::Busy(path),
         CommitError::Changed(path) => {
@@ -237,6 +238,7 @@ fn receipt(turn: &mut Turn, part: &mut Part, plan: &Plan, time: Time, left: usiz
             tracked.note_move(to.clone());
         }
         turn.daemon.changed(file, tracked, &Author::Agent(turn.agent.name.clone()));
+        turn.daemon.journal_write(&turn.agent, file, tracked);
         turn.agent.written.lock().insert(file.clone());
         turn.daemon.alarm.note_growth(
             if matches!(part.job, Job::Write(..)) { plan.text().weight() } else { 0 },

@@ -42,7 +42,7 @@ pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
     let lines = excerpt.lines.iter().map(|shown| {
         let whole = excerpt.text.line(shown.line);
         let id = match shown.label {
-            Label::Id(id) => Some(id.to_string()),
+            Label::Id(id) => Some(id.spelt()),
             Label::Witness(witness) => Some(witness.to_string()),
             Label::None => None,
         };

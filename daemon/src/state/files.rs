@@ -26,6 +26,10 @@ pub struct File {
     pub suspect: AtomicBool,
     /// The watcher will report any change.
     pub armed: AtomicBool,
+    /// The watcher has yet to report our own commit, which is no reason to wake anyone.
+    pub expects_echo: AtomicBool,
+    /// The last look found a regular file there.
+    pub is_plain: AtomicBool,
     /// A rename that the watcher has seen, until the next look at the file.
     pub trail: Mutex<Option<Trail>>,
     /// Those with a ledger. It is apart from the ledgers so that the watcher never waits for a commit.
@@ -96,6 +100,11 @@ impl FileRef {
     pub fn try_lock(&self, patience: Duration) -> Option<Held> {
         let wait = || (!patience.is_zero()).then(|| crate::slow(|| self.tracked.try_lock_arc_for(patience)))?;
         self.tracked.try_lock_arc().or_else(wait).filter(|held| !held.is_evicted)
+    }
+
+    pub fn is_undisturbed(&self) -> bool {
+        let flag = |flag: &AtomicBool| flag.load(Ordering::SeqCst);
+        !flag(&self.suspect) && flag(&self.armed) && flag(&self.is_plain)
     }
 
     pub fn readers(&self) -> Vec<Arc<Agent>> {
@@ -178,6 +187,8 @@ impl Files {
                 (AtomicBool::new(true), AtomicBool::new(false), Arc::new(Mutex::new(tracked)));
             let file = File {
                 path: path.to_owned(),
+                expects_echo: AtomicBool::new(false),
+                is_plain: AtomicBool::new(false),
                 suspect,
                 armed,
                 trail: Mutex::default(),

@@ -9,7 +9,7 @@ use readledger_engine::{Author, History, Language, Text, Version};
 use super::{Daemon, FileRef, Tracked};
 use crate::disk::{self, LoadError, Loaded};
 
-/// Up to this size a file that a request names is read every time, since no stamp sees every store through a mapping.
+/// Up to this size a file that a request names is read every time, where a stamp could miss a store through a mapping.
 const ALWAYS_READ_BYTES: u64 = 256 << 10;
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
@@ -60,10 +60,14 @@ impl Daemon {
             let armed = crate::slow(|| self.watcher.arm(&tracked.workspace.root, &file.path));
             self.note_armed(file, armed);
         }
+        // While a suspect file is being looked at, nobody may take its path on trust.
+        if file.suspect.load(SeqCst) {
+            file.is_plain.store(false, SeqCst);
+        }
         let suspect = file.suspect.swap(false, SeqCst);
         if let Some((stamp, true)) = tracked.stamp
             && !suspect
-            && (look == Look::Passing || stamp.size > ALWAYS_READ_BYTES)
+            && (look == Look::Passing || stamp.sees_mappings() || stamp.size > ALWAYS_READ_BYTES)
             && disk::stamp(&file.path).is_ok_and(|now| now == Some(stamp))
         {
             return Refreshed::Current;
@@ -77,6 +81,7 @@ impl Daemon {
             }
             loaded = load();
         }
+        file.is_plain.store(loaded.is_ok(), SeqCst);
         if loaded.is_ok() && trail.is_some() {
             // The rename was an editor's backup, and the file is back.
             file.trail.lock().take_if(|now| Some(&*now) == trail.as_ref());

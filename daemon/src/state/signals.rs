@@ -70,6 +70,7 @@ impl Sink {
     /// Has a ledger file looked at after `delay`. Any other file matters only to subscribers.
     fn file(&self, path: &Path, delay: Duration, if_loose: impl FnOnce()) {
         match self.files.get(path) {
+            Some(file) if file.expects_echo.swap(false, SeqCst) => self.suspect(file, SETTLE_WRITE),
             Some(file) => self.suspect(file, delay),
             None if self.feed.has_subscribers() => if_loose(),
             None => {}

@@ -6,6 +6,7 @@
 //!
 //! No failure here fails a request. The daemon goes on in memory, and says so in `status`.
 
+mod journal;
 mod opening;
 mod records;
 mod schema;
@@ -17,12 +18,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
+use journal::Journal;
 use opening::OpenError;
 pub use opening::{Contents, Ending};
 use parking_lot::Mutex;
 use readledger_engine::Generation;
-use records::{AgentRow, bytes_of};
+use records::AgentRow;
 pub use records::{FileRow, StoredFile};
+pub use records::{Written, bytes_of, path_of};
 use rusqlite::{Connection, Transaction};
 
 use crate::state::Mind;
@@ -35,6 +38,7 @@ const MAX_RETIRED: u32 = 100_000;
 
 pub struct Store {
     pub path: PathBuf,
+    pub journal: Journal,
     /// What happened to it at start-up.
     pub warning: Option<String>,
     /// Or why there is none.
@@ -66,8 +70,14 @@ impl Store {
             opened = opening::open(&path, Some(leap));
         }
         warning.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let mut store =
-            Self { path, warning, connection: Mutex::new(Err(String::new())), fallback: Mutex::default(), leap };
+        let mut store = Self {
+            journal: Journal::new(state),
+            path,
+            warning,
+            connection: Mutex::new(Err(String::new())),
+            fallback: Mutex::default(),
+            leap,
+        };
         let (connection, contents) = match opened {
             Ok((connection, contents)) => {
                 drop(fs::remove_file(marker));

@@ -36,6 +36,16 @@ struct FileRecord {
     ledgers: Vec<(String, SavedLedger)>,
 }
 
+/// One note of the journal: an agent added and removed the lines with these digests.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    pub agent: String,
+    pub root: Vec<u8>,
+    pub path: Vec<u8>,
+    pub added: Vec<u64>,
+    pub removed: Vec<u64>,
+}
+
 pub type AgentRow = (Arc<str>, Mind, Vec<Claim>);
 
 /// A file on its way into the store. Its history and ledgers are one record, so they always fit together.
@@ -57,22 +67,22 @@ pub struct StoredFile {
     pub size: usize,
 }
 
-pub(super) fn bytes_of(path: &Path) -> &[u8] {
+pub fn bytes_of(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
 }
 
-fn path_of(bytes: Vec<u8>) -> PathBuf {
+pub fn path_of(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-fn seal(record: &impl Serialize) -> Vec<u8> {
+pub(super) fn seal(record: &impl Serialize) -> Vec<u8> {
     let mut bytes = postcard::to_extend(record, vec![0; CHECKSUM]).expect("records hold only what postcard can write");
     let checksum = blake3::hash(&bytes[CHECKSUM..]);
     bytes[..CHECKSUM].copy_from_slice(&checksum.as_bytes()[..CHECKSUM]);
     bytes
 }
 
-fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+pub(super) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     let (checksum, body) = bytes.split_at_checked(CHECKSUM)?;
     blake3::hash(body).as_bytes().starts_with(checksum).then(|| postcard::from_bytes(body).ok())?
 }

@@ -27,13 +27,15 @@ pub fn run(daemon: &Daemon) -> Option<Duration> {
     for file in dirty {
         let Some(mut tracked) = file.lock() else { continue };
         let crowded = file.readers().into_iter();
-        let crowded =
-            crowded.filter(|agent| tracked.ledgers.get(&agent.name).is_some_and(|ledger| ledger.has_too_many_ids()));
+        let crowded = crowded.filter(|agent| {
+            tracked.ledgers.get(&agent.name).is_some_and(|ledger| ledger.has_too_many_ids(&tracked.history))
+        });
         let crowded: Vec<Arc<Agent>> = crowded.collect();
         raise_generations(daemon, &crowded);
+        let Tracked { ledgers, history, .. } = &mut *tracked;
         crowded
             .iter()
-            .for_each(|agent| tracked.ledgers.get_mut(&agent.name).into_iter().for_each(|ledger| ledger.shed_ids()));
+            .for_each(|agent| ledgers.get_mut(&agent.name).into_iter().for_each(|ledger| ledger.shed_ids(history)));
         tracked.history.tidy();
         let weight = (weigh(&tracked), tracked.weight.1);
         daemon.files.set_weight(&mut tracked, weight);

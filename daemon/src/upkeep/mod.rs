@@ -22,7 +22,7 @@ use crate::state::Daemon;
 const SAVE_DELAY: Duration = Duration::from_secs(1);
 /// After a round, the thread rests this many times as long as the round took.
 const REST: u32 = 20;
-const LONGEST_REST: Duration = Duration::from_secs(30);
+const LONGEST_REST: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
@@ -121,6 +121,7 @@ fn keep(daemon: &Daemon) {
         expiry = eviction::run(daemon);
         saving::save(daemon, &mut saved_until);
         eviction::keep_caps(daemon);
+        crate::disk::return_free_memory();
         rest = (began.elapsed() * REST).clamp(SAVE_DELAY, LONGEST_REST);
     }
 }

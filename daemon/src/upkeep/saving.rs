@@ -1,39 +1,55 @@
 //! Between memory and the store.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use readledger_engine::{Encoding, History, Language, Ledger, Text, Time, Version};
 
-use crate::state::{Agent, Chore, Daemon, FileRef, Tracked, now};
-use crate::store::{Contents, Ending, FileRow, StoredFile};
+use crate::state::{Agent, Chore, Daemon, FileRef, Look, Tracked, now};
+use crate::store::{Contents, Ending, FileRow, StoredFile, Written, bytes_of, path_of};
 
 /// How many files go in one transaction, between which an agent's first request can have the store.
 const BATCH: usize = 128;
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 impl Daemon {
+    /// Notes the last step of a file's history, which an agent has just made.
+    pub fn journal_write(&self, agent: &Agent, file: &FileRef, tracked: &Tracked) {
+        // Even the digest of a short secret could be guessed.
+        if !self.has_secret_name(file, tracked) {
+            let (added, removed) = tracked.history.trace_of_last_step();
+            let (root, path) = (bytes_of(&tracked.workspace.root).to_vec(), bytes_of(&file.path).to_vec());
+            self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, added, removed });
+        }
+    }
+
     pub fn is_secret(&self, file: &FileRef, tracked: &Tracked) -> bool {
+        self.has_secret_name(file, tracked) || tracked.history.has_ever_held(PRIVATE_KEY)
+    }
+
+    fn has_secret_name(&self, file: &FileRef, tracked: &Tracked) -> bool {
         // A glob with a slash in it is written from the root, and `.ssh/` may lie above it.
         let names = [Some(file.path.as_path()), tracked.workspace.relative(&file.path)];
         names.into_iter().flatten().any(|name| self.config.secrets.matches(name))
-            || tracked.history.has_ever_held(PRIVATE_KEY)
     }
 }
 
 /// Saves the files that have changed, and the agents that have been active since `saved_until`.
 pub fn save(daemon: &Daemon, saved_until: &mut Time) {
-    let (began, dirty) = (now(), std::mem::take(&mut *daemon.files.dirty.lock()));
-    let mut agents = daemon.agents.all();
-    agents.retain(|agent| agent.mind.lock().active >= *saved_until);
-    save_agents(daemon, &agents);
-    *saved_until = began;
-    for batch in dirty.chunks(BATCH) {
-        let rows: Vec<_> = batch.iter().filter_map(|file| Some((file.path.as_path(), row(daemon, file)?))).collect();
-        daemon.store.put_files(&rows);
-    }
+    daemon.store.journal.around_save(|| {
+        let (began, dirty) = (now(), std::mem::take(&mut *daemon.files.dirty.lock()));
+        let mut agents = daemon.agents.all();
+        agents.retain(|agent| agent.mind.lock().active >= *saved_until);
+        save_agents(daemon, &agents);
+        *saved_until = began;
+        for batch in dirty.chunks(BATCH) {
+            let rows: Vec<_> =
+                batch.iter().filter_map(|file| Some((file.path.as_path(), row(daemon, file)?))).collect();
+            daemon.store.put_files(&rows);
+        }
+    });
 }
 
 pub(super) fn save_agents(daemon: &Daemon, agents: &[Arc<Agent>]) {
@@ -96,6 +112,35 @@ pub fn restore(daemon: &Daemon, contents: Contents) {
     }
     let lost: Vec<Arc<Agent>> = lost.iter().filter_map(|name| daemon.agents.get(name)).collect();
     super::eviction::raise_generations(daemon, &lost);
+    if ending == Ending::Crash {
+        recover_writes(daemon);
+    }
+}
+
+/// Has each agent watch over the lines that it wrote after the last save.
+fn recover_writes(daemon: &Daemon) {
+    let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
+    for Written { agent, root, path, added, removed } in daemon.store.journal.read() {
+        let lines = standing.entry((path, root, agent)).or_default();
+        lines.retain(|line| !removed.contains(line));
+        lines.extend(added);
+    }
+    for ((path, root, name), lines) in standing {
+        let Some(agent) = daemon.agents.get(&name) else { continue };
+        let workspace = daemon.workspaces.entry(&path_of(root));
+        workspace.note_use(now());
+        let (file, mut held) = daemon.files.lock(&path_of(path), &workspace);
+        let tracked = &mut *held;
+        // This look does not wait for a writer, so it always leaves the history current.
+        let _ = daemon.refresh(&file, tracked, Look::Impatient);
+        let saved = tracked.ledgers.remove(&agent.name);
+        let mut ledger = saved.map_or_else(|| Ledger::new(&mut tracked.history), |ledger| *ledger);
+        ledger.recover_writes(&mut tracked.history, &lines);
+        file.remove_reader(tracked, &agent);
+        file.add_reader(tracked, &agent, ledger);
+        file.alert_readers();
+        daemon.mark_dirty(&file, tracked);
+    }
 }
 
 fn restore_file(

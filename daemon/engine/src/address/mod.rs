@@ -2,7 +2,7 @@
 
 mod witness;
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 pub use witness::Witness;
 pub(crate) use witness::witnesses;
@@ -46,14 +46,6 @@ impl Suffix {
             serial: number(serial, Self::SERIAL)?,
         })
     }
-
-    fn write(out: &mut impl Write, n: u32, (zero, base): (u8, u32)) -> fmt::Result {
-        if n == 0 {
-            return Ok(());
-        }
-        Self::write(out, n / base, (zero, base))?;
-        out.write_char(char::from(zero + (n % base) as u8))
-    }
 }
 
 /// `42:c7`: the line that an agent was shown under that id.
@@ -64,11 +56,30 @@ pub struct LineId {
     pub(crate) suffix: Suffix,
 }
 
+impl LineId {
+    /// As it is shown. A page has hundreds, which `fmt` would be slow for.
+    pub fn spelt(self) -> String {
+        let mut text = String::with_capacity(16);
+        push_digits(&mut text, self.line as u32 + 1, (b'0', 10));
+        text.push(':');
+        text.extend([self.tag >> 4, self.tag & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+        push_digits(&mut text, self.suffix.generation.0, Suffix::GENERATION);
+        push_digits(&mut text, self.suffix.serial, Suffix::SERIAL);
+        text
+    }
+}
+
+/// Zero has no digits.
+fn push_digits(text: &mut String, n: u32, (zero, base): (u8, u32)) {
+    if n > 0 {
+        push_digits(text, n / base, (zero, base));
+        text.push(char::from(zero + (n % base) as u8));
+    }
+}
+
 impl fmt::Display for LineId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{:02x}", self.line + 1, self.tag)?;
-        Suffix::write(f, self.suffix.generation.0, Suffix::GENERATION)?;
-        Suffix::write(f, self.suffix.serial, Suffix::SERIAL)
+        f.write_str(&self.spelt())
     }
 }
 

@@ -16,12 +16,16 @@ pub use saved::SavedHistory;
 
 use crate::align::{Hunk, align};
 use crate::text::Form;
-use crate::{Language, Lines, Span, Text, Version};
+use crate::{Language, Lines, Span, Text, Version, line_digest};
 
 /// The most steps that a history keeps.
 const MAX_STEPS: usize = 10_000;
 /// It keeps this many bytes, or this many times the file's size if that is more.
-const MAX_BYTES: (usize, usize) = (4 << 20, 8);
+const MAX_BYTES: (usize, usize) = (2 << 20, 16);
+/// Cached diffs are dropped once they take more than this.
+const MAX_ALIGNMENT_BYTES: usize = 256 << 10;
+/// The most added and removed lines in the trace of a step.
+const MAX_TRACED: (usize, usize) = (16, 256);
 
 /// A position in one file's history.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -270,8 +274,11 @@ impl History {
         text
     }
 
-    /// Frees remembered text that no ledger holds any more.
+    /// Frees remembered text that no ledger holds any more, and diffs that can be made again.
     pub fn tidy(&mut self) {
+        if self.alignments_weight() > MAX_ALIGNMENT_BYTES {
+            *self.alignments.get_mut() = Alignments::default();
+        }
         self.remembered.retain(|text| Arc::strong_count(text) > 1);
         // Room to grow keeps the cost of tidying constant for each text.
         self.remembered.reserve(self.remembered.len());
@@ -289,6 +296,22 @@ impl History {
         all.any(|text| finder.find(text.as_bytes()).is_some())
     }
 
+    /// Digests of the first few lines that the last step added, and of those that it removed, if an agent made it.
+    pub fn trace_of_last_step(&self) -> (Vec<u64>, Vec<u64>) {
+        let Some(step) = self.steps.back() else { return Default::default() };
+        let trace = |lines: &mut dyn Iterator<Item = &str>, most| {
+            lines.filter(|line| !line.trim().is_empty()).take(most).map(line_digest).collect()
+        };
+        let added = &mut step.hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| self.head.line(line));
+        let removed = match &step.before {
+            Before::Removed { lines, .. } => trace(&mut lines.iter(), MAX_TRACED.1),
+            Before::Whole(text) => {
+                trace(&mut step.hunks.iter().flat_map(|hunk| hunk.old.range()).map(|n| text.line(n)), MAX_TRACED.1)
+            }
+        };
+        (trace(added, MAX_TRACED.0), removed)
+    }
+
     /// The time of each step, newest first.
     pub fn times(&self) -> impl Iterator<Item = Time> {
         self.steps.iter().rev().map(|step| step.time)
@@ -303,9 +326,12 @@ impl History {
 
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
-        let alignments: usize = self.alignments.borrow().values().map(|hunks| size_of_val(&**hunks)).sum();
         let remembered: usize = self.remembered.iter().map(|text| text.len() + 32).sum();
-        self.head.weight() + self.steps_weight + alignments + remembered
+        self.head.weight() + self.steps_weight + self.alignments_weight() + remembered
+    }
+
+    fn alignments_weight(&self) -> usize {
+        self.alignments.borrow().values().map(|hunks| size_of_val(&**hunks) + 64).sum()
     }
 }
 

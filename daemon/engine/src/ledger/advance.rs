@@ -1,5 +1,6 @@
 //! Moving a view on to a later revision.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
@@ -7,7 +8,7 @@ use super::{Call, Deed, Ledger, Moment, Outcome, Reader};
 use crate::align::{Hunk, Kind, align, carry, knots, project};
 use crate::history::{Author, History, Net, Rev};
 use crate::span::SpanMap;
-use crate::{Lines, Span, Text, Version, digest};
+use crate::{Lines, Span, Text, Version, line_digest};
 
 /// The most texts that one doubt remembers: the first, and the latest.
 const MAX_LAYERS: usize = 8;
@@ -31,7 +32,7 @@ impl Ledger {
             return;
         }
         let changed = self.is_acquainted() && (returned || version != self.view.version);
-        let headline = if self.is_acquainted() && history.keeps(from) {
+        let mut headline = if self.is_acquainted() && history.keeps(from) {
             let net = history.net(from, to);
             self.take_in(&net, history, to, now)
         } else {
@@ -40,6 +41,8 @@ impl Ledger {
             Headline { authors, formatting_only: false, overwritten: false, announced: false }
         };
         if changed {
+            // A file that comes back as it was has no net change to take the authors from.
+            headline.authors.extend(history.last_author().filter(|_| headline.authors.is_empty()).cloned());
             self.view.add_headline(Headline { formatting_only: headline.formatting_only && !returned, ..headline });
         } else if self.view.headline.is_none() {
             self.view.told_at = to;
@@ -68,6 +71,28 @@ impl Ledger {
                 (deed.outcome, deed.since) = (Outcome::Overwritten, now);
             }
         }
+    }
+
+    /// After a crash, takes the lines with these digests to be the agent's own. If any is missing, it will be told.
+    pub fn recover_writes(&mut self, history: &mut History, digests: &BTreeSet<u64>) {
+        let (rev, head) = (history.pin(), history.head().clone());
+        self.catch_up(history, rev, Call::default());
+        let view = &mut self.view;
+        view.last_shown.get_or_insert_default();
+        if !head.version().is_text() {
+            // Any other version makes it news that the file is gone.
+            view.told_gone = view.told_gone.or((!digests.is_empty()).then_some(Version::OPAQUE));
+            return;
+        }
+        let mut found: Vec<(u64, usize)> = head.iter().map(line_digest).zip(0..).collect();
+        found.retain(|(digest, _)| digests.contains(digest));
+        found.sort_unstable();
+        let places = found.chunk_by(|a, b| a.0 == b.0);
+        if places.clone().count() < digests.len() {
+            let authors = vec![Author::Outside];
+            view.add_headline(Headline { authors, formatting_only: false, overwritten: true, announced: false });
+        }
+        places.filter(|lines| lines.len() == 1).for_each(|lines| view.own.set(Span::line(lines[0].1), Call::default()));
     }
 
     /// Takes over what the agent knew of a file that someone moved here, unless it knows this one already.
@@ -132,7 +157,7 @@ impl View {
             let first = net.hunks.partition_point(|hunk| hunk.old.end < cut.at);
             let near = net.hunks[first..].iter().take_while(|hunk| hunk.old.touches(place));
             let holds =
-                |text: &Text, span: Span| span.range().filter(|&n| cut_digest(text.line(n)) == cut.digest).count();
+                |text: &Text, span: Span| span.range().filter(|&n| line_digest(text.line(n)) == cut.digest).count();
             let back = near.into_iter().any(|hunk| holds(&net.new, hunk.new) > holds(&net.old, hunk.old));
             lost.extend(back.then_some(cut.call));
             cut.at = project(&net.hunks, place).start;
@@ -247,7 +272,7 @@ impl View {
             own.push((hunk.new, call));
             let longest = hunk.old.range().map(|line| old.line(line).trim()).max_by_key(|line| line.len());
             if let Some(line) = longest.filter(|line| hunk.new.is_empty() && !line.is_empty()) {
-                self.own_cuts.push(OwnCut { at: hunk.new.start, call, digest: cut_digest(line) });
+                self.own_cuts.push(OwnCut { at: hunk.new.start, call, digest: line_digest(line) });
             }
         }
         self.own_cuts.drain(..self.own_cuts.len().saturating_sub(MAX_OWN_CUTS));
@@ -279,9 +304,4 @@ impl Doubt {
         let (since, near) = (self.since.max(next.since), self.near.max(next.near));
         Self { was, since, near, formatting: self.formatting && next.formatting, held: None, ..self }
     }
-}
-
-/// It leaves out spacing, since the line may come back through a formatter.
-fn cut_digest(line: &str) -> u64 {
-    digest(&line.split_whitespace().collect::<String>())
 }

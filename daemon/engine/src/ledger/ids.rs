@@ -32,6 +32,11 @@ pub(crate) struct Origin {
 }
 
 impl Run {
+    /// Whether its ids can still be followed. One that is barred may be of a later generation, and must stay barred.
+    pub fn is_usable(&self, history: &History) -> bool {
+        self.origin.map_or(self.span.len() == 1, |origin| history.keeps(origin.anchor))
+    }
+
     pub fn tags_of(&self, span: Span) -> &[u8] {
         &self.tags[span.start - self.tags_from..span.end - self.tags_from]
     }

@@ -18,8 +18,9 @@ use crate::history::{History, Rev};
 
 /// The most writes to one file that an agent can undo.
 const MAX_DEEDS: usize = 256;
-/// Past this many runs of ids, [`Ledger::shed_ids`] drops the older half.
+/// The most runs of ids that a ledger keeps, and the most of them that are only kept from being issued again.
 const MAX_ID_RUNS: usize = 8192;
+const MAX_SPENT_ID_RUNS: usize = 128;
 
 /// One of an agent's calls, counted from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -202,13 +203,23 @@ impl Ledger {
     }
 
     /// Whether [`Ledger::shed_ids`] is due.
-    pub fn has_too_many_ids(&self) -> bool {
-        self.ids.runs.len() > MAX_ID_RUNS
+    pub fn has_too_many_ids(&self, history: &History) -> bool {
+        let (all, spent) = (self.ids.runs.len(), self.ids.runs.iter().filter(|run| !run.is_usable(history)));
+        all > MAX_ID_RUNS || (all > MAX_SPENT_ID_RUNS && spent.count() > MAX_SPENT_ID_RUNS)
     }
 
-    /// Drops the older ids. The agent's generation must have risen first, or they could be issued again.
-    pub fn shed_ids(&mut self) {
-        self.ids.runs.drain(..self.ids.runs.len().saturating_sub(MAX_ID_RUNS / 2));
+    /// Drops the ids that no longer name a line, and then the oldest. The agent's generation must have risen first,
+    /// or they could be issued again.
+    pub fn shed_ids(&mut self, history: &History) {
+        let runs = &mut self.ids.runs;
+        runs.retain(|run| run.is_usable(history));
+        runs.drain(..runs.len().saturating_sub(MAX_ID_RUNS * 3 / 4));
+        runs.shrink_to_fit();
+    }
+
+    /// The agent's last call that touched the file.
+    pub fn last_visit(&self) -> Call {
+        self.view.visited
     }
 
     pub(crate) fn add_deed(&mut self, call: Call, rev: Rev) {

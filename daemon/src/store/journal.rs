@@ -1,0 +1,92 @@
+//! A note of each write since the last save, so that an agent still hears if its work is lost after a crash.
+//!
+//! It is appended to on the request path and never synced: it outlives the daemon, though not always a power cut.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use super::records::{self, Written};
+
+/// The number is the store format whose records it holds.
+const FILE_NAME: &str = "writes-1";
+
+pub struct Journal {
+    path: PathBuf,
+    /// The notes that the save in progress will make needless.
+    older: PathBuf,
+    file: Mutex<Option<File>>,
+}
+
+impl Journal {
+    pub fn new(state: &Path) -> Self {
+        let path = state.join(FILE_NAME);
+        Self { older: path.with_extension("old"), path, file: Mutex::default() }
+    }
+
+    /// Call it once the file is marked dirty. A note that cannot be written is done without.
+    pub fn append(&self, written: &Written) {
+        let record = records::seal(written);
+        let mut file = self.file.lock();
+        if file.is_none() {
+            *file = File::options().append(true).create(true).mode(0o600).open(&self.path).ok();
+        }
+        if let Some(file) = &mut *file {
+            drop(file.write_all(&[&(record.len() as u32).to_le_bytes()[..], &record].concat()));
+        }
+    }
+
+    /// Runs a save, and then drops the notes from before it.
+    pub fn around_save(&self, save: impl FnOnce()) {
+        if !self.older.exists() {
+            let mut file = self.file.lock();
+            *file = None;
+            drop(fs::rename(&self.path, &self.older));
+        }
+        save();
+        drop(fs::remove_file(&self.older));
+    }
+
+    /// The notes in order, each file's up to its first damaged one.
+    pub fn read(&self) -> Vec<Written> {
+        let mut notes = Vec::new();
+        for bytes in [&self.older, &self.path].into_iter().filter_map(|path| fs::read(path).ok()) {
+            let mut rest = &bytes[..];
+            notes.extend(std::iter::from_fn(|| {
+                let (len, after) = rest.split_first_chunk()?;
+                let record;
+                (record, rest) = after.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+                records::unseal::<Written>(record)
+            }));
+        }
+        notes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_1_journal_reads_whole() {
+        let state = tempfile::tempdir().unwrap();
+        let (root, path) = (b"/w".to_vec(), b"/w/f".to_vec());
+        let note = Written { agent: "ann".into(), root, path, added: vec![1, 300], removed: vec![2] };
+        let journal = Journal::new(state.path());
+        journal.append(&note);
+        let bytes = fs::read(&journal.path).unwrap();
+        assert_eq!(
+            (&bytes[..4], &bytes[12..]),
+            (&[26, 0, 0, 0][..], &b"\x03ann\x02/w\x04/w/f\x02\x01\xac\x02\x01\x02"[..])
+        );
+
+        journal.around_save(|| {
+            journal.append(&note);
+            assert_eq!(journal.read().len(), 2);
+        });
+        assert_eq!(journal.read(), [note]);
+    }
+}
