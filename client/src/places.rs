@@ -82,6 +82,7 @@ impl Places {
     ///
     /// This comes before the daemon knows whether it is the only one, so it adds to a list and replaces nothing.
     #[doc(hidden)]
+    #[doc(hidden)]
     pub fn announce(&self) -> io::Result<()> {
         if self.home.is_some() {
             return Ok(());

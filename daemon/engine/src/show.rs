@@ -124,6 +124,7 @@ impl Excerpt {
                 // Each block may be parted from the one before by a line of dots.
                 let mut overhead = layout.label_bytes + gap.end.ilog10() as usize + 1 + 4;
                 budget.lines = budget.lines.saturating_sub(1);
+                lines.reserve(gap.len().min(budget.lines));
                 for line in gap.range() {
                     let whole = text.line(line);
                     let part = clip(whole, line, layout.clipping);
@@ -175,8 +176,10 @@ fn clip(text: &str, line: usize, clipping: Clipping) -> Range<usize> {
 /// At least the size of the text once its control characters are escaped.
 fn escaped_len(text: &str) -> usize {
     // 0xc2 leads the C1 controls, and 0xa8 and 0xa9 end the line and paragraph separators.
-    let escaped = |byte: u8| (byte < b' ' && byte != b'\t') || matches!(byte, 0x7f | 0xc2 | 0xa8 | 0xa9);
-    text.len() + 7 * text.bytes().filter(|&byte| escaped(byte)).count()
+    let escaped = |byte: u8| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2) | (byte | 1 == 0xa9);
+    // Few lines have any, and a fold that cannot stop early is vectorised.
+    let any = text.bytes().fold(false, |any, byte| any | escaped(byte));
+    text.len() + if any { 7 * text.bytes().filter(|&byte| escaped(byte)).count() } else { 0 }
 }
 
 impl Visit<'_> {

@@ -185,7 +185,8 @@ impl<'a> Turn<'a> {
         if ledger.has_news(history) {
             self.make_room_for_notices();
         }
-        let is_slow = (is_slow && !ledger.is_acquainted()) || ledger.may_need_diff(history);
+        let is_slow =
+            (is_slow && (!ledger.is_acquainted() || ledger.has_news(history))) || ledger.may_need_diff(history);
         crate::slow_if(is_slow, || act(&mut Visit::begin(history, ledger, &reader), &mut self.room))
     }
 

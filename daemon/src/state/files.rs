@@ -28,6 +28,8 @@ pub struct File {
     pub armed: AtomicBool,
     /// The watcher has yet to report our own commit, which is no reason to wake anyone.
     pub expects_echo: AtomicBool,
+    /// The watcher's last word on it was that a writer had finished.
+    pub was_closed: AtomicBool,
     /// The last look found a regular file there.
     pub is_plain: AtomicBool,
     /// A rename that the watcher has seen, until the next look at the file.
@@ -139,10 +141,30 @@ impl FileRef {
     }
 }
 
+/// The same entries twice, by the bytes of the path: to find one quickly, and so that a folder's files are a range.
+#[derive(Default)]
+struct Table {
+    hashed: HashMap<Arc<[u8]>, FileRef>,
+    ordered: BTreeMap<Arc<[u8]>, FileRef>,
+}
+
+impl Table {
+    /// The entry that was there already, or else `file`.
+    fn add(&mut self, file: FileRef) -> FileRef {
+        let key: Arc<[u8]> = key(&file.path).into();
+        let file = self.hashed.entry(key.clone()).or_insert(file).clone();
+        self.ordered.entry(key).or_insert(file).clone()
+    }
+
+    fn remove(&mut self, path: &Path) {
+        self.hashed.remove(key(path));
+        self.ordered.remove(key(path));
+    }
+}
+
 #[derive(Default)]
 pub struct Files {
-    /// By the bytes of the path, so that a folder's files are a range.
-    table: RwLock<BTreeMap<Box<[u8]>, FileRef>>,
+    table: RwLock<Table>,
     versions: Mutex<HashMap<Version, Weak<Text>>>,
     /// Those that have changed since they were saved.
     pub dirty: Mutex<Vec<FileRef>>,
@@ -164,7 +186,7 @@ fn no_history(path: &Path) -> History {
 
 impl Files {
     pub fn get(&self, path: &Path) -> Option<FileRef> {
-        self.table.read().get(key(path)).cloned()
+        self.table.read().hashed.get(key(path)).cloned()
     }
 
     pub fn entry(&self, path: &Path, workspace: &Arc<Workspace>) -> FileRef {
@@ -188,6 +210,7 @@ impl Files {
             let file = File {
                 path: path.to_owned(),
                 expects_echo: AtomicBool::new(false),
+                was_closed: AtomicBool::new(false),
                 is_plain: AtomicBool::new(false),
                 suspect,
                 armed,
@@ -195,7 +218,7 @@ impl Files {
                 readers: Mutex::default(),
                 tracked,
             };
-            self.table.write().entry(key(path).into()).or_insert(FileRef(Arc::new(file))).clone()
+            self.table.write().add(FileRef(Arc::new(file)))
         })
     }
 
@@ -213,9 +236,9 @@ impl Files {
     pub fn under(&self, path: &Path) -> Vec<FileRef> {
         let prefix = [key(path).strip_suffix(b"/").unwrap_or(key(path)), b"/"].concat();
         let table = self.table.read();
-        let beneath = table.range::<[u8], _>((Bound::Included(&prefix[..]), Bound::Unbounded));
+        let beneath = table.ordered.range::<[u8], _>((Bound::Included(&prefix[..]), Bound::Unbounded));
         let beneath = beneath.take_while(|(key, _)| key.starts_with(&prefix)).map(|(_, file)| file);
-        table.get(key(path)).into_iter().chain(beneath).cloned().collect()
+        table.hashed.get(key(path)).into_iter().chain(beneath).cloned().collect()
     }
 
     pub fn all(&self) -> Vec<FileRef> {
@@ -230,7 +253,7 @@ impl Files {
         // The entry itself lives on while a chore, or a reply that may yet be taken back, refers to it.
         tracked.history = no_history(&file.path);
         self.polled.lock().remove(file);
-        self.table.write().remove(key(&file.path));
+        self.table.write().remove(&file.path);
     }
 
     pub fn mark_dirty(&self, file: &FileRef, tracked: &mut Tracked, alarm: &Alarm) {

@@ -94,7 +94,7 @@ impl Daemon {
                 (tracked.mode, tracked.unreadable) = (Some(loaded.mode), None);
                 return Refreshed::Current;
             }
-            Ok(loaded) if may_be_half_written(&loaded, tracked, look) => {
+            Ok(loaded) if may_be_half_written(&loaded, tracked, look) && !self.is_only_closing(file, &loaded, look) => {
                 file.suspect.store(true, SeqCst);
                 return Refreshed::BeingWritten;
             }
@@ -119,6 +119,17 @@ impl Daemon {
         };
         self.take(file, tracked, found);
         Refreshed::Current
+    }
+
+    /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if
+    /// the watcher has heard of nothing since.
+    fn is_only_closing(&self, file: &FileRef, loaded: &Loaded, look: Look) -> bool {
+        let was_closed = || file.was_closed.load(SeqCst) && file.armed.load(SeqCst);
+        if look != Look::Passing || loaded.bytes.is_empty() || !was_closed() {
+            return false;
+        }
+        self.watcher.drain();
+        was_closed() && !file.suspect.load(SeqCst)
     }
 
     fn note_armed(&self, file: &FileRef, armed: bool) {

@@ -68,10 +68,14 @@ impl Sink {
     }
 
     /// Has a ledger file looked at after `delay`. Any other file matters only to subscribers.
+    /// `delay` is zero for a write that has finished.
     fn file(&self, path: &Path, delay: Duration, if_loose: impl FnOnce()) {
         match self.files.get(path) {
-            Some(file) if file.expects_echo.swap(false, SeqCst) => self.suspect(file, SETTLE_WRITE),
-            Some(file) => self.suspect(file, delay),
+            Some(file) => {
+                file.was_closed.store(delay.is_zero(), SeqCst);
+                let is_echo = file.expects_echo.swap(false, SeqCst);
+                self.suspect(file, if is_echo { SETTLE_WRITE } else { delay });
+            }
             None if self.feed.has_subscribers() => if_loose(),
             None => {}
         }

@@ -170,9 +170,11 @@ impl Ledger {
         any.get()
     }
 
-    /// Whether a visit may have to diff two versions, which can take a while.
+    /// Whether a visit may have to diff two versions or go through many steps, which can take a while.
     pub fn may_need_diff(&self, history: &History) -> bool {
-        self.view.at != history.rev()
+        const MANY_STEPS: u32 = 64;
+        let behind = history.rev().0.saturating_sub(self.view.at.0);
+        behind > MANY_STEPS || history.has_outside_step_since(self.view.at)
     }
 
     /// Drops what may be out of date because later replies went unrecorded.
