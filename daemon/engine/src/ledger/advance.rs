@@ -37,8 +37,10 @@ impl Ledger {
             self.take_in(&net, history, to, now)
         } else {
             let authors = if changed { history.authors(from, to) } else { Vec::new() };
+            // Its own lines can no longer be followed, so it must not take them to be there.
+            let overwritten = !self.view.own.runs().is_empty() || !self.view.own_cuts.is_empty();
             self.view.reset(to, version);
-            Headline { authors, formatting_only: false, overwritten: false, announced: false }
+            Headline { authors, formatting_only: false, overwritten, announced: false }
         };
         if changed {
             // A file that comes back as it was has no net change to take the authors from.

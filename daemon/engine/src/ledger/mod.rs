@@ -18,9 +18,12 @@ use crate::history::{History, Rev};
 
 /// The most writes to one file that an agent can undo.
 const MAX_DEEDS: usize = 256;
-/// The most runs of ids that a ledger keeps, and the most of them that are only kept from being issued again.
-const MAX_ID_RUNS: usize = 8192;
+/// A ledger keeps as many runs of ids as its file has lines, within these bounds.
+const ID_RUNS: (usize, usize) = (768, 8192);
+/// The most runs that it keeps only so that they are not issued again.
 const MAX_SPENT_ID_RUNS: usize = 128;
+/// A run this long came from a read, and is the last to go.
+const LONG_RUN: usize = 16;
 
 /// One of an agent's calls, counted from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -207,7 +210,7 @@ impl Ledger {
     /// Whether [`Ledger::shed_ids`] is due.
     pub fn has_too_many_ids(&self, history: &History) -> bool {
         let (all, spent) = (self.ids.runs.len(), self.ids.runs.iter().filter(|run| !run.is_usable(history)));
-        all > MAX_ID_RUNS || (all > MAX_SPENT_ID_RUNS && spent.count() > MAX_SPENT_ID_RUNS)
+        all > most_id_runs(history) || (all > MAX_SPENT_ID_RUNS && spent.count() > MAX_SPENT_ID_RUNS)
     }
 
     /// Drops the ids that no longer name a line, and then the oldest. The agent's generation must have risen first,
@@ -215,7 +218,16 @@ impl Ledger {
     pub fn shed_ids(&mut self, history: &History) {
         let runs = &mut self.ids.runs;
         runs.retain(|run| run.is_usable(history));
-        runs.drain(..runs.len().saturating_sub(MAX_ID_RUNS * 3 / 4));
+        let keep = most_id_runs(history) * 3 / 4;
+        let mut excess = runs.len().saturating_sub(keep);
+        // The newest stay whatever their length, since an edit may be on its way with them.
+        let mut older = runs.len().saturating_sub(keep * 2 / 3);
+        runs.retain(|run| {
+            let goes = excess > 0 && older > 0 && run.span.len() < LONG_RUN;
+            (excess, older) = (excess - usize::from(goes), older.saturating_sub(1));
+            !goes
+        });
+        runs.drain(..excess);
         runs.shrink_to_fit();
     }
 
@@ -235,4 +247,8 @@ impl Ledger {
     pub fn weight(&self) -> usize {
         size_of::<Self>() + self.view.weight() + self.ids.weight() + self.deeds.capacity() * size_of::<Deed>()
     }
+}
+
+fn most_id_runs(history: &History) -> usize {
+    history.head().len().clamp(ID_RUNS.0, ID_RUNS.1)
 }

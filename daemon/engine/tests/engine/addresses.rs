@@ -139,3 +139,14 @@ fn large_repetitive_and_rewritten_files_are_aligned_or_refused() {
     desk.save("}\nb\na\n".repeat(7000));
     desk.edit("ann", put(view.id(21_000), "x")).refused(Class::StaleRead);
 }
+
+#[test]
+fn the_ids_of_a_read_outlast_those_of_old_receipts() {
+    let (mut desk, view) = Desk::seen("f", numbered(40));
+    let mut ids = vec![view.id(1)];
+    while !desk.shed_ids("ann") {
+        ids.push(desk.edit("ann", put(&ids[ids.len() - 1], &format!("try {}", ids.len()))).done().id(1));
+    }
+    desk.edit("ann", put(&ids[1], "x")).refused(Class::UnknownId);
+    desk.batch("ann", [put(&ids[ids.len() - 1], "x"), put(view.id(30), "y")]).done();
+}

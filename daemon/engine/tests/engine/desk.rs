@@ -235,6 +235,17 @@ impl Desk {
         ledger.state(history, reader)
     }
 
+    /// What the daemon does now and then. It says whether any ids went.
+    pub fn shed_ids(&mut self, name: &'static str) -> bool {
+        let (history, reader, ledger) = self.agent(name);
+        let is_due = ledger.has_too_many_ids(history);
+        if is_due {
+            reader.generation.0 += 1;
+            ledger.shed_ids(history);
+        }
+        is_due
+    }
+
     pub fn forget_all(&mut self, name: &'static str) {
         let (_, reader, _) = self.agent(name);
         reader.context_from = Call(reader.now.call.0 + 1);

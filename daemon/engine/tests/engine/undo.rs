@@ -87,3 +87,12 @@ fn a_change_beside_an_edit_does_not_overwrite_it() {
     desk.save("A\nB\nC\n");
     desk.changes("ann").has("[changed]").lacks("[overwritten]");
 }
+
+#[test]
+fn an_edit_that_can_no_longer_be_followed_counts_as_overwritten() {
+    let (mut desk, _) = Desk::seen("f", "a\n");
+    desk.edit("ann", swap("a", "b")).done();
+    desk.save("c\n");
+    desk.lose_history();
+    desk.changes("ann").has("[overwritten]");
+}
