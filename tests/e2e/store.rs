@@ -186,6 +186,27 @@ fn the_memory_cap_drops_the_ledgers_used_longest_ago() {
 }
 
 #[test]
+fn an_edit_whose_ledger_was_dropped_is_still_watched_over() {
+    let rig = Rig::new();
+    rig.configure("memory_mib = 1");
+    let (old, ann) = (blank_line_id(&rig), rig.agent("ann"));
+    rig.save("kept", numbered(9));
+    replace(&ann, "f", "b", "mine");
+    replace(&ann, "kept", "line 5", "mine");
+    (0..40).for_each(|n| save_and_read(&rig, n));
+    let is_unread = |path| ann.check(path).unwrap() == State::Unread;
+    eventually("both are dropped", || (rig.status().workspaces[0].agents[0].fresh.len() <= 10).then_some(()));
+    assert!(is_unread("f") && is_unread("kept"));
+    rig.stop_daemon();
+
+    rig.shell("sed -i s/mine/b/ f; sed -i 1d kept");
+    let news = done(ann.changes());
+    has(&news, "[overwritten] f");
+    assert!(news.contains(&outside("kept")) && !news.contains("[overwritten] kept"), "{news}");
+    is_never_reissued(&rig, &old);
+}
+
+#[test]
 fn the_disk_cap_holds_and_one_large_file_does_not_take_it_all() {
     let rig = Rig::new();
     rig.configure("disk_mib = 1");

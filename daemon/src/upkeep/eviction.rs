@@ -92,14 +92,44 @@ fn shrink(daemon: &Daemon, total: usize, cap: usize, share: fn((usize, usize)) -
         }
     }
     tracing::info!("over a cap of {cap} bytes: dropping the ledgers of {} files", victims.len());
+    raise_readers(daemon, &victims);
+    // An agent should hear if its edit is wiped, so the latest of the written files keep a little.
+    let mut room = cap / 8;
+    let mut stays = |file: &FileRef, tracked: &mut Tracked| {
+        let left = pare(daemon, file, tracked).then(|| room.checked_sub(share(tracked.weight))).flatten();
+        left.inspect(|&left| room = left).is_some()
+    };
+    victims.reverse();
+    victims.retain_mut(|(file, tracked)| !stays(file, tracked));
     evict(daemon, victims);
 }
 
-fn evict(daemon: &Daemon, mut victims: Vec<(FileRef, Held)>) {
-    let mut agents: Vec<Arc<Agent>> = victims.iter().flat_map(|(file, _)| file.readers()).collect();
+/// Cuts a file down to its head and the marks on agents' own lines, and says whether there are any.
+fn pare(daemon: &Daemon, file: &FileRef, tracked: &mut Tracked) -> bool {
+    for agent in file.readers() {
+        match tracked.ledgers.get_mut(&agent.name).filter(|ledger| ledger.guards_work()) {
+            Some(ledger) => ledger.pare(&mut tracked.history),
+            None => file.remove_reader(tracked, &agent),
+        }
+    }
+    tracked.history.trim(0);
+    tracked.history.tidy();
+    // The next save finds its true size in the store.
+    let weight = (weigh(tracked), tracked.weight.1.min(tracked.history.head().body().len()));
+    daemon.files.set_weight(tracked, weight);
+    daemon.mark_dirty(file, tracked);
+    !tracked.ledgers.is_empty()
+}
+
+fn raise_readers(daemon: &Daemon, files: &[(FileRef, Held)]) {
+    let mut agents: Vec<Arc<Agent>> = files.iter().flat_map(|(file, _)| file.readers()).collect();
     agents.sort_by_key(Arc::as_ptr);
     agents.dedup_by_key(|agent| Arc::as_ptr(agent));
     raise_generations(daemon, &agents);
+}
+
+/// Their readers' generations must have risen first.
+fn evict(daemon: &Daemon, mut victims: Vec<(FileRef, Held)>) {
     victims.iter_mut().for_each(|(file, tracked)| daemon.files.evict(file, tracked));
     let files: Vec<FileRef> = victims.into_iter().map(|(file, _)| file).collect();
     daemon.store.put_files(&files.iter().map(|file| (file.path.as_path(), None)).collect::<Vec<_>>());
@@ -160,5 +190,6 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
         file.alert_readers();
         daemon.inbox.schedule(Chore::File(file), Duration::ZERO);
     }
+    raise_readers(daemon, &victims);
     evict(daemon, victims);
 }

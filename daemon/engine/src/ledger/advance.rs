@@ -38,7 +38,7 @@ impl Ledger {
         } else {
             let authors = if changed { history.authors(from, to) } else { Vec::new() };
             // Its own lines can no longer be followed, so it must not take them to be there.
-            let overwritten = !self.view.own.runs().is_empty() || !self.view.own_cuts.is_empty();
+            let overwritten = self.view.has_own_work();
             self.view.reset(to, version);
             Headline { authors, formatting_only: false, overwritten, announced: false }
         };

@@ -231,6 +231,23 @@ impl Ledger {
         runs.shrink_to_fit();
     }
 
+    /// Whether it knows of work by the agent that could yet be lost, or that was lost without the agent having heard.
+    pub fn guards_work(&self) -> bool {
+        self.view.has_own_work() || self.view.headline.as_ref().is_some_and(|headline| headline.overwritten)
+    }
+
+    /// Drops all but what it takes to say `[overwritten]`, which needs no history before the head. The agent's
+    /// generation must have risen first.
+    pub fn pare(&mut self, history: &mut History) {
+        let head = history.pin();
+        self.catch_up(history, head, self.view.visited);
+        let view = &mut self.view;
+        let work = (std::mem::take(&mut view.own), std::mem::take(&mut view.own_cuts), view.told_gone);
+        view.reset(view.at, view.version);
+        (view.own, view.own_cuts, view.told_gone) = work;
+        (self.ids, self.deeds, self.checked) = Default::default();
+    }
+
     /// The agent's last call that touched the file.
     pub fn last_visit(&self) -> Call {
         self.view.visited

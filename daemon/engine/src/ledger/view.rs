@@ -125,6 +125,10 @@ impl View {
         *self = Self { last_shown, visited: self.visited, headline: self.headline.take(), ..Self::blank(at, version) };
     }
 
+    pub fn has_own_work(&self) -> bool {
+        !self.own.runs().is_empty() || !self.own_cuts.is_empty()
+    }
+
     fn doubt_indices(&self, span: Span) -> std::ops::Range<usize> {
         let first = self.doubts.partition_point(|doubt| doubt.hole.end < span.start);
         first..first + self.doubts[first..].partition_point(|doubt| doubt.hole.start <= span.end)
