@@ -192,8 +192,8 @@ impl Ops {
 
     fn subscribe(&self, frame: &Frame, request: &Subscribe) -> Response {
         match crate::slow(|| oversight::subscribe(&self.daemon, request, frame.header.id)) {
-            Ok(frames) => match frame.answer(&Ok::<(), Refusal>(())) {
-                Response::Frame { bytes: first, .. } => Response::Feed { first, frames },
+            Ok(backlog) => match frame.answer(&Ok::<(), Refusal>(())) {
+                Response::Frame { bytes: first, .. } => Response::Feed { first, backlog },
                 feed => feed,
             },
             Err(refusal) => frame.answer(&Err::<(), Refusal>(*refusal)),

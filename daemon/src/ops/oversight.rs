@@ -8,10 +8,10 @@ use readledger_engine::{State, Version};
 use readledger_proto::Release;
 use readledger_proto::oversight::{AgentStatus, Status, StoreStatus, WatcherStatus, WorkspaceStatus};
 use readledger_proto::request::Subscribe;
-use tokio::sync::mpsc;
 
 use super::Refusable;
 use super::paths::Guard;
+use crate::server::Backlog;
 use crate::state::{Daemon, FileRef, Held, Look, Workspace, since};
 use crate::watch::Coverage;
 
@@ -29,15 +29,15 @@ pub fn current(daemon: &Daemon, file: &FileRef) -> Option<Held> {
     Some(tracked)
 }
 
-pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32) -> Refusable<mpsc::Receiver<Vec<u8>>> {
+pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32) -> Refusable<Backlog> {
     let root = Guard::new(daemon, request.root.as_path(), &[])?.workspace.root.clone();
     daemon.watcher.wait_covered(&root, COVER_PATIENCE);
     daemon.watcher.drain();
     // What happened before is not for this subscriber, and what happens next must find the watches armed.
     daemon.files.under(&root).iter().for_each(|file| drop(current(daemon, file)));
-    let frames = daemon.feed.subscribe(root, id);
+    let backlog = daemon.feed.subscribe(root, id);
     daemon.inbox.wake();
-    Ok(frames)
+    Ok(backlog)
 }
 
 pub fn status(daemon: &Daemon, connections: u32) -> Status {

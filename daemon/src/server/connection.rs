@@ -1,7 +1,9 @@
 //! One client, from its handshake to its last answer.
 
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_proto::Hello;
@@ -9,15 +11,12 @@ use readledger_proto::frame::{self, FAILURE, Failure, GOODBYE, Header, Request};
 use readledger_proto::request::Stop;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::Response;
 use super::inbox::Inbox;
 use super::listen::Server;
-
-/// Queued feed frames are joined into writes of about this size.
-const FEED_BATCH: usize = 64 << 10;
+use super::{Backlog, Response};
 
 /// Whether there was room for a connection.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,7 +121,7 @@ impl<'a> Connection<'a> {
                 self.undelivered = undelivered;
                 self.send(&bytes, Some(self.server.limits.frame)).await.inspect_err(|_| self.report_undelivered())?;
             }
-            Ok(Response::Feed { first, frames }) => return self.feed(first, frames).await,
+            Ok(Response::Feed { first, backlog }) => return self.feed(first, backlog).await,
             Err(panic) => {
                 let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
                 let message = format!("a bug in the daemon failed this request: {}", cause.unwrap_or("a panic"));
@@ -189,24 +188,25 @@ impl<'a> Connection<'a> {
         }
     }
 
-    async fn feed(&mut self, first: Vec<u8>, mut frames: mpsc::Receiver<Vec<u8>>) -> Result<(), End> {
+    async fn feed(&mut self, first: Vec<u8>, mut backlog: Backlog) -> Result<(), End> {
         self.send(&first, None).await?;
+        // Lending takes a second descriptor, which a crowded daemon needs for files.
+        let can_lend = self.server.connections() as usize <= self.server.limits.connections / 8;
+        let spare = can_lend.then(|| self.stream.as_fd().try_clone_to_owned().ok()).flatten();
+        let spare = spare.map(|descriptor| Arc::new(descriptor.into()));
         loop {
             // The peer has nothing more to say: reading only notices that it has gone.
             self.inbox.consume(usize::MAX);
-            let mut batch = tokio::select! {
+            spare.iter().for_each(|socket| backlog.lend(socket));
+            let batch = tokio::select! {
                 biased;
-                frame = frames.recv(), if !self.server.is_stopping() => frame.ok_or(End::Closed)?,
+                batch = backlog.next(), if !self.server.is_stopping() => batch.ok_or(End::Closed)?,
                 received = self.receive(None) => match received {
                     Ok(()) => continue,
+                    Err(End::Stopping) => return self.send(&backlog.recall(), None).await.and(Err(End::Stopping)),
                     Err(end) => return Err(end),
                 },
             };
-            while batch.len() < FEED_BATCH
-                && let Ok(frame) = frames.try_recv()
-            {
-                batch.extend(frame);
-            }
             self.send(&batch, None).await?;
         }
     }

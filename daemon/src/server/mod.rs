@@ -9,6 +9,7 @@ mod connection;
 mod inbox;
 mod instance;
 mod listen;
+mod outbox;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 pub use instance::{Instance, StartError};
 pub use listen::serve;
+pub use outbox::{Backlog, Outbox};
 use readledger_proto::frame::{Header, MAX_BODY};
 
 /// What answers requests.
@@ -38,9 +40,9 @@ pub enum Response {
         /// the latter it is kept until the connection's next request, so it should not hold much.
         undelivered: Option<Box<dyn FnOnce() + Send>>,
     },
-    /// Turns the connection into a feed until either side closes. `frames` backs up while the peer does not read, and
+    /// Turns the connection into a feed until either side closes. `backlog` grows while the peer does not read, and
     /// is dropped once the peer has gone.
-    Feed { first: Vec<u8>, frames: tokio::sync::mpsc::Receiver<Vec<u8>> },
+    Feed { first: Vec<u8>, backlog: Backlog },
 }
 
 /// What keeps one client from harming the others.

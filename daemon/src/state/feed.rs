@@ -9,9 +9,9 @@ use readledger_proto::frame;
 use readledger_proto::notice::{self, Moved};
 use readledger_proto::oversight::{Event, FileEvent};
 use slab::Slab;
-use tokio::sync::mpsc;
 
 use super::{File, Tracked};
+use crate::server::{Backlog, Outbox};
 
 /// The most events that wait for one subscriber.
 const QUEUE: usize = 8192;
@@ -20,21 +20,20 @@ struct Subscriber {
     root: PathBuf,
     /// Of its request.
     id: u32,
-    frames: mpsc::Sender<Vec<u8>>,
+    outbox: Outbox,
     /// The last thing in its queue is a resync, which covers whatever is dropped meanwhile.
     is_behind: bool,
 }
 
 impl Subscriber {
     fn send(&mut self, event: &Event) {
-        let room = self.frames.capacity();
+        let room = self.outbox.room();
         self.is_behind &= room < QUEUE / 2;
         if !self.is_behind {
             self.is_behind = room <= 1;
             let event = if self.is_behind { &Event::Resync } else { event };
             if let Ok(frame) = frame::encode(frame::EVENT, self.id, event) {
-                // It fails only if the subscriber has gone.
-                let _ = self.frames.try_send(frame);
+                self.outbox.send(frame);
             }
         }
     }
@@ -54,13 +53,13 @@ pub fn wire_author(author: &Author) -> notice::Author {
 }
 
 impl Feed {
-    pub fn subscribe(&self, root: PathBuf, id: u32) -> mpsc::Receiver<Vec<u8>> {
-        let (frames, receiver) = mpsc::channel(QUEUE);
+    pub fn subscribe(&self, root: PathBuf, id: u32) -> Backlog {
+        let (outbox, backlog) = Outbox::new(QUEUE);
         let mut subscribers = self.subscribers.lock();
-        subscribers.retain(|_, subscriber| !subscriber.frames.is_closed());
-        subscribers.insert(Subscriber { root, id, frames, is_behind: false });
+        subscribers.retain(|_, subscriber| !subscriber.outbox.is_closed());
+        subscribers.insert(Subscriber { root, id, outbox, is_behind: false });
         self.any.store(true, Ordering::SeqCst);
-        receiver
+        backlog
     }
 
     /// It stays true after the last has gone, until the next event.
@@ -77,7 +76,7 @@ impl Feed {
     fn each(&self, mut act: impl FnMut(&mut Subscriber)) {
         if self.has_subscribers() {
             let mut subscribers = self.subscribers.lock();
-            subscribers.retain(|_, subscriber| !subscriber.frames.is_closed());
+            subscribers.retain(|_, subscriber| !subscriber.outbox.is_closed());
             subscribers.iter_mut().for_each(|(_, subscriber)| act(subscriber));
             self.any.store(!subscribers.is_empty(), Ordering::SeqCst);
         }

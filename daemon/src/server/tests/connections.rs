@@ -141,7 +141,13 @@ fn a_feed_runs_until_either_side_closes() {
     let mut client = daemon.client();
     assert_eq!(client.call(FEED, b"first"), b"first");
     let sender = daemon.service.feeds.lock().pop().unwrap();
-    (0..100).for_each(|n| sender.blocking_send(framed(EVENT, 1, &[n])).unwrap());
+    // The socket takes some frames whole and others in part, and the subscriber catches up between the bursts.
+    let body = |n: usize| vec![n as u8; [1, 70_000, 5, 300_000, 9][n % 5]];
+    for burst in (0..20).map(|size| 0..size) {
+        burst.clone().for_each(|n| sender.send(framed(EVENT, 1, &body(n))));
+        burst.for_each(|n| assert!(client.frame().1 == body(n), "frame {n} differs"));
+    }
+    (0..100).for_each(|n| sender.send(framed(EVENT, 1, &[n])));
     drop(sender);
     (0..100).for_each(|n| assert_eq!(client.frame().1, [n]));
     client.is_closed();

@@ -99,7 +99,7 @@ fn peers_that_never_read_do_not_block_others_or_the_stop() {
     let (mut subscriber, mut caller) = (daemon.client(), daemon.client());
     subscriber.call(FEED, b"");
     let sender = daemon.service.feeds.lock().pop().unwrap();
-    (0..5).for_each(|_| sender.blocking_send(framed(EVENT, 1, &vec![0; 4 << 20])).unwrap());
+    (0..5).for_each(|_| sender.send(framed(EVENT, 1, &vec![0; 4 << 20])));
     caller.write(&framed(ECHO, 9, &vec![0; 4 << 20]));
     caller.read::<1>();
     assert_eq!(daemon.client().call(ECHO, b"fine"), b"fine");

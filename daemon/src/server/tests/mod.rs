@@ -16,10 +16,9 @@ use readledger_proto::Hello;
 use readledger_proto::frame::{self, FAILURE, Failure, Header, Request};
 use readledger_proto::request::Stop;
 use tempfile::TempDir;
-use tokio::sync::mpsc;
 
 use super::listen::serve_within;
-use super::{Instance, Limits, Response, Service};
+use super::{Instance, Limits, Outbox, Response, Service};
 
 const ECHO: u16 = 100;
 const PANIC: u16 = 101;
@@ -36,7 +35,7 @@ struct Scripted {
     at_gate: AtomicUsize,
     shutdowns: AtomicUsize,
     undelivered: Arc<Mutex<Vec<u32>>>,
-    feeds: Mutex<Vec<mpsc::Sender<Vec<u8>>>>,
+    feeds: Mutex<Vec<Outbox>>,
 }
 
 fn framed(kind: u16, id: u32, body: &[u8]) -> Vec<u8> {
@@ -53,9 +52,9 @@ impl Service for Scripted {
                 drop(self.gate.lock());
             }),
             FEED => {
-                let (sender, frames) = mpsc::channel(4);
+                let (sender, backlog) = Outbox::new(100);
                 self.feeds.lock().push(sender);
-                return Response::Feed { first: bytes, frames };
+                return Response::Feed { first: bytes, backlog };
             }
             COUNT => bytes = framed(COUNT, header.id, &[connections as u8]),
             _ => {}
