@@ -1,4 +1,4 @@
-//! 256 clients on 10,000 ledger files: flat out, and at a steady offered rate.
+//! 256 clients on 10,000 ledger files: flat out, and at steady offered rates.
 
 use std::collections::VecDeque;
 use std::thread;
@@ -11,13 +11,15 @@ use crate::report::{Figure, Report, Target};
 use crate::rig::echo::Echo;
 use crate::rig::{Daemon, Tree, granted, page};
 use crate::source::{self, Source};
-use crate::timing::{in_parallel, percentile};
+use crate::timing::{grouped, in_parallel, percentile};
 
 const CLIENTS: usize = 256;
 const FILES: usize = 10_000;
 const LINES: usize = 100;
 const READ_LINES: u32 = 40;
 const OFFERED: u32 = 20_000;
+/// A rate that a small machine sustains, so that it shows a latency and not a backlog.
+const MODEST: u32 = 5_000;
 const PHASE: Duration = Duration::from_secs(5);
 /// Time for every thread to start before the first request is due.
 const LEAD: Duration = Duration::from_millis(200);
@@ -103,13 +105,19 @@ pub fn run(report: &mut Report) {
     report.row("256 clients, 10,000 files: the daemon's CPU time for a request", cpu / served.len() as u32);
 
     let is_read = |&(served, _): &(Served, _)| matches!(served, Served::Text | Served::Unchanged);
-    let reads: Vec<_> = paced(&mut workers, Worker::request).into_iter().filter(is_read).map(|(_, t)| t).collect();
-    let floor: Vec<_> = paced(&mut echoes, Echo::round_trip).into_iter().map(|((), time)| time).collect();
-    let measure = |rank| format!("256 clients at 20,000 requests a second: {rank} of reads");
-    let at = |percent| (percentile(reads.clone(), percent), Some(percentile(floor.clone(), percent)));
-    let ((p50, p50_floor), (p99, p99_floor)) = (at(50), at(99));
-    report.row(measure("median"), p50).beside("socket round trip", p50_floor);
-    report.row(measure("p99"), p99).beside("socket round trip", p99_floor).target(Target::AtMost(Figure::millis(5)));
+    for (offered, target) in [(OFFERED, Some(Figure::millis(5))), (MODEST, None)] {
+        let answers = paced(&mut workers, offered, Worker::request);
+        let reads: Vec<_> = answers.into_iter().filter(is_read).map(|(_, time)| time).collect();
+        let floor: Vec<_> = paced(&mut echoes, offered, Echo::round_trip).into_iter().map(|((), time)| time).collect();
+        let measure = |rank| format!("256 clients at {} requests a second: {rank} of reads", grouped(offered as usize));
+        let at = |percent| (percentile(reads.clone(), percent), Some(percentile(floor.clone(), percent)));
+        let ((p50, p50_floor), (p99, p99_floor)) = (at(50), at(99));
+        report.row(measure("median"), p50).beside("socket round trip", p50_floor);
+        let row = report.row(measure("p99"), p99).beside("socket round trip", p99_floor);
+        if let Some(most) = target {
+            row.target(Target::AtMost(most));
+        }
+    }
     report
         .row("256 clients, 10,000 files: peak memory", Figure::bytes(daemon.usage().peak))
         .target(Target::AtMost(Figure::Megabytes(200.0)));
@@ -131,10 +139,10 @@ fn flat_out<C: Send, T: Send>(clients: &mut [C], request: impl Fn(&mut C) -> T +
 
 /// Each answer, and how long after its request was due it came. A stall thus counts against every request that it
 /// held up, and not only against the one in flight.
-fn paced<C: Send, T: Send>(clients: &mut [C], request: impl Fn(&mut C) -> T + Sync) -> Vec<(T, Duration)> {
-    let (start, gap) = (Instant::now() + LEAD, Duration::from_secs(1) / OFFERED);
+fn paced<C: Send, T: Send>(clients: &mut [C], rate: u32, request: impl Fn(&mut C) -> T + Sync) -> Vec<(T, Duration)> {
+    let (start, gap) = (Instant::now() + LEAD, Duration::from_secs(1) / rate);
     let answers = in_parallel(clients.iter_mut().zip(0..), |(client, first)| {
-        let schedule = (first..OFFERED * PHASE.as_secs() as u32).step_by(CLIENTS).map(|n| start + gap * n);
+        let schedule = (first..rate * PHASE.as_secs() as u32).step_by(CLIENTS).map(|n| start + gap * n);
         let answers = schedule.map(|due| {
             assert!(due.elapsed() < PHASE * 6, "the daemon fell hopelessly behind");
             sleep_until(due);
