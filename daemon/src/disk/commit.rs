@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::Blank;
 use super::fault::{self, Step};
 use super::folder::{self, Folder};
 use super::intent::{Intent, Log, Method, Phase, Slot, StoredPath};
@@ -24,6 +25,16 @@ pub struct Change<'a> {
     pub like: Option<&'a Path>,
     /// Failing that, the mode of a created file. Failing both, the umask decides.
     pub mode: Option<u32>,
+    /// The blake3 hashes of `before` and `after`, if the caller has them already.
+    pub hashes: Option<([u8; 32], [u8; 32])>,
+    /// Stands in for the temp file, if the file is replaced.
+    pub blank: Option<&'a Blank>,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(path: &'a Path, before: Option<&'a [u8]>, after: Option<&'a [u8]>) -> Self {
+        Self { path, before, after, like: None, mode: None, hashes: None, blank: None }
+    }
 }
 
 /// Why nothing was written.
@@ -154,7 +165,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn run(&mut self, naming: Naming) -> Result<(), Failure> {
-        // The record precedes the first new name. Where it can, it waits, so that hashing overlaps the disk's work.
+        // The record precedes the first new name. Where it can, it waits, so that writing it overlaps the disk's work.
         let log_first = naming == Naming::AtCreation || !self.missing.is_empty();
         if log_first {
             self.begin()?;

@@ -78,6 +78,13 @@ impl Content {
     pub fn of(bytes: &[u8]) -> Self {
         Self { len: bytes.len() as u64, hash: blake3::hash(bytes).into() }
     }
+
+    /// The same, without hashing them again if their hash is known.
+    pub fn with_hash(bytes: &[u8], known: Option<[u8; 32]>) -> Self {
+        let content = known.map_or_else(|| Self::of(bytes), |hash| Self { len: bytes.len() as u64, hash });
+        debug_assert_eq!(content, Self::of(bytes));
+        content
+    }
 }
 
 /// A path as bytes, since it need not be UTF-8.

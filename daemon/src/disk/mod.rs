@@ -11,6 +11,7 @@
 //! Nothing here knows of agents, versions or the wire.
 
 mod attributes;
+mod blank;
 mod commit;
 mod fault;
 mod folder;
@@ -28,6 +29,7 @@ mod walk;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod os;
 
+pub use blank::Blank;
 pub use commit::{Change, CommitError, Committer};
 pub use folder::is_temp_name;
 pub use load::{LoadError, Loaded, Stamp, load, stamp};

@@ -18,7 +18,7 @@ use super::folder::{self, Folder, PRIVATE, READ, REWRITE};
 use super::intent::{Content, Entry, Method, StoredPath};
 use super::load::{Stamp, holds, read_all};
 use super::stragglers::Displaced;
-use super::{Exclude, Lease, attributes, is_open_for_writing, os};
+use super::{Blank, Exclude, Lease, attributes, is_open_for_writing, os};
 
 /// How often a rewrite in place asks for the file to itself, [`READER_PAUSE`] apart, before it goes on among readers.
 const READER_TRIES: u32 = 10;
@@ -167,7 +167,11 @@ impl<'a> Target<'a> {
     }
 
     fn contents(&self) -> (Option<Content>, Option<Content>) {
-        *self.contents.get_or_init(|| (self.change.before.map(Content::of), self.change.after.map(Content::of)))
+        *self.contents.get_or_init(|| {
+            let (old, new) = self.change.hashes.unzip();
+            let content = |bytes: Option<&[u8]>, hash| bytes.map(|bytes| Content::with_hash(bytes, hash));
+            (content(self.change.before, old), content(self.change.after, new))
+        })
     }
 
     pub fn entry(&self) -> Entry {
@@ -189,14 +193,16 @@ impl<'a> Target<'a> {
 
     /// Writes the temp file.
     pub fn stage(&mut self, naming: Naming) -> Result<(), Halt> {
-        let Change { before, after: Some(after), like, mode, .. } = *self.change else { return Ok(()) };
+        let Change { before, after: Some(after), like, mode, blank, .. } = *self.change else { return Ok(()) };
         // A brand-new file gets what the umask and the folder's default ACL give it.
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
         let folder = self.folder()?;
-        let mut file = match naming {
-            Naming::Late => os::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
-            Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.halt_for(error))?,
+        let blank = blank.filter(|_| self.method == Method::Rename && self.old.is_some()).and_then(Blank::take);
+        let mut file = match (naming, blank) {
+            (Naming::Late, Some(blank)) => blank,
+            (Naming::Late, None) => os::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
+            (Naming::AtCreation, _) => folder.create(&self.temp, first_mode).map_err(|error| self.halt_for(error))?,
         };
         fault::reach(Step::Write)?;
         if self.method == Method::InPlace {

@@ -13,7 +13,7 @@ use super::Refusable;
 use super::call::{Turn, pause};
 use super::paths::Target;
 use super::wire::{self, in_item, refuse};
-use crate::disk::{self, Change, CommitError};
+use crate::disk::{self, Blank, Change, CommitError};
 use crate::state::{FileRef, Held, Look, Refreshed, Unreadable, now};
 
 /// How long a write waits for another process to be done with a file.
@@ -104,12 +104,12 @@ pub fn run(turn: &mut Turn, batch: &Batch) -> Refusable<Receipt> {
     }
     turn.make_room_for_notices();
     batch.jobs.values().for_each(|(target, _)| turn.await_memory(target));
-    let began = Instant::now();
+    let (began, blank) = (Instant::now(), blank_while_queued(turn, batch));
     loop {
         let locked = batch.jobs.values().map(|(target, job)| (target, job, turn.lock(target)));
         let mut parts: Vec<Part> =
             locked.map(|(target, job, (file, tracked))| Part { target, job, file, tracked }).collect();
-        let outcome = match attempt(turn, &mut parts, batch) {
+        let outcome = match attempt(turn, &mut parts, batch, blank.as_ref()) {
             Ok(receipt) => Ok(receipt),
             Err(Setback::Refused(refusal)) => Err(refusal),
             Err(Setback::Moved(_)) if began.elapsed() < PATIENCE => continue,
@@ -128,11 +128,17 @@ pub fn run(turn: &mut Turn, batch: &Batch) -> Refusable<Receipt> {
     }
 }
 
+/// Agents that edit one file take turns, so whatever they can do beforehand shortens the queue.
+fn blank_while_queued(turn: &Turn, batch: &Batch) -> Option<Blank> {
+    let path = batch.jobs.keys().next().filter(|_| batch.jobs.len() == 1 && !turn.is_rehearsal)?;
+    turn.daemon.files.get(path)?.is_locked().then(|| Blank::beside(path))?
+}
+
 fn shown(turn: &Turn, path: &std::path::Path) -> readledger_proto::FilePath {
     turn.guard.workspace.relative(path).unwrap_or(path).into()
 }
 
-fn attempt(turn: &mut Turn, parts: &mut [Part], batch: &Batch) -> Result<Receipt, Setback> {
+fn attempt(turn: &mut Turn, parts: &mut [Part], batch: &Batch, blank: Option<&Blank>) -> Result<Receipt, Setback> {
     let look = if turn.is_rehearsal { Look::Impatient } else { Look::Write };
     for part in parts.iter_mut() {
         if turn.daemon.refresh(&part.file, &mut part.tracked, look) == Refreshed::BeingWritten {
@@ -141,7 +147,7 @@ fn attempt(turn: &mut Turn, parts: &mut [Part], batch: &Batch) -> Result<Receipt
     }
     let plans = plan(turn, parts, batch.noun)?;
     if !turn.is_rehearsal {
-        commit(turn, parts, &plans)?;
+        commit(turn, parts, &plans, blank)?;
     }
     // From here on the files are written, and nothing may refuse.
     turn.room.bytes = turn.room.bytes.saturating_sub(batch.headings);
@@ -189,23 +195,23 @@ fn plan(turn: &mut Turn, parts: &mut [Part], noun: Option<&str>) -> Refusable<Ve
     Ok(plans.into_values().collect())
 }
 
-fn commit(turn: &Turn, parts: &[Part], plans: &[Plan]) -> Result<(), Setback> {
+fn commit(turn: &Turn, parts: &[Part], plans: &[Plan], blank: Option<&Blank>) -> Result<(), Setback> {
     let changed =
         parts.iter().zip(plans).filter(|(part, plan)| plan.text().version() != part.tracked.history.head().version());
     let contents: Vec<_> =
-        changed.map(|(part, plan)| (part, part.tracked.history.head().bytes(), plan.text().bytes())).collect();
+        changed.map(|(part, plan)| (part, plan, part.tracked.history.head().bytes(), plan.text().bytes())).collect();
     let limit = turn.daemon.config.max_file_bytes;
-    if let Some((part, _, Some(after))) =
+    if let Some((part, .., Some(after))) =
         contents.iter().find(|(.., after)| after.as_ref().is_some_and(|after| after.len() > limit))
     {
         return Err(turn.guard.unreadable(part.target, &Unreadable::TooLarge(after.len() as u64)).into());
     }
-    let changes = contents.iter().map(|(part, before, after)| Change {
-        path: &part.file.path,
-        before: before.as_deref(),
-        after: after.as_deref(),
+    let changes = contents.iter().map(|(part, plan, before, after)| Change {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
         mode: part.tracked.mode.filter(|_| matches!(part.job, Job::Revert(_))),
+        hashes: Some((part.tracked.history.head().version().0, plan.text().version().0)),
+        blank,
+        ..Change::new(&part.file.path, before.as_deref(), after.as_deref())
     });
     contents.iter().for_each(|(part, ..)| part.file.expects_echo.store(true, SeqCst));
     turn.daemon.committer.commit(&changes.collect::<Vec<_>>()).map_err(|error| match error {

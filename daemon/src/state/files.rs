@@ -104,6 +104,10 @@ impl FileRef {
         self.tracked.try_lock_arc().or_else(wait).filter(|held| !held.is_evicted)
     }
 
+    pub fn is_locked(&self) -> bool {
+        self.tracked.is_locked()
+    }
+
     pub fn is_undisturbed(&self) -> bool {
         let flag = |flag: &AtomicBool| flag.load(Ordering::SeqCst);
         !flag(&self.suspect) && flag(&self.armed) && flag(&self.is_plain)

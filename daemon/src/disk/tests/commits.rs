@@ -10,7 +10,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::{PLATFORMS, Scene, commit, in_namespace, list, tree};
 use crate::disk::fault::without;
-use crate::disk::{Change, CommitError, Committer};
+use crate::disk::{Blank, Change, CommitError, Committer};
 
 const ACL: &str = "system.posix_acl_access";
 
@@ -80,10 +80,28 @@ fn attributes_survive_an_edit_and_a_move() {
         let original = attributes(&a);
         without(missing, || scene.commit(&[("a", Some("1"), Some("2"))])).unwrap();
         assert_eq!(attributes(&a), original);
-        let delete = Change { path: &a, before: Some(b"2"), after: None, like: None, mode: None };
-        let create = Change { path: &b, before: None, after: Some(b"2"), like: Some(&a), mode: None };
+        let delete = Change::new(&a, Some(b"2"), None);
+        let create = Change { like: Some(&a), ..Change::new(&b, None, Some(b"2")) };
         without(missing, || scene.committer.commit(&[delete, create])).unwrap();
         assert_eq!(attributes(&b), original);
+    }
+}
+
+#[test]
+fn a_temp_file_made_beforehand_serves_once_and_leaves_no_trace() {
+    for missing in PLATFORMS {
+        let scene = Scene::new(&[("a", "1")]);
+        let path = scene.path("a");
+        decorate(&path);
+        let original = attributes(&path);
+        let (blank, unused) = (Blank::beside(&path), Blank::beside(&path));
+        for (before, after) in [("1", "a longer text"), ("a longer text", "2")] {
+            let change = Change::new(&path, Some(before.as_bytes()), Some(after.as_bytes()));
+            without(missing, || scene.committer.commit(&[Change { blank: blank.as_ref(), ..change }])).unwrap();
+            scene.holds(&[("a", after)]);
+            assert_eq!(attributes(&path), original);
+        }
+        drop(unused);
     }
 }
 
@@ -97,10 +115,7 @@ fn a_new_file_gets_the_usual_mode_or_the_given_one() {
     assert_eq!(attributes(&scene.path("new")), attributes(&scene.path("usual")));
     assert_eq!(attributes(&scene.path("old")), old, "an old file took on its folder's default ACL");
     let path = scene.path("script");
-    scene
-        .committer
-        .commit(&[Change { path: &path, before: None, after: Some(b""), like: None, mode: Some(0o771) }])
-        .unwrap();
+    scene.committer.commit(&[Change { mode: Some(0o771), ..Change::new(&path, None, Some(b"")) }]).unwrap();
     assert_eq!(fs::metadata(&path).unwrap().mode() & 0o7777, 0o771);
 }
 

@@ -100,13 +100,10 @@ fn list(root: &Path) -> Tree {
 
 fn commit(committer: &Committer, root: &Path, edits: &[Edit<'_>]) -> Result<(), CommitError> {
     let paths: Vec<_> = edits.iter().map(|(path, ..)| root.join(path)).collect();
-    let changes = paths.iter().zip(edits).map(|(path, (_, before, after))| Change {
-        path,
-        before: before.map(str::as_bytes),
-        after: after.map(str::as_bytes),
-        like: None,
-        mode: None,
-    });
+    let changes = paths
+        .iter()
+        .zip(edits)
+        .map(|(path, (_, before, after))| Change::new(path, before.map(str::as_bytes), after.map(str::as_bytes)));
     committer.commit(&changes.collect::<Vec<_>>())
 }
 

@@ -47,7 +47,7 @@ fn a_commit_signals_only_its_target() {
     ];
     for (before, after, expected) in steps {
         let (before, after) = (before.map(str::as_bytes), after.map(str::as_bytes));
-        let change = Change { path: &path, before, after, like: None, mode: None };
+        let change = Change::new(&path, before, after);
         eventually("the commit lands", || committer.commit(&[change]).is_ok());
         let news: BTreeSet<String> = scene.news().into_iter().collect();
         assert_eq!(Vec::from_iter(news), expected);
