@@ -90,7 +90,6 @@ pub struct Target<'a> {
     staged_inode: Option<u64>,
     /// The new file after an undo took its name away.
     withdrawn: Option<File>,
-    contents: OnceCell<(Option<Content>, Option<Content>)>,
     progress: Progress,
     appends: Appends,
     /// What was appended to the old file, and so to the new one, with the new one to sync.
@@ -137,7 +136,6 @@ impl<'a> Target<'a> {
             staged: None,
             staged_inode: None,
             withdrawn: None,
-            contents: OnceCell::new(),
             progress: Progress::Untouched,
             appends,
             tail: None,
@@ -167,11 +165,9 @@ impl<'a> Target<'a> {
     }
 
     fn contents(&self) -> (Option<Content>, Option<Content>) {
-        *self.contents.get_or_init(|| {
-            let (old, new) = self.change.hashes.unzip();
-            let content = |bytes: Option<&[u8]>, hash| bytes.map(|bytes| Content::with_hash(bytes, hash));
-            (content(self.change.before, old), content(self.change.after, new))
-        })
+        let (old, new) = self.change.hashes.unzip();
+        let content = |bytes: Option<&[u8]>, hash| bytes.map(|bytes| Content::with_hash(bytes, hash));
+        (content(self.change.before, old), content(self.change.after, new))
     }
 
     pub fn entry(&self) -> Entry {
@@ -180,11 +176,15 @@ impl<'a> Target<'a> {
         Entry { path, temp, method: self.method, before, after }
     }
 
+    /// Whether a new file is to be renamed over an old one.
+    fn is_replacing(&self) -> bool {
+        self.method == Method::Rename && self.old.is_some() && self.change.after.is_some()
+    }
+
     /// Whether `error` is one that rewriting in place avoids: a closed or sticky folder, or a mount on the file.
     fn halt_for(&self, error: io::Error) -> Halt {
         let avoidable = [Errno::ACCESS, Errno::PERM, Errno::ROFS, Errno::BUSY, Errno::XDEV];
-        let replacing = self.method == Method::Rename && self.old.is_some() && self.change.after.is_some();
-        if replacing && Errno::from_io_error(&error).is_some_and(|errno| avoidable.contains(&errno)) {
+        if self.is_replacing() && Errno::from_io_error(&error).is_some_and(|errno| avoidable.contains(&errno)) {
             Halt::Irreplaceable
         } else {
             error.into()
@@ -198,7 +198,7 @@ impl<'a> Target<'a> {
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
         let folder = self.folder()?;
-        let blank = blank.filter(|_| self.method == Method::Rename && self.old.is_some()).and_then(Blank::take);
+        let blank = blank.filter(|_| self.is_replacing()).and_then(Blank::take);
         let mut file = match (naming, blank) {
             (Naming::Late, Some(blank)) => blank,
             (Naming::Late, None) => os::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
