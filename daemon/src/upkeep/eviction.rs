@@ -95,16 +95,18 @@ fn shrink(daemon: &Daemon, total: usize, cap: usize, share: fn((usize, usize)) -
     raise_readers(daemon, &victims);
     // An agent should hear if its edit is wiped, so the latest of the written files keep a little.
     let mut room = cap / 8;
-    let mut stays = |file: &FileRef, tracked: &mut Tracked| {
-        let left = pare(daemon, file, tracked).then(|| room.checked_sub(share(tracked.weight))).flatten();
-        left.inspect(|&left| room = left).is_some()
-    };
     victims.reverse();
-    victims.retain_mut(|(file, tracked)| !stays(file, tracked));
+    victims.retain_mut(|(file, tracked)| {
+        let stays = pare(daemon, file, tracked) && share(tracked.weight) <= room;
+        if stays {
+            room -= share(tracked.weight);
+        }
+        !stays
+    });
     evict(daemon, victims);
 }
 
-/// Cuts a file down to its head and the marks on agents' own lines, and says whether there are any.
+/// Cuts a file down to its head and the marks on agents' own lines. False if it has none, and so is not worth keeping.
 fn pare(daemon: &Daemon, file: &FileRef, tracked: &mut Tracked) -> bool {
     for agent in file.readers() {
         match tracked.ledgers.get_mut(&agent.name).filter(|ledger| ledger.guards_work()) {
@@ -112,13 +114,16 @@ fn pare(daemon: &Daemon, file: &FileRef, tracked: &mut Tracked) -> bool {
             None => file.remove_reader(tracked, &agent),
         }
     }
+    if tracked.ledgers.is_empty() {
+        return false;
+    }
     tracked.history.trim(0);
     tracked.history.tidy();
     // The next save finds its true size in the store.
     let weight = (weigh(tracked), tracked.weight.1.min(tracked.history.head().body().len()));
     daemon.files.set_weight(tracked, weight);
     daemon.mark_dirty(file, tracked);
-    !tracked.ledgers.is_empty()
+    true
 }
 
 fn raise_readers(daemon: &Daemon, files: &[(FileRef, Held)]) {
