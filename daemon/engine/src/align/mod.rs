@@ -16,10 +16,17 @@ use crate::syntax::{Language, key};
 use crate::text::is_blank;
 use crate::{Lines, Span};
 
-/// The hunks that turn `old` into `new`, with formatting told apart from other changes.
-pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Vec<Hunk> {
+/// How one version became another.
+#[derive(Debug, Default)]
+pub(crate) struct Alignment {
+    /// What turns the old lines into the new, in order.
+    pub hunks: Vec<Hunk>,
+}
+
+/// Aligns two versions, with formatting told apart from other changes.
+pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Alignment {
     if old.body() == new.body() {
-        return Vec::new();
+        return Alignment::default();
     }
     let (a, b): (Vec<u64>, Vec<u64>) = (old.iter().map(key).collect(), new.iter().map(key).collect());
     let mut fuel = Fuel::for_size(a.len() + b.len());
@@ -42,7 +49,7 @@ pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Vec<Hunk> {
             blocks.align(gap, &pairs, &mut fuel, &mut hunks);
         }
     }
-    hunks
+    Alignment { hunks }
 }
 
 /// The hunks between the lines that an agent quoted and those that it put in their place.

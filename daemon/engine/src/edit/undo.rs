@@ -70,7 +70,7 @@ impl Visit<'_> {
         if [base, target, head].iter().any(|text| !text.version().is_text() || !text.round_trips()) {
             return Err(Cause::UndoConflict.showing(since.hunks.iter().map(|hunk| hunk.new)));
         }
-        let drift = if repeats { align(base, head, history.language()) } else { since.hunks.clone() };
+        let drift = if repeats { align(base, head, history.language()).hunks } else { since.hunks.clone() };
         if repeats {
             let wiped = |hunk: &Hunk| {
                 since.hunks.iter().any(|other| other.kind != Kind::Reformatted && other.old.tangles(hunk.new))

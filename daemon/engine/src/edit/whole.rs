@@ -76,7 +76,7 @@ impl Visit<'_> {
         }
         let content = with_lf(content.strip_prefix('\u{feff}').unwrap_or(content));
         let (ended, new) = (content.ends_with('\n'), Lines::from_body(content.into_owned()));
-        let hunks = align(head, &new, self.history.language());
+        let hunks = align(head, &new, self.history.language()).hunks;
         // Models end a file with a newline by habit, so one is added only where nothing else is asked for.
         let form = Form { final_newline: ended && (head.form().final_newline || hunks.is_empty()), ..head.form() };
         let added = hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| new.line(line));
@@ -123,7 +123,7 @@ impl Ledger {
         if history.last_author() != Some(&Author::Outside) || self.checked.take() == Some(rev) {
             return false;
         }
-        let (old, hunks) = (history.text(rev.previous()), history.alignment(rev.previous(), rev).to_vec());
+        let (old, hunks) = (history.text(rev.previous()), history.alignment(rev.previous(), rev).hunks.clone());
         let texts: Vec<_> = texts.iter().map(|text| with_lf(text)).collect();
         let given: foldhash::HashSet<&str> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
         // The first and last line of a text may be parts of longer lines.

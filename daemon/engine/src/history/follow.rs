@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Author, History, Rev};
-use crate::align::{Edge, Fate, Hunk, Kind, Point, Reflow, carry, compose, fate};
+use crate::align::{Alignment, Edge, Fate, Hunk, Kind, Point, Reflow, carry, compose, fate};
 use crate::{Span, Text};
 
 /// An agent's step, or a whole run of outside ones.
@@ -19,7 +19,7 @@ struct Leg<'a> {
 
 enum Hunks<'a> {
     Recorded(&'a [Hunk]),
-    Aligned(Arc<[Hunk]>),
+    Aligned(Arc<Alignment>),
 }
 
 impl Deref for Hunks<'_> {
@@ -28,7 +28,7 @@ impl Deref for Hunks<'_> {
     fn deref(&self) -> &[Hunk] {
         match self {
             Self::Recorded(hunks) => hunks,
-            Self::Aligned(hunks) => hunks,
+            Self::Aligned(alignment) => &alignment.hunks,
         }
     }
 }

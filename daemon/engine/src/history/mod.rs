@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use follow::{Follower, Net};
 pub use saved::SavedHistory;
 
-use crate::align::{Hunk, align};
+use crate::align::{Alignment, Hunk, align};
 use crate::text::Form;
 use crate::{Language, Lines, Span, Text, Version, line_digest};
 
@@ -96,7 +96,7 @@ pub struct Change {
     pub hunks: Vec<Hunk>,
 }
 
-type Alignments = HashMap<(Rev, Rev), Arc<[Hunk]>>;
+type Alignments = HashMap<(Rev, Rev), Arc<Alignment>>;
 
 /// The present version of a file, and the steps that led to it.
 #[derive(Debug)]
@@ -256,7 +256,7 @@ impl History {
         Arc::new(Text::known(Lines::assemble(&pieces), form, version))
     }
 
-    pub(crate) fn alignment(&self, from: Rev, to: Rev) -> Arc<[Hunk]> {
+    pub(crate) fn alignment(&self, from: Rev, to: Rev) -> Arc<Alignment> {
         let diff = || align(&self.text(from), &self.text(to), self.language).into();
         self.alignments.borrow_mut().entry((from, to)).or_insert_with(diff).clone()
     }
@@ -331,7 +331,7 @@ impl History {
     }
 
     fn alignments_weight(&self) -> usize {
-        self.alignments.borrow().values().map(|hunks| size_of_val(&**hunks) + 64).sum()
+        self.alignments.borrow().values().map(|alignment| size_of_val(alignment.hunks.as_slice()) + 64).sum()
     }
 }
 

@@ -103,7 +103,7 @@ impl Ledger {
             return;
         }
         let (old, new, rev) = (source_history.text(source.view.at), history.head().clone(), history.pin());
-        let hunks = align(&old, &new, history.language());
+        let hunks = align(&old, &new, history.language()).hunks;
         let same = old.version() == new.version();
         self.ids.inherit(&source.ids, rev, |anchor, span| {
             let intact = source_history.keeps(anchor) && source_history.version(anchor) == new.version();
