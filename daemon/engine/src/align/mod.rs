@@ -21,6 +21,9 @@ use crate::{Lines, Span};
 pub(crate) struct Alignment {
     /// What turns the old lines into the new, in order.
     pub hunks: Vec<Hunk>,
+    /// Old lines that stand elsewhere among the new, in the order of the old: [`Kind::Exact`] for the same lines, and
+    /// [`Kind::Reformatted`] for the same tokens. In `hunks` they are removed and added like any others.
+    pub moves: Vec<Hunk>,
 }
 
 /// Aligns two versions, with formatting told apart from other changes.
@@ -49,7 +52,7 @@ pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Alignment {
             blocks.align(gap, &pairs, &mut fuel, &mut hunks);
         }
     }
-    Alignment { hunks }
+    Alignment { hunks, moves: Vec::new() }
 }
 
 /// The hunks between the lines that an agent quoted and those that it put in their place.
