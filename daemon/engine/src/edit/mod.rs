@@ -2,6 +2,7 @@
 
 mod by_line;
 mod by_text;
+mod credit;
 mod elision;
 mod find;
 mod indent;
