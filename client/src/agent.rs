@@ -33,7 +33,16 @@ pub struct Agent<C = Client> {
 impl<C: Clone> Agent<C> {
     pub(crate) fn new(client: C, root: &Path, agent: String) -> Self {
         let root = absolute(root).into();
-        let caller = Caller { root, agent, call: None, dedup: true, read_only: false, deny: Vec::new(), key: None };
+        let caller = Caller {
+            root,
+            agent,
+            call: None,
+            dedup: true,
+            read_only: false,
+            deny: Vec::new(),
+            key: None,
+            brief: false,
+        };
         Self { client, caller }
     }
 
@@ -66,6 +75,11 @@ impl<C: Clone> Agent<C> {
     /// Whether every write is refused.
     pub fn with_read_only(&self, read_only: bool) -> Self {
         self.with(|caller| caller.read_only = read_only)
+    }
+
+    /// Whether a receipt shows only the first and last line of each change, and not all that was just written.
+    pub fn with_brief(&self, brief: bool) -> Self {
+        self.with(|caller| caller.brief = brief)
     }
 
     /// Adds globs, relative to the root, that may be neither read nor written.

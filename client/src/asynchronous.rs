@@ -92,11 +92,11 @@ impl AsyncClient {
         let deadline = self.blocking.deadline();
         let mut exchange = self.blocking.begin(request);
         loop {
-            let frame = exchange.attempt()?;
             let mut connection = match self.idle.take() {
                 Some(connection) => connection,
                 None => self.open(deadline).await?,
             };
+            let frame = exchange.attempt(&connection.peer.hello)?;
             let reached = connection.send(&frame, deadline).await?.then_some(connection.peer.hello.instance);
             let frame = connection.receive(deadline).await?;
             if let Some(answer) = exchange.settle(reached, frame)? {

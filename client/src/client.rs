@@ -189,8 +189,8 @@ impl Client {
         let deadline = self.deadline();
         let mut exchange = self.begin(request);
         loop {
-            let frame = exchange.attempt()?;
             let mut connection = self.shared.idle.take().map_or_else(|| self.open(autostart, deadline), Ok)?;
+            let frame = exchange.attempt(&connection.peer.hello)?;
             let reached = connection.send(&frame, deadline)?.then_some(connection.peer.hello.instance);
             match exchange.settle(reached, connection.receive(deadline)?)? {
                 Some(answer) => return Ok((answer, connection)),

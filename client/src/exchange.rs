@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant, SystemTime};
 
+use readledger_proto::Hello;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::request::{Call, GetLog, GetStatus, RequestKey, Stop, Subscribe};
 
@@ -138,14 +139,20 @@ impl<R: Resend> Exchange<R> {
         Self { request, id, attempts: 0 }
     }
 
-    /// The frame for the next attempt.
-    pub fn attempt(&mut self) -> Result<Vec<u8>> {
+    /// The frame for the next attempt, on a connection to this daemon.
+    pub fn attempt(&mut self, daemon: &Hello) -> Result<Vec<u8>> {
         self.attempts += 1;
         if self.attempts > ATTEMPTS {
             return Err(Error::Disconnected);
         }
-        frame::encode(R::KIND, self.id, &self.request).map_err(|error| match error {
+        let incompatible = || Error::Incompatible { release: daemon.release, pid: daemon.pid };
+        let protocol = daemon.shared_version().ok_or_else(incompatible)?;
+        frame::encode_for(protocol, R::KIND, self.id, &self.request).map_err(|error| match error {
             FrameError::TooLarge(size) => Error::TooLarge(size),
+            FrameError::Unsupported(option) => Error::Failed {
+                code: Failure::UNSUPPORTED.to_owned(),
+                message: format!("daemon {} does not know the option {option:?}", daemon.release),
+            },
             error => Error::Failed { code: Failure::MALFORMED.to_owned(), message: error.to_string() },
         })
     }

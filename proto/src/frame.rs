@@ -1,12 +1,12 @@
-//! Frames: a [`Header`], then a bincode body.
+//! Frames: a [`Header`], then a bincode body, then any extensions.
 //!
 //! A client sends [requests](Request). The daemon answers each in order, with a frame of the same kind and id or with
 //! a [`Failure`]. On a subscribed connection it also pushes [`EVENT`] frames.
 
-use bincode::{Decode, Encode, config};
+use bincode::{Decode, Encode};
 
-/// The largest body: a file of the largest default size, with room to spare.
-pub const MAX_BODY: usize = 128 << 20;
+pub use crate::extension::{Body, FrameError, MAX_BODY, decode};
+use crate::{PROTOCOL, extension};
 
 /// The kind of a [`Failure`].
 pub const FAILURE: u16 = 0xff00;
@@ -24,18 +24,6 @@ pub struct Header {
     pub kind: u16,
     /// Chosen by the client, and repeated in the answer.
     pub id: u32,
-}
-
-/// Why a frame could not be made or read.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum FrameError {
-    /// The body is over [`MAX_BODY`].
-    #[error("a message of {0} bytes is over the limit of {MAX_BODY}")]
-    TooLarge(usize),
-    /// The body is not the message that its kind names.
-    #[error("malformed message: {0}")]
-    Malformed(String),
 }
 
 impl Header {
@@ -62,11 +50,6 @@ impl Header {
     }
 }
 
-/// Anything that can be a frame's body. It lets other crates name the bound without knowing bincode.
-pub trait Body: Encode + Decode<()> {}
-
-impl<T: Encode + Decode<()>> Body for T {}
-
 /// A message that a client sends.
 pub trait Request: Body {
     /// The kind of its frame, and of its answer's.
@@ -85,7 +68,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// The daemon does not know the request's kind.
+    /// The daemon does not know the request's kind, or an option that it cannot do without.
     pub const UNSUPPORTED: &str = "unsupported";
     /// The frame did not decode.
     pub const MALFORMED: &str = "malformed";
@@ -95,32 +78,23 @@ impl Failure {
     pub const INTERNAL: &str = "internal";
 }
 
-/// A whole frame, ready to write.
+plain!(Failure);
+
+/// A whole frame in the newest protocol, ready to write.
 pub fn encode(kind: u16, id: u32, body: &impl Body) -> Result<Vec<u8>, FrameError> {
+    encode_for(*PROTOCOL.end(), kind, id, body)
+}
+
+/// The same in the protocol version that a connection uses. Version 1 has no extensions, so optional ones are left
+/// out, and a required one is [an error](FrameError::Unsupported).
+pub fn encode_for(protocol: u16, kind: u16, id: u32, body: &impl Body) -> Result<Vec<u8>, FrameError> {
     let mut frame = Vec::with_capacity(256);
     frame.extend([0; Header::LEN]);
-    let len = bincode::encode_into_std_write(body, &mut frame, config::standard())
-        .map_err(|error| FrameError::Malformed(error.to_string()))?;
+    extension::encode(body, protocol, &mut frame)?;
+    let len = frame.len() - Header::LEN;
     if len > MAX_BODY {
         return Err(FrameError::TooLarge(len));
     }
     frame[..Header::LEN].copy_from_slice(&Header { len: len as u32, kind, id }.to_bytes());
     Ok(frame)
-}
-
-/// Decodes a whole body.
-pub fn decode<T: Body>(body: &[u8]) -> Result<T, FrameError> {
-    // bincode allocates whatever a length claims, up to a limit that is fixed at compile time. Two tiers keep a few
-    // bytes from claiming hundreds of megabytes. No byte decodes to more than 128 bytes of memory.
-    const SMALL_BODY: usize = 64 << 10;
-    let decoded = if body.len() <= SMALL_BODY {
-        bincode::decode_from_slice(body, config::standard().with_limit::<{ 128 * SMALL_BODY }>())
-    } else {
-        bincode::decode_from_slice(body, config::standard().with_limit::<{ 2 * MAX_BODY }>())
-    };
-    match decoded {
-        Ok((message, used)) if used == body.len() => Ok(message),
-        Ok((_, used)) => Err(FrameError::Malformed(format!("{} bytes follow its end", body.len() - used))),
-        Err(error) => Err(FrameError::Malformed(error.to_string())),
-    }
 }

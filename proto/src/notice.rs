@@ -1,27 +1,112 @@
 //! What an agent is told unasked.
 
+use bincode::de::Decoder;
+use bincode::enc::Encoder;
+use bincode::error::{DecodeError, EncodeError};
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
+use crate::extension::{EXTENSIBLE, FrameError, Need, Trailer, Walk};
 use crate::reply::{Excerpt, LineRange};
 
-/// One fact about the agent's workspace.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(tag = "kind", rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Notice {
+/// Declares [`Notice`]. The released variants go in a reply's body under their numbers. An added one is an extension,
+/// whose ordinal is its place among the reply's notices.
+macro_rules! notices {
+    ({ $($(#[$doc:meta])* $number:literal: $released:ident,)* } added { $($(#[$added_doc:meta])* $added:ident,)* }) => {
+        /// One fact about the agent's workspace.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(tag = "kind", rename_all = "snake_case"))]
+        #[non_exhaustive]
+        pub enum Notice {
+            $($(#[$doc])* $released($released),)*
+            $($(#[$added_doc])* $added($added),)*
+        }
+
+        /// The notices that go in the body.
+        pub(crate) fn in_body(notices: &[Notice]) -> Vec<&Notice> {
+            notices.iter().filter(|notice| matches!(notice, $(Notice::$released(_))|*)).collect()
+        }
+
+        impl Encode for Notice {
+            fn encode<E: Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
+                match self {
+                    $(Self::$released(notice) => ($number as u32, notice).encode(encoder),)*
+                    _ => Err(EncodeError::Other("an added notice can only travel in a reply")),
+                }
+            }
+        }
+
+        impl<C> Decode<C> for Notice {
+            fn decode<D: Decoder<Context = C>>(decoder: &mut D) -> Result<Self, DecodeError> {
+                match u32::decode(decoder)? {
+                    $($number => Decode::decode(decoder).map(Self::$released),)*
+                    _ => Err(DecodeError::Other("no such notice")),
+                }
+            }
+        }
+
+        bincode::impl_borrow_decode!(Notice);
+
+        pub(crate) fn write_notices(notices: &[Notice], trailer: &mut Trailer) -> Result<(), FrameError> {
+            notices.iter().zip(0..).try_for_each(|(notice, place)| match notice {
+                $(Notice::$released(notice) => notice.write_extensions(trailer),)*
+                $(Notice::$added(notice) => trailer.insert(tag!(Notice.$added), place, Need::Optional, notice),)*
+            })
+        }
+
+        pub(crate) fn read_notices(notices: &mut Vec<Notice>, trailer: &mut Trailer) -> Result<(), FrameError> {
+            for notice in notices.iter_mut() {
+                match notice {
+                    $(Notice::$released(notice) => notice.read_extensions(trailer)?,)*
+                    _ => {}
+                }
+            }
+            let mut added = Vec::new();
+            $(for (place, notice) in trailer.take_all(tag!(Notice.$added))? {
+                added.push((place, Notice::$added(notice)));
+            })*
+            added.sort_by_key(|(place, _)| *place);
+            for (place, notice) in added {
+                notices.insert(notices.len().min(place as usize), notice);
+            }
+            Ok(())
+        }
+    };
+}
+
+notices!({
     /// A file that it has seen changed.
-    Changed(Changed),
+    0: Changed,
     /// A file that it has seen is gone.
-    Deleted(Deleted),
+    1: Deleted,
     /// A file that it has seen has another name.
-    Moved(Moved),
+    2: Moved,
     /// The checkout is on another git branch.
-    Branch(Branch),
+    3: Branch,
     /// Another agent has claimed a path that this call touched.
-    Claimed(Claimed),
+    4: Claimed,
     /// More files changed than fit. They come with the next replies.
-    More(More),
+    5: More,
+} added {
+    /// The daemon has stopped following files that it has seen.
+    Forgotten,
+    /// The checkout is at another commit.
+    Commit,
+});
+
+impl Notice {
+    /// What stands in for this notice with a client of the given protocol version.
+    pub fn for_protocol(self, protocol: u16) -> Vec<Self> {
+        match self {
+            // "No changes" must not be said of these files, so they pass for changed.
+            Self::Forgotten(forgotten) if protocol < EXTENSIBLE => {
+                let bare = |path| Changed::new(Excerpt::new(path, vec![], vec![]), vec![], false, false, None);
+                forgotten.paths.into_iter().map(bare).map(Self::Changed).collect()
+            }
+            Self::Commit(_) if protocol < EXTENSIBLE => Vec::new(),
+            notice => vec![notice],
+        }
+    }
 }
 
 /// Who made a change.
@@ -39,6 +124,8 @@ pub enum Author {
     Outside,
 }
 
+plain!(Author);
+
 records! {
     /// The net effect of all changes to a file since the agent last heard of it.
     pub struct Changed {
@@ -52,6 +139,20 @@ records! {
         pub overwritten: bool,
         /// The span of the changed lines that did not fit.
         pub rest: Option<LineRange>,
+    } added {
+        /// How much was `overwritten`.
+        optional loss: Option<Loss>,
+        /// The agents that changed lines of the agent's own, having seen them. That is no loss.
+        optional yours_changed_by: Vec<String>,
+    }
+
+    /// Work of the agent's own that was taken from a file.
+    #[derive(Copy)]
+    pub struct Loss {
+        /// How many of the lines that it added or removed are as they were before.
+        pub lines: u32,
+        /// Whether `undo` with `redo` can bring any of it back.
+        pub can_redo: bool,
     }
 
     /// A file is gone.
@@ -60,6 +161,9 @@ records! {
         pub path: FilePath,
         /// Who removed it.
         pub by: Author,
+    } added {
+        /// The agent's own work that went with it.
+        optional loss: Option<Loss>,
     }
 
     /// A file has another name.
@@ -90,6 +194,26 @@ records! {
         pub note: String,
         /// Seconds until it expires.
         pub expires_in: u32,
+    }
+
+    /// Files whose changes the agent will not hear of until it reads them again.
+    pub struct Forgotten {
+        /// Those that fit.
+        pub paths: Vec<FilePath>,
+        /// How many more there are.
+        pub others: u32,
+    }
+
+    /// A move of git's HEAD.
+    pub struct Commit {
+        /// The short id of the commit that it is at.
+        pub id: String,
+        /// The first line of that commit's message.
+        pub subject: String,
+        /// Who made it.
+        pub author: String,
+        /// The files in which it holds work of the agent's.
+        pub took: Vec<FilePath>,
     }
 
     /// The notices that did not fit.

@@ -133,3 +133,5 @@ pub enum Event {
     /// Events were dropped: the subscriber fell behind, the kernel's queue overflowed or the daemon restarted.
     Resync,
 }
+
+walk_variants!(Event { Changed, Deleted, Moved, Branch, Claimed });

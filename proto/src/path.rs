@@ -10,6 +10,8 @@ use std::path::Path;
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bincode::Encode, bincode::Decode)]
 pub struct FilePath(Vec<u8>);
 
+plain!(FilePath);
+
 impl FilePath {
     /// The path itself.
     pub fn as_path(&self) -> &Path {

@@ -87,3 +87,4 @@ impl<C> bincode::Decode<C> for Code {
 }
 
 bincode::impl_borrow_decode!(Code);
+plain!(Code);

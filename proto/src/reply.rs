@@ -3,16 +3,35 @@
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
-use crate::notice::Notice;
+use crate::extension::{FrameError, Trailer, Walk};
+use crate::notice::{Notice, in_body, read_notices, write_notices};
 use crate::refusal::Refusal;
 
 /// The answer to a tool call. The ledger counts all of it as shown.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq, Eq, Decode)]
 pub struct Reply<T> {
     /// What changed under the agent since its last reply.
     pub notices: Vec<Notice>,
     /// What came of the call.
     pub outcome: Result<T, Refusal>,
+}
+
+impl<T: Encode> Encode for Reply<T> {
+    fn encode<E: bincode::enc::Encoder>(&self, encoder: &mut E) -> Result<(), bincode::error::EncodeError> {
+        (in_body(&self.notices), &self.outcome).encode(encoder)
+    }
+}
+
+impl<T: Walk> Walk for Reply<T> {
+    fn write_extensions(&self, trailer: &mut Trailer) -> Result<(), FrameError> {
+        write_notices(&self.notices, trailer)?;
+        self.outcome.write_extensions(trailer)
+    }
+
+    fn read_extensions(&mut self, trailer: &mut Trailer) -> Result<(), FrameError> {
+        read_notices(&mut self.notices, trailer)?;
+        self.outcome.read_extensions(trailer)
+    }
 }
 
 records! {
@@ -54,6 +73,17 @@ records! {
         pub lines: Vec<Line>,
         /// Removals among them.
         pub cuts: Vec<Cut>,
+    } added {
+        /// The definitions that the lines stand in, in the order of the lines.
+        optional definitions: Vec<InDefinition>,
+    }
+
+    /// The definition that a changed place or a hit stands in.
+    pub struct InDefinition {
+        /// The number of the first line of the excerpt that it is named for.
+        pub line: u32,
+        /// Its name, after those of the definitions around it: `Group.format_commands`.
+        pub name: String,
     }
 
     /// Line numbers, both inclusive.
@@ -204,3 +234,6 @@ pub enum State {
     /// The file has changed in a way that it has not been shown.
     Stale,
 }
+
+plain!(Effect, State);
+walk_variants!(Reading { Page, Unchanged, Hunks, Listing });

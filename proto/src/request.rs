@@ -39,6 +39,171 @@ kinds! {
     37: Call<Restore> => Result<u32, Refusal>,
 }
 
+requests! {
+    /// Turns this connection into a feed of the events in a workspace.
+    pub struct Subscribe {
+        /// The workspace, as an absolute path.
+        pub root: FilePath,
+    }
+
+    /// Asks who changed what, newest first.
+    pub struct GetLog {
+        /// The workspace, as an absolute path.
+        pub root: FilePath,
+        /// Only this file or folder.
+        pub path: Option<FilePath>,
+        /// The most entries to return.
+        pub limit: u32,
+    }
+
+    /// Identity comes with each request, so one connection can serve many agents.
+    pub struct Caller {
+        /// The workspace, as an absolute path.
+        pub root: FilePath,
+        /// The name of one model context. `parent/child` is a sub-agent of `parent`.
+        pub agent: String,
+        /// The harness's id for this tool call, by which its result can be forgotten.
+        pub call: Option<String>,
+        /// Whether the name stands for one context whose losses are reported, which allows short answers to reads.
+        pub dedup: bool,
+        /// Refuse every write.
+        pub read_only: bool,
+        /// Globs, relative to the root, that may be neither read nor written.
+        pub deny: Vec<String>,
+        /// Set on requests that write, so that a retry cannot apply twice.
+        pub key: Option<RequestKey>,
+    } added {
+        /// Keep receipts from echoing new text.
+        optional brief: bool,
+    }
+
+    /// Shows lines of a file, or lists a folder.
+    pub struct Read {
+        /// The file or folder.
+        pub path: FilePath,
+        /// The first line or entry, from 1.
+        pub start: Option<u32>,
+        /// The last line or entry, inclusive.
+        pub end: Option<u32>,
+        /// Show the blocks around these lines, in place of a range.
+        pub around: Vec<u32>,
+        /// How many lines to show on each side of those.
+        pub context: Option<u32>,
+        /// What to put before each line.
+        pub ids: Ids,
+        /// Send the text even if the agent holds it.
+        pub force: bool,
+    }
+
+    /// Finds lines in the files that git does not ignore.
+    pub struct Search {
+        /// What to find.
+        pub pattern: String,
+        /// Only in this file or folder.
+        pub path: Option<FilePath>,
+        /// Only in files that match.
+        pub glob: Option<String>,
+        /// The pattern is a regular expression, not a literal.
+        pub regex: bool,
+        /// How many lines to show on each side of a hit.
+        pub context: u32,
+        /// How many hits to skip.
+        pub offset: u32,
+    }
+
+    /// Applies all of a batch or none of it.
+    pub struct Edit {
+        /// The batch.
+        pub items: Vec<EditItem>,
+        /// Return the receipt and change nothing, not even the ledger.
+        pub dry_run: bool,
+    }
+
+    /// One edit of a batch.
+    pub struct EditItem {
+        /// The file.
+        pub path: FilePath,
+        /// The place.
+        pub address: Address,
+        /// What goes there.
+        pub new: String,
+    }
+
+    /// Creates or replaces a whole file.
+    pub struct Write {
+        /// The file.
+        pub path: FilePath,
+        /// Its new text.
+        pub content: String,
+        /// Replace it whatever the agent has seen of it.
+        pub force: bool,
+        /// As in [`Edit`].
+        pub dry_run: bool,
+    }
+
+    /// Applies a `*** Begin Patch` patch, all or nothing.
+    pub struct Patch {
+        /// The patch.
+        pub text: String,
+        /// As in [`Edit`].
+        pub dry_run: bool,
+    }
+
+    /// Reverts the agent's last write.
+    pub struct Undo {
+        /// Only in this file.
+        pub path: Option<FilePath>,
+        /// Reapply the last write that was undone or overwritten instead.
+        pub redo: bool,
+    }
+
+    /// Tells other agents that this one is at work on some files or folders.
+    pub struct Claim {
+        /// What it claims. With `release`, none means all of its claims.
+        pub paths: Vec<FilePath>,
+        /// What the others are told.
+        pub note: String,
+        /// End the claims instead.
+        pub release: bool,
+    }
+
+    /// Reports that the harness's own tool showed text. The answer says whether it matched the disk, and so counted.
+    pub struct Observe {
+        /// The file.
+        pub path: FilePath,
+        /// The number of the first line shown. Without it, the text must stand at just one place.
+        pub start: Option<u32>,
+        /// Whole lines, without numbers or ids.
+        pub text: String,
+    }
+
+    /// Asks for the [`State`] of a file. It also marks the version that a later [`Wrote`] starts from.
+    pub struct Check {
+        /// The file.
+        pub path: FilePath,
+    }
+
+    /// Reports that the harness's own tool changed a file. The answer says whether the change now has the agent's name.
+    pub struct Wrote {
+        /// The file.
+        pub path: FilePath,
+        /// The new text that the tool was given. A change that adds anything else stays an outside one.
+        pub texts: Vec<String>,
+    }
+
+    /// Starts the caller with a copy of another agent's context.
+    pub struct Fork {
+        /// The agent whose history it inherits.
+        pub from: String,
+    }
+
+    /// Replaces the agent's context with what a transcript showed. The answer counts the entries that match the disk.
+    pub struct Restore {
+        /// Each text, with the id of the call that showed it.
+        pub shown: Vec<(Option<String>, Observe)>,
+    }
+}
+
 /// Saves the ledgers and stops the daemon. The answer comes first; the connection closes once the daemon is done.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Stop;
@@ -46,24 +211,6 @@ pub struct Stop;
 /// Asks for the daemon's [`Status`].
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct GetStatus;
-
-/// Turns this connection into a feed of the events in a workspace.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Subscribe {
-    /// The workspace, as an absolute path.
-    pub root: FilePath,
-}
-
-/// Asks who changed what, newest first.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct GetLog {
-    /// The workspace, as an absolute path.
-    pub root: FilePath,
-    /// Only this file or folder.
-    pub path: Option<FilePath>,
-    /// The most entries to return.
-    pub limit: u32,
-}
 
 /// A request on behalf of an agent.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
@@ -74,25 +221,6 @@ pub struct Call<T> {
     pub action: T,
 }
 
-/// Identity comes with each request, so one connection can serve many agents.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Caller {
-    /// The workspace, as an absolute path.
-    pub root: FilePath,
-    /// The name of one model context. `parent/child` is a sub-agent of `parent`.
-    pub agent: String,
-    /// The harness's id for this tool call, by which its result can be forgotten.
-    pub call: Option<String>,
-    /// Whether the name stands for one context whose losses are reported, which allows short answers to reads.
-    pub dedup: bool,
-    /// Refuse every write.
-    pub read_only: bool,
-    /// Globs, relative to the root, that may be neither read nor written.
-    pub deny: Vec<String>,
-    /// Set on requests that write, so that a retry cannot apply twice.
-    pub key: Option<RequestKey>,
-}
-
 /// Names one write across retries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct RequestKey {
@@ -100,62 +228,6 @@ pub struct RequestKey {
     pub id: u128,
     /// The daemon instance that may already have run it.
     pub sent_to: Option<u64>,
-}
-
-/// Shows lines of a file, or lists a folder.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Read {
-    /// The file or folder.
-    pub path: FilePath,
-    /// The first line or entry, from 1.
-    pub start: Option<u32>,
-    /// The last line or entry, inclusive.
-    pub end: Option<u32>,
-    /// Show the blocks around these lines, in place of a range.
-    pub around: Vec<u32>,
-    /// How many lines to show on each side of those.
-    pub context: Option<u32>,
-    /// What to put before each line.
-    pub ids: Ids,
-    /// Send the text even if the agent holds it.
-    pub force: bool,
-}
-
-/// Finds lines in the files that git does not ignore.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Search {
-    /// What to find.
-    pub pattern: String,
-    /// Only in this file or folder.
-    pub path: Option<FilePath>,
-    /// Only in files that match.
-    pub glob: Option<String>,
-    /// The pattern is a regular expression, not a literal.
-    pub regex: bool,
-    /// How many lines to show on each side of a hit.
-    pub context: u32,
-    /// How many hits to skip.
-    pub offset: u32,
-}
-
-/// Applies all of a batch or none of it.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Edit {
-    /// The batch.
-    pub items: Vec<EditItem>,
-    /// Return the receipt and change nothing, not even the ledger.
-    pub dry_run: bool,
-}
-
-/// One edit of a batch.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct EditItem {
-    /// The file.
-    pub path: FilePath,
-    /// The place.
-    pub address: Address,
-    /// What goes there.
-    pub new: String,
 }
 
 /// A place in a file. A line is named by an id (`42:c7`), a number or a witness.
@@ -179,51 +251,9 @@ pub enum Address {
     After(String),
 }
 
-/// Creates or replaces a whole file.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Write {
-    /// The file.
-    pub path: FilePath,
-    /// Its new text.
-    pub content: String,
-    /// Replace it whatever the agent has seen of it.
-    pub force: bool,
-    /// As in [`Edit`].
-    pub dry_run: bool,
-}
-
-/// Applies a `*** Begin Patch` patch, all or nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Patch {
-    /// The patch.
-    pub text: String,
-    /// As in [`Edit`].
-    pub dry_run: bool,
-}
-
 /// Asks for pending notices, after a sweep of the agent's files.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Changes;
-
-/// Reverts the agent's last write.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Undo {
-    /// Only in this file.
-    pub path: Option<FilePath>,
-    /// Reapply the last write that was undone or overwritten instead.
-    pub redo: bool,
-}
-
-/// Tells other agents that this one is at work on some files or folders.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Claim {
-    /// What it claims. With `release`, none means all of its claims.
-    pub paths: Vec<FilePath>,
-    /// What the others are told.
-    pub note: String,
-    /// End the claims instead.
-    pub release: bool,
-}
 
 /// Reports that text has left the agent's context.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
@@ -236,47 +266,6 @@ pub enum Forget {
     Paths(Vec<FilePath>),
     /// What the calls with these ids showed.
     Calls(Vec<String>),
-}
-
-/// Reports that the harness's own tool showed text. The answer says whether it matched the disk, and so counted.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Observe {
-    /// The file.
-    pub path: FilePath,
-    /// The number of the first line shown. Without it, the text must stand at just one place.
-    pub start: Option<u32>,
-    /// Whole lines, without numbers or ids.
-    pub text: String,
-}
-
-/// Asks for the [`State`] of a file. It also marks the version that a later [`Wrote`] starts from.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Check {
-    /// The file.
-    pub path: FilePath,
-}
-
-/// Reports that the harness's own tool changed a file. The answer says whether the change now has the agent's name.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Wrote {
-    /// The file.
-    pub path: FilePath,
-    /// The new text that the tool was given. A change that adds anything else stays an outside one.
-    pub texts: Vec<String>,
-}
-
-/// Starts the caller with a copy of another agent's context.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Fork {
-    /// The agent whose history it inherits.
-    pub from: String,
-}
-
-/// Replaces the agent's context with what a transcript showed. The answer counts the entries that match the disk.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Restore {
-    /// Each text, with the id of the call that showed it.
-    pub shown: Vec<(Option<String>, Observe)>,
 }
 
 /// What a read puts before each line.
@@ -292,3 +281,6 @@ pub enum Ids {
     /// The number alone: `42<TAB>text`.
     None,
 }
+
+plain!(Stop, GetStatus, Changes, RequestKey, Address, Forget, Ids);
+walk_fields!([T] Call<T> { caller, action });

@@ -36,6 +36,9 @@ impl<'a, 'f> Sheet<'a, 'f> {
                 self.cut(cut, &mut last, Some(line.number))?;
             }
             self.gap(&mut last, line.number.saturating_sub(1))?;
+            if let Some(definition) = excerpt.definitions.iter().find(|definition| definition.line == line.number) {
+                write!(self.line()?, "(in {})", OneLine(&definition.name))?;
+            }
             self.numbered(line)?;
             last = Some(line.number);
         }

@@ -17,7 +17,7 @@ mod write;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use readledger_proto::frame::{self, Body, Failure, Header, Request};
+use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Receipt, Reply};
 use readledger_proto::request::{self as wanted, Call, GetLog, GetStatus, Subscribe};
@@ -25,7 +25,7 @@ use readledger_proto::request::{self as wanted, Call, GetLog, GetStatus, Subscri
 use self::call::Turn;
 use self::keys::{Earlier, Keys};
 use self::transact::Batch;
-use crate::server::{Response, Service};
+use crate::server::{Link, Response, Service};
 use crate::state::Daemon;
 use crate::upkeep::Upkeep;
 
@@ -39,10 +39,10 @@ type Refusable<T> = Result<T, Box<Refusal>>;
 pub struct Loading(pub OnceLock<Result<Ops, String>>);
 
 impl Service for Loading {
-    fn handle(&self, header: Header, body: &[u8], connections: u32) -> Response {
+    fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
         match self.0.get().unwrap_or_else(|| crate::slow(|| self.0.wait())) {
-            Ok(ops) => ops.handle(header, body, connections),
-            Err(problem) => Frame { header, body }.fail(Failure::INTERNAL, problem.clone()),
+            Ok(ops) => ops.handle(header, body, link),
+            Err(problem) => Frame { header, body, protocol: link.protocol }.fail(Failure::INTERNAL, problem.clone()),
         }
     }
 
@@ -61,11 +61,12 @@ pub struct Ops {
 struct Frame<'a> {
     header: Header,
     body: &'a [u8],
+    protocol: u16,
 }
 
 impl Frame<'_> {
     fn answer(&self, answer: &impl Body) -> Response {
-        match frame::encode(self.header.kind, self.header.id, answer) {
+        match frame::encode_for(self.protocol, self.header.kind, self.header.id, answer) {
             Ok(bytes) => Response::Frame { bytes, undelivered: None },
             Err(error) => self.fail(Failure::OVERLOADED, error.to_string()),
         }
@@ -80,6 +81,10 @@ impl Frame<'_> {
     fn of<R: Request>(&self, handle: impl FnOnce(R) -> Response) -> Option<Response> {
         (self.header.kind == R::KIND).then(|| match frame::decode(self.body) {
             Ok(request) => handle(request),
+            Err(FrameError::Unsupported(option)) => {
+                let release = readledger_proto::Release::THIS;
+                self.fail(Failure::UNSUPPORTED, format!("daemon {release} does not know the option {option:?}"))
+            }
             Err(error) => self.fail(Failure::MALFORMED, error.to_string()),
         })
     }
@@ -91,9 +96,9 @@ impl Frame<'_> {
 }
 
 impl Service for Ops {
-    fn handle(&self, header: Header, body: &[u8], connections: u32) -> Response {
-        let frame = Frame { header, body };
-        let response = crate::slow_if(body.len() > LARGE_BODY, || self.dispatch(&frame, connections));
+    fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
+        let frame = Frame { header, body, protocol: link.protocol };
+        let response = crate::slow_if(body.len() > LARGE_BODY, || self.dispatch(&frame, link.connections));
         response.unwrap_or_else(|| {
             let release = readledger_proto::Release::THIS;
             frame.fail(Failure::UNSUPPORTED, format!("daemon {release} does not know requests of kind {}", header.kind))
@@ -165,7 +170,8 @@ impl Ops {
         };
         turn.follow_moves();
         let outcome = run(&mut turn).map_err(|refusal| *refusal);
-        match frame.answer(&Reply { notices: turn.notices(), outcome }) {
+        let notices = turn.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.protocol)).collect();
+        match frame.answer(&Reply { notices, outcome }) {
             Response::Frame { bytes, .. } => {
                 Response::Frame { undelivered: turn.end(frame.body.len() + bytes.len()), bytes }
             }
@@ -191,7 +197,7 @@ impl Ops {
     }
 
     fn subscribe(&self, frame: &Frame, request: &Subscribe) -> Response {
-        match crate::slow(|| oversight::subscribe(&self.daemon, request, frame.header.id)) {
+        match crate::slow(|| oversight::subscribe(&self.daemon, request, frame.header.id, frame.protocol)) {
             Ok(backlog) => match frame.answer(&Ok::<(), Refusal>(())) {
                 Response::Frame { bytes: first, .. } => Response::Feed { first, backlog },
                 feed => feed,

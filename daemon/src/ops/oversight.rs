@@ -29,13 +29,13 @@ pub fn current(daemon: &Daemon, file: &FileRef) -> Option<Held> {
     Some(tracked)
 }
 
-pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32) -> Refusable<Backlog> {
+pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32, protocol: u16) -> Refusable<Backlog> {
     let root = Guard::new(daemon, request.root.as_path(), &[])?.workspace.root.clone();
     daemon.watcher.wait_covered(&root, COVER_PATIENCE);
     daemon.watcher.drain();
     // What happened before is not for this subscriber, and what happens next must find the watches armed.
     daemon.files.under(&root).iter().for_each(|file| drop(current(daemon, file)));
-    let backlog = daemon.feed.subscribe(root, id);
+    let backlog = daemon.feed.subscribe(root, id, protocol);
     daemon.inbox.wake();
     Ok(backlog)
 }

@@ -6,9 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_proto::Hello;
 use readledger_proto::frame::{self, FAILURE, Failure, GOODBYE, Header, Request};
 use readledger_proto::request::Stop;
+use readledger_proto::{Hello, PROTOCOL};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::sync::Notify;
@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::inbox::Inbox;
 use super::listen::Server;
-use super::{Backlog, Response};
+use super::{Backlog, Link, Response};
 
 /// Whether there was room for a connection.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,13 +43,15 @@ pub struct Connection<'a> {
     stream: UnixStream,
     stop: &'a Notify,
     inbox: Inbox<'a>,
+    /// As agreed in the handshake.
+    protocol: u16,
     /// Belongs to the last answer, until the peer is known to have read it.
     undelivered: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl<'a> Connection<'a> {
     pub fn new(server: &'a Server, stream: UnixStream, stop: &'a Notify) -> Self {
-        Self { server, stream, stop, inbox: Inbox::new(&server.budget), undelivered: None }
+        Self { server, stream, stop, inbox: Inbox::new(&server.budget), protocol: *PROTOCOL.start(), undelivered: None }
     }
 
     pub async fn run(mut self, admission: Admission) {
@@ -83,7 +85,8 @@ impl<'a> Connection<'a> {
         };
         self.inbox.consume(Hello::LEN);
         self.send(&ours, Some(self.server.limits.handshake)).await?;
-        theirs.shared_version().map(drop).ok_or(End::Closed)
+        self.protocol = theirs.shared_version().ok_or(End::Closed)?;
+        Ok(())
     }
 
     async fn serve_one(&mut self, admission: Admission) -> Result<(), End> {
@@ -113,7 +116,8 @@ impl<'a> Connection<'a> {
             return self.answer_stop(header, total).await;
         }
         let body = &self.inbox.bytes()[Header::LEN..total];
-        let handle = || self.server.service.handle(header, body, self.server.connections());
+        let link = Link { protocol: self.protocol, connections: self.server.connections() };
+        let handle = || self.server.service.handle(header, body, link);
         let response = catch_unwind(AssertUnwindSafe(handle));
         self.inbox.consume(total);
         match response {

@@ -22,14 +22,23 @@ use readledger_proto::frame::{Header, MAX_BODY};
 
 /// What answers requests.
 pub trait Service: Send + Sync + 'static {
-    /// Answers one request. `connections` counts the open ones, this one included.
+    /// Answers one request.
     ///
     /// It runs on a runtime worker, so anything slow belongs in [`tokio::task::block_in_place`]. A connection's
     /// requests come one at a time. A panic fails that request alone.
-    fn handle(&self, header: Header, body: &[u8], connections: u32) -> Response;
+    fn handle(&self, header: Header, body: &[u8], link: Link) -> Response;
 
     /// Called once, outside the runtime, after the last answer and while the single-instance lock is still held.
     fn shut_down(&self);
+}
+
+/// What the server knows of the connection that a request came on.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    /// The protocol version that it uses.
+    pub protocol: u16,
+    /// How many connections are open, this one included.
+    pub connections: u32,
 }
 
 /// The answer to a request, as whole frames.

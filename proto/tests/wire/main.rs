@@ -1,5 +1,6 @@
 //! The bytes of released messages never change, and no bytes can harm a decoder.
 
+mod extensions;
 mod samples;
 
 use std::collections::BTreeMap;

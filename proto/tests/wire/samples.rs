@@ -139,7 +139,10 @@ fn harness(samples: &mut Samples) {
 
 fn call<T>(action: T) -> Call<T> {
     let (root, agent, deny) = ("/w".into(), "ann".into(), vec!["*.k".into()]);
-    Call { caller: Caller { root, agent, call: text("c1"), dedup: true, read_only: false, deny, key: None }, action }
+    Call {
+        caller: Caller { root, agent, call: text("c1"), dedup: true, read_only: false, deny, key: None, brief: false },
+        action,
+    }
 }
 
 fn keyed<T>(action: T) -> Call<T> {

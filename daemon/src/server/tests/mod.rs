@@ -18,7 +18,7 @@ use readledger_proto::request::Stop;
 use tempfile::TempDir;
 
 use super::listen::serve_within;
-use super::{Instance, Limits, Outbox, Response, Service};
+use super::{Instance, Limits, Link, Outbox, Response, Service};
 
 const ECHO: u16 = 100;
 const PANIC: u16 = 101;
@@ -43,7 +43,7 @@ fn framed(kind: u16, id: u32, body: &[u8]) -> Vec<u8> {
 }
 
 impl Service for Scripted {
-    fn handle(&self, header: Header, body: &[u8], connections: u32) -> Response {
+    fn handle(&self, header: Header, body: &[u8], Link { connections, .. }: Link) -> Response {
         let mut bytes = framed(header.kind, header.id, body);
         match header.kind {
             PANIC => std::panic::resume_unwind(Box::new("on purpose")),
