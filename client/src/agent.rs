@@ -6,6 +6,7 @@ use readledger_proto::request::{self as wire, Call, Caller};
 
 use crate::exchange::fresh_key;
 use crate::places::absolute;
+use crate::work::{Work, WorkReport};
 use crate::{
     Claim, Claims, Client, Edit, Error, Forget, Hits, Patch, Read, Reading, Receipt, Reply, Result, Search, Shown,
     State, Transcript, Undo, Write,
@@ -175,6 +176,9 @@ calls! {
 
     /// Tells other agents that this one is at work on some paths, or no longer is.
     fn claim(claim: Claim) -> Reply<Claims> = call(claim.0);
+
+    /// Shows what the agent has changed since HEAD, what of that is overwritten, and whose work it rests on.
+    fn work(work: Work) -> Reply<WorkReport> = call(work.0);
 
     /// Reports that text has left the agent's context. Its ids still resolve.
     fn forget(forget: Forget) -> () = call(forget.0);

@@ -49,6 +49,7 @@ mod request;
 mod subscription;
 #[cfg(feature = "tools")]
 pub mod tools;
+pub mod work;
 
 pub use agent::Agent;
 #[cfg(feature = "async")]

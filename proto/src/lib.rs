@@ -17,6 +17,7 @@ mod path;
 pub mod refusal;
 pub mod reply;
 pub mod request;
+pub mod work;
 
 pub use extension::EXTENSIBLE;
 pub use hello::{Hello, NotReadledger, PROTOCOL, Release};

@@ -61,6 +61,10 @@ impl Code {
     pub const NOTHING_TO_UNDO: Self = Self::named("nothing_to_undo");
     /// Someone else has changed the lines that an undo or redo would touch.
     pub const UNDO_CONFLICT: Self = Self::named("undo_conflict");
+    /// No agent has the name.
+    pub const UNKNOWN_AGENT: Self = Self::named("unknown_agent");
+    /// The work rests on changes that were not selected with it.
+    pub const RESTS_ON: Self = Self::named("rests_on");
     /// The daemon died during the request, which may or may not have been applied.
     pub const OUTCOME_UNKNOWN: Self = Self::named("outcome_unknown");
 

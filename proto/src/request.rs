@@ -7,6 +7,7 @@ use crate::frame::Request;
 use crate::oversight::{LogEntry, Status};
 use crate::refusal::Refusal;
 use crate::reply::{Claims, Hits, Reading, Receipt, Reply, State};
+use crate::work::{Blame, Blamed, Export, Exported, GetWork, Reapply, Revert, Reworked, Work, WorkReport};
 
 macro_rules! kinds {
     ($($kind:literal: $request:ty => $answer:ty,)*) => {$(
@@ -31,12 +32,18 @@ kinds! {
     21: Call<Changes> => Reply<()>,
     22: Call<Undo> => Reply<Receipt>,
     23: Call<Claim> => Reply<Claims>,
+    24: Call<Work> => Reply<WorkReport>,
     32: Call<Forget> => Result<(), Refusal>,
     33: Call<Observe> => Result<bool, Refusal>,
     34: Call<Check> => Result<State, Refusal>,
     35: Call<Wrote> => Result<bool, Refusal>,
     36: Call<Fork> => Result<(), Refusal>,
     37: Call<Restore> => Result<u32, Refusal>,
+    38: GetWork => Result<WorkReport, Refusal>,
+    39: Export => Result<Exported, Refusal>,
+    40: Blame => Result<Blamed, Refusal>,
+    41: Revert => Result<Reworked, Refusal>,
+    42: Reapply => Result<Reworked, Refusal>,
 }
 
 requests! {

@@ -9,6 +9,7 @@ use readledger_proto::oversight::*;
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::*;
 use readledger_proto::request::*;
+use readledger_proto::work::*;
 
 pub struct Sample {
     pub name: String,
@@ -50,6 +51,7 @@ pub fn all() -> Vec<Sample> {
     oversight(&mut samples);
     tools(&mut samples);
     harness(&mut samples);
+    work(&mut samples);
     samples.frame("failure".into(), frame::FAILURE, Failure { code: Failure::UNSUPPORTED.into(), message: "m".into() });
     samples.frame("goodbye".into(), frame::GOODBYE, ());
     samples.0
@@ -135,6 +137,31 @@ fn harness(samples: &mut Samples) {
     samples.kind("wrote", [call(Wrote { path: path(), texts: vec!["t".into()] })], [Ok(false)]);
     samples.kind("fork", [call(Fork { from: "bob".into() })], [Ok(())]);
     samples.kind("restore", [call(Restore { shown: vec![(text("c0"), observe)] })], [Ok(1)]);
+}
+
+fn work(samples: &mut Samples) {
+    let scope = || Scope { root: "/w".into(), paths: vec![path()], deny: vec!["*.k".into()] };
+    let file = FileWork::new(path(), Effect::Edited, 1, 2, vec!["f".into()], 3, vec![bob()], text("@@"));
+    let agents = vec![AgentWork::new("ann".into(), true, vec![file])];
+    let report = WorkReport::new(text("ann"), text("1f"), agents, vec![path()], vec!["r".into()]);
+    samples.kind("work", [call(Work { path: Some(path()), diff: true, all: false })], [reply(report.clone())]);
+    samples.kind("get_work", [GetWork { scope: scope(), agent: text("ann"), diff: true }], [Ok(report)]);
+
+    let export = Export { scope: scope(), agent: "ann".into(), with: vec!["bob".into()], include: vec![path()] };
+    let file = ExportedFile::new(path(), Some(b"b".into()), false, Some(true), Some("from".into()));
+    let left_out = LeftOut::new(path(), bob(), 1, 2, true);
+    samples.kind("export", [export], [Ok(Exported::new(text("1f"), vec![file], vec![left_out], vec!["r".into()]))]);
+
+    let line = BlamedLine::new(1, "t".into(), Some(bob()));
+    samples.kind("blame", [Blame { scope: scope() }], [Ok(Blamed::new(vec![line], vec!["r".into()]))]);
+
+    let obstacles =
+        [Obstacle::RestedOn(vec!["cy".into()]), Obstacle::Conflict(vec![bob()]), Obstacle::Unwritable("u".into())];
+    let skipped = obstacles.map(|obstacle| Skipped::new(path(), Some(1), bob(), vec!["t".into()], obstacle));
+    let reworked =
+        Reworked::new(vec![ReworkedFile::new(path(), Effect::Edited, 1, 2, vec![bob()])], skipped.into(), true);
+    samples.kind("revert", [Revert { scope: scope(), agent: "bob".into(), dry_run: true }], [Ok(reworked)]);
+    samples.kind("reapply", [Reapply { scope: scope(), dry_run: true }], [Err(refusal())]);
 }
 
 fn call<T>(action: T) -> Call<T> {

@@ -1,0 +1,201 @@
+//! Work: the net of an agent's changes that HEAD does not hold yet.
+//!
+//! An agent asks for its own with [`Agent::work`](crate::Agent::work). The calls here are for whoever is in charge:
+//! they use up nobody's notices, and refuse a name that no agent has.
+//!
+//! ```no_run
+//! use readledger_client::Client;
+//! use readledger_client::work::{Revert, Scope, Survey};
+//!
+//! let client = Client::new()?;
+//! let project = Scope::new("/home/me/project");
+//! for agent in client.work(Survey::new(project.clone()))?.agents {
+//!     println!("{} has work in {} files", agent.name, agent.files.len());
+//! }
+//! client.revert(Revert::new(project.paths(["docs"]), "bob"))?;
+//! # Ok::<(), readledger_client::Error>(())
+//! ```
+
+use std::path::Path;
+
+use readledger_proto::work as wire;
+pub use readledger_proto::work::{
+    AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, LeftOut, Obstacle, Reworked, ReworkedFile,
+    Skipped, WorkReport,
+};
+
+use crate::exchange::Resend;
+use crate::places::absolute;
+use crate::{Client, Error, FilePath, Result};
+
+/// What an agent wants to see of its work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Work(pub(crate) wire::Work);
+
+impl Work {
+    /// Its files, with their counts and definitions.
+    pub fn own() -> Self {
+        Self(wire::Work { path: None, diff: false, all: false })
+    }
+
+    /// Only in this file or folder.
+    pub fn path(self, path: impl AsRef<Path>) -> Self {
+        Self(wire::Work { path: Some(path.into()), ..self.0 })
+    }
+
+    /// Whether to show the changed lines.
+    pub fn diff(self, diff: bool) -> Self {
+        Self(wire::Work { diff, ..self.0 })
+    }
+
+    /// Whether to show the other agents' work too.
+    pub fn all(self, all: bool) -> Self {
+        Self(wire::Work { all, ..self.0 })
+    }
+}
+
+/// The files that a call is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Scope(wire::Scope);
+
+impl Scope {
+    /// The whole workspace at `root`.
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        Self(wire::Scope { root: absolute(root.as_ref()).into(), paths: Vec::new(), deny: Vec::new() })
+    }
+
+    /// Only these files and folders, if there are any.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self(wire::Scope { paths: paths.into_iter().map(FilePath::from).collect(), ..self.0 })
+    }
+
+    /// Globs, relative to the root, that may be neither read nor written.
+    pub fn deny(self, globs: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(wire::Scope { deny: globs.into_iter().map(Into::into).collect(), ..self.0 })
+    }
+}
+
+/// Whose work to report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Survey(wire::GetWork);
+
+impl Survey {
+    /// Every agent's.
+    pub fn new(scope: Scope) -> Self {
+        Self(wire::GetWork { scope: scope.0, agent: None, diff: false })
+    }
+
+    /// Only that of this agent and its sub-agents.
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self(wire::GetWork { agent: Some(name.into()), ..self.0 })
+    }
+
+    /// Whether to report the changed lines.
+    pub fn diff(self, diff: bool) -> Self {
+        Self(wire::GetWork { diff, ..self.0 })
+    }
+}
+
+/// Which changes to lay over HEAD.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Export(wire::Export);
+
+impl Export {
+    /// The work of this agent and its sub-agents.
+    pub fn new(scope: Scope, agent: impl Into<String>) -> Self {
+        Self(wire::Export { scope: scope.0, agent: agent.into(), with: Vec::new(), include: Vec::new() })
+    }
+
+    /// That of these agents too.
+    pub fn with(self, agents: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(wire::Export { with: agents.into_iter().map(Into::into).collect(), ..self.0 })
+    }
+
+    /// And the outside changes in these files and folders. Only the files that hold somebody's work are exported: take
+    /// any other from the disk.
+    pub fn include(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self(wire::Export { include: paths.into_iter().map(FilePath::from).collect(), ..self.0 })
+    }
+}
+
+/// Whose work to take back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Revert(wire::Revert);
+
+impl Revert {
+    /// That of this agent and its sub-agents.
+    pub fn new(scope: Scope, agent: impl Into<String>) -> Self {
+        Self(wire::Revert { scope: scope.0, agent: agent.into(), dry_run: false })
+    }
+
+    /// Whether to say what would happen and change nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self(wire::Revert { dry_run, ..self.0 })
+    }
+}
+
+/// Where to bring back overwritten work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Reapply(wire::Reapply);
+
+impl Reapply {
+    /// In these files.
+    pub fn new(scope: Scope) -> Self {
+        Self(wire::Reapply { scope: scope.0, dry_run: false })
+    }
+
+    /// Whether to say what would happen and change nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self(wire::Reapply { dry_run, ..self.0 })
+    }
+}
+
+impl Resend for wire::GetWork {}
+impl Resend for wire::Export {}
+impl Resend for wire::Blame {}
+impl Resend for wire::Revert {}
+impl Resend for wire::Reapply {}
+
+/// Declares each call once, for both the blocking and the async client.
+macro_rules! calls {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $answer:ty = $request:expr;)*) => {
+        impl Client {$(
+            $(#[$doc])*
+            pub fn $name(&self, $($argument: $type),*) -> Result<$answer> {
+                self.request($request)?.map_err(|refusal| Error::Refused(refusal.into()))
+            }
+        )*}
+
+        #[cfg(feature = "async")]
+        impl crate::AsyncClient {$(
+            $(#[$doc])*
+            pub async fn $name(&self, $($argument: $type),*) -> Result<$answer> {
+                let request = $request;
+                self.request(request).await?.map_err(|refusal| Error::Refused(refusal.into()))
+            }
+        )*}
+    };
+}
+
+calls! {
+    /// Who has done what since HEAD.
+    fn work(survey: Survey) -> WorkReport = survey.0;
+
+    /// Files as HEAD plus some of the work would have them. Refused if that work rests on changes that are not selected.
+    fn export(export: Export) -> Exported = export.0;
+
+    /// Who wrote each line of a file since HEAD. The file takes the place of the scope's paths.
+    fn blame(scope: Scope, path: impl AsRef<Path>) -> Blamed = wire::Blame { scope: scope.paths([path]).0 };
+
+    /// Takes back all of an agent's work that nobody else's rests on. The agent is told, and can redo it.
+    fn revert(revert: Revert) -> Reworked = revert.0;
+
+    /// Brings back all overwritten work, and the outside changes that were wiped with it.
+    fn reapply(reapply: Reapply) -> Reworked = reapply.0;
+}
