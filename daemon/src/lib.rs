@@ -5,6 +5,8 @@
 
 mod config;
 mod disk;
+#[allow(dead_code, unused_imports)]
+mod git;
 mod ops;
 mod server;
 mod state;

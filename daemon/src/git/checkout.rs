@@ -1,0 +1,186 @@
+//! A checkout on the disk.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags};
+
+use super::reflog::{self, Entry};
+use super::{
+    CommitId, Committed, Git, GitError, Head, HeadMove, HeadStamp, Operation, Repository, Summary, blobs, plumbing,
+};
+
+/// What `HEAD` names in a repository that keeps its references in tables, so that older tools stay away.
+const REFTABLE_HEAD: &[u8] = b"refs/heads/.invalid";
+
+/// The `git` on the `PATH`, and the repositories on the disk.
+#[derive(Debug)]
+pub struct SystemGit;
+
+impl Git for SystemGit {
+    fn repository(&self, path: &Path) -> Option<Arc<dyn Repository>> {
+        Some(Arc::new(path.ancestors().find_map(Checkout::at)?))
+    }
+}
+
+#[derive(Debug)]
+struct Checkout {
+    top: PathBuf,
+    /// Git's folder for this worktree, with its HEAD.
+    own: PathBuf,
+    /// The one that all worktrees share, with the branches.
+    common: PathBuf,
+}
+
+impl Checkout {
+    fn at(top: &Path) -> Option<Self> {
+        let dot_git = top.join(".git");
+        // In a linked worktree or a submodule, `.git` is a file that names the real folder.
+        let own = match read_line(&dot_git) {
+            Some(link) => top.join(OsStr::from_bytes(link.strip_prefix(b"gitdir: ")?)),
+            None => dot_git,
+        };
+        if !own.join("HEAD").is_file() {
+            return None;
+        }
+        let common = read_line(&own.join("commondir")).map_or(own.clone(), |path| own.join(OsStr::from_bytes(&path)));
+        Some(Self { top: top.to_owned(), own, common })
+    }
+
+    fn head_line(&self) -> Vec<u8> {
+        read_line(&self.own.join("HEAD")).unwrap_or_default()
+    }
+
+    fn loose_reference(&self, name: &[u8]) -> Option<Vec<u8>> {
+        read_line(&self.common.join(OsStr::from_bytes(name)))
+    }
+
+    fn head_commit(&self) -> Result<Option<CommitId>, GitError> {
+        let head = self.head_line();
+        let loose = head.strip_prefix(b"ref: ").and_then(|name| self.loose_reference(name));
+        if let Some(commit) = commit_id(loose.as_ref().unwrap_or(&head)) {
+            return Ok(Some(commit));
+        }
+        // It is packed, in a table or unborn. Unlike `rev-parse`, this tells the last from a failure.
+        Ok(commit_id(&plumbing::run(&self.top, "cat-file", ["--batch-check=%(objectname)"], b"HEAD\n")?))
+    }
+
+    fn uses_tables(&self) -> bool {
+        self.head_line().strip_prefix(b"ref: ") == Some(REFTABLE_HEAD)
+    }
+
+    /// Oldest first. A reflog may be turned off, so one that cannot be read is empty.
+    fn reflog(&self) -> Vec<Entry> {
+        if self.uses_tables() {
+            let as_in_the_file = ["-g", "--no-show-signature", "--date=raw", "--format=- %H %gd%x09%gs", "HEAD", "--"];
+            let log = plumbing::run(&self.top, "log", as_in_the_file, b"").unwrap_or_default();
+            return String::from_utf8_lossy(&log).lines().rev().map(Entry::parse).collect();
+        }
+        let log = read(&self.own.join("logs/HEAD"), u64::MAX).unwrap_or_default();
+        String::from_utf8_lossy(&log).lines().map(Entry::parse).collect()
+    }
+}
+
+impl Repository for Checkout {
+    fn top(&self) -> &Path {
+        &self.top
+    }
+
+    fn stamp(&self) -> HeadStamp {
+        let (head, mut hasher) = (self.head_line(), DefaultHasher::new());
+        head.hash(&mut hasher);
+        match head.strip_prefix(b"ref: ") {
+            Some(REFTABLE_HEAD) => {
+                for folder in [&self.own, &self.common] {
+                    read(&folder.join("reftable/tables.list"), u64::MAX).hash(&mut hasher);
+                }
+            }
+            Some(name) => match self.loose_reference(name) {
+                Some(id) => id.hash(&mut hasher),
+                None => identity(&self.common.join("packed-refs")).hash(&mut hasher),
+            },
+            None => {}
+        }
+        identity(&self.own.join("logs/HEAD")).hash(&mut hasher);
+        HeadStamp(hasher.finish())
+    }
+
+    fn branch(&self) -> Option<String> {
+        let name = match self.head_line().strip_prefix(b"ref: ") {
+            Some(REFTABLE_HEAD) => plumbing::run(&self.top, "symbolic-ref", ["-q", "HEAD"], b"").ok(),
+            name => name.map(<[u8]>::to_vec),
+        };
+        let Some(name) = name else { return Some(self.head_commit().ok()??.short().to_owned()) };
+        let name = String::from_utf8_lossy(name.trim_ascii_end());
+        Some(name.strip_prefix("refs/heads/").unwrap_or(&name).chars().take(200).collect())
+    }
+
+    fn operation(&self) -> Option<Operation> {
+        const MARKERS: [(&str, Operation); 8] = [
+            ("rebase-merge/autostash", Operation::Autostash),
+            ("rebase-apply/autostash", Operation::Autostash),
+            ("MERGE_AUTOSTASH", Operation::Autostash),
+            ("rebase-merge", Operation::Rebase),
+            ("rebase-apply", Operation::Rebase),
+            ("MERGE_HEAD", Operation::Merge),
+            ("CHERRY_PICK_HEAD", Operation::Merge),
+            ("REVERT_HEAD", Operation::Merge),
+        ];
+        MARKERS.into_iter().find(|(marker, _)| self.own.join(marker).exists()).map(|(_, operation)| operation)
+    }
+
+    fn head(&self, since: Option<&Head>) -> Result<(Head, Vec<HeadMove>), GitError> {
+        let commit = self.head_commit()?;
+        Ok(reflog::follow(&self.reflog(), commit, since))
+    }
+
+    fn summary(&self, commit: &CommitId) -> Result<Summary, GitError> {
+        let arguments = ["--max-count=1", "--encoding=UTF-8", "--format=%an%n%s", &commit.0, "--"];
+        let output = plumbing::run(&self.top, "rev-list", arguments, b"")?;
+        let output = String::from_utf8_lossy(&output);
+        let mut lines = output.lines().skip(1).map(str::to_owned);
+        Ok(Summary { author: lines.next().unwrap_or_default(), subject: lines.next().unwrap_or_default() })
+    }
+
+    fn changed_paths(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<PathBuf>, GitError> {
+        let names = match from {
+            Some(from) => plumbing::run(&self.top, "diff-tree", ["-r", "-z", "--name-only", &from.0, &to.0, "--"], b""),
+            None => plumbing::run(&self.top, "ls-tree", ["-r", "-z", "--name-only", &to.0], b""),
+        };
+        Ok(plumbing::fields(&names?).map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    fn files(&self, commit: &CommitId, paths: &[&Path], max_bytes: usize) -> Result<Vec<Committed>, GitError> {
+        blobs::read(&self.top, commit, paths, max_bytes)
+    }
+}
+
+fn commit_id(line: &[u8]) -> Option<CommitId> {
+    CommitId::parse(str::from_utf8(line.trim_ascii_end()).ok()?)
+}
+
+/// The start of a file. A pipe in its place is not waited for.
+fn read(path: &Path, most: u64) -> Option<Vec<u8>> {
+    let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let mut bytes = Vec::with_capacity(128);
+    File::from(file).take(most).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// A file of one line, without its ending.
+fn read_line(path: &Path) -> Option<Vec<u8>> {
+    let mut line = read(path, 4096)?;
+    line.truncate(line.trim_ascii_end().len());
+    Some(line)
+}
+
+/// Changes when a file is appended to or replaced.
+fn identity(path: &Path) -> Option<impl Hash> {
+    fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
