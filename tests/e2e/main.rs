@@ -10,6 +10,7 @@ mod hooks;
 mod library;
 mod mcp;
 mod moves;
+mod own_harness;
 mod readme;
 mod reconnect;
 mod relay;

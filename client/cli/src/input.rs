@@ -24,7 +24,8 @@ pub fn given_or_piped(text: Option<String>, file: Option<&Path>, flag: &str) -> 
     }
 }
 
-fn read(file: &Path) -> Result<String> {
+/// The text of a file, or of standard input for `-`.
+pub fn read(file: &Path) -> Result<String> {
     static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
     if file != Path::new(STDIN) {
         return std::fs::read_to_string(file)

@@ -1,7 +1,6 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Cli;
@@ -16,7 +15,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "readledger", &mut script);
+    clap_complete::generate(args.shell, &mut Cli::described(), "readledger", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Exit::Done)
 }

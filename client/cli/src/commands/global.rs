@@ -1,4 +1,4 @@
-//! The flags that every command takes, and what they make: a client, a workspace and an agent.
+//! The flags that commands share, and what they make: a client, a workspace and an agent.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 
 /// The agent of a command line without `--agent`. A fixed name lets one invocation use the ids of the last.
 const DEFAULT_AGENT: &str = "cli";
-const HEADING: &str = "Global options";
+const HEADING: &str = "Shared options";
 const DENY_HELP: &str = "Neither read nor write paths that match; may be repeated";
 pub(super) const DENY: &str = "deny";
 
@@ -26,7 +26,7 @@ pub struct Global {
     /// The workspace [default: the nearest folder with .git, else the current one]
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub root: Option<PathBuf>,
-    /// The name of the model context to act for
+    /// The agent to act for, or to look at
     #[arg(long, global = true, value_name = "NAME", env = "READLEDGER_AGENT")]
     agent: Option<String>,
     /// The id of this call, by which `forget` can name it
@@ -49,6 +49,14 @@ pub struct Global {
 enum Switch {
     On,
     Off,
+}
+
+/// A reply as JSON, with the text to give the model.
+#[derive(Serialize)]
+struct WithText<R> {
+    #[serde(flatten)]
+    reply: R,
+    text: String,
 }
 
 /// `--deny` after the command. As a global flag, it would replace the globs before the command and not add to them.
@@ -86,6 +94,12 @@ impl Global {
         Ok(agent.with_dedup(dedup).with_read_only(self.read_only).with_deny(&self.deny))
     }
 
+    /// The agent, within the call that `--call` names, if it does.
+    pub(super) fn agent_in_call(&self, workspace: &Workspace) -> Result<Agent> {
+        let agent = self.agent(workspace)?;
+        Ok(if let Some(id) = &self.call { agent.with_call(id) } else { agent })
+    }
+
     /// Makes a tool call and prints its reply, refusal or not. A reply that cannot be printed was not shown.
     pub(super) fn call<T>(
         &self,
@@ -98,7 +112,12 @@ impl Global {
         let id = self.call.clone().unwrap_or_else(fresh_call_id);
         let agent = self.agent(workspace)?;
         let reply = call(&agent.with_call(&id))?;
-        let printed = if self.json { output::json(&reply) } else { output::line(&output::tame(&reply.to_string())) };
+        let text = reply.to_string();
+        let printed = if self.json {
+            output::json(&WithText { reply: &reply, text })
+        } else {
+            output::line(&output::tame(&text))
+        };
         if let Err(error) = printed {
             agent.forget(Forget::calls([id]))?;
             if error.kind() != io::ErrorKind::BrokenPipe {
@@ -107,6 +126,16 @@ impl Global {
             }
         }
         Ok(if reply.outcome.is_ok() { Exit::Done } else { Exit::Refused })
+    }
+
+    /// Ends a command whose answer is one value: under `key` in JSON, and otherwise in `words`.
+    pub(super) fn answer(&self, key: &str, value: impl Serialize, words: &str) -> Result<Exit> {
+        if self.json {
+            output::json(&serde_json::json!({"ok": true, key: value}))?;
+        } else {
+            output::line(words)?;
+        }
+        Ok(Exit::Done)
     }
 
     /// Ends a command that has nothing to say to a person.

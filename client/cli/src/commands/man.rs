@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 
 use super::Cli;
 use crate::exit::Exit;
@@ -13,7 +12,7 @@ pub struct Args {
 }
 
 pub fn run(Args { folder }: Args) -> Result<Exit> {
-    clap_mangen::generate_to(Cli::command(), &folder)
+    clap_mangen::generate_to(Cli::described(), &folder)
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     Ok(Exit::Done)
 }

@@ -1,19 +1,24 @@
 //! The command line, with a file for each command.
 
 mod changes;
+mod check;
 mod claim;
 mod completions;
 mod daemon;
 mod doctor;
 mod edit;
 mod forget;
+mod fork;
 mod global;
+mod help;
 mod hook;
 mod log;
 mod man;
 mod mcp;
+mod observe;
 mod patch;
 mod read;
+mod restore;
 mod search;
 mod service;
 mod setup;
@@ -22,8 +27,11 @@ mod stop;
 mod undo;
 mod watch;
 mod write;
+mod wrote;
 
 use anyhow::Result;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use global::Global;
 
@@ -31,8 +39,7 @@ use crate::exit::Exit;
 
 /// Keeps what coding agents know of files coherent with the disk
 #[derive(Parser)]
-#[command(name = "readledger", version, after_help = "Exit codes: 0 done, 1 refused, 2 usage, 3 no daemon")]
-#[command(mut_subcommands = |command: clap::Command| command.arg(global::deny_flag()))]
+#[command(name = "readledger", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -41,11 +48,21 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// The parser, with its help.
+    pub fn described() -> clap::Command {
+        help::describe(Self::command())
+    }
+
     pub fn from_command_line() -> Self {
-        let matches = Self::command().get_matches();
+        let matches = Self::described().get_matches();
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-        if let Some((_, inner)) = matches.subcommand() {
+        if let Some((name, inner)) = matches.subcommand() {
             cli.global.deny.extend(inner.get_many(global::DENY).into_iter().flatten().cloned());
+            // The variable is set for a whole shell, and so says nothing of this command.
+            if matches.value_source("agent") == Some(ValueSource::CommandLine) && !help::obeys(name, "agent") {
+                let message = format!("`{name}` does not act for one agent, so it takes no --agent\n");
+                clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+            }
         }
         cli
     }
@@ -69,6 +86,16 @@ pub enum Command {
     Undo(undo::Args),
     /// Tell other agents which paths this one is working on
     Claim(claim::Args),
+    /// Report that the harness's own tool showed lines of a file
+    Observe(observe::Args),
+    /// Say whether the agent's copy of a file is current
+    Check(check::Args),
+    /// Report that the harness's own tool changed a file for the agent
+    Wrote(wrote::Args),
+    /// Start an agent with a copy of another's context
+    Fork(fork::Args),
+    /// Replace the agent's context with what a transcript showed
+    Restore(restore::Args),
     /// Report that text has left the agent's context
     Forget(forget::Args),
     /// Show the daemon, its workspaces and their agents
@@ -109,6 +136,11 @@ impl Command {
             Self::Changes => changes::run(global),
             Self::Undo(args) => undo::run(args, global),
             Self::Claim(args) => claim::run(args, global),
+            Self::Observe(args) => observe::run(args, global),
+            Self::Check(args) => check::run(args, global),
+            Self::Wrote(args) => wrote::run(args, global),
+            Self::Fork(args) => fork::run(args, global),
+            Self::Restore(args) => restore::run(args, global),
             Self::Forget(args) => forget::run(args, global),
             Self::Status => status::run(global),
             Self::Watch => watch::run(global),
@@ -128,5 +160,5 @@ impl Command {
 
 #[test]
 fn the_command_line_is_consistent() {
-    Cli::command().debug_assert();
+    Cli::described().debug_assert();
 }
