@@ -9,80 +9,75 @@ use crate::FilePath;
 use crate::notice::Author;
 use crate::reply::Effect;
 
-/// Asks, as an agent, for its own work.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Work {
-    /// Only in this file or folder.
-    pub path: Option<FilePath>,
-    /// With the changed lines.
-    pub diff: bool,
-    /// With the other agents' work.
-    pub all: bool,
-}
+requests! {
+    /// Asks, as an agent, for its own work.
+    pub struct Work {
+        /// Only in this file or folder.
+        pub path: Option<FilePath>,
+        /// With the changed lines.
+        pub diff: bool,
+        /// With the other agents' work.
+        pub all: bool,
+    }
 
-/// The files that a request without a caller is about.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Scope {
-    /// The workspace, as an absolute path.
-    pub root: FilePath,
-    /// Only these files and folders. None means the whole workspace.
-    pub paths: Vec<FilePath>,
-    /// Globs, relative to the root, that may be neither read nor written.
-    pub deny: Vec<String>,
-}
+    /// The files that a request without a caller is about.
+    pub struct Scope {
+        /// The workspace, as an absolute path.
+        pub root: FilePath,
+        /// Only these files and folders. None means the whole workspace.
+        pub paths: Vec<FilePath>,
+        /// Globs, relative to the root, that may be neither read nor written.
+        pub deny: Vec<String>,
+    }
 
-/// Asks for the work of every agent.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct GetWork {
-    /// Where.
-    pub scope: Scope,
-    /// Only of this agent and its sub-agents.
-    pub agent: Option<String>,
-    /// With the changed lines.
-    pub diff: bool,
-}
+    /// Asks for the work of every agent.
+    pub struct GetWork {
+        /// Where.
+        pub scope: Scope,
+        /// Only of this agent and its sub-agents.
+        pub agent: Option<String>,
+        /// With the changed lines.
+        pub diff: bool,
+    }
 
-/// Asks for files as HEAD plus some of the work would have them.
-///
-/// It is refused, naming `--with` or `--include`, if that work rests on changes that are not selected.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Export {
-    /// Where.
-    pub scope: Scope,
-    /// Whose work, with that of its sub-agents.
-    pub agent: String,
-    /// These agents' too.
-    pub with: Vec<String>,
-    /// And the outside changes in these files and folders, whether or not they are in the scope's paths. The daemon
-    /// answers only for the files that hold somebody's work; any other is as it stands on the disk.
-    pub include: Vec<FilePath>,
-}
+    /// Asks for files as HEAD plus some of the work would have them.
+    ///
+    /// It is refused, naming `--with` or `--include`, if that work rests on changes that are not selected.
+    pub struct Export {
+        /// Where.
+        pub scope: Scope,
+        /// Whose work, with that of its sub-agents.
+        pub agent: String,
+        /// These agents' too.
+        pub with: Vec<String>,
+        /// And the outside changes in these files and folders, whether or not they are in the scope's paths. The
+        /// daemon answers only for the files that hold somebody's work; any other is as it stands on the disk.
+        pub include: Vec<FilePath>,
+    }
 
-/// Asks who wrote each line of a file since HEAD.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Blame {
-    /// Where, with the file as the only path.
-    pub scope: Scope,
-}
+    /// Asks who wrote each line of a file since HEAD.
+    pub struct Blame {
+        /// Where, with the file as the only path.
+        pub scope: Scope,
+    }
 
-/// Takes back all of an agent's work that nobody else's rests on. Doing it twice changes nothing more.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Revert {
-    /// Where.
-    pub scope: Scope,
-    /// Whose work, with that of its sub-agents.
-    pub agent: String,
-    /// Say what would happen, and change nothing.
-    pub dry_run: bool,
-}
+    /// Takes back all of an agent's work that nobody else's rests on. A repeat changes nothing more.
+    pub struct Revert {
+        /// Where.
+        pub scope: Scope,
+        /// Whose work, with that of its sub-agents.
+        pub agent: String,
+        /// Say what would happen, and change nothing.
+        pub dry_run: bool,
+    }
 
-/// Brings back all overwritten work, and the outside changes that went with it. Doing it twice changes nothing more.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
-pub struct Reapply {
-    /// Where.
-    pub scope: Scope,
-    /// As in [`Revert`].
-    pub dry_run: bool,
+    /// Brings back all overwritten work, and the outside changes that went with it. A repeat changes nothing more.
+    pub struct Reapply {
+        /// Where.
+        pub scope: Scope,
+        /// As in [`Revert`].
+        pub dry_run: bool,
+    }
 }
 
 records! {
@@ -243,3 +238,5 @@ pub enum Obstacle {
     /// The file cannot be written, for this cause.
     Unwritable(String),
 }
+
+plain!(Obstacle);
