@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use readledger_proto::request as wire;
+use readledger_wording::parse;
 
 use crate::FilePath;
-use crate::render::parse;
 
 /// Text that has left an agent's context.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,7 +99,8 @@ impl Transcript {
 
     /// Adds the lines in the text of a [`Reply`](crate::Reply). The id of the call is empty if it had none.
     pub fn result(self, call: &str, text: &str) -> Self {
-        parse::shown(text).into_iter().fold(self, |transcript, shown| transcript.shown(call, shown))
+        let blocks = parse::blocks(text).into_iter().map(|block| Shown::new(block.path, block.text).start(block.start));
+        blocks.fold(self, |transcript, shown| transcript.shown(call, shown))
     }
 
     /// Adds lines that the harness's own tool showed. The id of the call is empty if it had none.

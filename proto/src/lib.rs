@@ -21,4 +21,4 @@ pub mod work;
 
 pub use extension::EXTENSIBLE;
 pub use hello::{Hello, NotReadledger, PROTOCOL, Release};
-pub use path::FilePath;
+pub use path::{FilePath, is_unprintable};

@@ -29,15 +29,16 @@ impl<P: AsRef<Path>> From<P> for FilePath {
     }
 }
 
+/// Whether a character is a control, a line or paragraph separator, or one that overrides the direction of text.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 impl fmt::Display for FilePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lossy().chars().try_for_each(|c| {
-            if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-                write!(f, "{}", c.escape_default())
-            } else {
-                f.write_char(c)
-            }
-        })
+        self.lossy()
+            .chars()
+            .try_for_each(|c| if is_unprintable(c) { write!(f, "{}", c.escape_default()) } else { f.write_char(c) })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Standard output. Nothing from a file or another process reaches a terminal with its control characters intact.
+//! Standard output. Nothing from a file or another process reaches a terminal with its control characters intact,
+//! or those that reorder text.
 
 use std::borrow::Cow;
 use std::env;
@@ -10,6 +11,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use readledger_client::notice::Author;
+use readledger_wording::escape::is_unruly;
 use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();
@@ -78,10 +80,6 @@ pub fn span(seconds: u64) -> String {
         (0, h, m, _) => format!("{h}h {m}m"),
         (d, h, ..) => format!("{d}d {h}h"),
     }
-}
-
-fn is_unruly(c: char) -> bool {
-    c != '\t' && (c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'))
 }
 
 fn escape(

@@ -24,13 +24,14 @@ mod visit;
 
 pub use address::{Generation, LineId, Witness};
 pub use align::Hunk;
-pub use edit::{Address, Direction, Item, Overwrite, Plan, Receipt, Remark, Rules};
+pub use edit::{Address, Direction, Item, Overwrite, Plan, Receipt, Rules};
 pub use history::{Author, Change, History, SavedHistory, Time};
 pub use ledger::{Call, Checkpoint, Ledger, Moment, Reader, SavedLedger, State};
 pub use notice::{Changed, Notice};
 pub use read::{Read, Reading};
-pub use refusal::{Cause, Class, Refusal};
-pub use show::{Budget, Excerpt, Label, Labels, MAX_LINE_CHARS, Shown};
+pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
+pub use refusal::Refusal;
+pub use show::{Budget, Excerpt, Label, Labels, Shown};
 pub use span::Span;
 pub use syntax::Language;
 pub use text::{Binary, Encoding, Lines, Text, Version};

@@ -3,19 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use readledger_wording::size::{self, Prefix};
+
 use crate::align::Point;
 use crate::ledger::{Seen, Standing};
 use crate::span::SpanMap;
-use crate::{LineId, Span, Text, Visit, Witness};
+use crate::{LineId, MAX_LINE_CHARS, Span, Text, Visit, Witness};
 
-/// A longer line is clipped.
-pub const MAX_LINE_CHARS: usize = 2000;
-/// How much of such a line is shown where it is not what was asked for.
+/// How much of a long line is shown where it is not what was asked for.
 const GLIMPSE_CHARS: usize = 240;
-/// What a line with a witness costs beside its text and number. One in many is a digit or two longer.
-const WITNESS_BYTES: usize = 11;
-/// What the marks of clipping or of a cut cost.
-const MARK_OVERHEAD: usize = 80;
 
 /// The room that is left in a reply.
 #[derive(Clone, Copy, Debug)]
@@ -96,13 +92,12 @@ pub struct Excerpt {
 #[derive(Clone, Copy)]
 pub(crate) struct Layout<'a> {
     pub clipping: Clipping<'a>,
-    /// What each costs beside its text and number.
-    pub label_bytes: usize,
+    pub prefix: Prefix,
 }
 
 impl Layout<'_> {
     /// For lines that a person is shown, without labels.
-    pub const BARE: Self = Self { clipping: Clipping::Start, label_bytes: 2 };
+    pub const BARE: Self = Self { clipping: Clipping::Start, prefix: Prefix::Number };
 }
 
 /// Which part of a long line to show.
@@ -121,19 +116,19 @@ impl Excerpt {
         'spans: for &span in wanted {
             let span = span.clamp_to(text.span());
             for gap in taken.gaps(span, |()| true) {
+                let prefix = size::prefix(layout.prefix, gap.end);
                 // Each block may be parted from the one before by a line of dots.
-                let mut overhead = layout.label_bytes + gap.end.ilog10() as usize + 1 + 4;
                 budget.lines = budget.lines.saturating_sub(1);
                 lines.reserve(gap.len().min(budget.lines));
                 for line in gap.range() {
                     let whole = text.line(line);
                     let part = clip(whole, line, layout.clipping);
-                    let marks = if part.len() < whole.len() { MARK_OVERHEAD } else { 0 };
-                    if !budget.take(overhead + marks + escaped_len(&whole[part.clone()])) {
+                    let marks = if part.len() < whole.len() { size::clip_marks() } else { 0 };
+                    let dots = if line == gap.start { size::gap() } else { 0 };
+                    if !budget.take(dots + prefix + marks + size::text(&whole[part.clone()])) {
                         complete = false;
                         break 'spans;
                     }
-                    overhead -= if line == gap.start { 4 } else { 0 };
                     lines.push(Shown { line, label: Label::None, part });
                 }
             }
@@ -151,7 +146,7 @@ impl Excerpt {
     pub(crate) fn add_cuts(&mut self, cuts: impl IntoIterator<Item = (usize, usize)>, budget: &mut Budget) {
         let has = |line| self.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
         let beside = cuts.into_iter().filter(|&(at, _)| has(at) || has(at.wrapping_sub(1)) || self.text.is_empty());
-        self.cuts = beside.take_while(|_| budget.take(24)).collect();
+        self.cuts = beside.take_while(|&(_, count)| budget.take(size::cut(count))).collect();
     }
 }
 
@@ -173,23 +168,14 @@ fn clip(text: &str, line: usize, clipping: Clipping) -> Range<usize> {
     start..text[start..].char_indices().nth(chars).map_or(text.len(), |(len, _)| start + len)
 }
 
-/// At least the size of the text once its control characters are escaped.
-fn escaped_len(text: &str) -> usize {
-    // 0xc2 leads the C1 controls, and 0xa8 and 0xa9 end the line and paragraph separators.
-    let escaped = |byte: u8| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2) | (byte | 1 == 0xa9);
-    // Few lines have any, and a fold that cannot stop early is vectorised.
-    let any = text.bytes().fold(false, |any, byte| any | escaped(byte));
-    text.len() + if any { 7 * text.bytes().filter(|&byte| escaped(byte)).count() } else { 0 }
-}
-
 impl Visit<'_> {
     pub(crate) fn layout<'a>(&self, labels: Labels, clipping: Clipping<'a>) -> Layout<'a> {
-        let label_bytes = match labels {
-            Labels::Ids => ":c7|\n".len() + self.ledger.ids.longest_suffix(self.reader.generation),
-            Labels::Witnesses => WITNESS_BYTES,
-            Labels::None => Layout::BARE.label_bytes,
+        let prefix = match labels {
+            Labels::Ids => Prefix::Id(self.ledger.ids.longest_suffix(self.reader.generation)),
+            Labels::Witnesses => Prefix::Witness,
+            Labels::None => Prefix::Number,
         };
-        Layout { clipping, label_bytes }
+        Layout { clipping, prefix }
     }
 
     /// Shows lines with their ids and the removals among them, as far as they fit.

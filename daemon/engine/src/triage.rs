@@ -5,7 +5,7 @@ use memchr::memmem;
 
 use crate::align::Point;
 use crate::ledger::{Ledger, Reader};
-use crate::refusal::{Cause, Fault, Retry};
+use crate::refusal::{Cause, Fault, Retry, Showing};
 use crate::text::is_word;
 use crate::{History, Lines, Span, State};
 

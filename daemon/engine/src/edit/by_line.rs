@@ -7,7 +7,7 @@ use crate::address::{LineAddress, line_tag};
 use crate::align::{Edge, Point, project};
 use crate::history::Rev;
 use crate::ledger::Origin;
-use crate::refusal::{Cause, Fault, Retry, echo};
+use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::show::is_long;
 use crate::text::{indentation, is_blank};
 use crate::{Span, Witness, digest};
@@ -108,7 +108,7 @@ impl Locator<'_> {
         unshown.retain(|gap| !gap.range().all(|line| proofs.iter().any(|&(_, named)| named == line)));
         let cause = match (changes.is_empty(), unshown.iter().copied().reduce(Span::hull)) {
             (false, _) => Cause::RangeChanged,
-            (true, Some(lines)) => Cause::NotShown(lines),
+            (true, Some(lines)) => Cause::NotShown(lines.range()),
             (true, None) => return Ok(()),
         };
         Err(cause.showing(changes.into_iter().chain(unshown)).retry(Retry::IfAllShown(address)))
@@ -142,7 +142,7 @@ impl Locator<'_> {
                 let written = numbers.unwrap_or(Span::line(meant.line));
                 let now = Span::line(points[0].line).hull(Span::line(points[1].line));
                 let edges = [now, written].into_iter().flat_map(|span| [span.start, span.end - 1]).map(Span::line);
-                return Err(Cause::Renumbered { named: written, now }.showing(edges));
+                return Err(Cause::Renumbered { named: written.range(), now: now.range() }.showing(edges));
             }
         }
         if named.end < named.start { Err(Cause::Reversed.into()) } else { Ok(named) }
@@ -168,7 +168,7 @@ impl Locator<'_> {
                 }
                 None => {
                     let lines = numbers.unwrap_or(Span::line(line)).clamp_to(self.head.span());
-                    return Err(Cause::NumberNotShown(lines).showing([lines]).retry(Retry::IfAllShown(0)));
+                    return Err(Cause::NumberNotShown(lines.range()).showing([lines]).retry(Retry::IfAllShown(0)));
                 }
             },
             LineAddress::Witness(witness) => match witness.find(self.head.witnesses()) {
@@ -219,7 +219,7 @@ impl Locator<'_> {
         let now = project(&hunks, named);
         let inside = |hunk: &&crate::Hunk| hunk.old.overlaps(named);
         let renewed = now.covers(named) && hunks.iter().filter(inside).all(|hunk| hunk.old == hunk.new);
-        let cause = Cause::NumberChanged { named, renewed };
+        let cause = Cause::NumberChanged { named: named.range(), renewed };
         if renewed { cause.showing([named]).retry(Retry::IfAllShown(address)) } else { cause.showing([now]) }
     }
 

@@ -10,7 +10,7 @@ use super::{Located, Locator, Remark, Replacement, pasted};
 use crate::align::Point;
 use crate::history::Rev;
 use crate::ledger::Standing;
-use crate::refusal::{Cause, Fault, Retry, echo};
+use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::text::{BLANKS, indentation, is_blank};
 use crate::triage::triage;
 use crate::{Lines, Span, digest};

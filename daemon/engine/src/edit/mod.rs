@@ -19,7 +19,7 @@ use std::ops::Range;
 
 pub use plan::Plan;
 use recall::Believed;
-pub use receipt::{Receipt, Remark};
+pub use receipt::Receipt;
 pub use undo::Direction;
 pub use whole::Overwrite;
 
@@ -27,7 +27,7 @@ use crate::history::Follower;
 use crate::ledger::View;
 use crate::refusal::{Cause, Fault};
 use crate::text::with_lf;
-use crate::{Budget, History, Ledger, Reader, Refusal, Text, Visit};
+use crate::{Budget, History, Ledger, Reader, Refusal, Remark, Text, Visit};
 
 /// A place in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]

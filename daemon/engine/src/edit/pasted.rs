@@ -1,5 +1,7 @@
 //! Catches pieces of our own replies in new text.
 
+use readledger_wording::parse::is_from_reply;
+
 use super::Located;
 use crate::address::LineAddress;
 use crate::refusal::{Cause, echo};
@@ -44,13 +46,4 @@ fn prefix<'a>(line: &'a str, ledger: &Ledger, head: &Text) -> Option<&'a str> {
         _ => false,
     };
     issued.then(|| &line[..line.len() - rest.len()])
-}
-
-fn is_from_reply(line: &str) -> bool {
-    let pages = [" on with start=", " on with offset=", " are not shown", " the changes tool "];
-    let clips =
-        |(_, rest): (&str, &str)| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" more character");
-    (line.starts_with("[unchanged] ") && line.contains(": as shown "))
-        || (line.starts_with("[more] ") && pages.iter().any(|words| line.contains(words)))
-        || line.split_once("[clipped: ").is_some_and(clips)
 }

@@ -6,7 +6,7 @@ use super::loose::share_breaks;
 use super::{Located, Remark, Replacement};
 use crate::align::{Hunk, Kind, Point, align_quote};
 use crate::ledger::{Ledger, Outcome};
-use crate::refusal::Cause;
+use crate::refusal::{Cause, Showing};
 use crate::text::{Builder, Form};
 use crate::{Lines, Span, Text, Visit};
 

@@ -1,12 +1,11 @@
 //! Taking a committed plan into the history and the ledger, and showing the agent what it did.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::plan::{Intent, Plan};
 use crate::ledger::{Outcome, Seen, Standing};
 use crate::show::{Clipping, Layout};
-use crate::{Budget, Excerpt, Hunk, Span, Text, Time, Visit};
+use crate::{Budget, Excerpt, Hunk, Remark, Span, Text, Time, Visit};
 
 /// The lines shown on each side of a change.
 const CONTEXT: usize = 2;
@@ -17,46 +16,6 @@ const MAX_BYTES: usize = 6 << 10;
 const MAX_BYTES_OF_WHOLE_FILE: usize = 2 << 10;
 /// For what a person, not the model, is shown.
 const PREVIEW: Budget = Budget { bytes: 256 << 10, lines: 4000 };
-
-/// Something that the agent should know about how its edit was taken. It displays as a sentence.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Remark {
-    /// The quote was followed through a formatting change.
-    Reformatted,
-    /// The quote matched apart from its whitespace.
-    Respaced,
-    /// A marker stood for the quote's middle.
-    Elided,
-    /// Others have added matches to the one that the agent saw.
-    TookTheOneSeen {
-        /// How many there are now.
-        matches: usize,
-    },
-    /// A long quote was changed at all of these lines.
-    Spread(Vec<usize>),
-    /// The agent may have meant to replace one more line.
-    RepeatsNextLine,
-}
-
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Reformatted => f.write_str("Your text had been reformatted; the edit followed it."),
-            Self::Respaced => {
-                f.write_str("Matched with different whitespace; the new text has the file's indentation.")
-            }
-            Self::Elided => f.write_str("Matched with the elided middle filled in."),
-            Self::TookTheOneSeen { matches } => {
-                write!(f, "The text now stands at {matches} places; changed the one you saw.")
-            }
-            Self::Spread(lines) => {
-                let numbers: Vec<String> = lines.iter().map(|line| (line + 1).to_string()).collect();
-                write!(f, "Changed all {} matches, at lines {}.", lines.len(), numbers.join(", "))
-            }
-            Self::RepeatsNextLine => f.write_str("Warning: the last new line repeats the line after the range."),
-        }
-    }
-}
 
 /// What a write did to one file.
 #[derive(Debug)]

@@ -8,7 +8,7 @@ use super::plan::{Intent, Plan};
 use super::{Located, Replacement};
 use crate::align::{Edge, Hunk, Kind, Point, Reflow, align, project};
 use crate::ledger::Outcome;
-use crate::refusal::Cause;
+use crate::refusal::{Cause, Showing};
 use crate::text::{indentation, is_blank};
 use crate::{Budget, Call, Ledger, Lines, Refusal, Span, Visit};
 

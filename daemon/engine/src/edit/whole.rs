@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plan::{Intent, Plan, compose};
 use super::{Located, pasted};
 use crate::align::{Hunk, Kind, align};
-use crate::refusal::{Cause, Retry};
+use crate::refusal::{Cause, Retry, Showing};
 use crate::show::is_long;
 use crate::text::{Form, with_lf};
 use crate::{Budget, Encoding, Ledger, Lines, Refusal, Span, Text, Version, Visit, digest};

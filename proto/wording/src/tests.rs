@@ -1,8 +1,23 @@
-use insta::assert_snapshot;
+use std::fmt::{self, Display, Formatter};
 
-use super::parse;
-use crate::notice::{Author, Branch, Changed, Claimed, Deleted, More, Moved, Notice};
-use crate::*;
+use insta::assert_snapshot;
+use readledger_proto::notice::*;
+use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::reply::*;
+
+use crate::parse::{self, Block};
+use crate::{Outcome, size};
+
+struct Reply<T> {
+    notices: Vec<Notice>,
+    outcome: Result<T, Refusal>,
+}
+
+impl<T: Outcome> Display for Reply<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        crate::reply(f, &self.notices, self.outcome.as_ref())
+    }
+}
 
 fn line(number: u32, text: &str) -> Line {
     Line::new(number, Some(format!("{number}:c7")), text.into(), None)
@@ -31,7 +46,7 @@ fn stub(path: &str, range: LineRange, call: Option<&str>, calls_ago: u32, renumb
 }
 
 fn refusal(message: &str, excerpts: Vec<Excerpt>) -> Refusal {
-    Refusal { code: Code::STALE_READ, message: message.into(), item: None, excerpts }
+    Refusal::new(Code::STALE_READ, message.into(), None, excerpts)
 }
 
 fn agent(name: &str) -> Author {
@@ -251,11 +266,11 @@ fn notices() {
 #[test]
 fn refusals() {
     let (a, b) = (excerpt("a", &[(1, "x")]), excerpt("b", &[(2, "y")]));
-    assert_snapshot!(refusal("Line 1 of a.rs changed.", vec![excerpt("a.rs", &[(1, "x")])]), @"
+    assert_snapshot!(done(refusal("Line 1 of a.rs changed.", vec![excerpt("a.rs", &[(1, "x")])])), @"
     [stale_read] Line 1 of a.rs changed.
     1:c7|x
     ");
-    assert_snapshot!(refusal("That place changed.", vec![a.clone(), excerpt("a", &[(9, "z")])]), @"
+    assert_snapshot!(done(refusal("That place changed.", vec![a.clone(), excerpt("a", &[(9, "z")])])), @"
     [stale_read] That place changed.
     a:
     1:c7|x
@@ -309,7 +324,7 @@ fn other_characters_stay_as_they_are() {
 
 #[test]
 fn our_text_parses_back() {
-    let shown = |path, start, text| Shown::new(path, text).start(start);
+    let shown = |path, start, text: &str| Block { path, start, text: text.into() };
     let mut read = page(excerpt("[a] (b)", &[(1, "x|y"), (2, ""), (3, "long"), (4, "z"), (9, "}")]), 20, None);
     if let Ok(Reading::Page(page)) = &mut read.outcome {
         page.excerpt.lines[1].id = None;
@@ -319,7 +334,7 @@ fn our_text_parses_back() {
     let changed = with_cuts(excerpt("n", &[(5, "p"), (6, "q")]), &[(5, 1)]);
     read.notices.push(Notice::Changed(Changed::new(changed, vec![agent("bob")], false, true, None)));
     assert_eq!(
-        parse::shown(&read.to_string()),
+        parse::blocks(&read.to_string()),
         [
             shown("n", 5, "p\nq\n"),
             shown("./[a] (b)", 1, "x|y\n\n"),
@@ -329,7 +344,37 @@ fn our_text_parses_back() {
     );
 
     let written = [shown("a.rs", 2, "new();\n"), shown("b.rs", 1, "hi\n"), shown("d.rs", 4, "moved\n")];
-    assert_eq!(parse::shown(&receipt(false).to_string()), written);
-    assert_eq!(parse::shown(&receipt(true).to_string()), []);
-    assert_eq!(parse::shown("[changed] n by bob\n[stale_read] m changed.\n1:c7|x"), [], "these lines are not n's");
+    assert_eq!(parse::blocks(&receipt(false).to_string()), written);
+    assert_eq!(parse::blocks(&receipt(true).to_string()), []);
+    assert_eq!(parse::blocks("[changed] n by bob\n[stale_read] m changed.\n1:c7|x"), [], "these lines are not n's");
+}
+
+#[test]
+fn what_stands_in_for_text_is_known_again() {
+    let mut clipped = excerpt("f", &[(1, "x")]);
+    clipped.lines[0].clipped = Some(Clip::new(0, 5));
+    let cut_short =
+        Changed::new(excerpt("f", &[(1, "x")]), vec![agent("bob")], false, false, Some(LineRange::new(2, 9)));
+    for text in [
+        stub("f", LineRange::new(1, 9), None, 1, false),
+        page(clipped, 1, None).to_string(),
+        page(excerpt("f", &[(1, "x")]), 9, Some(LineRange::new(2, 9))).to_string(),
+        done(Hits::new(vec![excerpt("f", &[(1, "x")])], 1, Some(1))).to_string(),
+        Reply { notices: vec![Notice::Changed(cut_short)], outcome: Ok(()) }.to_string(),
+        Reply { notices: vec![Notice::More(More::new(2))], outcome: Ok(()) }.to_string(),
+    ] {
+        let known: Vec<&str> = text.lines().filter(|line| parse::is_from_reply(line)).collect();
+        assert_eq!(known, [text.lines().last().unwrap()]);
+    }
+    assert!(!parse::is_from_reply("[more] = true"));
+}
+
+#[test]
+fn the_parts_of_a_page_add_up_to_its_size() {
+    let lines = with_cuts(excerpt("f", &[(1, "a\u{c}é"), (2, ""), (9, "}")]), &[(1, 12)]);
+    let texts: usize =
+        lines.lines.iter().map(|line| size::prefix(size::Prefix::Id(0), 9) + size::text(&line.text)).sum();
+    let parts = size::above_hits(&"f".into()) + texts + size::gap() + size::cut(12);
+    assert_eq!(done(Hits::new(vec![lines], 3, None)).to_string().len() + 1, parts);
+    assert_eq!(size::text("\u{202e}\x1b\t"), r"\u{202e}\u{1b}".len() + 1);
 }

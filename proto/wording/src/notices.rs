@@ -2,11 +2,17 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::lines::{Count, OneLine, Sheet, Span};
-use crate::FilePath;
-use crate::notice::{Author, Changed, Loss, Notice};
+use readledger_proto::FilePath;
+use readledger_proto::notice::{Author, Changed, Loss, Notice};
 
-pub(super) fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
+use crate::escape::OneLine;
+use crate::sheet::{Count, Sheet, Span};
+
+pub(crate) fn all(sheet: &mut Sheet<'_, '_>, notices: &[Notice]) -> fmt::Result {
+    notices.iter().try_for_each(|one| notice(sheet, one))
+}
+
+fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
     match notice {
         Notice::Changed(change) => changed(sheet, change),
         Notice::Deleted(gone) => {

@@ -1,15 +1,18 @@
-//! Lines of files, and the escaping that keeps foreign text from posing as ours.
+//! A reply in the making, and how the lines of files stand in it.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 
-use crate::{Cut, Excerpt, FilePath, Line, LineRange};
+use readledger_proto::FilePath;
+use readledger_proto::reply::{Cut, Excerpt, Line, LineRange};
+
+use crate::escape::OneLine;
 
 /// Stands between blocks of lines that are not consecutive.
-const GAP: &str = "...";
-pub(super) const CLIPPED: &str = "[clipped: ";
+pub(crate) const GAP: &str = "...";
+pub(crate) const CLIPPED: &str = "[clipped: ";
 
-/// A reply in the making: lines, with no newline after the last.
-pub(super) struct Sheet<'a, 'f> {
+/// Lines, with no newline after the last.
+pub struct Sheet<'a, 'f> {
     out: &'a mut Formatter<'f>,
     begun: bool,
 }
@@ -17,6 +20,11 @@ pub(super) struct Sheet<'a, 'f> {
 impl<'a, 'f> Sheet<'a, 'f> {
     pub fn new(out: &'a mut Formatter<'f>) -> Self {
         Self { out, begun: false }
+    }
+
+    /// Whether nothing has been written.
+    pub fn is_blank(&self) -> bool {
+        !self.begun
     }
 
     /// Starts a line.
@@ -53,7 +61,7 @@ impl<'a, 'f> Sheet<'a, 'f> {
         }
     }
 
-    fn cut(&mut self, cut: &Cut, last: &mut Option<u32>, next: Option<u32>) -> fmt::Result {
+    pub fn cut(&mut self, cut: &Cut, last: &mut Option<u32>, next: Option<u32>) -> fmt::Result {
         let beside_a_line = *last == Some(cut.after) || next == cut.after.checked_add(1);
         self.gap(last, cut.after)?;
         let count = Count(cut.count, "line");
@@ -64,7 +72,7 @@ impl<'a, 'f> Sheet<'a, 'f> {
         }
     }
 
-    fn numbered(&mut self, line: &Line) -> fmt::Result {
+    pub fn numbered(&mut self, line: &Line) -> fmt::Result {
         let out = self.line()?;
         match &line.id {
             Some(witness) if witness.starts_with('h') => write!(out, "{}\t{witness}\t", line.number)?,
@@ -79,7 +87,7 @@ impl<'a, 'f> Sheet<'a, 'f> {
 }
 
 /// The text of a line, with a mark on each side where it is clipped.
-pub(super) struct Text<'a>(pub &'a Line);
+pub(crate) struct Text<'a>(pub &'a Line);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -95,24 +103,8 @@ impl Display for Text<'_> {
     }
 }
 
-/// Text with every character escaped that some reader takes for a line break. Others stay, so it can be quoted back.
-pub(crate) struct OneLine<'a>(pub &'a str);
-
-impl Display for OneLine<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        // A fold with no early exit is vectorised. NEL starts with 0xc2, and U+2028 and U+2029 with 0xe2.
-        if !self.0.bytes().fold(false, |seen, byte| seen | matches!(byte, b'\n'..=0x1e | 0xc2 | 0xe2)) {
-            return f.write_str(self.0);
-        }
-        self.0.chars().try_for_each(|c| match c {
-            '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}' => c.escape_default().fmt(f),
-            _ => f.write_char(c),
-        })
-    }
-}
-
 /// A path at the start of a line, behind `./` if it could pass for a notice, a numbered line or a mark.
-pub(super) struct Leading<'a>(pub &'a FilePath);
+pub(crate) struct Leading<'a>(pub &'a FilePath);
 
 impl Display for Leading<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -126,7 +118,7 @@ impl Display for Leading<'_> {
 }
 
 /// `1 line`, `2 lines`.
-pub(super) struct Count(pub u32, pub &'static str);
+pub(crate) struct Count(pub u32, pub &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -135,7 +127,7 @@ impl Display for Count {
 }
 
 /// `line 4`, `lines 4-9`.
-pub(super) struct Span(pub LineRange);
+pub(crate) struct Span(pub LineRange);
 
 impl Display for Span {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

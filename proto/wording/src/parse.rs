@@ -1,13 +1,23 @@
-//! Reads our own text back, to learn from a transcript what it showed.
+//! Reads our own text back, to learn from a transcript what it showed, and to keep it out of files.
 //!
 //! The daemon counts only what matches the disk, so a block that was cut or misread costs one more read and no more.
 
-use super::lines::CLIPPED;
-use crate::Shown;
+use crate::sheet::CLIPPED;
+
+/// Consecutive whole lines of one file.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Block<'a> {
+    /// The file, as the reply spelt it.
+    pub path: &'a str,
+    /// The number of the first line.
+    pub start: u32,
+    /// The lines, each with a newline.
+    pub text: String,
+}
 
 /// The blocks of whole lines in a reply, as far as a heading names their file.
-pub(crate) fn shown(reply: &str) -> Vec<Shown> {
-    let mut blocks: Vec<Shown> = Vec::new();
+pub fn blocks(reply: &str) -> Vec<Block<'_>> {
+    let mut blocks: Vec<Block> = Vec::new();
     let mut path = None;
     // The number that would continue the last block.
     let mut next = None;
@@ -15,8 +25,8 @@ pub(crate) fn shown(reply: &str) -> Vec<Shown> {
         match (numbered(line), path) {
             (Some((number, text)), Some(path)) if !text.contains(CLIPPED) => {
                 match blocks.last_mut() {
-                    Some(block) if next == Some(number) => block.0.text.extend([text, "\n"]),
-                    _ => blocks.push(Shown::new(path, format!("{text}\n")).start(number)),
+                    Some(block) if next == Some(number) => block.text.extend([text, "\n"]),
+                    _ => blocks.push(Block { path, start: number, text: format!("{text}\n") }),
                 }
                 next = number.checked_add(1);
             }
@@ -62,4 +72,14 @@ fn heading(line: &str) -> Option<&str> {
         ("Moved", paths) => paths.rsplit_once(" to ").map(|(_, path)| path),
         _ => None,
     }
+}
+
+/// Whether a line is one that a reply has in place of a file's text, so that writing it back would lose that text.
+pub fn is_from_reply(line: &str) -> bool {
+    let pages = [" on with start=", " on with offset=", " are not shown", " the changes tool "];
+    let clips =
+        |(_, rest): (&str, &str)| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" more character");
+    (line.starts_with("[unchanged] ") && line.contains(": as shown "))
+        || (line.starts_with("[more] ") && pages.iter().any(|words| line.contains(words)))
+        || line.split_once(CLIPPED).is_some_and(clips)
 }

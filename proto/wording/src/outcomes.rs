@@ -2,14 +2,47 @@
 
 use std::fmt;
 
-use super::lines::{Count, Leading, OneLine, Sheet, Span, Text};
-use crate::{Claims, Effect, FileReceipt, Hits, Listing, Page, Reading, Receipt, Refusal, Unchanged};
+use readledger_proto::refusal::Refusal;
+use readledger_proto::reply::{Claims, Effect, FileReceipt, Hits, Listing, Page, Reading, Receipt, Unchanged};
+
+use crate::escape::OneLine;
+use crate::sheet::{Count, Leading, Sheet, Span, Text};
 
 /// The most bytes in the answer to a read of text that the agent holds.
 const MAX_STUB: usize = 159;
 const MAX_CALL_ID: usize = 32;
 
-pub(super) fn reading(sheet: &mut Sheet<'_, '_>, reading: &Reading) -> fmt::Result {
+/// What a call can come to.
+pub trait Outcome {
+    /// Writes it below the notices.
+    #[doc(hidden)]
+    fn write(&self, sheet: &mut Sheet<'_, '_>) -> fmt::Result;
+}
+
+macro_rules! outcomes {
+    ($($type:ty => $write:path,)*) => {$(
+        impl Outcome for $type {
+            fn write(&self, sheet: &mut Sheet<'_, '_>) -> fmt::Result {
+                $write(sheet, self)
+            }
+        }
+    )*};
+}
+
+outcomes! {
+    () => changes,
+    Reading => reading,
+    Hits => hits,
+    Receipt => receipt,
+    Claims => claims,
+    Refusal => refusal,
+}
+
+fn changes(sheet: &mut Sheet<'_, '_>, (): &()) -> fmt::Result {
+    if sheet.is_blank() { sheet.line()?.write_str("No changes.") } else { Ok(()) }
+}
+
+fn reading(sheet: &mut Sheet<'_, '_>, reading: &Reading) -> fmt::Result {
     match reading {
         Reading::Page(text) => page(sheet, text),
         Reading::Unchanged(held) => unchanged(sheet, held),
@@ -72,7 +105,7 @@ fn listing(sheet: &mut Sheet<'_, '_>, listing: &Listing) -> fmt::Result {
     listing.next.map_or(Ok(()), |next| write!(sheet.line()?, "[more] entries remain; read on with start={next}"))
 }
 
-pub(super) fn hits(sheet: &mut Sheet<'_, '_>, hits: &Hits) -> fmt::Result {
+fn hits(sheet: &mut Sheet<'_, '_>, hits: &Hits) -> fmt::Result {
     if hits.files.is_empty() && hits.next.is_none() {
         return sheet.line()?.write_str("No matches.");
     }
@@ -83,7 +116,7 @@ pub(super) fn hits(sheet: &mut Sheet<'_, '_>, hits: &Hits) -> fmt::Result {
     hits.next.map_or(Ok(()), |next| write!(sheet.line()?, "[more] matches remain; search on with offset={next}"))
 }
 
-pub(super) fn receipt(sheet: &mut Sheet<'_, '_>, receipt: &Receipt) -> fmt::Result {
+fn receipt(sheet: &mut Sheet<'_, '_>, receipt: &Receipt) -> fmt::Result {
     if receipt.dry_run {
         sheet.line()?.write_str("Dry run: nothing was written.")?;
     } else if receipt.files.is_empty() {
@@ -91,13 +124,17 @@ pub(super) fn receipt(sheet: &mut Sheet<'_, '_>, receipt: &Receipt) -> fmt::Resu
     }
     for file in &receipt.files {
         heading(sheet, file, receipt.dry_run)?;
-        file.remarks.iter().try_for_each(|remark| write!(sheet.line()?, "Note: {}", OneLine(remark)))?;
+        file.remarks.iter().try_for_each(|remark| note(sheet, remark))?;
         if receipt.dry_run {
             file.removed.iter().try_for_each(|line| write!(sheet.line()?, "-{}\t{}", line.number, Text(line)))?;
         }
         sheet.excerpt(&file.excerpt)?;
     }
     Ok(())
+}
+
+pub(crate) fn note(sheet: &mut Sheet<'_, '_>, remark: &str) -> fmt::Result {
+    write!(sheet.line()?, "Note: {}", OneLine(remark))
 }
 
 fn heading(sheet: &mut Sheet<'_, '_>, file: &FileReceipt, dry_run: bool) -> fmt::Result {
@@ -114,7 +151,7 @@ fn heading(sheet: &mut Sheet<'_, '_>, file: &FileReceipt, dry_run: bool) -> fmt:
     write!(out, " (+{} -{})", file.lines_added, file.lines_removed)
 }
 
-pub(super) fn claims(sheet: &mut Sheet<'_, '_>, claims: &Claims) -> fmt::Result {
+fn claims(sheet: &mut Sheet<'_, '_>, claims: &Claims) -> fmt::Result {
     let paths = claims.paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     match claims.expires_in {
         Some(seconds) => write!(sheet.line()?, "Claimed {paths} for {}.", Count(seconds.div_ceil(60), "minute")),
@@ -123,7 +160,7 @@ pub(super) fn claims(sheet: &mut Sheet<'_, '_>, claims: &Claims) -> fmt::Result 
     }
 }
 
-pub(super) fn refusal(sheet: &mut Sheet<'_, '_>, refusal: &Refusal) -> fmt::Result {
+fn refusal(sheet: &mut Sheet<'_, '_>, refusal: &Refusal) -> fmt::Result {
     write!(sheet.line()?, "[{}] {}", OneLine(refusal.code.as_str()), OneLine(&refusal.message))?;
     let several = refusal.excerpts.iter().any(|excerpt| excerpt.path != refusal.excerpts[0].path);
     let mut above = None;

@@ -1,0 +1,39 @@
+//! The text that a model is given. It is terse, since every token is paid for on each later turn.
+//!
+//! The daemon words its refusals and remarks here, and [measures](size) what will fit in a reply. The client turns a
+//! reply into [text](reply), and [reads it back](parse) from a transcript.
+//!
+//! Only this crate starts a line with `[`: whatever comes from a file, a name or a note is kept to one line, and never
+//! stands first on it unguarded.
+//!
+//! This crate serves readledger's other crates, and its interface may change in any release.
+
+mod cause;
+pub mod escape;
+mod notices;
+mod outcomes;
+pub mod parse;
+mod remark;
+mod sheet;
+pub mod size;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::{self, Formatter};
+
+pub use cause::{Cause, Class, MAX_LINE_CHARS, MustRead};
+pub use outcomes::Outcome;
+use readledger_proto::notice::Notice;
+use readledger_proto::refusal::Refusal;
+pub use remark::Remark;
+use sheet::Sheet;
+
+/// Writes a whole reply: its notices, and then what came of the call.
+pub fn reply<T: Outcome>(f: &mut Formatter<'_>, notices: &[Notice], outcome: Result<&T, &Refusal>) -> fmt::Result {
+    let sheet = &mut Sheet::new(f);
+    notices::all(sheet, notices)?;
+    match outcome {
+        Ok(done) => done.write(sheet),
+        Err(refusal) => refusal.write(sheet),
+    }
+}
