@@ -14,6 +14,7 @@ mod own_harness;
 mod readme;
 mod reconnect;
 mod relay;
+mod released;
 mod rig;
 mod scene;
 mod search;

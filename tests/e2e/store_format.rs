@@ -17,14 +17,20 @@ use crate::scene::*;
 const ROOT_BYTES: usize = 200;
 const FOR_EVER: &str = "agent_idle_secs = 4000000000\nworkspace_idle_secs = 4000000000\nclaim_secs = 4000000000";
 
-fn padded(top: &Path) -> PathBuf {
+pub fn padded(top: &Path) -> PathBuf {
     top.join("w".repeat(ROOT_BYTES - top.as_os_str().len() - 1))
 }
 
-fn rig() -> (Rig, Agent, Agent) {
+/// A workspace with a padded root, where nothing expires.
+pub fn padded_rig() -> Rig {
     let mut rig = Rig::new();
     rig.root = padded(&rig.top);
     rig.configure(FOR_EVER);
+    rig
+}
+
+fn rig() -> (Rig, Agent, Agent) {
+    let rig = padded_rig();
     let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
     (rig, ann, bob)
 }
@@ -134,22 +140,31 @@ fn format_1_opens_whole() {
     verify(&rig, &ann, &bob);
 }
 
-/// Puts another root into every path of a store of format 1, whose records begin with 8 bytes of their hash.
-fn relocate(store: &Connection, from: &Path, to: &Path) {
-    let (from, to) = (from.as_os_str().as_encoded_bytes(), to.as_os_str().as_encoded_bytes());
+/// Puts another root into every path of a store of format 1.
+pub fn relocate(store: &Connection, from: &Path, to: &Path) {
     for (table, column) in [("agents", "record"), ("files", "record"), ("files", "path"), ("uses", "path")] {
         let mut query = store.prepare(&format!("SELECT DISTINCT {column} FROM {table}")).unwrap();
         let values: Vec<Vec<u8>> = query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
         for old in values {
             let mut new = old.clone();
-            for (at, _) in old.windows(ROOT_BYTES).enumerate().filter(|(_, window)| *window == from) {
-                new[at..at + ROOT_BYTES].copy_from_slice(to);
-            }
+            replace_root(&mut new, from, to);
             if column == "record" {
-                let hash = blake3::hash(&new[8..]);
-                new[..8].copy_from_slice(&hash.as_bytes()[..8]);
+                reseal(&mut new);
             }
             store.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), (old, new)).unwrap();
         }
     }
+}
+
+pub fn replace_root(bytes: &mut [u8], from: &Path, to: &Path) {
+    let (from, to) = (from.as_os_str().as_encoded_bytes(), to.as_os_str().as_encoded_bytes());
+    while let Some(at) = bytes.windows(ROOT_BYTES).position(|window| window == from) {
+        bytes[at..at + ROOT_BYTES].copy_from_slice(to);
+    }
+}
+
+/// A record of format 1 begins with 8 bytes of the hash of the rest.
+pub fn reseal(record: &mut [u8]) {
+    let hash = blake3::hash(&record[8..]);
+    record[..8].copy_from_slice(&hash.as_bytes()[..8]);
 }

@@ -1,0 +1,141 @@
+//! What release 0.1.0 stored opens whole, and what its clients say is answered as it was then.
+//!
+//! `fixtures/record.py` made `fixtures/0.1.0` with the released binary. Those files never change. `.ci/test-upgrade`
+//! runs that binary itself.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use readledger_client::{Edit, Log, Read, State, Undo};
+use readledger_proto::frame::{self, Body, Header, Request};
+use readledger_proto::refusal::Refusal;
+use readledger_proto::reply::{Receipt, Reply};
+use readledger_proto::request::{self as wire, Call, GetLog, GetStatus};
+use rusqlite::Connection;
+
+use crate::relay;
+use crate::rig::{DEADLINE, Rig, id};
+use crate::scene::*;
+use crate::store_format::{padded, padded_rig, relocate, replace_root, reseal};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e/fixtures/0.1.0").join(name)
+}
+
+fn recorded_root() -> PathBuf {
+    padded(Path::new("/tmp/readledger-fixture"))
+}
+
+/// A workspace with the files and the state folder that the release left.
+fn resume(state: &str, second_file: &str) -> Rig {
+    let rig = padded_rig();
+    rig.save("a.txt", "zero\nuno\ntwo\nthree\n");
+    rig.save("b.txt", second_file);
+    let folder = rig.places().state().to_owned();
+    fs::create_dir_all(&folder).unwrap();
+    for file in fs::read_dir(fixture(state)).unwrap().map(Result::unwrap) {
+        let mut bytes = fs::read(file.path()).unwrap();
+        if file.file_name() == "writes-1" {
+            // It holds one record, after its length.
+            replace_root(&mut bytes, &recorded_root(), &rig.root);
+            reseal(&mut bytes[4..]);
+        }
+        fs::write(folder.join(file.file_name()), bytes).unwrap();
+    }
+    relocate(&Connection::open(rig.store()).unwrap(), &recorded_root(), &rig.root);
+    rig
+}
+
+/// The id of `three`, from before a line was added above it.
+fn old_id() -> String {
+    id(fs::read_to_string(fixture("shown.txt")).unwrap(), 3)
+}
+
+#[test]
+fn the_store_of_a_stopped_daemon_keeps_ids_undo_news_and_claims() {
+    let rig = resume("stopped", "port\nright\n");
+    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+    assert_eq!(ann.check("a.txt").unwrap(), State::Fresh);
+    let store = rig.status().store;
+    assert_eq!((store.degraded, store.warning), (None, None));
+    assert_eq!(rig.client().log(Log::new(&rig.root)).unwrap().len(), 2);
+    has(done(bob.changes()), "[changed] b.txt by ann");
+    has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
+
+    done(ann.undo(Undo::last()));
+    assert_eq!(rig.text("b.txt"), "left\nright\n");
+    done(ann.edit(Edit::new().replace_line("a.txt", old_id(), "tres")));
+    assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+}
+
+#[test]
+fn the_journal_of_a_killed_daemon_still_tells_of_a_lost_write() {
+    let rig = resume("killed", "port\nstarboard\n");
+    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+    assert!(!done(bob.changes()).contains("[overwritten]"));
+    rig.save("b.txt", "port\nright\n");
+    has(done(bob.changes()), "[overwritten] b.txt");
+
+    has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
+    done(ann.edit(Edit::new().replace_line("a.txt", old_id(), "tres")));
+    assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+}
+
+#[test]
+fn the_released_clients_get_the_answers_that_the_released_daemon_gave() {
+    let rig = padded_rig();
+    fs::create_dir(&rig.root).unwrap();
+    rig.client().connect().unwrap();
+    let bytes = |hex: &str| {
+        let pairs = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+        let mut bytes: Vec<u8> = pairs.collect();
+        replace_root(&mut bytes, &recorded_root(), &rig.root);
+        bytes
+    };
+    for (line, step) in (1..).zip(fs::read_to_string(fixture("wire.txt")).unwrap().lines()) {
+        match step.split(' ').collect::<Vec<_>>()[..] {
+            ["save", path, text] => rig.save(path, bytes(text)),
+            ["call", hello, request, recorded] => {
+                let mut daemon = UnixStream::connect(rig.places().socket()).unwrap();
+                daemon.set_read_timeout(Some(DEADLINE)).unwrap();
+                daemon.write_all(&[bytes(hello), bytes(request)].concat()).unwrap();
+                assert!(relay::hello(&mut daemon).unwrap().versions.contains(&1));
+                let (kind, answer) = relay::frame(&mut daemon).unwrap();
+                let recorded = bytes(recorded);
+                assert_eq!(answer[4..Header::LEN], recorded[4..Header::LEN], "line {line}: the kind or the id");
+                assert_eq!(gist(kind, &answer), gist(kind, &recorded), "line {line}");
+            }
+            _ => panic!("line {line} is no step"),
+        }
+    }
+    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|path| rig.text(path)), ["one\ndos\nthree\n", "wiped\n", "green\n"]);
+}
+
+/// What a program can rely on in an answer: all of it, but for times, sizes and the wording of a refusal.
+fn gist(kind: u16, frame: &[u8]) -> String {
+    if kind == GetStatus::KIND {
+        let status = decode::<<GetStatus as Request>::Answer>(frame);
+        format!("{:?}", Vec::from_iter(status.workspaces.iter().map(|workspace| &workspace.root)))
+    } else if kind == GetLog::KIND {
+        let log = decode::<<GetLog as Request>::Answer>(frame).unwrap();
+        // Steps of one millisecond come in any order.
+        let mut steps: Vec<_> = log.iter().map(|step| format!("{:?}", (&step.path, &step.by))).collect();
+        steps.sort();
+        steps.dedup();
+        steps.concat()
+    } else if [Call::<wire::Edit>::KIND, Call::<wire::Undo>::KIND].contains(&kind) {
+        let Reply { notices, outcome } = decode::<Reply<Receipt>>(frame);
+        format!("{notices:?} {:?}", outcome.map_err(|Refusal { code, excerpts, .. }| (code, excerpts)))
+    } else {
+        frame.escape_ascii().to_string()
+    }
+}
+
+/// Reads a frame as version 1 of the protocol, where nothing may follow the body.
+fn decode<T: Body>(bytes: &[u8]) -> T {
+    let body = frame::decode(&bytes[Header::LEN..]).unwrap();
+    assert_eq!(frame::encode_for(1, 0, 0, &body).unwrap()[Header::LEN..], bytes[Header::LEN..]);
+    body
+}
