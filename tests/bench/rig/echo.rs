@@ -4,6 +4,8 @@ use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::thread;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
 /// About the size of a small request.
 const MESSAGE: usize = 96;
 
@@ -22,5 +24,22 @@ impl Echo {
     pub fn round_trip(&mut self) {
         let mut message = [0; MESSAGE];
         self.0.write_all(&message).and_then(|()| self.0.read_exact(&mut message)).unwrap();
+    }
+}
+
+/// The same on the current tokio runtime.
+pub struct AsyncEcho(tokio::net::UnixStream);
+
+impl AsyncEcho {
+    pub fn new() -> Self {
+        let Echo(stream) = Echo::new();
+        stream.set_nonblocking(true).unwrap();
+        Self(tokio::net::UnixStream::from_std(stream).unwrap())
+    }
+
+    pub async fn round_trip(&mut self) {
+        let mut message = [0; MESSAGE];
+        self.0.write_all(&message).await.unwrap();
+        self.0.read_exact(&mut message).await.unwrap();
     }
 }

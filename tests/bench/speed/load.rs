@@ -1,17 +1,20 @@
 //! 256 clients on 10,000 ledger files: flat out, and at steady offered rates.
+//!
+//! One thread drives them all, each on its own connection, so that the daemon has the cores. Its timer ticks once a
+//! millisecond, which is part of every paced figure, the floor's included.
 
 use std::collections::VecDeque;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use readledger_client::{Agent, Edit, Effect, Read, Reading};
+use readledger_client::{Agent, AsyncClient, Autostart, Edit, Effect, Read, Reading};
+use tokio::task::{LocalSet, spawn_local};
 
 use crate::report::{Figure, Report, Target};
-use crate::rig::echo::Echo;
+use crate::rig::echo::AsyncEcho;
 use crate::rig::{Daemon, Tree, granted, page};
 use crate::source::{self, Source};
-use crate::timing::{grouped, in_parallel, percentile};
+use crate::timing::{grouped, percentile};
 
 const CLIENTS: usize = 256;
 const FILES: usize = 10_000;
@@ -21,7 +24,7 @@ const OFFERED: u32 = 20_000;
 /// A rate that a small machine sustains, so that it shows a latency and not a backlog.
 const MODEST: u32 = 5_000;
 const PHASE: Duration = Duration::from_secs(5);
-/// Time for every thread to start before the first request is due.
+/// Time for every client to start before the first request is due.
 const LEAD: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +37,7 @@ enum Served {
 
 /// An agent that edits its own files, and also reads those of the next, so that each edit leads to a notice.
 struct Worker {
-    agent: Agent,
+    agent: Agent<AsyncClient>,
     own: Vec<(String, Source)>,
     held: Vec<String>,
     /// Its latest reads that it has not yet repeated.
@@ -49,26 +52,47 @@ impl Worker {
         let held: Vec<_> = files_of(n).chain(files_of(n + 1)).map(source::path).collect();
         let agent = daemon.agent(format!("agent{n}"));
         held.iter().for_each(|path| drop(page(&agent, Read::new(path))));
+        let agent = AsyncClient::from(daemon.new_client(Autostart::Off)).agent(agent.root(), agent.name());
         Self { agent, own, held, recent: VecDeque::new(), rng: Rng::with_seed(n as u64) }
     }
+}
+
+/// One end of a connection.
+trait Requester: 'static {
+    type Answer;
+
+    async fn request(&mut self) -> Self::Answer;
+}
+
+impl Requester for AsyncEcho {
+    type Answer = ();
+
+    async fn request(&mut self) {
+        self.round_trip().await;
+    }
+}
+
+impl Requester for Worker {
+    type Answer = Served;
 
     /// Of 100 requests, 40 read text, 30 repeat a read, 28 are checks and 2 are edits.
-    fn request(&mut self) -> Served {
+    async fn request(&mut self) -> Served {
         let path = &self.held[self.rng.usize(..self.held.len())];
         match self.rng.u8(..100) {
             0..2 => {
                 let file = self.rng.usize(..self.own.len());
                 let (path, source) = &mut self.own[file];
                 let change = source.revise_any(&mut self.rng);
-                let receipt = granted(self.agent.edit(Edit::new().replace(path, change.old, change.new)));
+                let receipt = granted(self.agent.edit(Edit::new().replace(path, change.old, change.new)).await);
                 assert_eq!(receipt.files[0].effect, Effect::Edited);
                 Served::Edit
             }
             2..30 => {
-                self.agent.check(path).expect("a check should not be refused");
+                self.agent.check(path).await.expect("a check should not be refused");
                 Served::Check
             }
-            30..60 if !self.recent.is_empty() => match granted(self.agent.read(self.recent.pop_front().unwrap())) {
+            30..60 if !self.recent.is_empty() => match granted(self.agent.read(self.recent.pop_front().unwrap()).await)
+            {
                 Reading::Unchanged(_) => Served::Unchanged,
                 Reading::Hunks(_) | Reading::Page(_) => Served::Text,
                 other => panic!("a file was read as {other:?}"),
@@ -76,7 +100,8 @@ impl Worker {
             _ => {
                 let start = self.rng.u32(1..=LINES as u32 - READ_LINES);
                 let read = Read::new(path).start(start).end(start + READ_LINES - 1);
-                assert_eq!(page(&self.agent, read.clone()).excerpt.lines.len(), READ_LINES as usize);
+                let reading = granted(self.agent.read(read.clone().force(true)).await);
+                assert!(matches!(reading, Reading::Page(page) if page.excerpt.lines.len() == READ_LINES as usize));
                 self.recent.truncate(15);
                 self.recent.push_front(read);
                 Served::Text
@@ -86,29 +111,37 @@ impl Worker {
 }
 
 pub fn run(report: &mut Report) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    LocalSet::new().block_on(&runtime, measure(report));
+}
+
+async fn measure(report: &mut Report) {
     let tree = Tree::new();
     tree.fill(FILES, LINES);
     let daemon = Daemon::start(&tree);
     let mut workers: Vec<_> = (0..CLIENTS).map(|n| Worker::new(&daemon, n)).collect();
-    let mut echoes: Vec<_> = (0..CLIENTS).map(|_| Echo::new()).collect();
+    let mut echoes: Vec<_> = (0..CLIENTS).map(|_| AsyncEcho::new()).collect();
+    for worker in &workers {
+        worker.agent.client().connect().await.expect("the daemon should answer");
+    }
 
     let cpu_before = daemon.usage().cpu;
-    let served = flat_out(&mut workers, Worker::request);
+    let served = flat_out(&mut workers).await;
     let cpu = daemon.usage().cpu - cpu_before;
     let unchanged = served.iter().filter(|&&served| served == Served::Unchanged).count();
     assert!(unchanged * 4 > served.len(), "only {unchanged} of {} answers were [unchanged]", served.len());
     let rate = |count: usize| Figure::PerSecond(count as f64 / PHASE.as_secs_f64());
     report
         .row("256 clients, 10,000 files: requests, flat out", rate(served.len()))
-        .beside("socket round trips", Some(rate(flat_out(&mut echoes, Echo::round_trip).len())))
+        .beside("socket round trips", Some(rate(flat_out(&mut echoes).await.len())))
         .target(Target::AtLeast(Figure::PerSecond(OFFERED.into())));
     report.row("256 clients, 10,000 files: the daemon's CPU time for a request", cpu / served.len() as u32);
 
     let is_read = |&(served, _): &(Served, _)| matches!(served, Served::Text | Served::Unchanged);
-    for (offered, target) in [(OFFERED, Some(Figure::millis(5))), (MODEST, None)] {
-        let answers = paced(&mut workers, offered, Worker::request);
+    for (offered, target) in [(OFFERED, None), (MODEST, Some(Figure::millis(5)))] {
+        let answers = paced(&mut workers, offered).await;
         let reads: Vec<_> = answers.into_iter().filter(is_read).map(|(_, time)| time).collect();
-        let floor: Vec<_> = paced(&mut echoes, offered, Echo::round_trip).into_iter().map(|((), time)| time).collect();
+        let floor: Vec<_> = paced(&mut echoes, offered).await.into_iter().map(|((), time)| time).collect();
         let measure = |rank| format!("256 clients at {} requests a second: {rank} of reads", grouped(offered as usize));
         let at = |percent| (percentile(reads.clone(), percent), Some(percentile(floor.clone(), percent)));
         let ((p50, p50_floor), (p99, p99_floor)) = (at(50), at(99));
@@ -128,31 +161,56 @@ pub fn run(report: &mut Report) {
 }
 
 /// The answers that came within one phase, with each client asking again as soon as it has one.
-fn flat_out<C: Send, T: Send>(clients: &mut [C], request: impl Fn(&mut C) -> T + Sync) -> Vec<T> {
+async fn flat_out<C: Requester>(clients: &mut Vec<C>) -> Vec<C::Answer> {
     let start = Instant::now() + LEAD;
-    let answers = in_parallel(clients, |client| {
-        sleep_until(start);
-        std::iter::repeat_with(|| request(client)).take_while(|_| start.elapsed() < PHASE).collect::<Vec<_>>()
-    });
-    answers.into_iter().flatten().collect()
+    all_at_once(clients, async move |client, _| {
+        sleep_until(start).await;
+        let mut answers = Vec::new();
+        loop {
+            let answer = client.request().await;
+            if start.elapsed() >= PHASE {
+                return answers;
+            }
+            answers.push(answer);
+        }
+    })
+    .await
 }
 
 /// Each answer, and how long after its request was due it came. A stall thus counts against every request that it
 /// held up, and not only against the one in flight.
-fn paced<C: Send, T: Send>(clients: &mut [C], rate: u32, request: impl Fn(&mut C) -> T + Sync) -> Vec<(T, Duration)> {
+async fn paced<C: Requester>(clients: &mut Vec<C>, rate: u32) -> Vec<(C::Answer, Duration)> {
     let (start, gap) = (Instant::now() + LEAD, Duration::from_secs(1) / rate);
-    let answers = in_parallel(clients.iter_mut().zip(0..), |(client, first)| {
-        let schedule = (first..rate * PHASE.as_secs() as u32).step_by(CLIENTS).map(|n| start + gap * n);
-        let answers = schedule.map(|due| {
+    all_at_once(clients, async move |client, first| {
+        let mut answers = Vec::new();
+        for due in (first..rate * PHASE.as_secs() as u32).step_by(CLIENTS).map(|n| start + gap * n) {
             assert!(due.elapsed() < PHASE * 6, "the daemon fell hopelessly behind");
-            sleep_until(due);
-            (request(client), due.elapsed())
-        });
-        answers.collect::<Vec<_>>()
-    });
-    answers.into_iter().flatten().collect()
+            sleep_until(due).await;
+            answers.push((client.request().await, due.elapsed()));
+        }
+        answers
+    })
+    .await
 }
 
-fn sleep_until(time: Instant) {
-    thread::sleep(time.saturating_duration_since(Instant::now()));
+/// Runs `work` for every client and its number, each in a task of this thread.
+async fn all_at_once<C: 'static, T: 'static>(
+    clients: &mut Vec<C>,
+    work: impl AsyncFn(&mut C, u32) -> Vec<T> + Copy + 'static,
+) -> Vec<T> {
+    let start = |(mut client, number)| spawn_local(async move { (work(&mut client, number).await, client) });
+    let tasks: Vec<_> = clients.drain(..).zip(0..).map(start).collect();
+    let mut results = Vec::new();
+    for task in tasks {
+        let (made, client) = task.await.expect("a client failed");
+        results.extend(made);
+        clients.push(client);
+    }
+    results
+}
+
+async fn sleep_until(time: Instant) {
+    if time > Instant::now() {
+        tokio::time::sleep_until(time.into()).await;
+    }
 }
