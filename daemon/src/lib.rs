@@ -1,16 +1,19 @@
 //! The readledger daemon. The `readledger` binary calls [`run`]; there is no other public interface.
 //!
-//! `server` takes requests to `ops`, which work on `state` through the engine, `disk`, `watch` and `store`. `upkeep`
-//! is what happens unasked.
+//! Each layer imports only those after it: `ops` answers requests, `upkeep` is what happens unasked, `tracker` keeps
+//! `state` in step with the disk, and `host` stands for the machine. Beneath them lie `server`, `disk`, `watch`, `store`
+//! and `git`.
 
 mod config;
 mod disk;
 #[allow(dead_code, unused_imports)]
 mod git;
+mod host;
 mod ops;
 mod server;
 mod state;
 mod store;
+mod tracker;
 mod upkeep;
 mod watch;
 
@@ -20,9 +23,11 @@ use std::sync::Arc;
 
 use crate::config::Config;
 use crate::disk::Committer;
+use crate::git::SystemGit;
+use crate::host::{Host, RealDisk, SystemClock};
 use crate::ops::{Loading, Ops};
 use crate::server::{Instance, StartError};
-use crate::state::Daemon;
+use crate::watch::Watcher;
 
 /// Where the daemon keeps its things.
 #[derive(Clone, Debug)]
@@ -59,9 +64,17 @@ pub fn run(options: &Options) -> Result<(), Error> {
         .map_err(|error| failed(&format!("use the state folder {}", options.state.display()), error))?;
     let (service, id, state) = (Arc::<Loading>::default(), instance.id(), options.state.clone());
     let start = move || {
-        let daemon = Arc::new(Daemon::start(config, id, committer, &state));
-        let upkeep = upkeep::start(&daemon).map_err(|error| format!("the daemon cannot start a thread: {error}"))?;
-        Ok(Ops::new(daemon, upkeep))
+        let watcher_state = state.clone();
+        let host = Host {
+            clock: Box::new(SystemClock),
+            disk: Box::new(RealDisk(committer)),
+            git: Box::new(SystemGit),
+            watch: Box::new(move |sink| Box::new(Watcher::start(&watcher_state, sink))),
+        };
+        let daemon = upkeep::load(config, id, host, &state);
+        let upkeep =
+            upkeep::Upkeep::start(&daemon).map_err(|error| format!("the daemon cannot start a thread: {error}"))?;
+        Ok((Ops::new(daemon), upkeep))
     };
     let loading = service.clone();
     let load = move || {
@@ -70,14 +83,4 @@ pub fn run(options: &Options) -> Result<(), Error> {
     };
     std::thread::Builder::new().name("loader".into()).spawn(load).map_err(|error| failed("start a thread", error))?;
     server::serve(instance, service).map_err(|error| failed("serve", error))
-}
-
-/// Runs something that may take long, without holding up the other connections of this worker.
-fn slow<T>(work: impl FnOnce() -> T) -> T {
-    tokio::task::block_in_place(work)
-}
-
-/// Handing the worker over costs about as much as a whole small request, so it is done only where needed.
-fn slow_if<T>(is_slow: bool, work: impl FnOnce() -> T) -> T {
-    if is_slow { slow(work) } else { work() }
 }

@@ -7,32 +7,33 @@ use readledger_proto::reply::Claims;
 use readledger_proto::request;
 
 use super::Refusable;
-use super::call::Turn;
+use super::call::AgentCall;
 use super::wire::{self, refuse};
-use crate::state::{Claim, now};
+use crate::state::Claim;
 
 const MAX_NOTE_CHARS: usize = 200;
 
-pub fn claim(turn: &mut Turn, request: request::Claim) -> Refusable<Claims> {
-    let (daemon, name, root) = (turn.daemon, turn.agent.name.clone(), turn.guard.workspace.root.clone());
-    let mut paths = Vec::new();
+pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims> {
+    let (daemon, name, root) = (call.daemon, call.agent.name.clone(), call.guard.workspace.root.clone());
+    let (now, mut paths) = (daemon.clock.now(), Vec::new());
     for path in &request.paths {
-        let target = turn.guard.readable(path)?;
-        if !turn.room.take(wire::path_bytes(&target.shown)) {
+        let target = call.guard.readable(path)?;
+        if !call.room.take(wire::path_bytes(&target.shown)) {
             return Err(refuse(Code::OVER_LIMIT, "that is too many paths for one call. Claim their folder."));
         }
         paths.push(target.path);
     }
     paths.sort_unstable();
     paths.dedup();
-    daemon.alarm.note_work();
-    let listed =
-        |claims: &[Claim]| claims.iter().filter_map(|claim| Some(claim.seen_from(&root)?.path)).collect::<Vec<_>>();
+    daemon.save_timer.note_work();
+    let listed = |claims: &[Claim]| {
+        claims.iter().filter_map(|claim| Some(claim.seen_from(&root, now)?.path)).collect::<Vec<_>>()
+    };
     if request.release {
         paths.extend(paths.is_empty().then(|| root.clone()));
         let released =
             daemon.claims.release(|claim| claim.agent == name && paths.iter().any(|path| claim.path.starts_with(path)));
-        let shown = listed(&released).into_iter().take_while(|path| turn.room.take(wire::path_bytes(path)));
+        let shown = listed(&released).into_iter().take_while(|path| call.room.take(wire::path_bytes(path)));
         return Ok(Claims::new(shown.collect(), None));
     }
     if paths.is_empty() {
@@ -40,18 +41,20 @@ pub fn claim(turn: &mut Turn, request: request::Claim) -> Refusable<Claims> {
     }
     let (note, expires) = (
         request.note.chars().take(MAX_NOTE_CHARS).collect::<String>(),
-        Time(now().0 + daemon.config.claim.as_millis() as u64),
+        Time(now.0 + daemon.config.claim.as_millis() as u64),
     );
     let claims: Vec<Claim> = paths
         .iter()
         .map(|path| Claim { path: path.clone(), agent: name.clone(), note: note.clone(), expires })
         .collect();
-    if !daemon.claims.add(&claims) {
+    if !daemon.claims.add(&claims, now) {
         return Err(refuse(Code::OVER_LIMIT, "too many claims are in force."));
     }
-    claims.iter().for_each(|claim| daemon.feed.publish(|root| claim.seen_from(root).map(Event::Claimed)));
+    for claim in &claims {
+        daemon.feed.publish(|root| claim.seen_from(root, now).map(Event::Claimed));
+    }
     // Claiming a folder touches the claims that others hold inside it.
-    let inside = daemon.claims.in_force(|claim| paths.iter().any(|path| claim.path.starts_with(path)));
-    turn.touched.extend(inside.into_iter().map(|claim| claim.path));
+    let inside = daemon.claims.in_force(now, |claim| paths.iter().any(|path| claim.path.starts_with(path)));
+    call.touched.extend(inside.into_iter().map(|claim| claim.path));
     Ok(Claims::new(listed(&claims), Some(daemon.config.claim.as_secs() as u32)))
 }

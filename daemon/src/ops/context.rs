@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use readledger_engine::{self as engine, Author, Moment, Visit};
+use readledger_engine::{self as engine, Moment, Visit};
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::State;
 use readledger_proto::request::{Call, Check, Forget, Fork, Observe, Restore, Wrote};
 
 use super::Refusable;
-use super::call::Turn;
+use super::call::AgentCall;
 use super::paths::Guard;
 use super::wire::refuse;
-use crate::state::{Agent, Daemon, FileRef, Mind, now};
+use crate::state::{Agent, PathKey, Session, Unreadable};
+use crate::tracker::{Cause, Daemon};
 
 /// It never admits an agent: one that is unknown has nothing to forget.
 pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusable<()> {
@@ -22,23 +23,23 @@ pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusab
         agents.extend(daemon.agents.all().into_iter().filter(is_child));
     }
     for agent in agents {
-        agent.mind.lock().active = now();
-        daemon.alarm.note_work();
+        agent.session.lock().active = daemon.clock.now();
+        daemon.save_timer.note_work();
         match &action {
-            Forget::All | Forget::Conversation => agent.mind.lock().forget_all(),
+            Forget::All | Forget::Conversation => agent.session.lock().forget_all(),
             Forget::Paths(paths) => {
                 let guard = Guard::new(daemon, caller.root.as_path(), &[])?;
                 // One bad path must not keep the others in context.
                 let (found, refused): (Vec<_>, Vec<_>) =
                     paths.iter().map(|path| guard.readable(path)).partition(Result::is_ok);
                 let files = found.into_iter().flatten().flat_map(|target| daemon.files.under(&target.path));
-                forget_in(daemon, &agent, files.collect(), |_| true);
+                forget_in(daemon, &agent, files.map(|file| file.path.clone()).collect(), |_| true);
                 refused.into_iter().try_for_each(|refusal| refusal.map(drop))?;
             }
             Forget::Calls(labels) => {
                 let (labels, mut calls): (foldhash::HashSet<&str>, _) =
                     (labels.iter().map(String::as_str).collect(), Vec::new());
-                agent.mind.lock().labels.retain(|(call, label)| {
+                agent.session.lock().labels.retain(|(call, label)| {
                     calls.extend(labels.contains(&**label).then_some(*call));
                     calls.last() != Some(call)
                 });
@@ -51,107 +52,95 @@ pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusab
     Ok(())
 }
 
-fn forget_in(daemon: &Daemon, agent: &Agent, files: Vec<FileRef>, lost: impl Fn(engine::Call) -> bool) {
-    crate::slow(|| {
-        for (file, mut tracked) in files.iter().filter_map(|file| Some((file, file.lock()?))) {
-            if tracked.ledgers.get_mut(&agent.name).is_some_and(|ledger| ledger.forget(&lost)) {
-                daemon.mark_dirty(file, &mut tracked);
-            }
+fn forget_in(daemon: &Daemon, agent: &Agent, paths: Vec<PathKey>, lost: impl Fn(engine::Call) -> bool) {
+    for mut file in paths.iter().filter_map(|path| daemon.files.lock(path)) {
+        if file.ledgers.get_mut(&agent.name).is_some_and(|ledger| ledger.forget(&lost)) {
+            daemon.mark_ledger_unsaved(&mut file, agent);
         }
-    });
+    }
 }
 
-pub fn check(turn: &mut Turn, request: Check) -> Refusable<State> {
-    let target = turn.guard.readable(&request.path)?;
-    let (file, mut tracked) = turn.open(&target);
-    if let Some(why @ crate::state::Unreadable::Io(_)) = &tracked.unreadable {
-        return Err(turn.guard.unreadable(&target, why));
+pub fn check(call: &mut AgentCall, request: Check) -> Refusable<State> {
+    let target = call.guard.readable(&request.path)?;
+    let mut file = call.open(&target);
+    if let Some(why @ Unreadable::Io(_)) = &file.unreadable {
+        return Err(call.guard.unreadable(&target, why));
     }
-    if !tracked.ledgers.contains_key(&turn.agent.name) {
-        turn.ledger(&file, &mut tracked);
+    if !file.ledgers.contains_key(&call.agent.name) {
+        call.ledger(&mut file);
     }
     // The mark is not stored, so this common request leaves nothing to save.
-    let (reader, tracked) = (turn.reader(None), &mut *tracked);
-    let state = tracked.ledgers.get_mut(&turn.agent.name).map(|ledger| {
-        ledger.mark_checked(&mut tracked.history);
-        ledger.state(&tracked.history, &reader)
-    });
-    Ok(match state {
-        Some(engine::State::Fresh) => State::Fresh,
-        Some(engine::State::Stale) => State::Stale,
-        _ => State::Unread,
+    let (history, ledger) = file.ledger_of(&call.agent);
+    ledger.mark_checked(history);
+    Ok(match ledger.state(history, &call.reader(None)) {
+        engine::State::Fresh => State::Fresh,
+        engine::State::Stale => State::Stale,
+        engine::State::Unread => State::Unread,
     })
 }
 
-pub fn observe(turn: &mut Turn, request: Observe) -> Refusable<bool> {
-    observe_at(turn, &request, turn.moment())
+pub fn observe(call: &mut AgentCall, request: Observe) -> Refusable<bool> {
+    observe_at(call, &request, call.moment())
 }
 
-fn observe_at(turn: &Turn, request: &Observe, moment: Moment) -> Refusable<bool> {
-    let target = turn.guard.readable(&request.path)?;
-    let (file, mut tracked) = turn.open(&target);
-    turn.agent.mind.lock().served += request.text.len() as u64;
-    if tracked.unreadable.is_some() {
+fn observe_at(call: &AgentCall, request: &Observe, moment: Moment) -> Refusable<bool> {
+    let target = call.guard.readable(&request.path)?;
+    let mut file = call.open(&target);
+    call.agent.session.lock().served += request.text.len() as u64;
+    if file.unreadable.is_some() {
         return Ok(false);
     }
-    let (reader, start) = (turn.reader(Some(moment)), request.start.map(|number| number.saturating_sub(1) as usize));
-    let (history, ledger) = turn.ledger(&file, &mut tracked);
-    Ok(crate::slow(|| Visit::begin(history, ledger, &reader).observe(&request.text, start)))
+    let (reader, start) = (call.reader(Some(moment)), request.start.map(|number| number.saturating_sub(1) as usize));
+    let (history, ledger) = call.ledger(&mut file);
+    Ok(Visit::begin(history, ledger, &reader).observe(&request.text, start))
 }
 
-pub fn wrote(turn: &mut Turn, request: Wrote) -> Refusable<bool> {
-    let target = turn.guard.readable(&request.path)?;
-    let (file, mut tracked) = turn.open(&target);
-    let reader = turn.reader(Some(turn.moment()));
-    let (history, ledger) = turn.ledger(&file, &mut tracked);
-    let is_theirs = crate::slow(|| ledger.wrote(history, &reader, &request.texts));
-    if is_theirs {
-        turn.daemon.changed(&file, &mut tracked, &Author::Agent(turn.agent.name.clone()));
-        turn.daemon.journal_write(&turn.agent, &file, &tracked);
-        turn.agent.written.lock().insert(file);
-    }
-    Ok(is_theirs)
+pub fn wrote(call: &mut AgentCall, request: Wrote) -> Refusable<bool> {
+    let target = call.guard.readable(&request.path)?;
+    let mut file = call.open(&target);
+    let reader = call.reader(Some(call.moment()));
+    Ok(call.daemon.advance(&mut file, Cause::Report { agent: &call.agent }, |file| {
+        let (history, ledger) = call.ledger(file);
+        ledger.wrote(history, &reader, &request.texts)
+    }))
 }
 
-pub fn fork(turn: &mut Turn, request: Fork) -> Refusable<()> {
-    if request.from == *turn.agent.name {
+pub fn fork(call: &mut AgentCall, request: Fork) -> Refusable<()> {
+    if request.from == *call.agent.name {
         return Err(refuse(Code::INVALID_REQUEST, "an agent cannot be forked from itself."));
     }
     // A harness may report a fork again when it resumes, and by then the two have gone their own ways.
-    let Some(parent) = turn.daemon.agents.get(&request.from).filter(|_| turn.agent.mind.lock().last_call.0 == 0) else {
+    let (daemon, child) = (call.daemon, &call.agent);
+    let Some(parent) = daemon.agents.get(&request.from).filter(|_| child.session.lock().is_new()) else {
         return Ok(());
     };
-    crate::slow(|| {
-        // Later calls of the parent may show up in its ledgers during the copy, and are no part of the child.
-        let inherited = parent.mind.lock().clone();
-        for (file, mut tracked) in parent.all_files().into_iter().filter_map(|file| Some((file.clone(), file.lock()?)))
-        {
-            let Some(mut ledger) = tracked.ledgers.get(&parent.name).map(|ledger| ledger.forked()) else { continue };
-            ledger.forget(|call| call > inherited.last_call);
-            file.remove_reader(&mut tracked, &turn.agent);
-            file.add_reader(&mut tracked, &turn.agent, ledger);
-            turn.agent.pending.lock().insert(file.clone());
-            turn.daemon.mark_dirty(&file, &mut tracked);
-        }
-        let generation = parent.mind.lock().generation.max(turn.agent.mind.lock().generation);
-        turn.daemon.store.reserve_generations(&[(turn.agent.name.clone(), generation.0)]);
-        *turn.agent.mind.lock() = Mind { generation, active: now(), ..inherited };
-    });
+    // Later calls of the parent may show up in its ledgers during the copy, and are no part of the child.
+    let inherited = parent.session.lock().clone();
+    for mut file in parent.all_files().iter().filter_map(|path| daemon.files.lock(path)) {
+        let Some(mut ledger) = file.ledgers.get(&parent.name).map(|ledger| ledger.forked()) else { continue };
+        ledger.forget(|shown_by| shown_by > inherited.last_call);
+        file.set_ledger(child, ledger);
+        child.alert(file.path());
+        daemon.mark_ledger_unsaved(&mut file, child);
+    }
+    // One lock at a time, since two agents may be forked from each other at once.
+    let parents_generation = parent.session.lock().generation;
+    let generation = parents_generation.max(child.session.lock().generation);
+    daemon.store.reserve_generations(&[(child.name.clone(), generation)]);
+    *child.session.lock() = Session { generation, active: daemon.clock.now(), ..inherited };
     Ok(())
 }
 
-pub fn restore(turn: &mut Turn, request: Restore) -> Refusable<u32> {
-    crate::slow(|| {
-        // The transcript may hold ids that were issued under another name, or by a store that is gone.
-        let is_newcomer = turn.agent.mind.lock().last_call.0 == 0;
-        if is_newcomer && !request.shown.is_empty() {
-            crate::upkeep::raise_generations(turn.daemon, std::slice::from_ref(&turn.agent));
-        }
-        turn.agent.mind.lock().forget_all();
-        let counted = request.shown.iter().filter(|(label, shown)| {
-            let moment = turn.agent.mind.lock().begin_call(label.as_deref());
-            observe_at(turn, shown, moment).unwrap_or(false)
-        });
-        Ok(counted.count() as u32)
-    })
+pub fn restore(call: &mut AgentCall, request: Restore) -> Refusable<u32> {
+    // The transcript may hold ids that were issued under another name, or by a store that is gone.
+    let is_newcomer = call.agent.session.lock().is_new();
+    if is_newcomer && !request.shown.is_empty() {
+        call.daemon.reserve_generations([call.agent.clone()]).raise();
+    }
+    call.agent.session.lock().forget_all();
+    let counted = request.shown.iter().filter(|(label, shown)| {
+        let moment = call.agent.session.lock().begin_call(label.as_deref());
+        observe_at(call, shown, moment).unwrap_or(false)
+    });
+    Ok(counted.count() as u32)
 }

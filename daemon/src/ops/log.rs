@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use readledger_engine::{Change, History, Language, Lines, Span, Time, Version};
 use readledger_proto::oversight::{LogEntry, LogHunk};
@@ -11,18 +12,19 @@ use readledger_proto::request::GetLog;
 use super::Refusable;
 use super::oversight::current;
 use super::paths::{Guard, Target};
-use crate::state::{Daemon, FileRef, Held, wire_author};
+use crate::state::File;
+use crate::tracker::{Daemon, wire_author};
 
 const MAX_ENTRIES: u32 = 1000;
 /// The most lines of one entry, and the most characters of each.
 const MAX_DIFF: (usize, usize) = (400, 300);
 
 /// One step of one file's history. Its diff is made only if it is among the newest.
-struct Step {
+struct LoggedStep {
     time: Time,
     /// How many steps of the same time are newer. Unlike its distance from the head, that seldom moves.
     rank: usize,
-    file: FileRef,
+    file: Arc<File>,
     moved_to: Option<PathBuf>,
 }
 
@@ -30,35 +32,35 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     let guard = Guard::new(daemon, request.root.as_path(), &[])?;
     let top = guard.readable(&request.path.clone().unwrap_or_default())?.path;
     let limit = request.limit.min(MAX_ENTRIES) as usize;
-    daemon.watcher.drain();
+    daemon.watch.drain();
 
     let mut steps = Vec::new();
     for file in daemon.files.under(&guard.workspace.root).into_iter().filter(|file| guard.admit(&file.path).is_some()) {
-        let Some(tracked) = current(daemon, &file) else { continue };
-        let times: Vec<Time> = tracked.history.times().take(limit).collect();
+        let Some(locked) = current(daemon, &file) else { continue };
+        let times: Vec<Time> = locked.history.times().take(limit).collect();
         for (rank, &time) in times.chunk_by(|a, b| a == b).flat_map(|same| same.iter().enumerate()) {
-            let moved_to = tracked.moved_at(time).map(PathBuf::from);
+            let moved_to = locked.moved_at(time).map(PathBuf::from);
             if file.path.starts_with(&top) || moved_to.as_ref().is_some_and(|to| to.starts_with(&top)) {
-                steps.push(Step { time, rank, file: file.clone(), moved_to });
+                steps.push(LoggedStep { time, rank, file: file.clone(), moved_to });
             }
         }
     }
     // An agent's move is a step at each end, made at one time. The old path's stands for both.
     let arrivals: foldhash::HashSet<_> =
         steps.iter().filter_map(|step| Some((step.time.0, step.moved_to.clone()?))).collect();
-    steps.retain(|step| !arrivals.contains(&(step.time.0, step.file.path.clone())));
+    steps.retain(|step| !arrivals.contains(&(step.time.0, step.file.path.to_path_buf())));
     steps.sort_by_key(|step| Reverse(step.time));
     Ok(steps.iter().filter_map(|step| entry(daemon, &guard, step)).take(limit).collect())
 }
 
 /// The change that a file's history has for this time, and whether its text must be kept back.
-fn change_at(daemon: &Daemon, file: &FileRef, time: Time, rank: usize) -> Option<(Change, bool)> {
-    let tracked: Held = current(daemon, file)?;
-    let back = tracked.history.times().position(|each| each == time)? + rank;
-    Some((tracked.history.change(back)?, daemon.is_secret(file, &tracked)))
+fn change_at(daemon: &Daemon, file: &Arc<File>, time: Time, rank: usize) -> Option<(Change, bool)> {
+    let file = current(daemon, file)?;
+    let back = file.history.times().position(|each| each == time)? + rank;
+    Some((file.history.change(back)?, daemon.is_secret(&file)))
 }
 
-fn entry(daemon: &Daemon, guard: &Guard, step: &Step) -> Option<LogEntry> {
+fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep) -> Option<LogEntry> {
     let Target { shown: mut path, .. } = guard.admit(&step.file.path)?;
     let (mut change, mut is_secret) = change_at(daemon, &step.file, step.time, step.rank)?;
     let effect = match (change.old.version(), change.new.version()) {

@@ -14,46 +14,45 @@ mod transact;
 mod wire;
 mod write;
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Receipt, Reply};
 use readledger_proto::request::{self as wanted, Call, GetLog, GetStatus, Subscribe};
+use tracing::field::Empty;
 
-use self::call::Turn;
+use self::call::AgentCall;
 use self::keys::{Earlier, Keys};
 use self::transact::Batch;
 use crate::server::{Link, Response, Service};
-use crate::state::Daemon;
+use crate::tracker::Daemon;
 use crate::upkeep::Upkeep;
-
-/// A request this large takes a while even to decode.
-const LARGE_BODY: usize = 256 << 10;
 
 type Refusable<T> = Result<T, Box<Refusal>>;
 
 /// Lets the socket be served while the store loads, so that clients can tell a slow start from a stuck daemon.
 #[derive(Default)]
-pub struct Loading(pub OnceLock<Result<Ops, String>>);
+pub struct Loading(pub OnceLock<Result<(Ops, Upkeep), String>>);
 
 impl Service for Loading {
     fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
-        match self.0.get().unwrap_or_else(|| crate::slow(|| self.0.wait())) {
-            Ok(ops) => ops.handle(header, body, link),
+        match self.0.wait() {
+            Ok((ops, _)) => ops.handle(header, body, link),
             Err(problem) => Frame { header, body, protocol: link.protocol }.fail(Failure::INTERNAL, problem.clone()),
         }
     }
 
     fn shut_down(&self) {
-        self.0.wait().iter().for_each(Ops::shut_down);
+        if let Ok((ops, upkeep)) = self.0.wait() {
+            upkeep.stop(&ops.daemon);
+        }
     }
 }
 
 pub struct Ops {
     daemon: Arc<Daemon>,
-    upkeep: Mutex<Option<Upkeep>>,
     keys: Keys,
 }
 
@@ -73,6 +72,7 @@ impl Frame<'_> {
     }
 
     fn fail(&self, code: &str, message: String) -> Response {
+        tracing::debug!(code, "failed: {message}");
         let bytes = frame::encode(frame::FAILURE, self.header.id, &Failure { code: code.to_owned(), message });
         Response::Frame { bytes: bytes.unwrap_or_default(), undelivered: None }
     }
@@ -80,7 +80,12 @@ impl Frame<'_> {
     /// Runs `handle` if the frame is of its kind.
     fn of<R: Request>(&self, handle: impl FnOnce(R) -> Response) -> Option<Response> {
         (self.header.kind == R::KIND).then(|| match frame::decode(self.body) {
-            Ok(request) => handle(request),
+            Ok(request) => {
+                tracing::Span::current().record("kind", name_of::<R>());
+                let response = handle(request);
+                tracing::debug!("answered");
+                response
+            }
             Err(FrameError::Unsupported(option)) => {
                 let release = readledger_proto::Release::THIS;
                 self.fail(Failure::UNSUPPORTED, format!("daemon {release} does not know the option {option:?}"))
@@ -95,26 +100,37 @@ impl Frame<'_> {
     }
 }
 
-impl Service for Ops {
-    fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
-        let frame = Frame { header, body, protocol: link.protocol };
-        let response = crate::slow_if(body.len() > LARGE_BODY, || self.dispatch(&frame, link.connections));
-        response.unwrap_or_else(|| {
-            let release = readledger_proto::Release::THIS;
-            frame.fail(Failure::UNSUPPORTED, format!("daemon {release} does not know requests of kind {}", header.kind))
-        })
-    }
+/// The innermost type's name, such as `Edit` for `Call<Edit>`.
+fn name_of<R>() -> &'static str {
+    std::any::type_name::<R>().rsplit("::").next().unwrap_or_default().trim_end_matches('>')
+}
 
-    fn shut_down(&self) {
-        if let Some(upkeep) = self.upkeep.lock().take() {
-            upkeep.stop(&self.daemon);
-        }
-    }
+/// Unboxes a refusal for the wire, and logs it in the request's span.
+fn refused(refusal: Box<Refusal>) -> Refusal {
+    tracing::debug!(code = %refusal.code, "refused: {}", refusal.message);
+    *refusal
 }
 
 impl Ops {
-    pub fn new(daemon: Arc<Daemon>, upkeep: Upkeep) -> Self {
-        Self { daemon, upkeep: Mutex::new(Some(upkeep)), keys: Keys::default() }
+    pub fn new(daemon: Arc<Daemon>) -> Self {
+        Self { daemon, keys: Keys::default() }
+    }
+
+    /// Answers one request. A panic is passed on, once the files that it held have been let go.
+    pub fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
+        let _span = tracing::debug_span!("request", id = header.id, kind = Empty, agent = Empty).entered();
+        let frame = Frame { header, body, protocol: link.protocol };
+        match catch_unwind(AssertUnwindSafe(|| self.dispatch(&frame, link.connections))) {
+            Ok(Some(response)) => response,
+            Ok(None) => {
+                let (release, kind) = (readledger_proto::Release::THIS, header.kind);
+                frame.fail(Failure::UNSUPPORTED, format!("daemon {release} does not know requests of kind {kind}"))
+            }
+            Err(panic) => {
+                self.daemon.discard_broken();
+                resume_unwind(panic)
+            }
+        }
     }
 
     fn dispatch(&self, frame: &Frame, connections: u32) -> Option<Response> {
@@ -122,7 +138,7 @@ impl Ops {
         (self.tool(frame, read::read))
             .or_else(|| self.report(frame, context::check))
             .or_else(|| self.tool(frame, search::search))
-            .or_else(|| self.tool(frame, |turn, wanted::Changes| turn.sweep()))
+            .or_else(|| self.tool(frame, |call, wanted::Changes| call.sweep()))
             .or_else(|| self.tool(frame, claim::claim))
             .or_else(|| self.writing(frame, write::edit))
             .or_else(|| self.writing(frame, write::write))
@@ -132,77 +148,79 @@ impl Ops {
             .or_else(|| self.report(frame, context::wrote))
             .or_else(|| self.report(frame, context::fork))
             .or_else(|| self.report(frame, context::restore))
-            .or_else(|| {
-                frame.plain(|call: Call<wanted::Forget>| context::forget(daemon, call).map_err(|refusal| *refusal))
-            })
-            .or_else(|| frame.plain(|GetStatus| crate::slow(|| oversight::status(daemon, connections))))
-            .or_else(|| {
-                frame.plain(|wanted: GetLog| crate::slow(|| log::log(daemon, &wanted)).map_err(|refusal| *refusal))
-            })
+            .or_else(|| frame.plain(|call: Call<wanted::Forget>| context::forget(daemon, call).map_err(refused)))
+            .or_else(|| frame.plain(|GetStatus| oversight::status(daemon, connections)))
+            .or_else(|| frame.plain(|wanted: GetLog| log::log(daemon, &wanted).map_err(refused)))
             .or_else(|| frame.of(|subscribe: Subscribe| self.subscribe(frame, &subscribe)))
     }
 
     /// A request from the harness, which leaves notices pending.
-    fn report<A, T>(&self, frame: &Frame, run: fn(&mut Turn, A) -> Refusable<T>) -> Option<Response>
+    fn report<A, T>(&self, frame: &Frame, run: fn(&mut AgentCall, A) -> Refusable<T>) -> Option<Response>
     where
         Call<A>: Request<Answer = Result<T, Refusal>>,
     {
         frame.plain(|Call { caller, action }| {
-            Turn::begin(&self.daemon, &caller).and_then(|mut turn| run(&mut turn, action)).map_err(|refusal| *refusal)
+            AgentCall::begin(&self.daemon, &caller).and_then(|mut call| run(&mut call, action)).map_err(refused)
         })
     }
 
-    fn tool<A, T>(&self, frame: &Frame, run: impl FnOnce(&mut Turn, A) -> Refusable<T>) -> Option<Response>
+    fn tool<A, T>(&self, frame: &Frame, run: impl FnOnce(&mut AgentCall, A) -> Refusable<T>) -> Option<Response>
     where
         Call<A>: Request<Answer = Reply<T>>,
         Reply<T>: Body,
     {
-        frame.of(|Call { caller, action }| self.reply(frame, &caller, |turn| run(turn, action)))
+        frame.of(|Call { caller, action }| self.reply(frame, &caller, |call| run(call, action)))
     }
 
-    fn reply<T>(&self, frame: &Frame, caller: &wanted::Caller, run: impl FnOnce(&mut Turn) -> Refusable<T>) -> Response
+    fn reply<T>(
+        &self,
+        frame: &Frame,
+        caller: &wanted::Caller,
+        run: impl FnOnce(&mut AgentCall) -> Refusable<T>,
+    ) -> Response
     where
         Reply<T>: Body,
     {
-        let mut turn = match Turn::begin(&self.daemon, caller) {
-            Ok(turn) => turn,
-            Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(*refusal) }),
+        let mut call = match AgentCall::begin(&self.daemon, caller) {
+            Ok(call) => call,
+            Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(refused(refusal)) }),
         };
-        turn.follow_moves();
-        let outcome = run(&mut turn).map_err(|refusal| *refusal);
-        let notices = turn.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.protocol)).collect();
+        call.follow_moves();
+        let outcome = run(&mut call).map_err(refused);
+        let notices = call.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.protocol)).collect();
         match frame.answer(&Reply { notices, outcome }) {
             Response::Frame { bytes, .. } => {
-                Response::Frame { undelivered: turn.end(frame.body.len() + bytes.len()), bytes }
+                let daemon = self.daemon.clone();
+                let delivery = call.end(frame.body.len() + bytes.len());
+                let undelivered = delivery.map(|delivery| Box::new(move || delivery.take_back(&daemon)) as _);
+                Response::Frame { bytes, undelivered }
             }
             feed => feed,
         }
     }
 
-    fn writing<A>(&self, frame: &Frame, prepare: fn(&mut Turn, A) -> Refusable<Batch>) -> Option<Response>
+    fn writing<A>(&self, frame: &Frame, prepare: fn(&mut AgentCall, A) -> Refusable<Batch>) -> Option<Response>
     where
         Call<A>: Request<Answer = Reply<Receipt>>,
     {
         frame.of(|Call { caller, action }| {
-            crate::slow(|| {
-                self.keys.once(caller.key, self.daemon.instance, frame.header.id, |earlier| {
-                    self.reply(frame, &caller, |turn| match (prepare(turn, action), earlier) {
-                        (Ok(batch), Earlier::NotRun) => transact::run(turn, &batch),
-                        (Err(refusal), Earlier::NotRun) => Err(refusal),
-                        (batch, Earlier::Unknown) => Err(transact::outcome_unknown(turn, batch.ok().as_ref())),
-                    })
+            self.keys.once(caller.key, self.daemon.instance, frame.header.id, |earlier| {
+                self.reply(frame, &caller, |call| match (prepare(call, action), earlier) {
+                    (Ok(batch), Earlier::NotRun) => transact::run(call, &batch),
+                    (Err(refusal), Earlier::NotRun) => Err(refusal),
+                    (batch, Earlier::Unknown) => Err(transact::outcome_unknown(call, batch.ok().as_ref())),
                 })
             })
         })
     }
 
     fn subscribe(&self, frame: &Frame, request: &Subscribe) -> Response {
-        match crate::slow(|| oversight::subscribe(&self.daemon, request, frame.header.id, frame.protocol)) {
+        match oversight::subscribe(&self.daemon, request, frame.header.id, frame.protocol) {
             Ok(backlog) => match frame.answer(&Ok::<(), Refusal>(())) {
                 Response::Frame { bytes: first, .. } => Response::Feed { first, backlog },
                 feed => feed,
             },
-            Err(refusal) => frame.answer(&Err::<(), Refusal>(*refusal)),
+            Err(refusal) => frame.answer(&Err::<(), Refusal>(refused(refusal))),
         }
     }
 }

@@ -1,16 +1,17 @@
 //! Gathering what an agent is told at the head of its reply.
 
 use std::path::Path;
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Budget};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, Notice};
 
-use super::call::Turn;
+use super::call::AgentCall;
 use super::paths::Target;
 use super::{Refusable, wire};
-use crate::state::{Claim, FileRef, Look, Refreshed, Tracked, wire_author};
+use crate::state::{Claim, File, LockedFile, PathKey, Tracked};
+use crate::tracker::{Look, Refreshed, wire_author};
 
 /// How often all of an agent's files are checked against their stamps, for what the watcher cannot see.
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
@@ -26,39 +27,37 @@ const HEADING: usize = 14;
 /// The most that the words of any other line take.
 const WORDING: usize = 50;
 const MAX_AUTHORS: usize = 4;
-/// Looking at more files than this is slow.
-const MANY: usize = 8;
 /// This many files always fit.
 const FEW: usize = 3;
 
 /// Whether a file has only lines left over from an earlier notice, and when the agent last heard of it.
 type Rank = (bool, engine::Call);
 
-impl Turn<'_> {
+impl AgentCall<'_> {
     /// All that `changes` does.
     pub fn sweep(&mut self) -> Refusable<()> {
         self.is_sweep = true;
         Ok(())
     }
 
-    /// Notes that the request names a file, and takes its notice. Call it last, before letting go of the lock.
-    pub fn leave(&mut self, target: &Target, file: &FileRef, tracked: &mut Tracked) {
+    /// Lets go of a file that the request names, taking its notice.
+    pub fn close(&mut self, target: &Target, mut file: LockedFile) {
         self.touched.push(target.path.clone());
-        if !self.is_rehearsal && self.has_news(tracked) && self.notice_room.bytes >= LEAST_ROOM {
-            self.announce(target, file, tracked, usize::MAX);
+        if !self.is_dry_run && self.has_news(&file) && self.notice_room.bytes >= LEAST_ROOM {
+            self.announce(target, &mut file, usize::MAX);
         }
     }
 
-    fn has_news(&self, tracked: &Tracked) -> bool {
-        let ledger = tracked.ledgers.get(&self.agent.name);
-        ledger.is_some_and(|ledger| ledger.has_news(&tracked.history) || (self.is_sweep && ledger.is_owed_lines()))
+    fn has_news(&self, file: &Tracked) -> bool {
+        let ledger = file.ledgers.get(&self.agent.name);
+        ledger.is_some_and(|ledger| ledger.has_news(&file.history) || (self.is_sweep && ledger.is_owed_lines()))
     }
 
     /// For an outcome that could fill the reply: sets room aside if other files have news, or a claim may be touched.
     pub fn expect_notices(&mut self) {
         let root = &self.guard.workspace.root;
         let is_near = |claim: &Claim| claim.path.starts_with(root) || root.starts_with(&claim.path);
-        if self.daemon.claims.any(|claim| claim.agent != self.agent.name && is_near(claim))
+        if self.daemon.claims.any(self.daemon.clock.now(), |claim| claim.agent != self.agent.name && is_near(claim))
             || !self.waiting().is_empty()
         {
             self.make_room_for_notices();
@@ -67,7 +66,7 @@ impl Turn<'_> {
 
     /// Every notice of the reply.
     pub fn notices(&mut self) -> Vec<Notice> {
-        if self.is_rehearsal {
+        if self.is_dry_run {
             return Vec::new();
         }
         let (claims, waiting, mut left_out) = (self.claims(), self.waiting(), 0);
@@ -76,7 +75,7 @@ impl Turn<'_> {
             let share = FAIR_SHARE.max(self.notice_room.bytes / (waiting.len() - n));
             let may_announce = !self.has_visited(file) && self.notice_room.bytes >= LEAST_ROOM;
             match may_announce.then(|| file.try_lock(PATIENCE)).flatten() {
-                Some(mut tracked) => self.announce(target, file, &mut tracked, share),
+                Some(mut file) => self.announce(target, &mut file, share),
                 None => left_out += 1,
             }
         }
@@ -88,60 +87,55 @@ impl Turn<'_> {
     }
 
     /// The files that have news, in order. They stay pending until they have none.
-    fn waiting(&self) -> Vec<(Target, FileRef)> {
-        let workspace = &self.guard.workspace;
-        let mut files: Vec<FileRef> =
-            self.agent.pending.lock().extract_if(|file| workspace.holds(&file.path)).collect();
-        if self.is_sweep || self.agent.swept.lock().elapsed() > SWEEP_EVERY {
-            *self.agent.swept.lock() = Instant::now();
-            files = self.agent.files.lock().iter().filter(|file| workspace.holds(&file.path)).cloned().collect();
+    fn waiting(&self) -> Vec<(Target, Arc<File>)> {
+        let (workspace, clock) = (&self.guard.workspace, &self.daemon.clock);
+        let mut paths: Vec<PathKey> = self.agent.pending.lock().extract_if(.., |path| workspace.holds(path)).collect();
+        if self.is_sweep || clock.since(*self.agent.swept.lock()) > SWEEP_EVERY {
+            *self.agent.swept.lock() = clock.now();
+            paths = self.agent.files.lock().iter().filter(|path| workspace.holds(path)).cloned().collect();
         }
-        if files.is_empty() {
-            return Vec::new();
-        }
-        let mut waiting = crate::slow_if(files.len() > MANY || workspace.is_remote, || self.with_news(files));
+        let mut waiting = self.with_news(paths);
         // If not all can fit, no busy file may keep another waiting for ever.
         let is_crowded = waiting.len() > FEW;
-        let order =
-            |(rank, _, file): &(Rank, Target, FileRef)| (rank.0, is_crowded.then_some(rank.1), file.path.clone());
-        waiting.sort_by_cached_key(order);
+        waiting.sort_by_cached_key(|(rank, target, _)| (rank.0, is_crowded.then_some(rank.1), target.path.clone()));
         waiting.into_iter().map(|(_, target, file)| (target, file)).collect()
     }
 
-    fn with_news(&self, files: Vec<FileRef>) -> Vec<(Rank, Target, FileRef)> {
-        let (mut waiting, mut again) = (Vec::new(), Vec::new());
+    fn with_news(&self, paths: Vec<PathKey>) -> Vec<(Rank, Target, Arc<File>)> {
+        let mut waiting = Vec::new();
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
-        for file in files {
-            let Some(mut tracked) = file.try_lock(patience) else {
+        for entry in paths.iter().filter_map(|path| self.daemon.files.get(path)) {
+            let Some(mut file) = entry.try_lock(patience) else {
                 patience /= 2;
-                again.extend((self.daemon.files.get(&file.path).as_ref() == Some(&file)).then_some(file));
+                self.agent.alert(&entry.path);
                 continue;
             };
             // What the outcome shows of a file must not be older than the notice above it.
-            let is_slow = self.daemon.is_slow(&tracked) && file.suspect.load(SeqCst);
-            let refresh = || self.daemon.refresh(&file, &mut tracked, Look::Passing);
-            let is_current = self.has_visited(&file) || crate::slow_if(is_slow, refresh) == Refreshed::Current;
-            let has_news = self.has_news(&tracked);
-            if let Some(ledger) = tracked.ledgers.get(&self.agent.name).filter(|_| has_news && is_current) {
-                let rank = (!ledger.has_news(&tracked.history), ledger.last_visit());
-                waiting.extend(self.guard.admit(&file.path).map(|target| (rank, target, file.clone())));
+            let is_current =
+                self.has_visited(&entry) || self.daemon.refresh(&mut file, Look::ForNews) == Refreshed::Current;
+            let Some(ledger) = file.ledgers.get(&self.agent.name) else { continue };
+            let has_news = self.has_news(&file);
+            if has_news && is_current {
+                let rank = (!ledger.has_news(&file.history), ledger.last_visit());
+                waiting.extend(self.guard.admit(&entry.path).map(|target| (rank, target, entry.clone())));
             }
-            again.extend((has_news || file.suspect.load(SeqCst) || !file.armed.load(SeqCst)).then_some(file));
+            if has_news || entry.watch.needs_look() {
+                self.agent.alert(&entry.path);
+            }
         }
-        self.agent.pending.lock().extend(again);
         waiting
     }
 
-    fn announce(&mut self, target: &Target, file: &FileRef, tracked: &mut Tracked, share: usize) {
+    fn announce(&mut self, target: &Target, file: &mut LockedFile, share: usize) {
         let mut room = self.notice_room;
         // Some of the wording is only known afterwards, and may overdraw the room by a few hundred bytes once.
         let path = wire::path_bytes(&target.shown);
         room.bytes = room.bytes.saturating_sub(path + HEADING);
         let name = |author: &Author| if let Author::Agent(name) = author { wire::text_bytes(name) + 5 } else { 20 };
-        let (notice, words) = match self.visit(file, tracked, |visit, _| room.share(share, |room| visit.notice(room))) {
+        let (notice, words) = match self.visit(file, |visit, _| room.share(share, |room| visit.notice(room))) {
             None => return,
             Some(engine::Notice::Gone(author)) => {
-                let notice = self.departure(target, tracked, &author);
+                let notice = self.departure(target, file, &author);
                 let to = if let Notice::Moved(moved) = &notice { wire::path_bytes(&moved.to) } else { 0 };
                 (notice, name(&author) + to)
             }
@@ -159,9 +153,9 @@ impl Turn<'_> {
         self.notices.push(notice);
     }
 
-    fn departure(&self, target: &Target, tracked: &Tracked, author: &Author) -> Notice {
+    fn departure(&self, target: &Target, file: &Tracked, author: &Author) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
-        match self.carry_ledger(tracked) {
+        match self.carry_ledger(file) {
             Some(to) => Notice::Moved(Moved::new(from, to.shown, by)),
             None => Notice::Deleted(Deleted::new(from, by)),
         }
@@ -170,41 +164,35 @@ impl Turn<'_> {
     /// Carries ledgers over to where their files were moved, ahead of the call: the agent may have moved them itself,
     /// and now use its ids under the new name.
     pub fn follow_moves(&self) {
-        let pending = self.agent.pending.lock();
-        let files: Vec<FileRef> =
-            pending.iter().filter(|file| self.guard.workspace.holds(&file.path)).cloned().collect();
-        drop(pending);
-        crate::slow_if(files.len() > MANY, || {
-            for file in files {
-                let has_trail = file.trail.lock().is_some();
-                let Some(mut tracked) = file.try_lock(if has_trail { PATIENCE } else { Duration::ZERO }) else {
-                    continue;
-                };
-                if has_trail {
-                    // One that is being written has not gone anywhere.
-                    let _ = crate::slow(|| self.daemon.refresh(&file, &mut tracked, Look::Passing));
-                }
-                if tracked.moved_to().is_some() && self.has_news(&tracked) && self.guard.admit(&file.path).is_some() {
-                    self.carry_ledger(&tracked);
-                }
+        let pending: Vec<PathKey> =
+            self.agent.pending.lock().iter().filter(|path| self.guard.workspace.holds(path)).cloned().collect();
+        for entry in pending.iter().filter_map(|path| self.daemon.files.get(path)) {
+            let was_renamed = entry.watch.rename().is_some();
+            let Some(mut file) = entry.try_lock(if was_renamed { PATIENCE } else { Duration::ZERO }) else { continue };
+            if was_renamed {
+                // One that is being written has not gone anywhere.
+                let _ = self.daemon.refresh(&mut file, Look::ForNews);
             }
-        });
+            if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
+                self.carry_ledger(&file);
+            }
+        }
     }
 
     /// Where a file that is gone is now, if it was moved. The agent's ledger goes with it.
-    fn carry_ledger(&self, tracked: &Tracked) -> Option<Target> {
-        let to = self.guard.admit(&self.daemon.moves.follow(tracked.moved_to()?)?)?;
+    fn carry_ledger(&self, file: &Tracked) -> Option<Target> {
+        let to = self.guard.admit(&self.daemon.follow_move(file.moved_to()?)?)?;
         // Waiting for a second lock out of path order could deadlock, and the agent can do without its old ledger.
         let arrival = self.daemon.files.entry(&to.path, &self.guard.workspace);
         if let Some(mut there) = arrival.try_lock(PATIENCE)
             && !there.ledgers.get(&self.agent.name).is_some_and(|ledger| ledger.is_acquainted())
-            && let Some(source) = tracked.ledgers.get(&self.agent.name)
-            && crate::slow(|| self.daemon.refresh(&arrival, &mut there, Look::Passing)) == Refreshed::Current
+            && let Some(source) = file.ledgers.get(&self.agent.name)
+            && self.daemon.refresh(&mut there, Look::ForNews) == Refreshed::Current
         {
             let reader = self.reader(None);
-            let (history, ledger) = self.ledger(&arrival, &mut there);
-            crate::slow(|| ledger.inherit(history, source, &tracked.history, &reader));
-            self.agent.pending.lock().insert(arrival);
+            let (history, ledger) = self.ledger(&mut there);
+            ledger.inherit(history, source, &file.history, &reader);
+            self.agent.alert(&arrival.path);
         }
         Some(to)
     }
@@ -212,19 +200,20 @@ impl Turn<'_> {
     fn branch(&mut self) -> Option<Branch> {
         let workspace = &self.guard.workspace;
         // The head of a linked worktree lies outside the root, where it is not watched.
-        if self.is_sweep || !self.notices.is_empty() || workspace.may_have_switched.load(SeqCst) {
+        if self.is_sweep || !self.notices.is_empty() || workspace.may_have_switched() {
             self.daemon.check_branch(workspace);
         }
         let now = workspace.branch()?;
-        let before = self.agent.mind.lock().branch_in(&workspace.root, || None).replace(now.clone())?;
+        let before = self.agent.session.lock().branch_in(&workspace.root, || None).replace(now.clone())?;
         self.switched_from = Some(before).filter(|before| *before != now);
         self.switched_from.clone().map(|before| Branch::new(before, now))
     }
 
     fn claims(&mut self) -> Vec<Notice> {
         let touches = |claimed: &Path| self.touched.iter().any(|path| path.starts_with(claimed));
-        let claims = self.daemon.claims.in_force(|claim| claim.agent != self.agent.name && touches(&claim.path));
-        let claims = claims.iter().filter_map(|claim| claim.seen_from(&self.guard.workspace.root));
+        let now = self.daemon.clock.now();
+        let claims = self.daemon.claims.in_force(now, |claim| claim.agent != self.agent.name && touches(&claim.path));
+        let claims = claims.iter().filter_map(|claim| claim.seen_from(&self.guard.workspace.root, now));
         // They come out of whatever the outcome left over, or else out of the room for notices.
         let fit = claims.filter(|claim| {
             let bytes =

@@ -1,7 +1,7 @@
 //! `status` and the live feed, for the person in charge.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_engine::{State, Version};
@@ -12,7 +12,8 @@ use readledger_proto::request::Subscribe;
 use super::Refusable;
 use super::paths::Guard;
 use crate::server::Backlog;
-use crate::state::{Daemon, FileRef, Held, Look, Workspace, since};
+use crate::state::{File, LockedFile, Workspace};
+use crate::tracker::{Daemon, Look};
 use crate::watch::Coverage;
 
 /// A subscriber is told that it is ready once the tree is watched, or after this long.
@@ -20,38 +21,38 @@ const COVER_PATIENCE: Duration = Duration::from_secs(1);
 const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 
 /// A file, as current as the watcher knows it to be.
-pub fn current(daemon: &Daemon, file: &FileRef) -> Option<Held> {
-    let mut tracked = file.try_lock(LOCK_PATIENCE)?;
-    if file.suspect.load(Ordering::SeqCst) || !file.armed.load(Ordering::SeqCst) {
+pub fn current(daemon: &Daemon, entry: &Arc<File>) -> Option<LockedFile> {
+    let mut file = entry.try_lock(LOCK_PATIENCE)?;
+    if entry.watch.needs_look() {
         // A file that is being written is reported as it was.
-        let _ = daemon.refresh(file, &mut tracked, Look::Passing);
+        let _ = daemon.refresh(&mut file, Look::ForNews);
     }
-    Some(tracked)
+    Some(file)
 }
 
 pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32, protocol: u16) -> Refusable<Backlog> {
     let root = Guard::new(daemon, request.root.as_path(), &[])?.workspace.root.clone();
-    daemon.watcher.wait_covered(&root, COVER_PATIENCE);
-    daemon.watcher.drain();
+    daemon.watch.wait_covered(&root, COVER_PATIENCE);
+    daemon.watch.drain();
     // What happened before is not for this subscriber, and what happens next must find the watches armed.
-    daemon.files.under(&root).iter().for_each(|file| drop(current(daemon, file)));
+    for entry in daemon.files.under(&root) {
+        current(daemon, &entry);
+    }
     let backlog = daemon.feed.subscribe(root, id, protocol);
-    daemon.inbox.wake();
+    daemon.tasks.wake();
     Ok(backlog)
 }
 
 pub fn status(daemon: &Daemon, connections: u32) -> Status {
-    daemon.watcher.drain();
-    let mut workspaces = daemon.workspaces.all();
-    workspaces.sort_by(|a, b| a.root.cmp(&b.root));
-    let workspaces = workspaces.iter().map(|workspace| workspace_status(daemon, workspace)).collect();
-    let (health, store) = (daemon.watcher.health(), &daemon.store);
+    daemon.watch.drain();
+    let workspaces = daemon.workspaces.all().iter().map(|workspace| workspace_status(daemon, workspace)).collect();
+    let (health, store) = (daemon.watch.health(), &daemon.store);
     Status::new(
         Release::THIS.to_string(),
         std::process::id(),
-        daemon.started.elapsed().as_secs(),
+        daemon.clock.elapsed(daemon.started).as_secs(),
         connections,
-        daemon.files.memory.load(Ordering::Relaxed) as u64,
+        daemon.files.total().memory as u64,
         WatcherStatus::new(health.watches as u32, health.overflows as u32, health.degraded),
         StoreStatus::new((&store.path).into(), store.size(), store.degraded(), store.warning.clone()),
         workspaces,
@@ -61,28 +62,29 @@ pub fn status(daemon: &Daemon, connections: u32) -> Status {
 fn workspace_status(daemon: &Daemon, workspace: &Workspace) -> WorkspaceStatus {
     let root = &workspace.root;
     let here = daemon.agents.all().into_iter().filter_map(|agent| {
-        let active = Some(agent.mind.lock()).filter(|mind| mind.roots.iter().any(|(known, _)| known == root))?.active;
-        let status = AgentStatus::new(agent.name.to_string(), since(active).as_secs(), Vec::new(), Vec::new());
+        let active = Some(agent.session.lock()).filter(|session| session.works_in(root))?.active;
+        let status =
+            AgentStatus::new(agent.name.to_string(), daemon.clock.since(active).as_secs(), Vec::new(), Vec::new());
         Some((agent.name.clone(), (agent.reader(None, None), status)))
     });
     let (mut agents, mut polled): (BTreeMap<_, _>, _) = (here.collect(), 0);
-    for file in daemon.files.under(root) {
-        let (Some(tracked), Some(path)) = (current(daemon, &file), workspace.relative(&file.path)) else { continue };
-        polled += usize::from(!file.armed.load(Ordering::SeqCst));
-        for (name, ledger) in &tracked.ledgers {
+    for entry in daemon.files.under(root) {
+        let (Some(file), Some(path)) = (current(daemon, &entry), workspace.relative(&entry.path)) else { continue };
+        polled += usize::from(!entry.watch.is_armed());
+        for (name, ledger) in &file.ledgers {
             let Some((reader, status)) = agents.get_mut(name) else { continue };
-            match ledger.state(&tracked.history, reader) {
+            match ledger.state(&file.history, reader) {
                 State::Fresh => status.fresh.push(path.into()),
                 // Once an agent has been told that a file is gone, there is nothing left for it to catch up on.
-                State::Stale
-                    if tracked.history.head().version() == Version::ABSENT && !ledger.has_news(&tracked.history) => {}
+                State::Stale if file.history.head().version() == Version::ABSENT && !ledger.has_news(&file.history) => {
+                }
                 State::Stale => status.stale.push(path.into()),
                 State::Unread => {}
             }
         }
     }
-    let degraded = match daemon.watcher.covered(root) {
-        _ if !root.is_dir() => Some("its folder is gone".to_owned()),
+    let degraded = match daemon.watch.covered(root) {
+        _ if daemon.disk.kind(root).is_none() => Some("its folder is gone".to_owned()),
         _ if workspace.is_remote => Some("it is on a network file system, so ledger files are polled".to_owned()),
         _ if polled > 0 => Some(format!("{polled} ledger files cannot be watched and are polled")),
         Coverage::BudgetReached => {
@@ -91,7 +93,8 @@ fn workspace_status(daemon: &Daemon, workspace: &Workspace) -> WorkspaceStatus {
         _ => None,
     };
     daemon.check_branch(workspace);
-    let claims = daemon.claims.in_force(|_| true).iter().filter_map(|claim| claim.seen_from(root)).collect();
+    let now = daemon.clock.now();
+    let claims = daemon.claims.in_force(now, |_| true).iter().filter_map(|claim| claim.seen_from(root, now)).collect();
     WorkspaceStatus::new(
         root.into(),
         workspace.branch(),

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use readledger_proto::FilePath;
 use readledger_proto::refusal::{Code, Refusal};
@@ -10,8 +10,9 @@ use readledger_proto::refusal::{Code, Refusal};
 use super::Refusable;
 use super::wire::refuse;
 use crate::config::Globs;
-use crate::disk::{self, ResolveError};
-use crate::state::{Daemon, Tracked, Unreadable, Workspace};
+use crate::disk::ResolveError;
+use crate::state::{Tracked, Unreadable, Workspace};
+use crate::tracker::Daemon;
 
 const MAX_GLOBS: usize = 256;
 const MAX_SUGGESTIONS: usize = 3;
@@ -29,6 +30,18 @@ pub struct Target {
     pub shown: FilePath,
 }
 
+/// A path that the caller may also write to. Only a [`Guard`] makes one.
+#[derive(Clone, Debug)]
+pub struct Writable(Target);
+
+impl std::ops::Deref for Writable {
+    type Target = Target;
+
+    fn deref(&self) -> &Target {
+        &self.0
+    }
+}
+
 /// The daemon works outside any harness's sandbox, so it confines paths itself.
 pub struct Guard<'a> {
     daemon: &'a Daemon,
@@ -44,7 +57,7 @@ impl<'a> Guard<'a> {
     pub fn new(daemon: &'a Daemon, root: &Path, deny: &[String]) -> Refusable<Self> {
         let unusable = |error| refuse(Code::INVALID_REQUEST, format!("{} cannot be a workspace: {error}.", echo(root)));
         let workspace = daemon.workspace(root).map_err(unusable)?;
-        daemon.watcher.drain();
+        daemon.watch.drain();
         if deny.len() > MAX_GLOBS {
             return Err(refuse(Code::OVER_LIMIT, format!("a caller can have at most {MAX_GLOBS} deny globs.")));
         }
@@ -71,12 +84,12 @@ impl<'a> Guard<'a> {
     fn undisturbed(&self, path: &Path) -> Option<PathBuf> {
         let joined = self.workspace.root.join(path);
         let file = self.daemon.files.get(&joined).filter(|_| self.workspace.holds(&joined))?;
-        file.is_undisturbed().then_some(joined)
+        file.watch.is_undisturbed().then_some(joined)
     }
 
     pub fn readable(&self, path: &FilePath) -> Refusable<Target> {
         let (path, root) = (path.as_path(), &self.workspace.root);
-        let resolve = || crate::slow_if(self.workspace.is_remote, || disk::resolve(root, path));
+        let resolve = || self.daemon.disk.resolve(root, path);
         let resolved = self.undisturbed(path).map_or_else(resolve, Ok).map_err(|error| match error {
             ResolveError::Outside => {
                 refuse(Code::PATH_DENIED, format!("{} is outside the workspace {}.", echo(path), echo(root)))
@@ -92,29 +105,31 @@ impl<'a> Guard<'a> {
             .ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))
     }
 
-    pub fn writable(&self, path: &FilePath) -> Refusable<Target> {
-        let target = self.readable(path)?;
-        // Hooks and config in there run as the user.
-        if target.path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
-            return Err(refuse(
-                Code::PATH_DENIED,
-                format!("{} is inside .git, where nothing is written.", target.shown),
-            ));
-        }
+    pub fn writable(&self, path: &FilePath) -> Refusable<Writable> {
+        let target = self.allow_writing(self.readable(path)?)?;
         if path.as_path().as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(refuse(Code::NOT_TEXT, format!("{} names a folder.", echo(path.as_path()))));
         }
         Ok(target)
     }
 
+    pub fn allow_writing(&self, target: Target) -> Refusable<Writable> {
+        // Hooks and config in there run as the user.
+        if target.path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            let problem = format!("{} is inside .git, where nothing is written.", target.shown);
+            return Err(refuse(Code::PATH_DENIED, problem));
+        }
+        Ok(Writable(target))
+    }
+
     /// Refuses unless the file holds text.
-    pub fn require_text(&self, target: &Target, tracked: &Tracked) -> Refusable<()> {
-        tracked.unreadable.as_ref().map_or(Ok(()), |why| Err(self.unreadable(target, why)))
+    pub fn require_text(&self, target: &Target, file: &Tracked) -> Refusable<()> {
+        file.unreadable.as_ref().map_or(Ok(()), |why| Err(self.unreadable(target, why)))
     }
 
     pub fn unreadable(&self, target: &Target, why: &Unreadable) -> Box<Refusal> {
         let (code, problem) = match why {
-            Unreadable::Missing => match crate::slow(|| self.nearest(&target.path)) {
+            Unreadable::Missing => match self.nearest(&target.path) {
                 names if names.is_empty() => (Code::FILE_NOT_FOUND, "there is no such file".to_owned()),
                 names => (Code::FILE_NOT_FOUND, format!("there is no such file. Nearest: {}", names.join(", "))),
             },
@@ -133,12 +148,13 @@ impl<'a> Guard<'a> {
 
     /// Files with a name like that of a missing one: beside it, and then anywhere.
     fn nearest(&self, missing: &Path) -> Vec<String> {
-        let (began, root) = (Instant::now(), &self.workspace.root);
+        let (clock, disk, root) = (&self.daemon.clock, &self.daemon.disk, &self.workspace.root);
+        let began = clock.instant();
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let (wanted, whole) = (name(missing), missing.to_string_lossy());
-        let beside = missing.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        let anywhere = disk::walker(root, root).build().flatten().map(ignore::DirEntry::into_path);
-        let paths = beside.map(|entry| entry.path()).chain(anywhere).take_while(|_| began.elapsed() < SUGGESTION_TIME);
+        let beside = missing.parent().and_then(|folder| disk.list(folder).ok()).into_iter().flatten();
+        let anywhere = disk.walk(root, root).map(|entry| entry.path);
+        let paths = beside.chain(anywhere).take_while(|_| clock.elapsed(began) < SUGGESTION_TIME);
         let alike = paths.filter(|path| {
             let found = name(path);
             let slips = || strsim::osa_distance(&found, &wanted) <= (wanted.len() / 4).clamp(1, 3);

@@ -7,7 +7,7 @@ use readledger_proto::reply::{Hunks, Listing, Page, Reading, Unchanged};
 use readledger_proto::request::{Ids, Read};
 
 use super::Refusable;
-use super::call::Turn;
+use super::call::AgentCall;
 use super::paths::Target;
 use super::wire::{self, refuse};
 use crate::disk;
@@ -18,17 +18,17 @@ const MAX_AROUND: usize = 1000;
 /// The heading of a page and its paging line, beside the path.
 const WORDING: usize = 150;
 
-pub fn read(turn: &mut Turn, request: Read) -> Refusable<Reading> {
-    let target = turn.guard.readable(&request.path)?;
-    turn.expect_notices();
-    turn.room.take(wire::path_bytes(&target.shown) + WORDING);
-    let (file, mut tracked) = turn.open(&target);
-    if tracked.unreadable == Some(Unreadable::Folder) {
-        drop(tracked);
-        return crate::slow(|| list(turn, &target, &request)).map(Reading::Listing);
+pub fn read(call: &mut AgentCall, request: Read) -> Refusable<Reading> {
+    let target = call.guard.readable(&request.path)?;
+    call.expect_notices();
+    call.room.take(wire::path_bytes(&target.shown) + WORDING);
+    let mut file = call.open(&target);
+    if file.unreadable == Some(Unreadable::Folder) {
+        drop(file);
+        return list(call, &target, &request).map(Reading::Listing);
     }
-    let head = tracked.history.head().clone();
-    let spans = turn.guard.require_text(&target, &tracked).and_then(|()| spans(&request, &target, head.len()));
+    let head = file.history.head().clone();
+    let spans = call.guard.require_text(&target, &file).and_then(|()| spans(&request, &target, head.len()));
     let reading = spans.map(|spans| {
         let labels = match request.ids {
             Ids::Witness => Labels::Witnesses,
@@ -37,8 +37,7 @@ pub fn read(turn: &mut Turn, request: Read) -> Refusable<Reading> {
         };
         let range = wire::range(Span::new(spans[0].start, spans[spans.len() - 1].end));
         let (read, total) = (engine::Read { spans, labels, force: request.force }, head.len() as u32);
-        let show = || turn.visit(&file, &mut tracked, |visit, room| visit.read(&read, room));
-        match crate::slow_if(labels == Labels::Witnesses, show) {
+        match call.visit(&mut file, |visit, room| visit.read(&read, room)) {
             engine::Reading::Page(excerpt, rest) => {
                 let encoding = (head.encoding() != Encoding::Utf8).then(|| head.encoding().name().to_owned());
                 Reading::Page(Page::new(wire::excerpt(&target.shown, &excerpt), total, rest.map(wire::range), encoding))
@@ -46,14 +45,14 @@ pub fn read(turn: &mut Turn, request: Read) -> Refusable<Reading> {
             engine::Reading::Hunks(excerpt) => {
                 Reading::Hunks(Hunks::new(wire::excerpt(&target.shown, &excerpt), range, total))
             }
-            engine::Reading::Unchanged { call, renumbered } => {
+            engine::Reading::Unchanged { call: shown_by, renumbered } => {
                 let (calls_ago, label) =
-                    (turn.moment().call.0.saturating_sub(call.0), turn.agent.mind.lock().label(call));
+                    (call.moment().call.0.saturating_sub(shown_by.0), call.agent.session.lock().label(shown_by));
                 Reading::Unchanged(Unchanged::new(target.shown.clone(), range, label, calls_ago, renumbered))
             }
         }
     });
-    turn.leave(&target, &file, &mut tracked);
+    call.close(&target, file);
     reading
 }
 
@@ -80,14 +79,17 @@ fn spans(request: &Read, target: &Target, total: usize) -> Refusable<Vec<Span>> 
     }
 }
 
-fn list(turn: &mut Turn, target: &Target, request: &Read) -> Refusable<Listing> {
-    let entries =
-        target.path.read_dir().map_err(|error| turn.guard.unreadable(target, &Unreadable::Io(error.to_string())))?;
-    let names = entries.flatten().filter_map(|entry| {
-        let (mut name, path) = (entry.file_name(), entry.path());
-        let is_folder = path.is_dir();
+fn list(call: &mut AgentCall, target: &Target, request: &Read) -> Refusable<Listing> {
+    let entries = call
+        .daemon
+        .disk
+        .list(&target.path)
+        .map_err(|error| call.guard.unreadable(target, &Unreadable::Io(error.to_string())))?;
+    let names = entries.into_iter().filter_map(|path| {
+        // The dot leads through a symlink to a folder.
+        let (mut name, is_folder) = (path.file_name()?.to_owned(), call.daemon.disk.kind(&path.join(".")).is_some());
         // A glob that ends with a slash only matches a folder by what is in it.
-        turn.guard.admit(&if is_folder { path.join("_") } else { path }).filter(|_| !disk::is_temp_name(&name))?;
+        call.guard.admit(&if is_folder { path.join("_") } else { path }).filter(|_| !disk::is_temp_name(&name))?;
         name.extend(is_folder.then_some("/".as_ref()));
         Some(FilePath::from(name))
     });
@@ -95,8 +97,8 @@ fn list(turn: &mut Turn, target: &Target, request: &Read) -> Refusable<Listing> 
     names.sort_unstable();
     let (total, wanted) = (names.len(), spans(request, target, names.len())?[0]);
     let page: Vec<FilePath> =
-        names.drain(wanted.range()).take_while(|name| turn.room.take(wire::path_bytes(name) + 1)).collect();
+        names.drain(wanted.range()).take_while(|name| call.room.take(wire::path_bytes(name) + 1)).collect();
     let next = (page.len() < wanted.len()).then(|| (wanted.start + page.len() + 1) as u32);
-    turn.touched.push(target.path.clone());
+    call.touched.push(target.path.clone());
     Ok(Listing::new(target.shown.clone(), page, total as u32, next))
 }

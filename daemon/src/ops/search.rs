@@ -15,7 +15,7 @@ use readledger_proto::reply::Hits;
 use readledger_proto::request::Search;
 
 use super::Refusable;
-use super::call::Turn;
+use super::call::AgentCall;
 use super::paths::Target;
 use super::wire::{self, refuse};
 use crate::config::Globs;
@@ -30,22 +30,20 @@ const BINARY_SAMPLE: u64 = 1024;
 /// A hit is shown only if this much room is left, which is enough for any one line.
 const LEAST_ROOM: usize = 600;
 
-pub fn search(turn: &mut Turn, request: Search) -> Refusable<Hits> {
-    crate::slow(|| {
-        let matcher = matcher(&request)?;
-        let top = turn.guard.readable(&request.path.clone().unwrap_or_default())?;
-        // "No matches" would be misleading for the one file that was named, if it cannot be searched.
-        if !top.path.is_dir() {
-            let (file, mut tracked) = turn.open(&top);
-            if let Err(refusal) = turn.guard.require_text(&top, &tracked) {
-                turn.leave(&top, &file, &mut tracked);
-                return Err(refusal);
-            }
+pub fn search(call: &mut AgentCall, request: Search) -> Refusable<Hits> {
+    let matcher = matcher(&request)?;
+    let top = call.guard.readable(&request.path.clone().unwrap_or_default())?;
+    // "No matches" would be misleading for the one file that was named, if it cannot be searched.
+    if !top.path.is_dir() {
+        let file = call.open(&top);
+        if let Err(refusal) = call.guard.require_text(&top, &file) {
+            call.close(&top, file);
+            return Err(refusal);
         }
-        let files = count(turn, &top, &request, &matcher)?;
-        turn.expect_notices();
-        Ok(page(turn, files, &request, &matcher))
-    })
+    }
+    let files = count(call, &top, &request, &matcher)?;
+    call.expect_notices();
+    Ok(page(call, files, &request, &matcher))
 }
 
 fn matcher(request: &Search) -> Refusable<RegexMatcher> {
@@ -87,21 +85,21 @@ impl Sink for Counter {
 }
 
 /// The files with hits, in order, and how many each has as far as this page needs to know.
-fn count(turn: &Turn, top: &Target, request: &Search, matcher: &RegexMatcher) -> Refusable<Vec<(PathBuf, usize)>> {
+fn count(call: &AgentCall, top: &Target, request: &Search, matcher: &RegexMatcher) -> Refusable<Vec<(PathBuf, usize)>> {
     let pattern = request.glob.as_deref().filter(|glob| !glob.is_empty());
     let wanted = pattern.is_none_or(|glob| !glob.starts_with('!'));
     let glob = pattern.map(|glob| Globs::new([glob.trim_start_matches('!')])).transpose();
     let glob = glob.map_err(|problem| refuse(Code::INVALID_REQUEST, format!("glob: {problem}.")))?;
     // A glob may be written from the root, or from the folder that is searched.
-    let bases = [&turn.guard.workspace.root, &top.path];
+    let bases = [&call.guard.workspace.root, &top.path];
     let is_chosen = |path: &Path| {
         let matches =
             |glob: &Globs| bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|inside| glob.matches(inside)));
         glob.as_ref().is_none_or(|glob| matches(glob) == wanted)
     };
     let (found, limit, max_bytes) =
-        (Mutex::new(Vec::new()), request.offset as usize + PAGE + 1, turn.daemon.config.max_file_bytes);
-    disk::walker(&turn.guard.workspace.root, &top.path).build_parallel().run(|| {
+        (Mutex::new(Vec::new()), request.offset as usize + PAGE + 1, call.daemon.config.max_file_bytes);
+    disk::walker(&call.guard.workspace.root, &top.path).build_parallel().run(|| {
         let mut builder = SearcherBuilder::new();
         let mut searcher =
             builder.line_number(false).binary_detection(BinaryDetection::quit(0)).heap_limit(Some(max_bytes)).build();
@@ -135,35 +133,35 @@ fn count_in_legacy_text(path: &Path, matcher: &RegexMatcher, max_bytes: usize) -
     Some(text.iter().filter(|line| matcher.is_match(line.as_bytes()).unwrap_or(false)).count())
 }
 
-fn page(turn: &mut Turn, files: Vec<(PathBuf, usize)>, request: &Search, matcher: &RegexMatcher) -> Hits {
+fn page(call: &mut AgentCall, files: Vec<(PathBuf, usize)>, request: &Search, matcher: &RegexMatcher) -> Hits {
     let (mut skip, context) = (request.offset as usize, request.context.min(MAX_CONTEXT) as usize);
     // `passed` also counts the hits of files that turn out not to be text, as the next page's `skip` will.
     let (mut excerpts, mut shown, mut passed, mut has_more) = (Vec::new(), 0, 0, false);
     for (path, count) in files {
-        let Some(target) = turn.guard.admit(&path) else { continue };
+        let Some(target) = call.guard.admit(&path) else { continue };
         if count <= skip {
             skip -= count;
             continue;
         }
         let skip = std::mem::take(&mut skip);
         has_more =
-            shown == PAGE || !turn.room.take(wire::path_bytes(&target.shown) + 2) || turn.room.bytes < LEAST_ROOM;
+            shown == PAGE || !call.room.take(wire::path_bytes(&target.shown) + 2) || call.room.bytes < LEAST_ROOM;
         if has_more {
             break;
         }
-        let (file, mut tracked) = turn.open(&target);
-        let head = tracked.history.head().clone();
+        let mut file = call.open(&target);
+        let head = file.history.head().clone();
         let find = |(line, text): (usize, &str)| Some((line, matcher.find(text.as_bytes()).ok()??.start()));
         let mut hits: Vec<(usize, usize)> =
             head.iter().enumerate().filter_map(find).skip(skip).take(PAGE - shown + 1).collect();
-        if hits.is_empty() || tracked.unreadable.is_some() {
+        if hits.is_empty() || file.unreadable.is_some() {
             passed += count - skip;
             continue;
         }
         let found = hits.len();
         hits.truncate(PAGE - shown);
-        let (excerpt, fit) = turn.visit(&file, &mut tracked, |visit, room| visit.hits(&hits, context, room));
-        turn.leave(&target, &file, &mut tracked);
+        let (excerpt, fit) = call.visit(&mut file, |visit, room| visit.hits(&hits, context, room));
+        call.close(&target, file);
         excerpts.extend((fit > 0).then(|| wire::excerpt(&target.shown, &excerpt)));
         (shown, passed, has_more) = (shown + fit, passed + fit, fit < found);
         if has_more {

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Direction, Item, Overwrite, Plan, Rules, Time, Version};
+use readledger_engine::{self as engine, Direction, Item, Overwrite, Plan, Rules, Time, Version};
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 
 use super::Refusable;
-use super::call::{Turn, pause};
-use super::paths::Target;
+use super::call::AgentCall;
+use super::paths::{Target, Writable};
 use super::wire::{self, in_item, refuse};
-use crate::disk::{self, Blank, Change, CommitError};
-use crate::state::{FileRef, Held, Look, Refreshed, Unreadable, now};
+use crate::disk::{CommitError, Change};
+use crate::state::{LockedFile, Unreadable};
+use crate::tracker::{Cause, Look, Refreshed};
 
 /// How long a write waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -39,7 +39,7 @@ pub enum Job {
 
 pub struct Batch {
     /// In the order in which their locks are taken.
-    jobs: BTreeMap<PathBuf, (Target, Job)>,
+    jobs: BTreeMap<PathBuf, (Writable, Job)>,
     /// What its items are called, if there is a need to name them.
     pub noun: Option<&'static str>,
     headings: usize,
@@ -50,7 +50,7 @@ impl Batch {
         Self { jobs: BTreeMap::new(), noun, headings: 0 }
     }
 
-    pub fn add(&mut self, target: Target, job: Job) -> Refusable<()> {
+    pub fn add(&mut self, target: Writable, job: Job) -> Refusable<()> {
         match (self.jobs.get_mut(&target.path).map(|(_, earlier)| earlier), job) {
             (Some(Job::Edit(items)), Job::Edit(more)) => items.extend(more),
             (Some(earlier @ Job::Delete), job @ Job::Write(..)) => *earlier = job,
@@ -79,103 +79,101 @@ impl Batch {
 struct Part<'a> {
     target: &'a Target,
     job: &'a Job,
-    file: FileRef,
-    tracked: Held,
+    file: LockedFile,
 }
 
-enum Setback {
+/// Why one attempt at a batch wrote nothing.
+enum AttemptError {
     Refused(Box<Refusal>),
     /// Another process is writing to this file.
     Busy(PathBuf),
     /// Another process has just written to it.
-    Moved(PathBuf),
+    Changed(PathBuf),
 }
 
-impl From<Box<Refusal>> for Setback {
+impl From<Box<Refusal>> for AttemptError {
     fn from(refusal: Box<Refusal>) -> Self {
         Self::Refused(refusal)
     }
 }
 
-pub fn run(turn: &mut Turn, batch: &Batch) -> Refusable<Receipt> {
-    if (turn.caller.read_only || turn.daemon.config.read_only) && !turn.is_rehearsal {
-        let by = if turn.caller.read_only { "this client" } else { "the daemon" };
+pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
+    if (call.caller.read_only || call.daemon.config.read_only) && !call.is_dry_run {
+        let by = if call.caller.read_only { "this client" } else { "the daemon" };
         return Err(refuse(Code::READ_ONLY, format!("{by} is set to be read-only.")));
     }
-    turn.make_room_for_notices();
-    batch.jobs.values().for_each(|(target, _)| turn.await_memory(target));
-    let (began, blank) = (Instant::now(), blank_while_queued(turn, batch));
+    call.make_room_for_notices();
+    for (target, _) in batch.jobs.values() {
+        call.await_memory(target);
+    }
+    let clock = &call.daemon.clock;
+    let began = clock.instant();
     loop {
-        let locked = batch.jobs.values().map(|(target, job)| (target, job, turn.lock(target)));
         let mut parts: Vec<Part> =
-            locked.map(|(target, job, (file, tracked))| Part { target, job, file, tracked }).collect();
-        let outcome = match attempt(turn, &mut parts, batch, blank.as_ref()) {
+            batch.jobs.values().map(|(target, job)| Part { target, job, file: call.lock(target) }).collect();
+        let outcome = match attempt(call, &mut parts, batch) {
             Ok(receipt) => Ok(receipt),
-            Err(Setback::Refused(refusal)) => Err(refusal),
-            Err(Setback::Moved(_)) if began.elapsed() < PATIENCE => continue,
-            Err(Setback::Busy(_)) if began.elapsed() < PATIENCE => {
+            Err(AttemptError::Refused(refusal)) => Err(refusal),
+            Err(AttemptError::Changed(_)) if clock.elapsed(began) < PATIENCE => continue,
+            Err(AttemptError::Busy(_)) if clock.elapsed(began) < PATIENCE => {
                 drop(parts);
-                pause(began);
+                clock.back_off(began);
                 continue;
             }
-            Err(Setback::Busy(path) | Setback::Moved(path)) => {
+            Err(AttemptError::Busy(path) | AttemptError::Changed(path)) => {
                 let problem = "another process keeps it open for writing, or keeps changing it. Nothing was written; try again later.";
-                Err(refuse(Code::FILE_BUSY, format!("{}: {problem}", shown(turn, &path))))
+                Err(refuse(Code::FILE_BUSY, format!("{}: {problem}", shown(call, &path))))
             }
         };
-        parts.iter_mut().for_each(|part| turn.leave(part.target, &part.file, &mut part.tracked));
+        for part in parts {
+            call.close(part.target, part.file);
+        }
         return outcome;
     }
 }
 
-/// Agents that edit one file take turns, so whatever they can do beforehand shortens the queue.
-fn blank_while_queued(turn: &Turn, batch: &Batch) -> Option<Blank> {
-    let path = batch.jobs.keys().next().filter(|_| batch.jobs.len() == 1 && !turn.is_rehearsal)?;
-    turn.daemon.files.get(path)?.is_locked().then(|| Blank::beside(path))?
+fn shown(call: &AgentCall, path: &std::path::Path) -> readledger_proto::FilePath {
+    call.guard.workspace.relative(path).unwrap_or(path).into()
 }
 
-fn shown(turn: &Turn, path: &std::path::Path) -> readledger_proto::FilePath {
-    turn.guard.workspace.relative(path).unwrap_or(path).into()
-}
-
-fn attempt(turn: &mut Turn, parts: &mut [Part], batch: &Batch, blank: Option<&Blank>) -> Result<Receipt, Setback> {
-    let look = if turn.is_rehearsal { Look::Impatient } else { Look::Write };
+fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Receipt, AttemptError> {
+    let look = if call.is_dry_run { Look::AsItIs } else { Look::ToWrite };
     for part in parts.iter_mut() {
-        if turn.daemon.refresh(&part.file, &mut part.tracked, look) == Refreshed::BeingWritten {
-            return Err(Setback::Busy(part.file.path.clone()));
+        if call.daemon.refresh(&mut part.file, look) == Refreshed::BeingWritten {
+            return Err(AttemptError::Busy(part.target.path.clone()));
         }
     }
-    let plans = plan(turn, parts, batch.noun)?;
-    if !turn.is_rehearsal {
-        commit(turn, parts, &plans, blank)?;
+    let plans = plan(call, parts, batch.noun)?;
+    if !call.is_dry_run {
+        commit(call, parts, &plans)?;
     }
     // From here on the files are written, and nothing may refuse.
-    turn.room.bytes = turn.room.bytes.saturating_sub(batch.headings);
-    turn.room.lines = turn.room.lines.saturating_sub(parts.len());
-    let (count, time) = (parts.len(), now());
+    call.room.bytes = call.room.bytes.saturating_sub(batch.headings);
+    call.room.lines = call.room.lines.saturating_sub(parts.len());
+    let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
-    let files = receipts.filter_map(|(n, (part, plan))| receipt(turn, part, plan, time, count - n));
-    Ok(Receipt::new(files.collect(), turn.is_rehearsal))
+    let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
+    Ok(Receipt::new(files.collect(), call.is_dry_run))
 }
 
-fn plan(turn: &mut Turn, parts: &mut [Part], noun: Option<&str>) -> Refusable<Vec<Plan>> {
-    let config = &turn.daemon.config;
+fn plan(call: &mut AgentCall, parts: &mut [Part], noun: Option<&str>) -> Refusable<Vec<Plan>> {
+    let config = &call.daemon.config;
     let rules = Rules { spread_long_strings: config.spread_long_strings, max_bytes: config.max_file_bytes };
     let (mut plans, mut departed) = (BTreeMap::new(), BTreeMap::new());
     // A move's new path is planned from its old one.
     let mut order: Vec<usize> = (0..parts.len()).collect();
     order.sort_by_key(|&n| matches!(parts[n].job, Job::Arrive(_)));
     for n in order {
-        let Part { target, job, file, tracked } = &mut parts[n];
+        let Part { target, job, file } = &mut parts[n];
         let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_));
-        if !(may_be_new && tracked.unreadable == Some(Unreadable::Missing)) {
-            turn.guard.require_text(target, tracked).map_err(|refusal| match job {
+        if !(may_be_new && file.unreadable == Some(Unreadable::Missing)) {
+            call.guard.require_text(target, file).map_err(|refusal| match job {
                 Job::Edit(items) | Job::Depart(items, _) if !items.is_empty() => in_item(refusal, noun, items[0].index),
                 _ => refusal,
             })?;
         }
-        let head = tracked.history.head().clone();
-        let plan = turn.visit(file, tracked, |visit, room| match job {
+        let head = file.history.head().clone();
+        let plan = call.visit(file, |visit, room| match job {
             Job::Edit(items) => visit.plan(items, rules, room),
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
@@ -195,62 +193,56 @@ fn plan(turn: &mut Turn, parts: &mut [Part], noun: Option<&str>) -> Refusable<Ve
     Ok(plans.into_values().collect())
 }
 
-fn commit(turn: &Turn, parts: &[Part], plans: &[Plan], blank: Option<&Blank>) -> Result<(), Setback> {
+fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan]) -> Result<(), AttemptError> {
     let changed =
-        parts.iter().zip(plans).filter(|(part, plan)| plan.text().version() != part.tracked.history.head().version());
+        parts.iter().zip(plans).filter(|(part, plan)| plan.text().version() != part.file.history.head().version());
     let contents: Vec<_> =
-        changed.map(|(part, plan)| (part, plan, part.tracked.history.head().bytes(), plan.text().bytes())).collect();
-    let limit = turn.daemon.config.max_file_bytes;
+        changed.map(|(part, plan)| (part, plan, part.file.history.head().bytes(), plan.text().bytes())).collect();
+    let limit = call.daemon.config.max_file_bytes;
     if let Some((part, .., Some(after))) =
         contents.iter().find(|(.., after)| after.as_ref().is_some_and(|after| after.len() > limit))
     {
-        return Err(turn.guard.unreadable(part.target, &Unreadable::TooLarge(after.len() as u64)).into());
+        return Err(call.guard.unreadable(part.target, &Unreadable::TooLarge(after.len() as u64)).into());
     }
     let changes = contents.iter().map(|(part, plan, before, after)| Change {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
-        mode: part.tracked.mode.filter(|_| matches!(part.job, Job::Revert(_))),
-        hashes: Some((part.tracked.history.head().version().0, plan.text().version().0)),
-        blank,
-        ..Change::new(&part.file.path, before.as_deref(), after.as_deref())
+        mode: part.file.mode.filter(|_| matches!(part.job, Job::Revert(_))),
+        hashes: Some((part.file.history.head().version().0, plan.text().version().0)),
+        ..Change::new(&part.target.path, before.as_deref(), after.as_deref())
     });
-    contents.iter().for_each(|(part, ..)| part.file.expects_echo.store(true, SeqCst));
-    turn.daemon.committer.commit(&changes.collect::<Vec<_>>()).map_err(|error| match error {
-        CommitError::Busy(path) => Setback::Busy(path),
+    for (part, ..) in &contents {
+        part.file.entry.watch.expect_echo();
+    }
+    call.daemon.disk.commit(&changes.collect::<Vec<_>>()).map_err(|error| match error {
+        CommitError::Busy(path) => AttemptError::Busy(path),
         CommitError::Changed(path) => {
-            parts.iter().for_each(|part| part.file.suspect.store(true, SeqCst));
-            Setback::Moved(path)
+            for part in parts {
+                part.file.entry.watch.suspect();
+                part.file.entry.alert_readers();
+            }
+            AttemptError::Changed(path)
         }
         CommitError::ReadOnly(path) => {
-            refuse(Code::READ_ONLY, format!("{}: the file is read-only.", shown(turn, &path))).into()
+            refuse(Code::READ_ONLY, format!("{}: the file is read-only.", shown(call, &path))).into()
         }
         CommitError::Io { path, source } => {
-            refuse(Code::IO_ERROR, format!("{}: {source}. Nothing was written.", shown(turn, &path))).into()
+            refuse(Code::IO_ERROR, format!("{}: {source}. Nothing was written.", shown(call, &path))).into()
         }
     })
 }
 
 /// Records one file's plan, with its share of the room among the `left` files. The old path of a move has no receipt.
-fn receipt(turn: &mut Turn, part: &mut Part, plan: &Plan, time: Time, left: usize) -> Option<FileReceipt> {
-    let (before, after) = (part.tracked.history.head().version(), plan.text().version());
-    let (share, is_rehearsal) = (turn.room.bytes / left, turn.is_rehearsal);
-    let mut receipt: engine::Receipt = turn.visit(&part.file, &mut part.tracked, |visit, room| {
-        room.share(share, |room| if is_rehearsal { visit.preview(plan, room) } else { visit.record(plan, time, room) })
-    });
-    if !is_rehearsal && before != after {
-        let Part { file, tracked, .. } = part;
-        tracked.unreadable = (after == Version::ABSENT).then_some(Unreadable::Missing);
-        tracked.stamp = disk::stamp(&file.path).ok().flatten().map(|stamp| (stamp, false));
-        if let Job::Depart(_, to) = part.job {
-            tracked.note_move(to.clone());
-        }
-        turn.daemon.changed(file, tracked, &Author::Agent(turn.agent.name.clone()));
-        turn.daemon.journal_write(&turn.agent, file, tracked);
-        turn.agent.written.lock().insert(file.clone());
-        turn.daemon.alarm.note_growth(
-            if matches!(part.job, Job::Write(..)) { plan.text().weight() } else { 0 },
-            turn.daemon.config.memory_bytes,
-        );
-    }
+fn receipt(call: &mut AgentCall, part: &mut Part, plan: &Plan, time: Time, left: usize) -> Option<FileReceipt> {
+    let (before, after) = (part.file.history.head().version(), plan.text().version());
+    let share = call.room.bytes / left;
+    let mut receipt: engine::Receipt = if call.is_dry_run {
+        call.visit(&mut part.file, |visit, room| room.share(share, |room| visit.preview(plan, room)))
+    } else {
+        let moved_to = if let Job::Depart(_, to) = part.job { Some(to.as_path()) } else { None };
+        call.daemon.advance(&mut part.file, Cause::Write { agent: &call.agent.clone(), moved_to }, |file| {
+            call.visit(file, |visit, room| room.share(share, |room| visit.record(plan, time, room)))
+        })
+    };
     let effect = match part.job {
         Job::Depart(..) => return None,
         Job::Arrive(from) => Effect::Moved(from.shown.clone()),
@@ -261,30 +253,29 @@ fn receipt(turn: &mut Turn, part: &mut Part, plan: &Plan, time: Time, left: usiz
     };
     receipt.remarks.dedup();
     let remarks =
-        receipt.remarks.iter().enumerate().filter(|&(n, _)| turn.room.take(REMARK_BYTES) || (n == 0 && left == 1));
+        receipt.remarks.iter().enumerate().filter(|&(n, _)| call.room.take(REMARK_BYTES) || (n == 0 && left == 1));
     let remarks = remarks.map(|(_, remark)| remark.to_string()).collect();
     let (excerpt, removed) = (wire::excerpt(&part.target.shown, &receipt.excerpt), wire::lines(&receipt.removed));
     Some(FileReceipt::new(effect, excerpt, removed, receipt.lines_added as u32, receipt.lines_removed as u32, remarks))
 }
 
 /// The answer to a retry whose first try may have been applied by a daemon that has died.
-pub fn outcome_unknown(turn: &mut Turn, batch: Option<&Batch>) -> Box<Refusal> {
+pub fn outcome_unknown(call: &mut AgentCall, batch: Option<&Batch>) -> Box<Refusal> {
     let message = "the daemon restarted during this call, which may or may not have been applied. Check the current text before you repeat it.";
     let mut refusal = refuse(Code::OUTCOME_UNKNOWN, message);
     for (target, job) in batch.iter().flat_map(|batch| batch.jobs.values()) {
-        let (file, mut tracked) = turn.open(target);
+        let mut file = call.open(target);
         let items = if let Job::Edit(items) | Job::Depart(items, _) = job { &items[..] } else { &[] };
         let texts = items.iter().take(32).flat_map(|item| match &item.address {
             engine::Address::Text { old, .. } | engine::Address::Hunk { old, .. } => vec![item.new.as_str(), old],
             _ => vec![item.new.as_str()],
         });
-        if tracked.unreadable.is_none() && turn.room.take(wire::path_bytes(&target.shown)) {
-            let share = turn.room.bytes / 4;
-            let excerpt =
-                turn.visit(&file, &mut tracked, |visit, room| room.share(share, |room| visit.whereabouts(texts, room)));
+        if file.unreadable.is_none() && call.room.take(wire::path_bytes(&target.shown)) {
+            let share = call.room.bytes / 4;
+            let excerpt = call.visit(&mut file, |visit, room| room.share(share, |room| visit.whereabouts(texts, room)));
             refusal.excerpts.push(wire::excerpt(&target.shown, &excerpt));
         }
-        turn.leave(target, &file, &mut tracked);
+        call.close(target, file);
     }
     refusal
 }

@@ -1,16 +1,18 @@
 //! `edit`, `write`, `patch` and `undo`, each turned into a batch of jobs.
 
+use std::path::Path;
+
 use readledger_engine::patch::{self, Action};
 use readledger_engine::{self as engine, Direction, Item, Overwrite};
 use readledger_proto::refusal::Code;
 use readledger_proto::request::{Address, Edit, Patch, Undo, Write};
 
 use super::Refusable;
-use super::call::Turn;
+use super::call::AgentCall;
 use super::paths::Target;
 use super::transact::{Batch, Job};
 use super::wire::{in_item, refuse};
-use crate::state::FileRef;
+use crate::host::Kind;
 
 const MAX_ITEMS: usize = 10_000;
 
@@ -22,12 +24,12 @@ fn check_size(items: usize) -> Refusable<()> {
     }
 }
 
-pub fn edit(turn: &mut Turn, request: Edit) -> Refusable<Batch> {
-    turn.is_rehearsal = request.dry_run;
+pub fn edit(call: &mut AgentCall, request: Edit) -> Refusable<Batch> {
+    call.is_dry_run = request.dry_run;
     check_size(request.items.len())?;
     let mut batch = Batch::new((request.items.len() > 1).then_some("edit"));
     for (index, item) in request.items.into_iter().enumerate() {
-        let target = turn.guard.writable(&item.path).map_err(|refusal| in_item(refusal, batch.noun, index))?;
+        let target = call.guard.writable(&item.path).map_err(|refusal| in_item(refusal, batch.noun, index))?;
         let address = match item.address {
             Address::Text { old, all } => engine::Address::Text { old, all },
             Address::Lines { start, end } => engine::Address::Lines(start, end),
@@ -38,15 +40,15 @@ pub fn edit(turn: &mut Turn, request: Edit) -> Refusable<Batch> {
     Ok(batch)
 }
 
-pub fn write(turn: &mut Turn, request: Write) -> Refusable<Batch> {
-    turn.is_rehearsal = request.dry_run;
+pub fn write(call: &mut AgentCall, request: Write) -> Refusable<Batch> {
+    call.is_dry_run = request.dry_run;
     let (mut batch, overwrite) = (Batch::new(None), if request.force { Overwrite::Forced } else { Overwrite::IfHeld });
-    batch.add(turn.guard.writable(&request.path)?, Job::Write(request.content, overwrite))?;
+    batch.add(call.guard.writable(&request.path)?, Job::Write(request.content, overwrite))?;
     Ok(batch)
 }
 
-pub fn patch(turn: &mut Turn, request: Patch) -> Refusable<Batch> {
-    turn.is_rehearsal = request.dry_run;
+pub fn patch(call: &mut AgentCall, request: Patch) -> Refusable<Batch> {
+    call.is_dry_run = request.dry_run;
     let sections =
         patch::parse(&request.text).map_err(|malformed| refuse(Code::INVALID_PATCH, malformed.to_string()))?;
     check_size(
@@ -57,15 +59,15 @@ pub fn patch(turn: &mut Turn, request: Patch) -> Refusable<Batch> {
     )?;
     let mut batch = Batch::new(Some("hunk"));
     for section in sections {
-        let target = turn.guard.writable(&section.path.as_str().into())?;
-        let takes_away = |job| refuse_link(turn, &section.path).map(|()| job);
+        let target = call.guard.writable(&section.path.as_str().into())?;
+        let takes_away = |job| refuse_link(call, &section.path).map(|()| job);
         match section.action {
             Action::Add(content) => batch.add(target, Job::Write(content, Overwrite::IfHeld))?,
             Action::Delete => batch.add(target, takes_away(Job::Delete)?)?,
-            Action::Update { move_to, hunks } => match move_to.map(|to| turn.guard.writable(&to.into())).transpose()? {
+            Action::Update { move_to, hunks } => match move_to.map(|to| call.guard.writable(&to.into())).transpose()? {
                 Some(to) if to.path != target.path => {
                     batch.add(target.clone(), takes_away(Job::Depart(hunks, to.path.clone()))?)?;
-                    batch.add(to, Job::Arrive(target))?;
+                    batch.add(to, Job::Arrive((*target).clone()))?;
                 }
                 _ => batch.add(target, Job::Edit(hunks))?,
             },
@@ -75,61 +77,59 @@ pub fn patch(turn: &mut Turn, request: Patch) -> Refusable<Batch> {
 }
 
 /// Every other operation goes through a symlink, but deleting or moving what it points to is never what was meant.
-fn refuse_link(turn: &Turn, path: &str) -> Refusable<()> {
-    match turn.guard.workspace.root.join(path).is_symlink() {
-        true => Err(refuse(
-            Code::NOT_TEXT,
-            format!("{} is a symlink, which a patch cannot delete or move.", path.escape_debug()),
-        )),
-        false => Ok(()),
+fn refuse_link(call: &AgentCall, path: &str) -> Refusable<()> {
+    if call.daemon.disk.kind(&call.guard.workspace.root.join(path)) == Some(Kind::Symlink) {
+        let problem = format!("{} is a symlink, which a patch cannot delete or move.", path.escape_debug());
+        return Err(refuse(Code::NOT_TEXT, problem));
     }
+    Ok(())
 }
 
 /// The path that goes with `target`, if the call to revert moved it. Reverting one end alone would lose the file.
-fn other_end_of_move(turn: &Turn, target: &Target, direction: Direction) -> Option<Target> {
-    let next = |file: &FileRef| {
-        let tracked = file.lock()?;
-        let (_, call) = tracked.ledgers.get(&turn.agent.name)?.next_to(direction)?;
-        Some((call, tracked.moves.iter().map(|step| step.to.clone()).collect::<Vec<_>>()))
+fn other_end_of_move(call: &AgentCall, target: &Target, direction: Direction) -> Option<Target> {
+    let next = |path: &Path| {
+        let file = call.daemon.files.lock(path)?;
+        let (_, made_by) = file.ledgers.get(&call.agent.name)?.next_to(direction)?;
+        Some((made_by, file.moves.iter().map(|step| step.to.clone()).collect::<Vec<_>>()))
     };
-    let (call, went_to) = next(&turn.daemon.files.get(&target.path)?)?;
-    let written: Vec<FileRef> = turn.agent.written.lock().iter().cloned().collect();
-    let is_other_end = |file: &&FileRef| {
-        next(file).is_some_and(|(its_call, its)| {
-            its_call == call && (went_to.contains(&file.path) || its.contains(&target.path))
+    let (made_by, went_to) = next(&target.path)?;
+    let is_other_end = |path: &Path| {
+        next(path).is_some_and(|(its_call, its)| {
+            its_call == made_by && (went_to.iter().any(|to| to == path) || its.contains(&target.path))
         })
     };
-    turn.guard.admit(&written.iter().find(is_other_end)?.path)
+    call.guard.admit(call.agent.written_files().iter().find(|path| is_other_end(path))?)
 }
 
-pub fn undo(turn: &mut Turn, request: Undo) -> Refusable<Batch> {
+pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
     let direction = if request.redo { Direction::Redo } else { Direction::Undo };
     let mut batch = Batch::new(None);
     if let Some(path) = &request.path {
-        let target = turn.guard.writable(path)?;
-        for half in other_end_of_move(turn, &target, direction).into_iter().chain([target]) {
-            batch.add(half, Job::Revert(direction))?;
+        let target = call.guard.writable(path)?;
+        if let Some(other_end) = other_end_of_move(call, &target, direction) {
+            batch.add(call.guard.allow_writing(other_end)?, Job::Revert(direction))?;
         }
+        batch.add(target, Job::Revert(direction))?;
         return Ok(batch);
     }
-    let written: Vec<_> = turn.agent.written.lock().iter().cloned().collect();
-    let candidates = written.iter().filter_map(|file| {
-        let target = turn.guard.admit(&file.path)?;
+    let written = call.agent.written_files();
+    let candidates = written.iter().filter_map(|path| {
+        let target = call.guard.admit(path)?;
         // Only a look at the file tells whether the write has been overwritten.
-        let (file, mut tracked) = if request.redo { turn.open(&target) } else { turn.lock(&target) };
+        let mut file = if request.redo { call.open(&target) } else { call.lock(&target) };
         if request.redo {
-            turn.visit(&file, &mut tracked, |_, _| ());
+            call.visit(&mut file, |_, _| ());
         }
-        let (rank, call) = tracked.ledgers.get(&turn.agent.name)?.next_to(direction)?;
-        Some((rank, call, target))
+        let (rank, made_by) = file.ledgers.get(&call.agent.name)?.next_to(direction)?;
+        Some((rank, made_by, target))
     });
     let candidates: Vec<(_, _, Target)> = candidates.collect();
     let Some(&(_, last, _)) = candidates.iter().max_by_key(|(rank, ..)| *rank) else {
         let cause = if request.redo { engine::Cause::NothingToRedo } else { engine::Cause::NothingToUndo };
         return Err(refuse(Code::NOTHING_TO_UNDO, cause.to_string()));
     };
-    for (.., target) in candidates.into_iter().filter(|(_, call, _)| *call == last) {
-        batch.add(target, Job::Revert(direction))?;
+    for (.., target) in candidates.into_iter().filter(|(_, made_by, _)| *made_by == last) {
+        batch.add(call.guard.allow_writing(target)?, Job::Revert(direction))?;
     }
     Ok(batch)
 }

@@ -21,10 +21,10 @@ pub struct Claim {
 
 impl Claim {
     /// The claim as someone who works in `root` is told of it. One on a folder above the root is on all of it.
-    pub fn seen_from(&self, root: &Path) -> Option<Claimed> {
+    pub fn seen_from(&self, root: &Path, now: Time) -> Option<Claimed> {
         let whole = root.starts_with(&self.path).then_some(Path::new("."));
         let path = whole.or(self.path.strip_prefix(root).ok())?;
-        let seconds = self.expires.0.saturating_sub(super::now().0).div_ceil(1000);
+        let seconds = self.expires.0.saturating_sub(now.0).div_ceil(1000);
         Some(Claimed::new(path.into(), self.agent.to_string(), self.note.clone(), seconds as u32))
     }
 }
@@ -34,8 +34,8 @@ pub struct Claims(RwLock<Vec<Claim>>);
 
 impl Claims {
     /// Adds or renews claims, unless there would be too many.
-    pub fn add(&self, new: &[Claim]) -> bool {
-        let (mut claims, now) = (self.0.write(), super::now());
+    pub fn add(&self, new: &[Claim], now: Time) -> bool {
+        let mut claims = self.0.write();
         let renewed: foldhash::HashSet<_> = new.iter().map(|claim| (&*claim.agent, &*claim.path)).collect();
         let is_renewed = |old: &Claim| renewed.contains(&(&*old.agent, &*old.path));
         claims.retain(|claim| claim.expires > now);
@@ -51,11 +51,11 @@ impl Claims {
         self.0.write().extract_if(.., |claim| chosen(claim)).collect()
     }
 
-    pub fn any(&self, chosen: impl Fn(&Claim) -> bool) -> bool {
-        self.0.read().iter().any(|claim| chosen(claim) && claim.expires > super::now())
+    pub fn any(&self, now: Time, chosen: impl Fn(&Claim) -> bool) -> bool {
+        self.0.read().iter().any(|claim| chosen(claim) && claim.expires > now)
     }
 
-    pub fn in_force(&self, chosen: impl Fn(&Claim) -> bool) -> Vec<Claim> {
-        self.0.read().iter().filter(|claim| chosen(claim) && claim.expires > super::now()).cloned().collect()
+    pub fn in_force(&self, now: Time, chosen: impl Fn(&Claim) -> bool) -> Vec<Claim> {
+        self.0.read().iter().filter(|claim| chosen(claim) && claim.expires > now).cloned().collect()
     }
 }

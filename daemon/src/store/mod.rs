@@ -6,29 +6,25 @@
 //!
 //! No failure here fails a request. The daemon goes on in memory, and says so in `status`.
 
+mod files;
 mod journal;
+mod migrations;
 mod opening;
 mod records;
-mod schema;
 
 use std::fs;
-use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use journal::Journal;
 use opening::OpenError;
 pub use opening::{Contents, Ending};
 use parking_lot::Mutex;
-use readledger_engine::Generation;
-use records::AgentRow;
-pub use records::{FileRow, StoredFile};
-pub use records::{Written, bytes_of, path_of};
+use readledger_engine::{Generation, Time};
+pub use records::{AgentRecord, AgentRow, FileRecord, FileUpdate, StoredFile, Written, bytes_of, path_of};
 use rusqlite::{Connection, Transaction};
-
-use crate::state::Mind;
 
 const FILE_NAME: &str = "store.sqlite";
 /// An empty file, which a full disk still allows. It says that a daemon ran without recording what it did.
@@ -50,7 +46,8 @@ pub struct Store {
 
 impl Store {
     /// A store that was set aside as corrupt is deleted once it is older than `keep`, as its text would have expired.
-    pub fn open(state: &Path, keep: Duration) -> (Self, Contents) {
+    /// `entropy` must differ from one start to the next.
+    pub fn open(state: &Path, keep: Duration, entropy: u64) -> (Self, Contents) {
         let (path, marker) = (state.join(FILE_NAME), state.join(UNRECORDED));
         let aside = path.with_extension("corrupt");
         if aside
@@ -61,15 +58,19 @@ impl Store {
             drop(fs::remove_file(&aside));
         }
         // Where generations are lost, new ones are picked from far enough away that a clash is unlikely.
-        let leap = 1000 + (std::hash::RandomState::new().hash_one(0) % 9000) as u32;
+        let leap = 1000 + (entropy % 9000) as u32;
         let (mut opened, mut warning) = (opening::open(&path, marker.exists().then_some(leap)), None);
-        if let Err(OpenError::Corrupt(problem)) = &opened {
-            warning = Some(format!("the store was corrupt ({problem}) and was set aside as {}", aside.display()));
-            drop(fs::rename(&path, &aside));
-            ["sqlite-wal", "sqlite-shm"].iter().for_each(|log| drop(fs::remove_file(path.with_extension(log))));
+        if let Err(OpenError::Corrupt(problem)) = &opened
+            && fs::rename(&path, &aside).is_ok()
+        {
+            let text = format!("the store was corrupt ({problem}) and was set aside as {}", aside.display());
+            tracing::warn!("{text}");
+            warning = Some(text);
+            for log in ["sqlite-wal", "sqlite-shm"] {
+                drop(fs::remove_file(path.with_extension(log)));
+            }
             opened = opening::open(&path, Some(leap));
         }
-        warning.iter().for_each(|warning| tracing::warn!("{warning}"));
         let mut store = Self {
             journal: Journal::new(state),
             path,
@@ -124,8 +125,8 @@ impl Store {
     }
 
     /// Records that an agent exists, and returns the generation of its ids.
-    pub fn enrol(&self, name: &str) -> Generation {
-        let record = records::write_agent(&Mind::new(Generation::default()), &[]);
+    pub fn enrol(&self, name: &str, now: Time) -> Generation {
+        let record = records::seal(&AgentRecord { context_from: 1, active: now.0, ..AgentRecord::default() });
         let sql = "INSERT INTO agents SELECT ?1, floor, ?2 FROM meta WHERE true
                    ON CONFLICT DO UPDATE SET record = excluded.record RETURNING generation";
         let stored = self.write(|transaction| transaction.query_row(sql, (name, record), |row| row.get(0)));
@@ -133,12 +134,12 @@ impl Store {
     }
 
     /// Records generations before they are used.
-    pub fn reserve_generations(&self, raised: &[(Arc<str>, u32)]) {
+    pub fn reserve_generations(&self, raised: &[(Arc<str>, Generation)]) {
         if !raised.is_empty() {
             self.write(|transaction| {
                 let mut update =
                     transaction.prepare("UPDATE agents SET generation = max(generation, ?2) WHERE name = ?1")?;
-                raised.iter().try_for_each(|(name, generation)| update.execute((&**name, generation)).map(drop))
+                raised.iter().try_for_each(|(name, generation)| update.execute((&**name, generation.0)).map(drop))
             });
         }
     }
@@ -160,20 +161,21 @@ impl Store {
             self.write(|transaction| {
                 let mut update = transaction
                     .prepare("UPDATE agents SET generation = max(generation, ?2), record = ?3 WHERE name = ?1")?;
-                rows.iter().try_for_each(|(name, mind, claims)| {
-                    update.execute((&**name, mind.generation.0, records::write_agent(mind, claims))).map(drop)
+                rows.iter().try_for_each(|row| {
+                    update.execute((&*row.name, row.generation.0, records::seal(&row.record))).map(drop)
                 })
             });
         }
     }
 
-    /// Replaces or deletes what is stored for some files.
-    pub fn put_files(&self, rows: &[(&Path, Option<FileRow>)]) {
-        if !rows.is_empty() {
-            self.write(|transaction| {
-                rows.iter().try_for_each(|(path, row)| put_file(transaction, bytes_of(path), row.as_ref()))
-            });
+    /// Applies updates in one transaction, and returns the bytes that each file then takes.
+    pub fn put_files(&self, updates: &[(&Path, FileUpdate)]) -> Option<Vec<usize>> {
+        if updates.is_empty() {
+            return Some(Vec::new());
         }
+        self.write(|transaction| {
+            updates.iter().map(|(path, update)| files::put(transaction, bytes_of(path), update)).collect()
+        })
     }
 
     /// Marks the store as complete, and folds its log into it.
@@ -181,25 +183,4 @@ impl Store {
         self.write(|transaction| transaction.execute("UPDATE meta SET running = 0", []));
         *self.connection.lock() = Err("the daemon is stopping".to_owned());
     }
-}
-
-fn put_file(transaction: &Transaction, path: &[u8], row: Option<&FileRow>) -> rusqlite::Result<()> {
-    let mut query = transaction.prepare_cached("SELECT hash FROM uses WHERE path = ?1")?;
-    let stored: HashSet<[u8; 32]> = query.query_map([path], |found| found.get(0))?.collect::<Result<_, _>>()?;
-    let wanted: HashMap<[u8; 32], _> =
-        row.iter().flat_map(|row| &row.versions).map(|text| (text.version().0, text)).collect();
-    for (hash, text) in wanted.iter().filter(|(hash, _)| !stored.contains(*hash)) {
-        transaction
-            .prepare_cached("INSERT OR IGNORE INTO versions VALUES (?1, ?2)")?
-            .execute((hash, text.bytes().as_deref()))?;
-        transaction.prepare_cached("INSERT INTO uses VALUES (?1, ?2)")?.execute((path, hash))?;
-    }
-    for hash in stored.iter().filter(|hash| !wanted.contains_key(*hash)) {
-        transaction.prepare_cached("DELETE FROM uses WHERE path = ?1 AND hash = ?2")?.execute((path, hash))?;
-    }
-    match row {
-        Some(row) => transaction.prepare_cached("REPLACE INTO files VALUES (?1, ?2)")?.execute((path, &row.record)),
-        None => transaction.prepare_cached("DELETE FROM files WHERE path = ?1")?.execute([path]),
-    }
-    .map(drop)
 }

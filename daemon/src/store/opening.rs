@@ -6,12 +6,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use foldhash::HashMap;
-use readledger_engine::Version;
+use readledger_engine::{Generation, Version};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use super::records::{self, AgentRow, StoredFile};
-use super::schema;
+use super::{files, migrations};
 
 /// How the daemon that last had the store ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,12 @@ pub struct Contents {
 pub enum OpenError {
     #[error("it has format {0}, from a newer readledger, and is left untouched; upgrade to use it")]
     Newer(u32),
+    #[error("it belongs to another program, and is left untouched; move it away to have a store made")]
+    Foreign,
+    #[error(
+        "it cannot be upgraded from format {from} ({problem}), and is left untouched; move it away to start afresh"
+    )]
+    Migration { from: u32, problem: String },
     #[error("{0}")]
     Corrupt(String),
     #[error("{0}")]
@@ -63,21 +69,36 @@ pub fn open(path: &Path, unrecorded: Option<u32>) -> Result<(Connection, Content
     file.and_then(|file| file.take(100).read_to_end(&mut header))
         .map_err(|error| OpenError::Unusable(error.to_string()))?;
     let refuse_newer = |format: Option<u32>| {
-        format.filter(|&format| format > schema::FORMAT).map(OpenError::Newer).map_or(Ok(()), Err)
+        format.filter(|&format| format > migrations::FORMAT).map(OpenError::Newer).map_or(Ok(()), Err)
     };
-    refuse_newer(schema::format_in_header(&header))?;
+    refuse_newer(migrations::format_in_header(&header))?;
     let mut connection = Connection::open(path)?;
     // A newer format may stand only in the log so far, and closing would then fold that into the store.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    refuse_newer(Some(schema::format_of(&connection)?))?;
+    let format = migrations::format_of(&connection)?;
+    refuse_newer(Some(format))?;
+    if !migrations::is_ours(&connection)? {
+        return Err(OpenError::Foreign);
+    }
     // Checksums cover the records, but not the keys and indexes, whose damage would otherwise fail every later write.
     let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     if verdict != "ok" {
         return Err(OpenError::Corrupt(verdict.lines().last().unwrap_or_default().to_owned()));
     }
+    if format == 0 {
+        connection.execute_batch("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;")?;
+    }
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 4194304;
+         PRAGMA cache_size = -1024;",
+    )?;
+    migrations::run(&mut connection, format).map_err(|error| match format {
+        0 => OpenError::Unusable(error.to_string()),
+        from => OpenError::Migration { from, problem: error.to_string() },
+    })?;
+    connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    schema::migrate(&mut connection)?;
 
     let transaction = connection.transaction()?;
     let was_running: bool = transaction.query_row("SELECT running FROM meta", [], |row| row.get(0))?;
@@ -98,21 +119,10 @@ fn read(connection: &Connection, ending: Ending) -> Result<Contents, OpenError> 
     let mut query = connection.prepare("SELECT name, generation, record FROM agents WHERE record IS NOT NULL")?;
     for row in query.query_map([], |row| <(String, u32, Vec<u8>)>::try_from(row))? {
         let (name, generation, record) = row?;
-        contents
-            .agents
-            .push(records::read_agent(name.into(), generation, &record).ok_or_else(|| damaged("an agent's record"))?);
+        let record = records::unseal(&record).ok_or_else(|| damaged("an agent's record"))?;
+        contents.agents.push(AgentRow { name: name.into(), generation: Generation(generation), record });
     }
-    let mut query = connection.prepare(
-        "SELECT path, record,
-            (SELECT coalesce(sum(length(bytes)), 0) FROM uses JOIN versions USING (hash) WHERE uses.path = files.path)
-         FROM files",
-    )?;
-    for row in query.query_map([], |row| <(Vec<u8>, Vec<u8>, u32)>::try_from(row))? {
-        let (path, record, size) = row?;
-        contents
-            .files
-            .push(records::read_file(path, &record, size as usize).ok_or_else(|| damaged("a file's record"))?);
-    }
+    contents.files = files::read_all(connection)?.ok_or_else(|| damaged("a file's record"))?;
     let mut query = connection.prepare("SELECT hash, bytes FROM versions")?;
     for row in query.query_map([], |row| <([u8; 32], Vec<u8>)>::try_from(row))? {
         let (hash, bytes) = row?;

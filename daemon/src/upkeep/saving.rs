@@ -1,179 +1,132 @@
-//! Between memory and the store.
+//! From memory to the store.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
-use foldhash::HashMap;
-use readledger_engine::{Encoding, History, Language, Ledger, Text, Time, Version};
+use readledger_engine::Time;
 
-use crate::state::{Agent, Chore, Daemon, FileRef, Look, Tracked, now};
-use crate::store::{Contents, Ending, FileRow, StoredFile, Written, bytes_of, path_of};
+use super::eviction;
+use crate::state::{Agent, LockedFile, PathKey, Unsaved, Weight};
+use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, bytes_of};
+use crate::tracker::Daemon;
 
 /// How many files go in one transaction, between which an agent's first request can have the store.
 const BATCH: usize = 128;
-const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
-impl Daemon {
-    /// Notes the last step of a file's history, which an agent has just made.
-    pub fn journal_write(&self, agent: &Agent, file: &FileRef, tracked: &Tracked) {
-        // Even the digest of a short secret could be guessed.
-        if !self.has_secret_name(file, tracked) {
-            let (added, removed) = tracked.history.trace_of_last_step();
-            let (root, path) = (bytes_of(&tracked.workspace.root).to_vec(), bytes_of(&file.path).to_vec());
-            self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, added, removed });
-        }
-    }
+#[derive(Default)]
+pub struct Saver {
+    /// Agents that have been idle since before this are in the store as they are.
+    saved_until: Time,
+}
 
-    pub fn is_secret(&self, file: &FileRef, tracked: &Tracked) -> bool {
-        self.has_secret_name(file, tracked) || tracked.history.has_ever_held(PRIVATE_KEY)
-    }
-
-    fn has_secret_name(&self, file: &FileRef, tracked: &Tracked) -> bool {
-        // A glob with a slash in it is written from the root, and `.ssh/` may lie above it.
-        let names = [Some(file.path.as_path()), tracked.workspace.relative(&file.path)];
-        names.into_iter().flatten().any(|name| self.config.secrets.matches(name))
+impl Saver {
+    /// Saves what has changed.
+    pub fn save(&mut self, daemon: &Daemon) {
+        daemon.store.journal.around_save(|| {
+            let (began, unsaved) = (daemon.clock.now(), daemon.files.unsaved());
+            let mut agents = daemon.agents.all();
+            agents.retain(|agent| agent.session.lock().active >= self.saved_until);
+            daemon.store.put_agents(&agents.iter().map(|agent| agent_row(daemon, agent)).collect::<Vec<_>>());
+            self.saved_until = began;
+            for paths in unsaved.chunks(BATCH) {
+                Batch { daemon, paths }.save();
+            }
+        });
     }
 }
 
-/// Saves the files that have changed, and the agents that have been active since `saved_until`.
-pub fn save(daemon: &Daemon, saved_until: &mut Time) {
-    daemon.store.journal.around_save(|| {
-        let (began, dirty) = (now(), std::mem::take(&mut *daemon.files.dirty.lock()));
-        let mut agents = daemon.agents.all();
-        agents.retain(|agent| agent.mind.lock().active >= *saved_until);
-        save_agents(daemon, &agents);
-        *saved_until = began;
-        for batch in dirty.chunks(BATCH) {
-            let rows: Vec<_> =
-                batch.iter().filter_map(|file| Some((file.path.as_path(), row(daemon, file)?))).collect();
-            daemon.store.put_files(&rows);
-        }
-    });
-}
-
-pub(super) fn save_agents(daemon: &Daemon, agents: &[Arc<Agent>]) {
-    let row = |agent: &Arc<Agent>| {
-        (agent.name.clone(), agent.mind.lock().clone(), daemon.claims.in_force(|claim| claim.agent == agent.name))
+fn agent_row(daemon: &Daemon, agent: &Agent) -> AgentRow {
+    let claims = daemon.claims.in_force(daemon.clock.now(), |claim| claim.agent == agent.name);
+    let session = agent.session.lock();
+    let record = AgentRecord {
+        last_call: session.last_call.0,
+        served: session.served,
+        context_from: session.context_from.0,
+        labels: session.labels.iter().map(|(call, label)| (call.0, label.to_string())).collect(),
+        roots: session.roots.iter().map(|(root, branch)| (bytes_of(root).to_vec(), branch.clone())).collect(),
+        active: session.active.0,
+        claims: claims.into_iter().map(|claim| (bytes_of(&claim.path).to_vec(), claim.note, claim.expires.0)).collect(),
     };
-    daemon.store.put_agents(&agents.iter().map(row).collect::<Vec<_>>());
+    AgentRow { name: agent.name.clone(), generation: session.generation, record }
 }
 
-/// What the store should hold for a file, which may be nothing. There is no answer for an evicted file.
-fn row(daemon: &Daemon, file: &FileRef) -> Option<Option<FileRow>> {
-    let mut tracked = file.lock()?;
-    tracked.is_dirty = false;
-    if tracked.ledgers.is_empty() {
-        daemon.files.evict(file, &mut tracked);
-        return Some(None);
+/// Files that are saved in one transaction.
+struct Batch<'a> {
+    daemon: &'a Daemon,
+    paths: &'a [PathKey],
+}
+
+impl Batch<'_> {
+    fn save(self) {
+        let files = &self.daemon.files;
+        let updates = self.paths.iter().filter_map(|path| Some((&**path, update(self.daemon, files.lock(path)?))));
+        let updates: Vec<_> = updates.collect();
+        let sizes = self.daemon.store.put_files(&updates).unwrap_or_else(|| vec![0; updates.len()]);
+        for ((path, _), disk) in updates.iter().zip(sizes) {
+            if let Some(mut file) = files.lock(path) {
+                let weight = Weight { disk, ..file.weight() };
+                files.set_weight(&mut file, weight);
+            }
+        }
     }
-    let row = (!daemon.is_secret(file, &tracked) && daemon.store.is_working()).then(|| FileRow::of(&tracked));
-    // One file must not push all the others out.
-    let row = row.filter(|row| row.size() <= daemon.config.disk_bytes / 2);
+}
+
+impl Drop for Batch<'_> {
+    /// A panic over one file must not leave the others counted as saved.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for entry in self.paths.iter().filter_map(|path| self.daemon.files.get(path)) {
+                if let Some(mut file) = entry.lock() {
+                    self.daemon.mark_unsaved(&mut file);
+                }
+            }
+        }
+    }
+}
+
+/// What brings the store up to date for a file. One that has no ledgers also leaves memory.
+fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
+    let unsaved = daemon.files.take_unsaved(&mut file);
+    if file.ledgers.is_empty() {
+        daemon.files.remove(file);
+        return FileUpdate::Remove;
+    }
     // It may have changed again since this round weighed it.
-    let weight = (super::eviction::weigh(&tracked), row.as_ref().map_or(0, FileRow::size));
-    daemon.files.set_weight(&mut tracked, weight);
-    Some(row)
-}
-
-pub fn close(daemon: &Daemon) {
-    save(daemon, &mut now());
-    super::eviction::keep_caps(daemon);
-    // The ids of a file that is not stored must not come round again.
-    let mut unsaved = BTreeSet::new();
-    for tracked in daemon.files.all().iter().filter_map(FileRef::lock).filter(|tracked| tracked.weight.1 == 0) {
-        unsaved.extend(tracked.ledgers.keys().cloned());
+    daemon.files.weigh(&mut file);
+    let (history, used) = (&file.history, file.used);
+    if let Unsaved::Ledgers(names) = unsaved
+        && is_stored(&file)
+    {
+        let saved = |name: Arc<str>| (name.clone(), file.ledgers.get(&name).map(|ledger| ledger.save(history)));
+        return FileUpdate::Ledgers { used, ledgers: names.into_iter().map(saved).collect() };
     }
-    unsaved.iter().filter_map(|name| daemon.agents.get(name)).for_each(|agent| agent.mind.lock().generation.0 += 1);
-    save(daemon, &mut Time::default());
-    daemon.store.close();
-}
-
-/// Fills a new daemon from the store. Every file is suspect, so what changed meanwhile is in each agent's first reply.
-pub fn restore(daemon: &Daemon, contents: Contents) {
-    let Contents { ending, agents, files, mut versions } = contents;
-    for (name, mut mind, claims) in agents {
-        if ending == Ending::Crash {
-            mind.forget_all();
-        }
-        mind.roots.iter().for_each(|(root, _)| daemon.workspaces.entry(root).note_use(mind.active));
-        daemon.agents.add(Agent::new(name, mind));
-        daemon.claims.add(&claims);
+    // One file must not push all the others out.
+    let is_too_large = history.weight() > daemon.config.disk_bytes / 2;
+    if is_too_large || !daemon.store.is_working() || daemon.is_secret(&file) {
+        return FileUpdate::Remove;
     }
-    let mut lost = BTreeSet::new();
-    for stored in files {
-        let readers: Vec<String> = stored.ledgers.iter().map(|(name, _)| name.clone()).collect();
-        let path = stored.path.clone();
-        if restore_file(daemon, stored, &mut versions, ending).is_none() {
-            tracing::warn!("the stored ledgers of {} do not fit together and are dropped", path.display());
-            daemon.store.put_files(&[(&path, None)]);
-            lost.extend(readers);
-        }
-    }
-    let lost: Vec<Arc<Agent>> = lost.iter().filter_map(|name| daemon.agents.get(name)).collect();
-    super::eviction::raise_generations(daemon, &lost);
-    if ending == Ending::Crash {
-        recover_writes(daemon);
-    }
-}
-
-/// Has each agent watch over the lines that it wrote after the last save.
-fn recover_writes(daemon: &Daemon) {
-    let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
-    for Written { agent, root, path, added, removed } in daemon.store.journal.read() {
-        let lines = standing.entry((path, root, agent)).or_default();
-        lines.retain(|line| !removed.contains(line));
-        lines.extend(added);
-    }
-    for ((path, root, name), lines) in standing {
-        let Some(agent) = daemon.agents.get(&name) else { continue };
-        let workspace = daemon.workspaces.entry(&path_of(root));
-        workspace.note_use(now());
-        let (file, mut held) = daemon.files.lock(&path_of(path), &workspace);
-        let tracked = &mut *held;
-        // This look does not wait for a writer, so it always leaves the history current.
-        let _ = daemon.refresh(&file, tracked, Look::Impatient);
-        let saved = tracked.ledgers.remove(&agent.name);
-        let mut ledger = saved.map_or_else(|| Ledger::new(&mut tracked.history), |ledger| *ledger);
-        ledger.recover_writes(&mut tracked.history, &lines);
-        file.remove_reader(tracked, &agent);
-        file.add_reader(tracked, &agent, ledger);
-        file.alert_readers();
-        daemon.mark_dirty(&file, tracked);
-    }
-}
-
-fn restore_file(
-    daemon: &Daemon,
-    stored: StoredFile,
-    versions: &mut HashMap<Version, Vec<u8>>,
-    ending: Ending,
-) -> Option<()> {
-    let fetch = |version, encoding: Encoding| {
-        let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
-        daemon.files.version(version, decode).ok()
+    let (saved_history, versions) = history.save();
+    let record = FileRecord {
+        root: bytes_of(&file.workspace.root).to_vec(),
+        mode: file.mode,
+        moves: file.moves.iter().map(|step| (step.time.0, bytes_of(&step.to).to_vec())).collect(),
+        history: saved_history,
     };
-    let mut history = History::restore(stored.history, Language::of(&stored.path), fetch)?;
-    let ledgers = stored.ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
-    let ledgers: Vec<_> =
-        ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
+    let ledgers = file.ledgers.iter().map(|(name, ledger)| (name.clone(), ledger.save(history))).collect();
+    FileUpdate::Replace { record, versions, used, ledgers }
+}
 
-    let workspace = daemon.workspaces.entry(&stored.root);
-    workspace.note_use(stored.used);
-    let (file, mut tracked) = daemon.files.lock(&stored.path, &workspace);
-    (tracked.history, tracked.is_new, tracked.used, tracked.mode) = (history, false, stored.used, stored.mode);
-    tracked.moves = stored.moves;
-    for (agent, mut ledger) in ledgers {
-        if ending == Ending::Crash {
-            ledger.distrust();
-        }
-        file.add_reader(&mut tracked, &agent, ledger);
-    }
-    let weight = (super::eviction::weigh(&tracked), stored.size);
-    daemon.files.set_weight(&mut tracked, weight);
-    if ending == Ending::Crash || tracked.ledgers.is_empty() {
-        daemon.mark_dirty(&file, &mut tracked);
-    }
-    daemon.inbox.schedule(Chore::File(file), Duration::ZERO);
-    Some(())
+fn is_stored(file: &LockedFile) -> bool {
+    file.weight().disk > 0
+}
+
+/// Saves everything, and marks the store as complete.
+pub fn close(daemon: &Daemon) {
+    Saver::default().save(daemon);
+    eviction::keep_caps(daemon);
+    // The ids of a file that is not stored must not come round again.
+    let mut unstored = daemon.files.all();
+    unstored.retain(|entry| entry.lock().is_some_and(|file| !is_stored(&file)));
+    eviction::drop_files(daemon, unstored);
+    Saver::default().save(daemon);
+    daemon.store.close();
 }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use readledger_engine::{Author, Version};
+use readledger_engine::{Author, Time, Version};
 use readledger_proto::frame;
 use readledger_proto::notice::{self, Moved};
 use readledger_proto::oversight::{Event, FileEvent};
 use slab::Slab;
 
-use super::{File, Tracked};
 use crate::server::{Backlog, Outbox};
+use crate::state::LockedFile;
 
 /// The most events that wait for one subscriber.
 const QUEUE: usize = 8192;
@@ -92,18 +92,18 @@ impl Feed {
         self.publish(|_| Some(Event::Resync));
     }
 
-    pub fn file_changed(&self, file: &File, tracked: &Tracked, author: &Author) {
+    pub fn file_changed(&self, file: &LockedFile, author: &Author, now: Time) {
         if !self.has_subscribers() {
             return;
         }
-        let stale = tracked.ledgers.iter().filter(|(_, ledger)| ledger.has_news(&tracked.history));
+        let stale = file.ledgers.iter().filter(|(_, ledger)| ledger.has_news(&file.history));
         let mut stale: Vec<String> = stale.map(|(name, _)| name.to_string()).collect();
         stale.sort_unstable();
-        let is_gone = tracked.history.head().version() == Version::ABSENT;
-        let moved = tracked.moved_to();
+        let is_gone = file.history.head().version() == Version::ABSENT;
+        let moved = file.moved_to();
         self.publish(|root| {
-            let path = file.path.strip_prefix(root).ok()?.into();
-            let event = |path| FileEvent::new(path, wire_author(author), stale.clone(), super::now().0);
+            let path = file.path().strip_prefix(root).ok()?.into();
+            let event = |path| FileEvent::new(path, wire_author(author), stale.clone(), now.0);
             Some(match moved.and_then(|to| to.strip_prefix(root).ok()) {
                 Some(to) => Event::Moved(Moved::new(path, to.into(), wire_author(author))),
                 None if is_gone => Event::Deleted(event(path)),

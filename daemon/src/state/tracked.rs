@@ -1,0 +1,156 @@
+//! What a file's lock guards: its history, its ledgers, and what is known of it on disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use readledger_engine::{History, Language, Ledger, Text, Time, Version};
+
+use super::workspaces::Workspace;
+use crate::disk::Stamp;
+
+/// How many of one path's moves the log can name.
+const MAX_MOVES: usize = 16;
+/// What a file's entry takes in the tables, beside its own weight.
+const ENTRY_BYTES: usize = 700;
+/// The same for each of its ledgers.
+const LEDGER_ENTRY_BYTES: usize = 80;
+
+#[derive(Debug)]
+pub struct Tracked {
+    /// It moves on only through `Daemon::advance`.
+    pub history: History,
+    /// By the agent's name.
+    pub ledgers: BTreeMap<Arc<str>, Box<Ledger>>,
+    /// The workspace through which it is watched.
+    pub workspace: Arc<Workspace>,
+    pub phase: Phase,
+    /// Why the head is not text, if it is not.
+    pub unreadable: Option<Unreadable>,
+    pub stamp: Option<LastStamp>,
+    /// The permission bits that it last had.
+    pub mode: Option<u32>,
+    /// Oldest first.
+    pub moves: Vec<Move>,
+    pub used: Time,
+    pub(super) unsaved: Unsaved,
+    pub(super) weight: Weight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The history does not come from the disk yet.
+    Unloaded,
+    Loaded,
+    /// A thread panicked while it held the lock, so nothing here can be trusted.
+    Broken,
+    /// It has left the table, and whoever waited for its lock must look it up again.
+    Evicted,
+}
+
+/// Why there is no text at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    Missing,
+    Folder,
+    Special,
+    Binary,
+    TooLarge(u64),
+    TooManyLines(usize),
+    Io(String),
+}
+
+/// A file's stamp at the last look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LastStamp {
+    /// An equal stamp proves equal bytes.
+    Settled(Stamp),
+    /// The bytes may have changed under an equal stamp.
+    Racy(Stamp),
+}
+
+impl LastStamp {
+    pub fn stamp(self) -> Stamp {
+        let (Self::Settled(stamp) | Self::Racy(stamp)) = self;
+        stamp
+    }
+}
+
+/// A step in a file's history at which it went to another path.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub time: Time,
+    pub to: PathBuf,
+}
+
+/// What the store lacks of a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Unsaved {
+    #[default]
+    Nothing,
+    /// The ledgers of these agents, or that they have gone.
+    Ledgers(BTreeSet<Arc<str>>),
+    Everything,
+}
+
+/// A file's share of the two caps, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    pub memory: usize,
+    pub disk: usize,
+}
+
+pub(super) fn no_history(path: &Path) -> History {
+    History::new(Language::of(path), Arc::new(Text::placeholder(Version::ABSENT)))
+}
+
+impl Tracked {
+    pub(super) fn new(path: &Path, workspace: Arc<Workspace>) -> Self {
+        Self {
+            history: no_history(path),
+            ledgers: BTreeMap::new(),
+            used: workspace.used(),
+            workspace,
+            phase: Phase::Unloaded,
+            unreadable: None,
+            stamp: None,
+            mode: None,
+            moves: Vec::new(),
+            unsaved: Unsaved::Nothing,
+            weight: Weight::default(),
+        }
+    }
+
+    /// An agent's ledger, if it has one, with the history that it refers to.
+    pub fn ledger_mut(&mut self, agent: &str) -> Option<(&mut History, &mut Ledger)> {
+        Some((&mut self.history, self.ledgers.get_mut(agent)?))
+    }
+
+    /// As it was last weighed.
+    pub fn weight(&self) -> Weight {
+        self.weight
+    }
+
+    /// The memory that it takes now.
+    pub fn memory(&self) -> usize {
+        let ledgers: usize = self.ledgers.values().map(|ledger| ledger.weight() + LEDGER_ENTRY_BYTES).sum();
+        ENTRY_BYTES + self.history.weight() + ledgers
+    }
+
+    /// Where the file went, if it is gone and was moved.
+    pub fn moved_to(&self) -> Option<&Path> {
+        let last = self.history.times().next().filter(|_| self.history.head().version() == Version::ABSENT)?;
+        self.moved_at(last)
+    }
+
+    /// Where the step of this time took the file, if that was a move.
+    pub fn moved_at(&self, time: Time) -> Option<&Path> {
+        self.moves.iter().rfind(|step| step.time == time).map(|step| step.to.as_path())
+    }
+
+    /// Records that the last step of the history, which took the file away, was a move.
+    pub fn note_move(&mut self, to: PathBuf) {
+        self.moves.drain(..self.moves.len().saturating_sub(MAX_MOVES - 1));
+        self.moves.extend(self.history.times().next().map(|time| Move { time, to }));
+    }
+}

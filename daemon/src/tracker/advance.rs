@@ -1,0 +1,73 @@
+//! The one way in which a file's history moves on.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use readledger_engine::{Author, Version};
+
+use super::daemon::Daemon;
+use crate::state::{Agent, LastStamp, LockedFile, Phase, Unreadable};
+use crate::store::{Written, bytes_of};
+
+/// What is behind a step of a file's history.
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    /// A look at the disk, which is the first if the file is [unloaded](Phase::Unloaded).
+    Disk,
+    /// The daemon has just committed an agent's write, which may be the old end of a move.
+    Write { agent: &'a Arc<Agent>, moved_to: Option<&'a Path> },
+    /// A harness says that its own tool made the last step, which was taken for an outside one.
+    Report { agent: &'a Arc<Agent> },
+}
+
+impl Daemon {
+    /// Runs `step`. If that gives the history a new head, or the head a new author, everything follows that must: the
+    /// file is marked for saving, its readers are alerted, subscribers hear of it, and an agent's write is journalled.
+    pub fn advance<T>(&self, file: &mut LockedFile, cause: Cause, step: impl FnOnce(&mut LockedFile) -> T) -> T {
+        let (before, author_before) = (file.history.head().clone(), file.history.last_author().cloned());
+        let result = step(file);
+        if file.phase == Phase::Unloaded {
+            file.phase = Phase::Loaded;
+            self.mark_unsaved(file);
+            return result;
+        }
+        if file.unreadable == Some(Unreadable::Missing) && matches!(cause, Cause::Disk) {
+            // The watcher's word of a rename can come after the look that missed the file.
+            self.trace_move(file);
+        }
+        let after = file.history.head().clone();
+        if after.version() == before.version() && file.history.last_author() == author_before.as_ref() {
+            return result;
+        }
+
+        if let Cause::Write { moved_to, .. } = cause {
+            file.unreadable = (after.version() == Version::ABSENT).then_some(Unreadable::Missing);
+            file.stamp = self.disk.stamp(file.path()).map(LastStamp::Racy);
+            if let Some(to) = moved_to {
+                file.note_move(to.to_owned());
+            }
+            self.save_timer.note_growth(after.weight().saturating_sub(before.weight()), self.config.memory_bytes);
+        }
+        self.mark_unsaved(file);
+        let author = match cause {
+            Cause::Disk => Author::Outside,
+            Cause::Write { agent, .. } | Cause::Report { agent } => {
+                agent.written.lock().insert(file.path().clone());
+                self.journal_write(agent, file);
+                Author::Agent(agent.name.clone())
+            }
+        };
+        file.entry.alert_readers();
+        self.feed.file_changed(file, &author, self.clock.now());
+        result
+    }
+
+    fn journal_write(&self, agent: &Agent, file: &LockedFile) {
+        // Even the digest of a short secret could be guessed.
+        if !self.has_secret_name(file) {
+            let (added, removed) = file.history.trace_of_last_step();
+            let (root, path) = (bytes_of(&file.workspace.root).to_vec(), bytes_of(file.path()).to_vec());
+            self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, added, removed });
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Keeps `state` in step with the disk. [`Daemon`] holds both, and each file here adds its methods for one job.
+//!
+//! A file's history moves on through one function, [`Daemon::advance`].
+
+mod advance;
+mod daemon;
+mod dropping;
+mod feed;
+mod moves;
+mod refresh;
+mod secrets;
+mod signals;
+mod workspaces;
+
+pub use advance::Cause;
+pub use daemon::Daemon;
+pub use dropping::Raised;
+pub use feed::wire_author;
+pub use refresh::{Look, Refreshed};

@@ -1,0 +1,48 @@
+//! Telling a file that was moved from one that was deleted.
+
+use std::path::{Path, PathBuf};
+
+use super::daemon::Daemon;
+use crate::disk::Stamp;
+use crate::host::Kind;
+use crate::state::{Destination, Listing, LockedFile, Task};
+
+/// How many entries of new folders are looked through for a file that went missing.
+const MAX_ENTRIES: usize = 20_000;
+
+impl Daemon {
+    /// The file that was moved to `to`, there or wherever it has been renamed since.
+    pub fn follow_move(&self, to: &Path) -> Option<PathBuf> {
+        let is_file = |path: &PathBuf| self.disk.kind(path) == Some(Kind::File);
+        Some(to.to_owned()).filter(is_file).or_else(|| Some(self.moves.after_renames(to)).filter(is_file))
+    }
+
+    /// Finds out where a missing file went, if the watcher saw it renamed.
+    pub(super) fn trace_move(&self, file: &mut LockedFile) {
+        let found = match (file.entry.watch.take_rename(), file.stamp) {
+            (Some(Destination::Known(to)), _) => self.follow_move(&to),
+            (Some(Destination::Unwatched), Some(last)) => {
+                let found = self.find_in_new_folders(&file.workspace.root, last.stamp());
+                found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))
+            }
+            _ => None,
+        };
+        if let Some(to) = found {
+            file.note_move(to);
+            self.mark_unsaved(file);
+        }
+    }
+
+    /// Looks for an inode. Its size and time must match too, since inodes are reused at once.
+    fn find_in_new_folders(&self, root: &Path, stamp: Stamp) -> Option<PathBuf> {
+        let (mut listing, now) = (self.moves.listing.lock(), (root.to_owned(), self.moves.signals()));
+        if listing.made_for != now {
+            let folders = self.moves.new_folders(root, self.clock.instant());
+            let entries = folders.iter().flat_map(|folder| self.disk.walk(root, folder)).take(MAX_ENTRIES);
+            *listing = Listing { made_for: now, by_inode: entries.map(|entry| (entry.inode, entry.path)).collect() };
+        }
+        let path = listing.by_inode.get(&stamp.inode)?;
+        let found = self.disk.stamp(path)?;
+        ((found.inode, found.mtime, found.size) == (stamp.inode, stamp.mtime, stamp.size)).then(|| path.clone())
+    }
+}

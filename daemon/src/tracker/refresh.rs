@@ -1,0 +1,179 @@
+//! Bringing a file's history up to what is on disk.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use readledger_engine::{History, Language, Text, Version};
+
+use super::advance::Cause;
+use super::daemon::Daemon;
+use crate::disk::LoadError;
+use crate::host::OpenFile;
+use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
+
+/// Up to this size a file that a request names is read every time, where a stamp could miss a store through a mapping.
+const ALWAYS_READ_BYTES: u64 = 256 << 10;
+/// A file that is open for writing is taken as it is once it has been left alone for this long.
+const QUIET: Duration = Duration::from_secs(1);
+/// Each line costs memory beside its bytes, in every diff.
+const MAX_LINES: usize = 4_000_000;
+
+/// Why the file is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Look {
+    /// It is somewhere in a ledger, and may have news.
+    ForNews,
+    /// A request is about to show it.
+    ToRead,
+    /// The same, even if it is half-written.
+    AsItIs,
+    /// A request is about to change it.
+    ToWrite,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Refreshed {
+    Current,
+    /// It may be half-written, so the history was left as it was.
+    BeingWritten,
+}
+
+fn last_stamp(opened: &dyn OpenFile) -> LastStamp {
+    if opened.is_settled() { LastStamp::Settled(opened.stamp()) } else { LastStamp::Racy(opened.stamp()) }
+}
+
+impl Daemon {
+    pub fn refresh(&self, file: &mut LockedFile, look: Look) -> Refreshed {
+        let entry = file.entry.clone();
+        if entry.watch.begin_arming() {
+            if self.watch.arm(&file.workspace.root, &entry.path) {
+                self.files.polled.lock().remove(&entry.path);
+            } else {
+                self.poll(&entry);
+            }
+        }
+        let is_suspect = entry.watch.begin_look();
+        if let Some(LastStamp::Settled(stamp)) = file.stamp
+            && !is_suspect
+            && (look == Look::ForNews || stamp.sees_mappings() || stamp.size > ALWAYS_READ_BYTES)
+            && self.disk.stamp(&entry.path) == Some(stamp)
+        {
+            return Refreshed::Current;
+        }
+        let found = match self.load(file) {
+            Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
+                if file.stamp != Some(LastStamp::Settled(opened.stamp())) {
+                    file.stamp = Some(last_stamp(&*opened));
+                }
+                (file.mode, file.unreadable) = (Some(opened.mode()), None);
+                return Refreshed::Current;
+            }
+            Ok(opened) if self.may_be_half_written(&*opened, file, look) => {
+                entry.watch.suspect();
+                entry.alert_readers();
+                return Refreshed::BeingWritten;
+            }
+            Ok(opened) => {
+                (file.stamp, file.mode) = (Some(last_stamp(&*opened)), Some(opened.mode()));
+                self.decode(opened.into_bytes(), &file.history)
+            }
+            Err(LoadError::Missing) => Err(Unreadable::Missing),
+            Err(LoadError::Folder) => Err(Unreadable::Folder),
+            Err(LoadError::Special) => Err(Unreadable::Special),
+            Err(LoadError::TooLarge(size)) => Err(Unreadable::TooLarge(size)),
+            // A symlink has taken the place of the file, or of a folder above it. Requests now resolve elsewhere.
+            Err(LoadError::Io(error)) if error.raw_os_error() == Some(libc::ELOOP) => Err(Unreadable::Special),
+            Err(LoadError::Io(error)) => {
+                // Failing to look is no change.
+                file.unreadable = Some(Unreadable::Io(error.to_string()));
+                entry.watch.suspect();
+                entry.alert_readers();
+                return Refreshed::Current;
+            }
+        };
+        self.take(file, found);
+        Refreshed::Current
+    }
+
+    fn load(&self, file: &LockedFile) -> Result<Box<dyn OpenFile>, LoadError> {
+        let load = || self.disk.load(file.path(), self.config.max_file_bytes as u64);
+        let (rename, mut loaded) = (file.entry.watch.rename(), load());
+        let stamp = loaded.as_ref().ok().map(|opened| opened.stamp());
+        if stamp.is_some_and(|stamp| stamp.nlink > 1 && file.stamp != Some(LastStamp::Settled(stamp))) {
+            // A write through another link is reported only to that link's folder.
+            if !self.watch.arm_inode(file.path()) {
+                self.poll(&file.entry);
+            }
+            loaded = load();
+        }
+        file.entry.watch.set_plain(loaded.is_ok());
+        if let (Ok(_), Some(rename)) = (&loaded, rename) {
+            // The rename was an editor's backup, and the file is back.
+            file.entry.watch.dismiss_rename(&rename);
+        }
+        loaded
+    }
+
+    /// A log that grows, or a mapping that is stored to, is whole at any time. A file that was cut to be rewritten is not.
+    fn may_be_half_written(&self, opened: &dyn OpenFile, file: &LockedFile, look: Look) -> bool {
+        let is_cut_short = || {
+            let (old, new) = (file.history.head().bytes(), opened.bytes());
+            !old.is_some_and(|old| !old.is_empty() && (new.starts_with(&old) || new.len() == old.len()))
+        };
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(opened.stamp().ctime.max(0) as u64);
+        let is_recent =
+            || file.phase == Phase::Loaded && self.clock.wall().duration_since(modified).is_ok_and(|age| age < QUIET);
+        match look {
+            Look::AsItIs => false,
+            Look::ToWrite => opened.has_writer() && is_cut_short(),
+            Look::ToRead => is_recent() && opened.has_writer() && is_cut_short(),
+            Look::ForNews => {
+                is_recent() && opened.has_writer() && is_cut_short() && !self.is_only_closing(&file.entry, opened)
+            }
+        }
+    }
+
+    /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if
+    /// the watcher has heard of nothing since.
+    fn is_only_closing(&self, entry: &File, opened: &dyn OpenFile) -> bool {
+        if opened.bytes().is_empty() || !entry.watch.was_closed() {
+            return false;
+        }
+        self.watch.drain();
+        entry.watch.was_closed() && !entry.watch.needs_look()
+    }
+
+    /// For a file that the watcher cannot cover.
+    fn poll(&self, entry: &File) {
+        entry.watch.disarm();
+        if self.files.polled.lock().insert(entry.path.clone()) {
+            entry.alert_readers();
+            self.tasks.wake();
+        }
+    }
+
+    fn decode(&self, bytes: Vec<u8>, history: &History) -> Result<Arc<Text>, Unreadable> {
+        let version = Version::of(&bytes);
+        self.save_timer.note_growth(bytes.len(), self.config.memory_bytes);
+        self.files.version(version, || match Text::decode(bytes, version, history.head().encoding()) {
+            Ok(text) if text.len() > MAX_LINES => Err(Unreadable::TooManyLines(MAX_LINES)),
+            decoded => decoded.map_err(|_| Unreadable::Binary),
+        })
+    }
+
+    fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>) {
+        file.unreadable = found.as_ref().err().cloned();
+        let text = found.unwrap_or_else(|why| {
+            if why != Unreadable::Binary {
+                // The stamp of a file that is gone still tells where it went.
+                file.stamp = file.stamp.map(|last| LastStamp::Racy(last.stamp()));
+            }
+            Arc::new(Text::placeholder(if why == Unreadable::Missing { Version::ABSENT } else { Version::OPAQUE }))
+        });
+        self.advance(file, Cause::Disk, |file| match file.phase {
+            Phase::Unloaded => file.history = History::new(Language::of(file.path()), text),
+            _ => file.history.observe(text, self.clock.now()),
+        });
+    }
+}

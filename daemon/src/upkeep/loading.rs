@@ -1,0 +1,120 @@
+//! From the store to memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use readledger_engine::{Call, Encoding, History, Language, Ledger, Text, Time, Version};
+
+use crate::config::Config;
+use crate::host::Host;
+use crate::state::{Agent, Claim, Move, Phase, Session, Task, Weight};
+use crate::store::{AgentRow, Contents, Ending, FileUpdate, Store, StoredFile, Written, path_of};
+use crate::tracker::{Daemon, Look};
+
+/// A daemon with what the store in `state` holds. Every file is suspect, so what changed meanwhile is in each agent's
+/// first reply.
+pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daemon> {
+    let (store, Contents { ending, agents, files, mut versions }) = Store::open(state, config.workspace_idle, instance);
+    let daemon = Daemon::new(config, instance, host, store);
+    for row in agents {
+        restore_agent(&daemon, row, ending);
+    }
+    let mut lost = Vec::new();
+    for stored in files {
+        let readers: Vec<_> = stored.ledgers.iter().filter_map(|(name, _)| daemon.agents.get(name)).collect();
+        let path = stored.path.clone();
+        if restore_file(&daemon, stored, &mut versions, ending).is_none() {
+            tracing::warn!("the stored ledgers of {} do not fit together and are dropped", path.display());
+            daemon.store.put_files(&[(&path, FileUpdate::Remove)]);
+            lost.extend(readers);
+        }
+    }
+    daemon.reserve_generations(lost).raise();
+    if ending == Ending::Crash {
+        recover_writes(&daemon);
+    }
+    daemon
+}
+
+fn restore_agent(daemon: &Daemon, AgentRow { name, generation, record }: AgentRow, ending: Ending) {
+    let mut session = Session {
+        last_call: Call(record.last_call),
+        served: record.served,
+        context_from: Call(record.context_from),
+        generation,
+        labels: record.labels.into_iter().map(|(call, label)| (Call(call), label.into())).collect(),
+        roots: record.roots.into_iter().map(|(root, branch)| (path_of(root), branch)).collect(),
+        active: Time(record.active),
+    };
+    if ending == Ending::Crash {
+        session.forget_all();
+    }
+    for (root, _) in &session.roots {
+        daemon.workspace_at(root).note_use(session.active);
+    }
+    let claim =
+        |(path, note, expires)| Claim { path: path_of(path), agent: name.clone(), note, expires: Time(expires) };
+    daemon.claims.add(&record.claims.into_iter().map(claim).collect::<Vec<_>>(), daemon.clock.now());
+    daemon.agents.add(Agent::new(name, session));
+}
+
+/// Nothing if its parts do not fit together.
+fn restore_file(
+    daemon: &Daemon,
+    StoredFile { path, record, used, ledgers, size }: StoredFile,
+    versions: &mut HashMap<Version, Vec<u8>>,
+    ending: Ending,
+) -> Option<()> {
+    let fetch = |version, encoding: Encoding| {
+        let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
+        daemon.files.version(version, decode).ok()
+    };
+    let mut history = History::restore(record.history, Language::of(&path), fetch)?;
+    let ledgers = ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
+    let ledgers: Vec<_> =
+        ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
+
+    let workspace = daemon.workspace_at(&path_of(record.root));
+    workspace.note_use(used);
+    let mut file = daemon.files.entry(&path, &workspace).lock()?;
+    (file.history, file.phase, file.used, file.mode) = (history, Phase::Loaded, used, record.mode);
+    file.moves = record.moves.into_iter().map(|(time, to)| Move { time: Time(time), to: path_of(to) }).collect();
+    for (agent, mut ledger) in ledgers {
+        if ending == Ending::Crash {
+            ledger.distrust();
+        }
+        file.set_ledger(&agent, ledger);
+    }
+    let weight = Weight { memory: file.memory(), disk: size };
+    daemon.files.set_weight(&mut file, weight);
+    if ending == Ending::Crash || file.ledgers.is_empty() {
+        daemon.mark_unsaved(&mut file);
+    }
+    daemon.schedule(Task::Look(file.path().clone()), Duration::ZERO);
+    Some(())
+}
+
+/// Has each agent watch over the lines that it wrote after the last save.
+fn recover_writes(daemon: &Daemon) {
+    let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
+    for Written { agent, root, path, added, removed } in daemon.store.journal.read() {
+        let lines = standing.entry((path, root, agent)).or_default();
+        lines.retain(|line| !removed.contains(line));
+        lines.extend(added);
+    }
+    for ((path, root, name), lines) in standing {
+        let Some(agent) = daemon.agents.get(&name) else { continue };
+        let workspace = daemon.workspace_at(&path_of(root));
+        workspace.note_use(daemon.clock.now());
+        let mut file = daemon.lock_file(&path_of(path), &workspace);
+        // This look does not wait for a writer, so it always leaves the history current.
+        let _ = daemon.refresh(&mut file, Look::AsItIs);
+        let (history, ledger) = file.ledger_of(&agent);
+        ledger.recover_writes(history, &lines);
+        file.entry.alert_readers();
+        daemon.mark_unsaved(&mut file);
+    }
+}
