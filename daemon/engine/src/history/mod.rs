@@ -5,6 +5,7 @@
 
 mod follow;
 mod saved;
+mod syntax;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -110,6 +111,7 @@ pub struct History {
     /// A ledger refers to the head, so the next outside change may not take its place.
     pinned: bool,
     alignments: RefCell<Alignments>,
+    parses: syntax::Parses,
     /// Text that ledgers remember, held once however many do.
     remembered: HashSet<Arc<str>>,
     remembered_weight: usize,
@@ -126,6 +128,7 @@ impl History {
             steps_weight: 0,
             pinned: false,
             alignments: RefCell::default(),
+            parses: syntax::Parses::default(),
             remembered: HashSet::default(),
             remembered_weight: 0,
         }
@@ -279,6 +282,7 @@ impl History {
         if self.alignments_weight() > MAX_ALIGNMENT_BYTES {
             *self.alignments.get_mut() = Alignments::default();
         }
+        self.parses.tidy();
         self.remembered.retain(|text| Arc::strong_count(text) > 1);
         // Room to grow keeps the cost of tidying constant for each text.
         self.remembered.reserve(self.remembered.len());
@@ -327,7 +331,7 @@ impl History {
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let remembered: usize = self.remembered.iter().map(|text| text.len() + 32).sum();
-        self.head.weight() + self.steps_weight + self.alignments_weight() + remembered
+        self.head.weight() + self.steps_weight + self.alignments_weight() + self.parses.weight() + remembered
     }
 
     fn alignments_weight(&self) -> usize {

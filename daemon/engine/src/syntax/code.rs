@@ -1,57 +1,67 @@
-//! The lexer for free-form languages.
+//! The lexer for free-form languages that have no grammar.
+//!
+//! It knows plain strings and comments. From anything else that may be a string, such as one with code inside it, the
+//! rest of the line must match exactly.
 
-use super::table::{Breaks, Dialect, Quote, Syntax};
-use super::{Depths, Role, Token, Tokens, key, key_of_words};
+use readledger_syntax::{Role, Token, key, key_of_words};
+
+use super::Tokens;
 use crate::text::is_word;
 
-/// Pairs of characters that mean something else with a space between them.
-const OPERATORS: &[&[u8; 2]] = &[
-    b"++", b"--", b"&&", b"||", b"==", b"!=", b"<=", b">=", b"+=", b"-=", b"*=", b"/=", b"->", b"=>", b"::", b"..",
-    b"**", b"//", b"<<", b">>", b":=", b"??",
-];
-
-struct Bracket {
-    token: u32,
-    commas: usize,
-    /// A single trailing comma in it would make a tuple.
-    may_be_tuple: bool,
+/// What the lexer must know of a language.
+#[derive(Debug)]
+pub(super) struct Dialect {
+    line_comment: &'static str,
+    breaks: Breaks,
+    /// Strings can hold code, and patterns can stand between slashes.
+    has_code_in_strings: bool,
 }
+
+/// Which line breaks matter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Breaks {
+    None,
+    /// Those after something that can end a statement.
+    AfterValue,
+    /// Those outside brackets.
+    TopLevel,
+}
+
+/// C#, Dart and their like.
+pub(super) static WITH_SEMICOLONS: Dialect =
+    Dialect { line_comment: "//", breaks: Breaks::None, has_code_in_strings: true };
+/// Kotlin and Swift.
+pub(super) static WITH_LINE_BREAKS: Dialect = Dialect { breaks: Breaks::AfterValue, ..WITH_SEMICOLONS };
+pub(super) static TOML: Dialect = Dialect { line_comment: "#", breaks: Breaks::TopLevel, has_code_in_strings: false };
+
+/// Pairs of characters that mean something else with a space between them.
+const OPERATORS: &str = "++ -- && || == != <= >= += -= *= /= -> => :: .. << >> ?? ?. ?: !!";
+/// What opens and closes the strings that can run over several lines.
+const LONG_STRINGS: [(&str, &str); 5] =
+    [("\"\"\"", "\"\"\""), ("'''", "'''"), ("@\"", "\""), ("@$\"", "\""), ("#/", "/#")];
 
 struct Lexer<'a> {
     body: &'a str,
-    syntax: &'static Syntax,
+    dialect: &'static Dialect,
     at: usize,
     line: usize,
-    line_start: usize,
     tokens: Tokens,
-    open: Vec<Bracket>,
-    depths: Depths,
+    /// The open brackets, and whether each has a comma yet.
+    open: Vec<(u32, bool)>,
     /// The last token that is not a comment.
     last: Option<Token>,
-    /// The comma at this index is the last token but for comments.
-    pending_comma: Option<usize>,
-    in_where_clause: bool,
+    /// The index of that token, if it is a comma that a closing bracket would make optional.
+    optional_comma: Option<usize>,
 }
 
-/// `body` must end with a newline, which spares most bounds checks.
-pub(super) fn lex(body: &str, syntax: &'static Syntax) -> Tokens {
-    let mut lexer = Lexer {
-        body,
-        syntax,
-        at: 0,
-        line: 0,
-        line_start: 0,
-        tokens: Tokens { all: Vec::with_capacity(body.len() / 6), balanced: true },
-        open: Vec::new(),
-        depths: Depths::default(),
-        last: None,
-        pending_comma: None,
-        in_where_clause: false,
-    };
+/// `body` must end with a newline.
+pub(super) fn lex(body: &str, dialect: &'static Dialect) -> Tokens {
+    let tokens = Tokens { all: Vec::new(), balanced: true };
+    let mut lexer = Lexer { body, dialect, at: 0, line: 0, tokens, open: Vec::new(), last: None, optional_comma: None };
     while let Some(&byte) = body.as_bytes().get(lexer.at) {
         match byte {
-            b' ' | b'\t' | b'\r' | b'\x0c' => lexer.at += 1,
             b'\n' => lexer.next_line(),
+            _ if byte.is_ascii_whitespace() => lexer.at += 1,
             _ => lexer.token(byte),
         }
     }
@@ -72,7 +82,6 @@ impl<'a> Lexer<'a> {
     fn next_line(&mut self) {
         self.at += 1;
         self.line += 1;
-        self.line_start = self.at;
     }
 
     fn last_text(&self) -> &'a str {
@@ -83,93 +92,83 @@ impl<'a> Lexer<'a> {
         self.last.is_none_or(|token| token.line() < self.line)
     }
 
-    fn last_is_value(&self, keywords: &[&str]) -> bool {
-        let text = self.last_text();
-        text.bytes().last().is_some_and(|byte| is_word(byte) || b")]}\"'`".contains(&byte)) && !keywords.contains(&text)
+    fn last_is_value(&self) -> bool {
+        self.last_text().bytes().last().is_some_and(|byte| is_word(byte) || b")]}\"'`".contains(&byte))
     }
 
     fn token(&mut self, byte: u8) {
-        let (rest, syntax) = (self.rest(), self.syntax);
-        if byte == syntax.line_comment.as_bytes()[0] {
-            if rest.starts_with(syntax.line_comment) {
-                return self.comment(self.rest_of_line().len());
-            }
-            if syntax.block_comments && rest.starts_with("/*") {
-                return self.comment(block_comment_len(rest, syntax.dialect == Dialect::Rust));
-            }
+        let rest = self.rest();
+        if rest.starts_with(self.dialect.line_comment) {
+            return self.comment(self.rest_of_line().len());
+        }
+        if self.dialect.line_comment == "//" && rest.starts_with("/*") {
+            return self.comment(rest[2..].find("*/").map_or(rest.len() - 1, |at| at + 4));
         }
         if let Some(len) = self.literal_len(byte) {
             return self.literal(len);
         }
-        let bytes = rest.as_bytes();
         match byte {
-            b'(' | b'[' | b'{' => self.opener(byte),
+            b'(' | b'[' | b'{' => {
+                self.emit(1, Role::Opener);
+                self.open.push((self.tokens.all.len() as u32 - 1, false));
+            }
             b')' | b']' | b'}' => self.closer(),
             b',' => self.comma(),
-            _ if is_word(byte) => {
-                let len = bytes.iter().position(|&byte| !is_word(byte)).unwrap_or(bytes.len());
-                self.in_where_clause |= syntax.dialect == Dialect::Rust && &rest[..len] == "where";
-                self.emit(len, Role::Plain);
-            }
-            _ => {
-                let ends_list = (byte == b'>' && bytes[1] != b'=') || (byte == b';' && self.in_where_clause);
-                if ends_list {
-                    self.drop_trailing_comma();
-                }
-                self.in_where_clause &= byte != b';';
-                // Rust's formatter puts the `>` of nested generics on lines of their own.
-                let splits = syntax.dialect == Dialect::Rust && rest.starts_with(">>");
-                let paired = !splits && OPERATORS.iter().any(|operator| bytes.starts_with(*operator));
-                self.emit(1 + usize::from(paired), Role::Plain);
-            }
+            _ if is_word(byte) => self.emit(rest.bytes().take_while(|&byte| is_word(byte)).count(), Role::Plain),
+            _ => self.emit(1 + usize::from(OPERATORS.split(' ').any(|pair| rest.starts_with(pair))), Role::Plain),
         }
     }
 
-    /// The length of the string, character, pattern or directive that starts here.
+    /// The length of the text from here that must match exactly.
     fn literal_len(&self, byte: u8) -> Option<usize> {
         let rest = self.rest();
-        let special = match (self.syntax.dialect, byte) {
-            (Dialect::Rust, b'\'') => rust_char_len(rest),
-            (Dialect::Rust, b'r' | b'b' | b'c') => rust_raw_string_len(rest),
-            (Dialect::C, b'#') if self.starts_line() => Some(directive_len(rest)),
-            (Dialect::JavaScript, b'`') => Some(template_len(rest)),
-            (Dialect::JavaScript, b'/') if !self.last_is_value(&["return", "case", "typeof"]) => {
-                regex_len(self.rest_of_line()).filter(|_| self.last_text() != "<" && !rest.starts_with("/>"))
+        if let Some((open, close)) = LONG_STRINGS.iter().find(|(open, _)| rest.starts_with(open)) {
+            return Some(long_string_len(rest, open, close));
+        }
+        let unsure = match byte {
+            b'"' | b'\'' => {
+                let len = plain_string_len(rest);
+                let is_plain = |len: usize| {
+                    let prefixed = self.body[..self.at].ends_with(|char: char| !" \t\n([{,=:".contains(char));
+                    !prefixed && !["${", "\\("].iter().any(|code| rest[..len].contains(code))
+                };
+                let literal_in_toml = |len: usize| byte == b'\'' && rest[..len].contains('\\');
+                match len {
+                    Some(len) if self.dialect.has_code_in_strings && is_plain(len) => return Some(len),
+                    Some(len) if !self.dialect.has_code_in_strings && !literal_in_toml(len) => return Some(len),
+                    _ => true,
+                }
             }
-            _ => None,
+            b'`' | b'#' => true,
+            b'/' => self.dialect.has_code_in_strings && (!self.last_is_value() || self.last_text() == "return"),
+            _ => false,
         };
-        let quote = || self.syntax.quotes.iter().find(|q| q.open.as_bytes()[0] == byte && rest.starts_with(q.open));
-        special.or_else(|| quote().map(|quote| quoted_len(rest, quote)))
+        unsure.then(|| self.unsure_len())
     }
 
-    /// What a line break before the next token means. 0 is nothing.
-    fn break_before(&mut self, text: &str) -> usize {
-        if self.syntax.breaks == Breaks::None || !self.starts_line() {
-            return 0;
-        }
-        let top_level = self.open.is_empty() && self.last_text() != "\\";
-        match self.syntax.breaks {
-            Breaks::AfterValue => {
-                let ends = self.last_is_value(&[]) || matches!(self.last_text(), "++" | "--");
-                usize::from(ends && !matches!(text, ")" | "]" | "}"))
-            }
-            Breaks::Restricted => {
-                let restricted =
-                    matches!(self.last_text(), "return" | "throw" | "break" | "continue" | "yield" | "async");
-                usize::from((restricted && text != "}") || (matches!(text, "++" | "--") && self.last_is_value(&[])))
-            }
-            Breaks::TopLevel if top_level => 1,
-            Breaks::Offside if top_level => 1 + self.depths.of(self.at - self.line_start),
-            _ => 0,
-        }
+    /// To the end of the line, and of any long string that opens on it.
+    fn unsure_len(&self) -> usize {
+        let (rest, line) = (self.rest(), self.rest_of_line());
+        let opened = LONG_STRINGS.iter().filter_map(|(open, close)| Some((line.find(open)?, open, close))).min();
+        let string_end = opened.map_or(0, |(at, open, close)| at + long_string_len(&rest[at..], open, close));
+        string_end + rest[string_end..].find('\n').unwrap_or(0)
     }
 
     fn emit(&mut self, len: usize, role: Role) {
         let text = &self.rest()[..len];
-        let key = key((self.break_before(text), text));
-        self.tokens.push(key, self.at..self.at + len, self.line, role);
-        self.last = self.tokens.all.last().copied();
-        self.pending_comma = None;
+        let breaks = self.starts_line()
+            && match self.dialect.breaks {
+                Breaks::None => false,
+                Breaks::AfterValue => {
+                    let ends = self.last_is_value() || matches!(self.last_text(), "++" | "--" | "!!" | "?" | "!" | ">");
+                    ends && !matches!(text, ")" | "]" | "}")
+                }
+                Breaks::TopLevel => self.open.is_empty(),
+            };
+        let mut token = Token::new(key(text), self.at..self.at + len, self.line, role);
+        token.key = key((breaks, token.bare));
+        self.tokens.all.push(token);
+        (self.last, self.optional_comma) = (Some(token), None);
         self.at += len;
     }
 
@@ -200,125 +199,53 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn opener(&mut self, byte: u8) {
-        if byte == b'{' && std::mem::take(&mut self.in_where_clause) {
-            self.drop_trailing_comma();
-        }
-        let keywords = self.syntax.before_tuple;
-        let offside = self.syntax.breaks == Breaks::Offside;
-        let new_statement = self.last_text() == "}" || (offside && self.open.is_empty() && self.starts_line());
-        // In Rust, `f::<T>(a,)` and `m!(a,)` are calls too.
-        let applied = (self.last_is_value(keywords) && !new_statement)
-            || (!offside && matches!(self.last_text(), ">" | "!") && !self.body[..self.at].ends_with([' ', '\n']));
-        let may_be_tuple = !keywords.is_empty() && if applied { offside && byte == b'[' } else { byte == b'(' };
-        self.emit(1, Role::Opener);
-        self.open.push(Bracket { token: self.tokens.all.len() as u32 - 1, commas: 0, may_be_tuple });
-    }
-
     fn closer(&mut self) {
-        let bracket = self.open.last();
-        let role = bracket.map_or(Role::Plain, |bracket| Role::Closer(bracket.token));
-        if !bracket.is_some_and(|bracket| bracket.may_be_tuple && bracket.commas == 1) {
-            self.drop_trailing_comma();
+        // Only comments follow the comma, so no index that a bracket holds moves.
+        if let Some(comma) = self.optional_comma.take() {
+            self.tokens.all.remove(comma);
         }
-        self.emit(1, role);
+        self.emit(1, self.open.last().map_or(Role::Plain, |&(opener, _)| Role::Closer(opener)));
         self.tokens.balanced &= self.open.pop().is_some();
     }
 
     fn comma(&mut self) {
-        // The commas of `[,]` and `[a,,]` stand for holes.
-        let follows_item = !matches!(self.last_text(), "," | "[" | "(" | "{");
+        // The commas of `[,]` and `[a,,]` stand for holes, and that of `(a,)` can make a tuple.
+        let mut is_optional = !matches!(self.last_text(), "," | "[" | "(" | "{");
+        if let Some((opener, has_comma)) = self.open.last_mut() {
+            let before = &self.body[..self.tokens.all[*opener as usize].bytes().end];
+            let groups = before.strip_suffix('(').is_some_and(|before| !before.bytes().last().is_some_and(is_word));
+            is_optional &= std::mem::replace(has_comma, true) || !groups;
+        }
         self.emit(1, Role::Plain);
-        self.pending_comma = follows_item.then(|| self.tokens.all.len() - 1);
-        if let Some(bracket) = self.open.last_mut() {
-            bracket.commas += 1;
-        }
-    }
-
-    fn drop_trailing_comma(&mut self) {
-        // Only comments follow it, so no index that a bracket holds moves.
-        if let Some(comma) = self.pending_comma.take() {
-            self.tokens.all.remove(comma);
-        }
+        self.optional_comma = is_optional.then(|| self.tokens.all.len() - 1);
     }
 }
 
-/// An unclosed literal runs to the end of its line, or of the file.
-fn quoted_len(text: &str, quote: &Quote) -> usize {
-    let (bytes, mut at) = (text.as_bytes(), quote.open.len());
-    while at < bytes.len() - 1 {
-        match bytes[at] {
-            b'\\' if quote.escapes => at += 2,
-            b'\n' if !quote.multiline => return at,
-            _ if bytes[at..].starts_with(quote.close.as_bytes()) => return at + quote.close.len(),
+/// Nothing if it does not close on its line.
+fn plain_string_len(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 1);
+    loop {
+        match *bytes.get(at)? {
+            b'\n' => return None,
+            b'\\' if bytes[at + 1] != b'\n' => at += 2,
+            byte if byte == bytes[0] => return Some(at + 1),
             _ => at += 1,
         }
     }
-    bytes.len() - 1
 }
 
-fn block_comment_len(text: &str, nests: bool) -> usize {
-    let (bytes, mut at, mut depth) = (text.as_bytes(), 2, 1);
-    while depth > 0 && at < bytes.len() - 1 {
-        match &bytes[at..at + 2] {
-            b"*/" => (at, depth) = (at + 2, depth - 1),
-            b"/*" if nests => (at, depth) = (at + 2, depth + 1),
-            _ => at += 1,
+/// An unclosed string runs to the end of the file. So does one whose end is in doubt, since only some languages let a
+/// backslash escape it.
+fn long_string_len(text: &str, open: &str, close: &str) -> usize {
+    let mut at = open.len();
+    while let Some(found) = text[at..].find(close) {
+        let (before, after) = (&text[..at + found], &text[at + found + close.len()..]);
+        at += found + close.len();
+        match close {
+            "\"" if after.starts_with('"') => at += 1,
+            "\"\"\"" | "'''" if before.ends_with('\\') => break,
+            _ => return at + after.bytes().take_while(|&byte| close.as_bytes()[0] == byte).count(),
         }
     }
-    at
-}
-
-/// Nothing for a lifetime.
-fn rust_char_len(text: &str) -> Option<usize> {
-    let mut chars = text.char_indices().skip(1).take(12).take_while(|&(_, c)| c != '\n');
-    let close = match chars.next()? {
-        (_, '\\') => chars.skip(1).find(|&(_, c)| c == '\''),
-        _ => chars.next().filter(|&(_, c)| c == '\''),
-    };
-    close.map(|(at, _)| at + 1)
-}
-
-fn rust_raw_string_len(text: &str) -> Option<usize> {
-    let after_prefix = text.strip_prefix(['b', 'c']).unwrap_or(text).strip_prefix('r')?;
-    let hashes = after_prefix.bytes().take_while(|&byte| byte == b'#').count();
-    let inside = after_prefix[hashes..].strip_prefix('"')?;
-    let close = format!("\"{}", &after_prefix[..hashes]);
-    Some(inside.find(&close).map_or(text.len() - 1, |at| text.len() - inside.len() + at + close.len()))
-}
-
-/// A preprocessor line is kept as it stands: `#define F(x)` is not `#define F (x)`.
-fn directive_len(text: &str) -> usize {
-    let mut ends = memchr::memchr_iter(b'\n', text.as_bytes());
-    let end = ends.find(|&end| !text[..end].ends_with('\\')).unwrap_or(text.len() - 1);
-    text[..end].trim_ascii_end().len()
-}
-
-fn template_len(text: &str) -> usize {
-    let (bytes, mut at, mut open) = (text.as_bytes(), 1, vec![b'`']);
-    while at < bytes.len() - 1 {
-        match (open.last(), bytes[at]) {
-            (None, _) => return at,
-            (_, b'\\') => at += 1,
-            (Some(b'`'), b'`') | (Some(b'{'), b'}') => drop(open.pop()),
-            (Some(b'`'), b'{') if bytes[at - 1] == b'$' => open.push(b'{'),
-            (Some(b'{'), opener @ (b'{' | b'`')) => open.push(opener),
-            _ => {}
-        }
-        at += 1;
-    }
-    bytes.len() - 1
-}
-
-fn regex_len(line: &str) -> Option<usize> {
-    let (mut bytes, mut in_class) = (line.bytes().enumerate().skip(1), false);
-    while let Some((at, byte)) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'[' | b']' => in_class = byte == b'[',
-            b'/' if !in_class => return Some(at + 1),
-            _ => {}
-        }
-    }
-    None
+    text.len() - 1
 }

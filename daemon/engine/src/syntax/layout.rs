@@ -2,10 +2,22 @@
 
 use std::hash::Hash;
 
-use super::table::Layout;
-use super::{Depths, Role, Tokens, key, key_of_words};
+use readledger_syntax::{Role, key, key_of_words};
+
+use super::Tokens;
+use super::markdown::{closes_fence, fence_of, front_matter_len};
 use crate::Lines;
-use crate::text::{BLANKS, indentation, is_blank, is_word};
+use crate::text::{BLANKS, indentation, is_blank};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Layout {
+    Make,
+    Markdown,
+    /// Only space at the end of a line is formatting.
+    Unknown,
+    /// Every byte matters.
+    Data,
+}
 
 /// One line, and where its tokens go.
 struct Row<'a> {
@@ -29,130 +41,19 @@ impl Row<'_> {
 
 pub(super) fn lex(lines: &Lines, layout: Layout) -> Tokens {
     let mut tokens = Tokens::default();
-    let (mut yaml, mut shell, mut markdown, mut make) = <(Yaml, Shell, Markdown, Make)>::default();
+    let (mut markdown, mut make) = <(Markdown, Make)>::default();
+    let front_matter = if layout == Layout::Markdown { front_matter_len(lines) } else { 0 };
     for (number, text) in lines.iter().enumerate() {
         let row = &mut Row { text, number, offset: lines.offset(number), tokens: &mut tokens };
         match layout {
-            Layout::Yaml => yaml.row(row),
-            Layout::Shell => shell.row(row),
+            Layout::Data => row.verbatim(),
             Layout::Make => make.row(row),
+            Layout::Markdown if number < front_matter => row.verbatim(),
             Layout::Markdown => markdown.row(row),
             Layout::Unknown => row.emit(text.trim_ascii_end(), text.trim_ascii_end()),
         }
     }
     tokens
-}
-
-#[derive(Default)]
-struct Yaml {
-    depths: Depths,
-    /// Inside a block scalar: the indentation of its key, and that of its first line.
-    scalar: Option<(usize, Option<usize>)>,
-    /// Blank lines matter only between the lines of a block scalar.
-    blanks: usize,
-}
-
-impl Yaml {
-    fn row(&mut self, row: &mut Row) {
-        let (width, text) = (indentation(row.text).len(), row.text.trim_matches(BLANKS));
-        if text.is_empty() {
-            self.blanks += 1;
-            return;
-        }
-        let blanks = std::mem::take(&mut self.blanks);
-        match &mut self.scalar {
-            Some((parent, margin)) if width > *parent => {
-                let content = &row.text[width.min(*margin.get_or_insert(width))..];
-                return row.emit(content, ("scalar", blanks, content));
-            }
-            _ => self.scalar = None,
-        }
-        if let Some(comment) = text.strip_prefix('#') {
-            return row.emit(text, ("comment", key_of_words(comment)));
-        }
-        // What follows a dash is a level deeper, and its siblings line up with it.
-        let (mut rest, mut meaning, mut column) = (text, key(self.depths.of(width)), width);
-        while let Some(item) = rest.strip_prefix("- ") {
-            rest = item.trim_start_matches(BLANKS);
-            meaning = key((meaning, self.depths.of(width + text.len() - rest.len())));
-            if !rest.starts_with(['|', '>']) {
-                column = width + text.len() - rest.len();
-            }
-        }
-        let named = rest.split_once(": ").filter(|_| !rest.starts_with(['"', '\'', '[', '{']));
-        let (name, value) = named.map_or(("", rest), |(name, value)| (name.trim_end(), value.trim_start()));
-        if value.split(BLANKS).any(|word| word.starts_with(['|', '>']) && word.len() <= 3) {
-            self.scalar = Some((column, None));
-        }
-        let is_flow = value.starts_with(['[', '{']) && !value.contains(['"', '\'']);
-        let value = match is_flow {
-            true => value.split_inclusive(['[', ']', '{', '}', ',']).fold(0, |so_far, part| {
-                let item = part.trim_end_matches(['[', ']', '{', '}', ',']);
-                key((so_far, item.trim(), &part[item.len()..]))
-            }),
-            false => key(value),
-        };
-        row.emit(text, (meaning, name, value));
-    }
-}
-
-#[derive(Default)]
-struct Shell {
-    /// The quote that is open at the end of the last line.
-    quote: Option<u8>,
-    /// The word that ends the here-document.
-    heredoc: Option<String>,
-    continued: bool,
-}
-
-impl Shell {
-    fn row(&mut self, row: &mut Row) {
-        let text = row.text;
-        if let Some(end) = &self.heredoc {
-            if text.trim_start_matches('\t') == end {
-                self.heredoc = None;
-            }
-            return row.verbatim();
-        }
-        let (mut at, mut first) = (0, !std::mem::take(&mut self.continued));
-        if self.quote.is_some() && text.is_empty() {
-            return row.verbatim();
-        }
-        while at < text.len() {
-            if self.quote.is_none() {
-                at += indentation(&text[at..]).len();
-                if let Some(comment) = text[at..].strip_prefix('#') {
-                    return row.emit(text[at..].trim_ascii_end(), ("comment", key_of_words(comment)));
-                }
-            }
-            let word = &text[at..at + self.word_len(&text.as_bytes()[at..])];
-            at += word.len();
-            if let Some((_, after)) = word.split_once("<<").filter(|_| !word.contains("<<<")) {
-                let end = text[at - after.len()..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
-                let end = &end[..end.bytes().take_while(|&byte| is_word(byte)).count()];
-                self.heredoc = (!end.is_empty()).then(|| end.to_owned());
-            }
-            self.continued = word.ends_with('\\') && at == text.len();
-            if !word.is_empty() {
-                row.emit(word, (std::mem::take(&mut first), word));
-            }
-        }
-    }
-
-    fn word_len(&mut self, bytes: &[u8]) -> usize {
-        let mut at = 0;
-        while let Some(&byte) = bytes.get(at) {
-            match (self.quote, byte) {
-                (None, b' ' | b'\t') => break,
-                (None | Some(b'"'), b'\\') => at += 1,
-                (None, b'"' | b'\'') => self.quote = Some(byte),
-                (Some(open), _) if open == byte => self.quote = None,
-                _ => {}
-            }
-            at += 1;
-        }
-        at.min(bytes.len())
-    }
 }
 
 #[derive(Default)]
@@ -193,7 +94,7 @@ impl Markdown {
     fn row(&mut self, row: &mut Row) {
         let (width, text) = (indentation(row.text).replace('\t', "    ").len(), row.text.trim_matches(BLANKS));
         if let Some(fence) = &self.fence {
-            if text.starts_with(fence.as_str()) {
+            if closes_fence(fence, text) {
                 self.fence = None;
             }
             return row.verbatim();
@@ -204,16 +105,13 @@ impl Markdown {
         };
         let is_item = matches!(first, "-" | "*" | "+")
             || first.strip_suffix(['.', ')']).is_some_and(|n| n.bytes().all(|byte| byte.is_ascii_digit()));
-        let is_fence = text.starts_with("```") || text.starts_with("~~~");
-        let is_code = is_fence || (width >= 4 && !self.in_paragraph && !is_item);
+        self.fence = fence_of(text).map(str::to_owned);
+        let is_code = self.fence.is_some() || (width >= 4 && !self.in_paragraph && !is_item);
         let stands_alone = is_code || text.starts_with(['#', '|', '<']) || text.bytes().all(|b| b"=-*_ ".contains(&b));
         let starts_block = !self.in_paragraph || is_item || stands_alone || text.starts_with('>');
         // A blank line decides nothing before a heading or an item, but elsewhere it parts two blocks.
         let parted = std::mem::take(&mut self.after_blank) && text.starts_with(['|', '>', '-', '=']) && !is_item;
         self.in_paragraph = !stands_alone && !row.text.ends_with("  ");
-        if is_fence {
-            self.fence = Some(text.chars().take_while(|c| matches!(c, '`' | '~')).collect());
-        }
         if is_code {
             return row.verbatim();
         }
@@ -228,5 +126,19 @@ impl Markdown {
             let rule = text.starts_with('|') && word.bytes().all(|byte| b"-:".contains(&byte));
             row.emit(word, (block.take(), if rule { word.replace('-', "") } else { word.to_owned() }));
         }
+    }
+}
+
+/// Turns widths of indentation into depths, so that a change from two spaces to four is none.
+#[derive(Default)]
+struct Depths(Vec<usize>);
+
+impl Depths {
+    fn of(&mut self, width: usize) -> usize {
+        self.0.truncate(self.0.partition_point(|&outer| outer < width));
+        if width > 0 {
+            self.0.push(width);
+        }
+        self.0.len()
     }
 }

@@ -1,101 +1,92 @@
-//! What counts as formatting in each language: two texts with the same tokens differ in nothing else.
+//! What a version's language makes of it: tokens, by which formatting is judged, and definitions.
 //!
-//! The lexers are rough and err toward seeing a difference, which costs a refusal and never a wrong edit.
+//! Two texts with the same tokens differ only in formatting. Grammars and lexers both err toward seeing a difference,
+//! which costs a refusal and never a wrong edit.
 
 mod code;
+mod definitions;
+mod language;
 mod layout;
-mod table;
+mod markdown;
+mod tokens;
 
-use std::hash::BuildHasher;
-use std::ops::Range;
+pub(crate) use definitions::Definitions;
+pub use language::Language;
+use language::Reader;
+use layout::Layout;
+pub(crate) use readledger_syntax::{Role, Token, key};
+pub(crate) use tokens::Tokens;
 
-pub use table::Language;
+use crate::Lines;
 
-use crate::{Lines, Span};
-
+/// Where a version's tokens come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Plain,
-    Comment,
-    Opener,
-    /// With the index of its opener.
-    Closer(u32),
+pub(crate) enum Basis {
+    /// With the number of places that did not parse.
+    Grammar {
+        errors: usize,
+    },
+    Lexer,
+    /// It is too large, or its grammar gave up. Each line is one token.
+    Lines,
 }
 
-/// A token never spans lines: a long string or comment is one token a line.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Token {
-    /// A hash of all that matters about it, including any significant line break or indentation before it.
-    pub key: u64,
-    start: u32,
-    end: u32,
-    line: u32,
-    pub role: Role,
+/// The tokens and definitions of one version.
+#[derive(Debug)]
+pub(crate) struct Syntax {
+    pub tokens: Tokens,
+    pub definitions: Definitions,
+    pub basis: Basis,
 }
 
-impl Token {
-    pub fn line(&self) -> usize {
-        self.line as usize
+impl Syntax {
+    /// Parses or lexes. [`History::syntax`](crate::History::syntax) does so once for each version.
+    pub fn of(lines: &Lines, language: Language) -> Self {
+        let without_definitions = |tokens, basis| Self { tokens, definitions: Definitions::default(), basis };
+        let only_lines = || without_definitions(layout::lex(lines, Layout::Data), Basis::Lines);
+        match language.reader {
+            _ if !language.reads(lines) => only_lines(),
+            Reader::Grammar(grammar) => grammar.parse(lines.body()).map_or_else(only_lines, |parsed| Self {
+                tokens: Tokens { all: parsed.tokens, balanced: parsed.balanced },
+                definitions: Definitions::new(parsed.definitions),
+                basis: Basis::Grammar { errors: parsed.errors },
+            }),
+            Reader::Layout(Layout::Markdown) => Self {
+                tokens: layout::lex(lines, Layout::Markdown),
+                definitions: Definitions::new(markdown::sections(lines)),
+                basis: Basis::Lexer,
+            },
+            Reader::Layout(layout) => without_definitions(layout::lex(lines, layout), Basis::Lexer),
+            Reader::Code(dialect) => without_definitions(code::lex(lines.body(), dialect), Basis::Lexer),
+        }
     }
 
-    /// Its place in the body.
-    pub fn bytes(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
+    /// Whether no grammar found fault with it.
+    pub fn parses(&self) -> bool {
+        !matches!(self.basis, Basis::Grammar { errors: 1.. })
     }
-}
 
-#[derive(Debug, Default)]
-pub(crate) struct Tokens {
-    pub all: Vec<Token>,
-    /// Every bracket has a partner.
-    pub balanced: bool,
+    /// Whether equal tokens in the two mean formatting. They do not if one parses and the other does not.
+    pub fn comparable(&self, other: &Self) -> bool {
+        self.parses() == other.parses() && (self.basis == Basis::Lines) == (other.basis == Basis::Lines)
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + size_of_val(self.tokens.all.as_slice()) + self.definitions.weight()
+    }
 }
 
 impl Tokens {
     pub fn of(lines: &Lines, language: Language) -> Self {
-        match language.family() {
-            table::Family::Code(syntax) => code::lex(lines.body(), syntax),
-            table::Family::Layout(layout) => layout::lex(lines, layout),
-        }
-    }
-
-    /// The indices of the tokens on some lines.
-    pub fn on(&self, span: Span) -> Range<usize> {
-        let first = |line| self.all.partition_point(|token| token.line() < line);
-        first(span.start)..first(span.end)
-    }
-
-    pub fn keys(&self, indices: Range<usize>) -> impl Iterator<Item = u64> {
-        self.all[indices].iter().map(|token| token.key)
-    }
-
-    fn push(&mut self, key: u64, bytes: Range<usize>, line: usize, role: Role) {
-        self.all.push(Token { key, start: bytes.start as u32, end: bytes.end as u32, line: line as u32, role });
+        Syntax::of(lines, language).tokens
     }
 }
 
-/// A 64-bit hash that is the same in every call.
-pub(crate) fn key(value: impl std::hash::Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
-}
-
-/// The key of prose, in which the amount of space between words is formatting.
-fn key_of_words(text: &str) -> u64 {
-    text.split_ascii_whitespace().fold(0, |so_far, word| key((so_far, word)))
-}
-
-/// Turns widths of indentation into depths, so that a change from two spaces to four is none.
-#[derive(Default)]
-struct Depths(Vec<usize>);
-
-impl Depths {
-    fn of(&mut self, width: usize) -> usize {
-        self.0.truncate(self.0.partition_point(|&outer| outer < width));
-        if width > 0 {
-            self.0.push(width);
-        }
-        self.0.len()
-    }
+/// The language of a file as the daemon reads it.
+#[cfg(test)]
+pub(crate) fn language(name: &str) -> Language {
+    Language::of(name.as_ref()).with_grammar(readledger_grammar::of(name.as_ref()))
 }
 
 #[cfg(test)]

@@ -1,11 +1,9 @@
-use std::path::Path;
-
 use proptest::prelude::*;
 
 use super::*;
 
 fn keys(name: &str, text: &str) -> Vec<u64> {
-    let tokens = Tokens::of(&Lines::from_body(text.to_owned()), Language::of(Path::new(name)));
+    let tokens = Syntax::of(&Lines::from_body(text.to_owned()), language(name)).tokens;
     tokens.keys(0..tokens.all.len()).collect()
 }
 
@@ -97,7 +95,7 @@ proptest! {
     ) {
         let lines = Lines::from_body(text);
         let mut end = 0;
-        for token in Tokens::of(&lines, Language::of(Path::new(&name))).all {
+        for token in Syntax::of(&lines, language(&name)).tokens.all {
             prop_assert!(end <= token.bytes().start && !lines.body()[token.bytes()].contains('\n'));
             prop_assert_eq!(lines.line_at(token.bytes().start), token.line());
             end = token.bytes().end;

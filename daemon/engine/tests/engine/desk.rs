@@ -69,7 +69,7 @@ fn text_of(bytes: &[u8], earlier: Encoding) -> Arc<Text> {
 
 impl Desk {
     pub fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
-        let language = Language::of(Path::new(name));
+        let language = Language::of(Path::new(name)).with_grammar(readledger_grammar::of(Path::new(name)));
         let history = History::new(language, text_of(content.as_ref(), Encoding::Utf8));
         Self { language, history, agents: BTreeMap::new(), budget: Budget { bytes: 20_000, lines: 1900 } }
     }

@@ -1,0 +1,75 @@
+//! How a file is read: by a grammar, by a lexer, or as bare lines.
+
+use std::path::Path;
+
+use readledger_syntax::Grammar;
+
+use super::code::{self, Dialect};
+use super::layout::Layout;
+use crate::Lines;
+
+/// The rules by which a file's formatting is judged and its definitions are found.
+#[derive(Clone, Copy, Debug)]
+pub struct Language {
+    pub(super) reader: Reader,
+    max_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reader {
+    Grammar(&'static dyn Grammar),
+    /// The lexer for free-form code.
+    Code(&'static Dialect),
+    /// A lexer that reads a line at a time.
+    Layout(Layout),
+}
+
+impl Language {
+    /// Files that are larger are only lines, unless [`Language::up_to`] says otherwise.
+    pub const DEFAULT_MAX_BYTES: usize = 2 << 20;
+
+    /// Picks a lexer by the file's name.
+    pub fn of(path: &Path) -> Self {
+        let part = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let reader = match (part(path.file_name()).as_str(), part(path.extension()).as_str()) {
+            ("makefile" | "gnumakefile", _) | (_, "mk" | "mak") => Reader::Layout(Layout::Make),
+            ("cargo.lock" | "pipfile", _) | (_, "toml") => Reader::Code(&code::TOML),
+            (_, "cs" | "dart" | "proto" | "json5") => Reader::Code(&code::WITH_SEMICOLONS),
+            (_, "kt" | "kts" | "swift") => Reader::Code(&code::WITH_LINE_BREAKS),
+            (_, "md" | "markdown") => Reader::Layout(Layout::Markdown),
+            (_, "csv" | "tsv" | "tab" | "diff" | "patch" | "snap" | "golden" | "properties" | "env") | (".env", _) => {
+                Reader::Layout(Layout::Data)
+            }
+            _ => Reader::Layout(Layout::Unknown),
+        };
+        Self { reader, max_bytes: Self::DEFAULT_MAX_BYTES }
+    }
+
+    /// Reads by a grammar instead, if there is one.
+    pub fn with_grammar(self, grammar: Option<&'static dyn Grammar>) -> Self {
+        Self { reader: grammar.map_or(self.reader, Reader::Grammar), ..self }
+    }
+
+    /// Takes versions of more than `max_bytes` as bare lines.
+    pub fn up_to(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    /// Whether a version is small enough to be parsed or lexed.
+    pub(crate) fn reads(self, lines: &Lines) -> bool {
+        lines.body().len() <= self.max_bytes
+    }
+
+    /// Whether its files have definitions or headings.
+    pub(crate) fn has_definitions(self) -> bool {
+        matches!(self.reader, Reader::Grammar(_) | Reader::Layout(Layout::Markdown))
+    }
+
+    pub(crate) fn indentation_is_syntax(self) -> bool {
+        match self.reader {
+            Reader::Grammar(grammar) => grammar.indentation_is_syntax(),
+            Reader::Layout(layout) => layout == Layout::Make,
+            Reader::Code(_) => false,
+        }
+    }
+}

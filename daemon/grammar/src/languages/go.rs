@@ -1,0 +1,72 @@
+//! Go, as gofmt leaves it.
+
+use crate::definitions::Heading;
+use crate::parse::Language;
+use crate::tree::Node;
+use crate::writer::Writer;
+use crate::{comments, literals};
+
+pub static GO: Language =
+    Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, max_indents: None };
+
+fn write(out: &mut Writer, node: Node) {
+    match node.kind() {
+        "comment" => comments::by_line(out, node.range()),
+        "empty_statement" => out.skip(node.range()),
+        "" if node.is_trailing_comma() || (node.symbol() == ";" && holds_statements(node.parent())) => {
+            out.skip(node.range());
+        }
+        "" => out.plain(node),
+        "interpreted_string_literal" | "raw_string_literal" => out.exact(node.range()),
+        "int_literal" | "float_literal" | "imaginary_literal" => out.token(node.range(), literals::number(node.text())),
+        "parenthesized_expression" if is_redundant(node) => out.unwrapped(node),
+        "parameter_list" if is_lone_result(node) => out.unwrapped(node),
+        _ if holds_statements(node.parent()) => out.statement(|out| out.plain(node)),
+        _ => out.plain(node),
+    }
+}
+
+fn holds_statements(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "source_file"
+            | "statement_list"
+            | "field_declaration_list"
+            | "interface_type"
+            | "import_spec_list"
+            | "var_spec_list"
+            | "const_declaration"
+            | "type_declaration"
+    )
+}
+
+/// Parentheses around a whole condition, or around other parentheses.
+fn is_redundant(parentheses: Node) -> bool {
+    let is_condition = matches!(
+        parentheses.parent().kind(),
+        "if_statement" | "for_statement" | "for_clause" | "range_clause" | "expression_switch_statement"
+    );
+    is_condition || parentheses.only_part().is_some_and(|inner| inner.kind() == "parenthesized_expression")
+}
+
+/// The parentheses of `func f() (int)`.
+fn is_lone_result(list: Node) -> bool {
+    list.field() == "result" && list.only_part().is_some_and(|result| result.child("name").is_none())
+}
+
+fn define(node: Node) -> Option<Heading> {
+    let at_top = || [node.parent().parent(), node.parent().parent().parent()].iter().any(|n| n.kind() == "source_file");
+    match node.kind() {
+        "function_declaration" => Heading::of("function", node),
+        "method_declaration" => {
+            let receiver = node.child("receiver")?.only_part()?.child("type")?.text();
+            let (owner, name) = (receiver.trim_start_matches('*').split('[').next()?, node.child("name")?);
+            Some(Heading::called("method", &format!("{owner}.{}", name.text()), name))
+        }
+        "method_elem" => Heading::of("method", node),
+        "type_spec" | "type_alias" => Heading::of("type", node),
+        "const_spec" if at_top() => Heading::of("constant", node),
+        "var_spec" if at_top() => Heading::of("variable", node),
+        _ => None,
+    }
+}
