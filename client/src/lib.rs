@@ -66,5 +66,5 @@ pub use readledger_proto::reply::{
 pub use readledger_proto::request::Ids;
 pub use readledger_proto::{FilePath, Release, notice, oversight};
 pub use reply::{Refusal, Reply};
-pub use request::{Claim, Edit, Log, Patch, Read, Search, Undo, Write};
+pub use request::*;
 pub use subscription::Subscription;

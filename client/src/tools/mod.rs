@@ -12,20 +12,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod arguments;
+mod argument;
 mod call;
-mod schemas;
+mod given;
+mod loose;
+mod row;
+mod table;
+mod tables;
 #[cfg(test)]
 mod tests;
 
 use std::fmt::Display;
 
-pub use call::ToolCall;
-pub use schemas::{Annotations, Tool, definitions};
+use call::FromReply;
+pub use call::{ToolCall, definitions};
+use serde::Serialize;
 use serde_json::Value;
+pub use table::{Annotations, Tool};
 
 use crate::render::OneLine;
 use crate::{Agent, Client, Code, Error, Reply, Result};
+
+/// What the `readledger` binary makes its commands from. It may change in any release.
+#[doc(hidden)]
+pub mod command_line {
+    pub use super::argument::{Argument, FileFlag, Kind};
+    pub use super::call::{FromReply, tables};
+    pub use super::given::Given;
+    pub use super::table::Table;
+}
 
 /// The result of a tool call, for the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,35 +76,40 @@ impl From<Error> for ToolOutput {
     }
 }
 
-/// Declares the dispatcher for the blocking agent and, given `async` and `.await`, for the async one.
-macro_rules! dispatcher {
+impl FromReply for ToolOutput {
+    fn from_reply<T>(reply: Reply<T>) -> Self
+    where
+        Reply<T>: Display + Serialize,
+    {
+        reply.into()
+    }
+}
+
+/// Declares the methods for the blocking agent and, given `async` and `.await`, for the async one.
+macro_rules! tool_methods {
     ($client:ty $(, $async:ident . $await:ident)?) => {
         impl Agent<$client> {
             /// Runs one of the [tools](definitions). Whatever goes wrong is put into words for the model.
             pub $($async)? fn call_tool(&self, name: &str, arguments: &Value) -> ToolOutput {
-                match ToolCall::parse(name, arguments) {
-                    Ok(call) => self.run_tool(call)$(.$await)?.unwrap_or_else(ToolOutput::from),
-                    Err(refusal) => Error::Refused(refusal).into(),
+                let (call, note) = match ToolCall::parse_with_note(name, arguments) {
+                    Ok(parsed) => parsed,
+                    Err(refusal) => return Error::Refused(refusal).into(),
+                };
+                let mut output = self.run_tool(call)$(.$await)?.unwrap_or_else(ToolOutput::from);
+                if let Some(note) = note {
+                    output.text.extend(["\n", &note]);
                 }
+                output
             }
 
             /// Runs a call that the harness has parsed, perhaps to ask for approval first.
             pub $($async)? fn run_tool(&self, call: ToolCall) -> Result<ToolOutput> {
-                Ok(match call {
-                    ToolCall::Read(read) => self.read(read)$(.$await)??.into(),
-                    ToolCall::Search(search) => self.search(search)$(.$await)??.into(),
-                    ToolCall::Edit(edit) => self.edit(edit)$(.$await)??.into(),
-                    ToolCall::Write(write) => self.write(write)$(.$await)??.into(),
-                    ToolCall::Patch(patch) => self.patch(patch)$(.$await)??.into(),
-                    ToolCall::Changes => self.changes()$(.$await)??.into(),
-                    ToolCall::Undo(undo) => self.undo(undo)$(.$await)??.into(),
-                    ToolCall::Claim(claim) => self.claim(claim)$(.$await)??.into(),
-                })
+                self.dispatch(call)$(.$await)?
             }
         }
     };
 }
 
-dispatcher!(Client);
+tool_methods!(Client);
 #[cfg(feature = "async")]
-dispatcher!(crate::AsyncClient, async.await);
+tool_methods!(crate::AsyncClient, async.await);
