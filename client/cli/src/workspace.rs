@@ -35,6 +35,11 @@ impl Workspace {
         &self.root
     }
 
+    /// The current folder relative to the root, or an empty path if it lies elsewhere.
+    pub fn current_folder(&self) -> &Path {
+        &self.prefix
+    }
+
     /// A path from the command line, as the daemon takes it: absolute, or relative to the root.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         self.prefix.join(path)

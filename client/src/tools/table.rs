@@ -126,7 +126,9 @@ fn schema(argument: &Argument) -> Value {
         Kind::Items(arguments) => json!({"type": "array", "items": object_schema(arguments)}),
     };
     if !argument.help.is_empty() {
-        schema["description"] = argument.help.into();
+        // Vertex AI takes no other keyword beside `anyOf`.
+        let described = if schema.get("anyOf").is_some() { &mut schema["anyOf"][0] } else { &mut schema };
+        described["description"] = argument.help.into();
     }
     schema
 }

@@ -7,6 +7,8 @@ use std::{env, io, process};
 
 use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ValueEnum, ValueHint};
+use readledger_client::tools::ToolCall;
+use readledger_client::tools::command_line::FromReply;
 use readledger_client::{Agent, Client, ClientBuilder, Forget, Reply};
 use serde::Serialize;
 
@@ -53,10 +55,21 @@ enum Switch {
 
 /// A reply as JSON, with the text to give the model.
 #[derive(Serialize)]
-struct WithText<R> {
+struct Answer {
     #[serde(flatten)]
-    reply: R,
+    reply: serde_json::Value,
     text: String,
+    #[serde(skip)]
+    is_ok: bool,
+}
+
+impl FromReply for Answer {
+    fn from_reply<T>(reply: Reply<T>) -> Self
+    where
+        Reply<T>: Display + Serialize,
+    {
+        Self { reply: serde_json::json!(reply), text: reply.to_string(), is_ok: reply.outcome.is_ok() }
+    }
 }
 
 /// `--deny` after the command. As a global flag, it would replace the globs before the command and not add to them.
@@ -101,31 +114,22 @@ impl Global {
     }
 
     /// Makes a tool call and prints its reply, refusal or not. A reply that cannot be printed was not shown.
-    pub(super) fn call<T>(
-        &self,
-        workspace: &Workspace,
-        call: impl FnOnce(&Agent) -> readledger_client::Result<Reply<T>>,
-    ) -> Result<Exit>
-    where
-        Reply<T>: Display + Serialize,
-    {
+    pub(super) fn call(&self, workspace: &Workspace, call: ToolCall, note: Option<String>) -> Result<Exit> {
         let id = self.call.clone().unwrap_or_else(fresh_call_id);
         let agent = self.agent(workspace)?;
-        let reply = call(&agent.with_call(&id))?;
-        let text = reply.to_string();
-        let printed = if self.json {
-            output::json(&WithText { reply: &reply, text })
-        } else {
-            output::line(&output::tame(&text))
-        };
+        let mut answer: Answer = agent.with_call(&id).dispatch(call)?;
+        if let Some(note) = note {
+            answer.text.extend(["\n", &note]);
+        }
+        let printed = if self.json { output::json(&answer) } else { output::line(&output::tame(&answer.text)) };
         if let Err(error) = printed {
             agent.forget(Forget::calls([id]))?;
             if error.kind() != io::ErrorKind::BrokenPipe {
-                let outcome = if reply.outcome.is_ok() { "succeeded" } else { "was refused" };
+                let outcome = if answer.is_ok { "succeeded" } else { "was refused" };
                 return Err(error).with_context(|| format!("the call {outcome}, but its reply cannot be printed"));
             }
         }
-        Ok(if reply.outcome.is_ok() { Exit::Done } else { Exit::Refused })
+        Ok(if answer.is_ok { Exit::Done } else { Exit::Refused })
     }
 
     /// Ends a command whose answer is one value: under `key` in JSON, and otherwise in `words`.

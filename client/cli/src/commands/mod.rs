@@ -1,12 +1,9 @@
-//! The command line, with a file for each command.
+//! The command line, with a file for each command, and one for all the tools.
 
-mod changes;
 mod check;
-mod claim;
 mod completions;
 mod daemon;
 mod doctor;
-mod edit;
 mod forget;
 mod fork;
 mod global;
@@ -16,17 +13,13 @@ mod log;
 mod man;
 mod mcp;
 mod observe;
-mod patch;
-mod read;
 mod restore;
-mod search;
 mod service;
 mod setup;
 mod status;
 mod stop;
-mod undo;
+mod tool;
 mod watch;
-mod write;
 mod wrote;
 
 use anyhow::Result;
@@ -70,22 +63,8 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show a file with line ids, or list a folder
-    Read(read::Args),
-    /// Find lines in the files that git does not ignore
-    Search(search::Args),
-    /// Replace, insert or delete text
-    Edit(edit::Args),
-    /// Create or replace a whole file
-    Write(write::Args),
-    /// Apply a patch in the `*** Begin Patch` format
-    Patch(patch::Args),
-    /// Show what changed under the agent
-    Changes,
-    /// Revert or reapply the agent's last write
-    Undo(undo::Args),
-    /// Tell other agents which paths this one is working on
-    Claim(claim::Args),
+    #[command(flatten)]
+    Tool(tool::Args),
     /// Report that the harness's own tool showed lines of a file
     Observe(observe::Args),
     /// Say whether the agent's copy of a file is current
@@ -128,14 +107,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, global: &Global) -> Result<Exit> {
         match self {
-            Self::Read(args) => read::run(args, global),
-            Self::Search(args) => search::run(args, global),
-            Self::Edit(args) => edit::run(args, global),
-            Self::Write(args) => write::run(args, global),
-            Self::Patch(args) => patch::run(args, global),
-            Self::Changes => changes::run(global),
-            Self::Undo(args) => undo::run(args, global),
-            Self::Claim(args) => claim::run(args, global),
+            Self::Tool(args) => tool::run(args, global),
             Self::Observe(args) => observe::run(args, global),
             Self::Check(args) => check::run(args, global),
             Self::Wrote(args) => wrote::run(args, global),
