@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use readledger_engine::Language;
 use serde::Deserialize;
 
 /// Offsets in a file are 32 bits, and decoding can treble its size.
 const LARGEST_FILE_MIB: u32 = 1024;
+/// A parse takes up to half of this many bytes for each of its text, for as long as it runs.
+const MEMORY_PER_PARSED_BYTE: usize = 128;
 
 const SECRETS: &[&str] = &[
     ".env",
@@ -63,6 +66,7 @@ struct Keys {
     secrets: Vec<String>,
     spread_long_strings: Option<bool>,
     max_file_mib: Option<NonZeroU32>,
+    max_parse_kib: Option<u32>,
     memory_mib: Option<NonZeroU32>,
     disk_mib: Option<NonZeroU32>,
     context_kib: Option<u32>,
@@ -79,6 +83,7 @@ pub struct Config {
     pub secrets: Globs,
     pub spread_long_strings: bool,
     pub max_file_bytes: usize,
+    max_parse_bytes: usize,
     pub memory_bytes: usize,
     pub disk_bytes: usize,
     pub context_kib: u32,
@@ -100,6 +105,11 @@ impl Config {
         Self::parse(&text).map_err(|problem| ConfigError::Invalid { path: path.to_owned(), problem })
     }
 
+    /// How the file at `path` is read for its formatting and its definitions.
+    pub fn language(&self, path: &Path) -> Language {
+        Language::of(path).with_grammar(readledger_grammar::of(path)).up_to(self.max_parse_bytes)
+    }
+
     fn parse(text: &str) -> Result<Self, String> {
         let keys: Keys = toml::from_str(text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
@@ -111,6 +121,8 @@ impl Config {
         if number(keys.max_file_mib, 1) > LARGEST_FILE_MIB {
             return Err(format!("max_file_mib can be at most {LARGEST_FILE_MIB}"));
         }
+        let memory_bytes = mib(keys.memory_mib, 256);
+        let affordable_parse = Language::DEFAULT_MAX_BYTES.min(memory_bytes / MEMORY_PER_PARSED_BYTE);
         let secrets = SECRETS.iter().copied().chain(keys.secrets.iter().map(String::as_str));
         Ok(Self {
             read_only: keys.read_only,
@@ -118,7 +130,8 @@ impl Config {
             secrets: Globs::new(secrets).map_err(|problem| format!("secrets: {problem}"))?,
             spread_long_strings: keys.spread_long_strings.unwrap_or(true),
             max_file_bytes: mib(keys.max_file_mib, 64),
-            memory_bytes: mib(keys.memory_mib, 256),
+            max_parse_bytes: keys.max_parse_kib.map_or(affordable_parse, |kib| kib as usize * 1024),
+            memory_bytes,
             disk_bytes: mib(keys.disk_mib, 512),
             context_kib: keys.context_kib.unwrap_or(512),
             watched_folders: keys.watched_folders.unwrap_or(4096) as usize,

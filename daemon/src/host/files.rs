@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::disk::{self, CommitError, Committer, Change, LoadError, Loaded, ResolveError, Stamp};
+use crate::disk::{self, Change, CommitError, Committer, LoadError, Loaded, ResolveError, Stamp};
 
 /// What is at a path, without following a symlink there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

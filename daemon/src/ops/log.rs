@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Change, History, Language, Lines, Span, Time, Version};
+use readledger_engine::{Change, History, Lines, Span, Time, Version};
 use readledger_proto::oversight::{LogEntry, LogHunk};
 use readledger_proto::reply::Effect;
 use readledger_proto::request::GetLog;
@@ -69,7 +69,7 @@ fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep) -> Option<LogEntry> 
             Some(to) => {
                 // A patch can edit the file on its way.
                 let arrival = daemon.files.get(&to.path).and_then(|file| change_at(daemon, &file, step.time, 0));
-                let mut both = History::new(Language::of(&to.path), change.old.clone());
+                let mut both = History::new(daemon.config.language(&to.path), change.old.clone());
                 if let Some((arrival, also_secret)) = arrival {
                     both.observe(arrival.new, step.time);
                     is_secret |= also_secret;

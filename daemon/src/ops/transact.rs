@@ -12,7 +12,7 @@ use super::Refusable;
 use super::call::AgentCall;
 use super::paths::{Target, Writable};
 use super::wire::{self, in_item, refuse};
-use crate::disk::{CommitError, Change};
+use crate::disk::{Change, CommitError};
 use crate::state::{LockedFile, Unreadable};
 use crate::tracker::{Cause, Look, Refreshed};
 

@@ -100,6 +100,7 @@ pub struct Weight {
     pub disk: usize,
 }
 
+/// Stands in until the file is loaded, which also gives it its grammar.
 pub(super) fn no_history(path: &Path) -> History {
     History::new(Language::of(path), Arc::new(Text::placeholder(Version::ABSENT)))
 }

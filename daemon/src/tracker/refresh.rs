@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use readledger_engine::{History, Language, Text, Version};
+use readledger_engine::{History, Text, Version};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
@@ -172,7 +172,7 @@ impl Daemon {
             Arc::new(Text::placeholder(if why == Unreadable::Missing { Version::ABSENT } else { Version::OPAQUE }))
         });
         self.advance(file, Cause::Disk, |file| match file.phase {
-            Phase::Unloaded => file.history = History::new(Language::of(file.path()), text),
+            Phase::Unloaded => file.history = History::new(self.config.language(file.path()), text),
             _ => file.history.observe(text, self.clock.now()),
         });
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use readledger_engine::{Call, Encoding, History, Language, Ledger, Text, Time, Version};
+use readledger_engine::{Call, Encoding, History, Ledger, Text, Time, Version};
 
 use crate::config::Config;
 use crate::host::Host;
@@ -72,7 +72,7 @@ fn restore_file(
         let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
         daemon.files.version(version, decode).ok()
     };
-    let mut history = History::restore(record.history, Language::of(&path), fetch)?;
+    let mut history = History::restore(record.history, daemon.config.language(&path), fetch)?;
     let ledgers = ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
     let ledgers: Vec<_> =
         ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
