@@ -1,15 +1,20 @@
 //! The client on tokio. Requests run on the caller's task; only connecting, which may start a daemon, takes a thread.
 
+use std::fmt;
+use std::future::poll_fn;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
+use futures_core::Stream;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
 
 use crate::client::Pool;
 use crate::connection::{self, PROBE_AFTER, Peer};
-use crate::exchange::{Deadline, Frame, Inbox, Resend};
+use crate::exchange::{Deadline, Frame, FrameBuffer, Resend};
 use crate::oversight::{Event, LogEntry, Status};
 use crate::subscription::{Feed, RETRY_EVERY};
 use crate::{Agent, Client, DaemonInfo, Error, Log, Places, Result};
@@ -85,7 +90,7 @@ impl AsyncClient {
         let feed = Feed::new(self.blocking.clone(), root.as_ref());
         let opener = feed.clone();
         let connection = Connection::adopt(on_thread(move || opener.open()).await?)?;
-        Ok(AsyncSubscription { feed, connection: Some(connection) })
+        Ok(AsyncSubscription::new(Subscriber { feed, connection: Some(connection) }))
     }
 
     pub(crate) async fn request<R: Resend>(&self, request: R) -> Result<R::Answer> {
@@ -113,19 +118,53 @@ impl AsyncClient {
     }
 }
 
-/// A [`Subscription`](crate::Subscription) on tokio.
-#[derive(Debug)]
+/// A [`Subscription`](crate::Subscription) on tokio. As a [`Stream`] it never ends.
 pub struct AsyncSubscription {
+    /// Waits for the next event, and then hands the subscriber back for the one after.
+    waiting: Pin<Box<dyn Future<Output = (Result<Event>, Subscriber)> + Send + Sync>>,
+}
+
+impl AsyncSubscription {
+    fn new(mut subscriber: Subscriber) -> Self {
+        Self { waiting: Box::pin(async move { (subscriber.next().await, subscriber) }) }
+    }
+
+    /// The next event. Dropping the future loses none.
+    pub async fn next(&mut self) -> Result<Event> {
+        poll_fn(|context| self.poll_event(context)).await
+    }
+
+    fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Result<Event>> {
+        let (event, subscriber) = ready!(self.waiting.as_mut().poll(context));
+        *self = Self::new(subscriber);
+        Poll::Ready(event)
+    }
+}
+
+impl Stream for AsyncSubscription {
+    type Item = Result<Event>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.poll_event(context).map(Some)
+    }
+}
+
+impl fmt::Debug for AsyncSubscription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AsyncSubscription").finish_non_exhaustive()
+    }
+}
+
+struct Subscriber {
     feed: Feed,
     connection: Option<Connection>,
 }
 
-impl AsyncSubscription {
-    /// The next event. Dropping the future loses none.
-    pub async fn next(&mut self) -> Result<Event> {
+impl Subscriber {
+    async fn next(&mut self) -> Result<Event> {
         while let Some(connection) = &mut self.connection {
             let heard = match connection.wait().await {
-                Ok(true) => connection.inbox.take()?.map_or(Ok(None), |frame| self.feed.hear(&frame)),
+                Ok(true) => connection.received.take()?.map_or(Ok(None), |frame| self.feed.hear(&frame)),
                 Ok(false) => break,
                 Err(error) => Err(error),
             };
@@ -150,14 +189,14 @@ impl AsyncSubscription {
 #[derive(Debug)]
 struct Connection {
     stream: UnixStream,
-    inbox: Inbox,
+    received: FrameBuffer,
     peer: Peer,
 }
 
 impl Connection {
-    fn adopt(connection::Connection { stream, inbox, peer, .. }: connection::Connection) -> Result<Self> {
+    fn adopt(connection::Connection { stream, received, peer, .. }: connection::Connection) -> Result<Self> {
         match stream.set_nonblocking(true).and_then(|()| UnixStream::from_std(stream)) {
-            Ok(stream) => Ok(Self { stream, inbox, peer }),
+            Ok(stream) => Ok(Self { stream, received, peer }),
             Err(cause) => Err(Error::Socket { socket: peer.socket, cause }),
         }
     }
@@ -176,18 +215,18 @@ impl Connection {
     async fn receive(&mut self, deadline: Deadline) -> Result<Option<Frame<'_>>> {
         loop {
             match timeout(deadline.left()?.min(PROBE_AFTER), self.wait()).await {
-                Ok(arrived) => return if arrived? { self.inbox.take() } else { Ok(None) },
+                Ok(arrived) => return if arrived? { self.received.take() } else { Ok(None) },
                 Err(_) => self.probe(deadline).await?,
             }
         }
     }
 
-    /// Reads until the inbox holds a whole frame, and says whether one came before the connection closed.
+    /// Reads until the buffer holds a whole frame, and says whether one came before the connection closed.
     async fn wait(&mut self) -> Result<bool> {
-        while !self.inbox.has_frame()? {
-            match self.stream.read(self.inbox.room()).await {
+        while !self.received.has_frame()? {
+            match self.stream.read(self.received.room()).await {
                 Ok(0) | Err(_) => return Ok(false),
-                Ok(count) => self.inbox.filled(count),
+                Ok(count) => self.received.filled(count),
             }
         }
         Ok(true)

@@ -83,7 +83,7 @@ pub(crate) fn stop(places: &Places, mut connection: Connection, deadline: Deadli
         // A goodbye or a closed connection means that it was stopping anyway.
         exchange.settle(None, connection.receive(deadline)?)?;
         while !matches!(connection.wait(deadline.left()?.min(PROBE_AFTER))?, Arrival::Closed) {
-            connection.inbox.take()?;
+            connection.received.take()?;
         }
     } else if let Some(process) = peer.process {
         match rustix::process::kill_process(process, Signal::TERM) {

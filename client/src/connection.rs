@@ -1,6 +1,7 @@
 //! One blocking connection: the handshake, and frames in and out.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,11 @@ use std::time::{Duration, Instant};
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::os::unix::uds_local_socket;
 use readledger_proto::Hello;
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+use rustix::net::SocketAddrUnix;
 use rustix::process::Pid;
+use socket2::{Domain, Socket, Type};
 
-use crate::exchange::{Deadline, Frame, Inbox};
+use crate::exchange::{Deadline, Frame, FrameBuffer};
 use crate::{Error, Places, Result};
 
 /// How long a daemon may take to say hello. It does that on its socket thread, however busy it is.
@@ -47,7 +49,7 @@ impl Peer {
 #[derive(Debug)]
 pub(crate) struct Connection {
     pub stream: UnixStream,
-    pub inbox: Inbox,
+    pub received: FrameBuffer,
     pub peer: Peer,
     /// The timeout now set on the socket, so that the usual request need not set it.
     patience: Duration,
@@ -93,9 +95,7 @@ impl Connection {
             io::Error::other(format!("its path is too long ({length} bytes); set READLEDGER_HOME to a shorter folder"))
         })?;
         // The timeouts come first, since `connect` blocks while the listener's backlog is full.
-        let flags = rustix::net::SocketFlags::CLOEXEC;
-        let mut stream =
-            UnixStream::from(rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?);
+        let mut stream = UnixStream::from(OwnedFd::from(Socket::new(Domain::UNIX, Type::STREAM, None)?));
         stream.set_read_timeout(Some(patience))?;
         stream.set_write_timeout(Some(patience))?;
         rustix::io::retry_on_intr(|| rustix::net::connect(&stream, &address))?;
@@ -120,7 +120,7 @@ impl Connection {
         let hello = Hello::from_bytes(&bytes).map_err(io::Error::other)?;
         let process = pid.filter(|&pid| u32::try_from(pid) == Ok(hello.pid)).and_then(Pid::from_raw);
         let peer = Peer { hello, socket: socket.to_owned(), process };
-        Ok(Self { stream, inbox: Inbox::default(), peer, patience })
+        Ok(Self { stream, received: FrameBuffer::default(), peer, patience })
     }
 
     /// Writes a frame, and says whether all of it went. The daemon runs no part of a frame.
@@ -141,21 +141,21 @@ impl Connection {
     pub fn receive(&mut self, deadline: Deadline) -> Result<Option<Frame<'_>>> {
         loop {
             match self.wait(deadline.left()?.min(PROBE_AFTER))? {
-                Arrival::Frame => return self.inbox.take(),
+                Arrival::Frame => return self.received.take(),
                 Arrival::Closed => return Ok(None),
                 Arrival::Nothing => self.peer.probe(deadline)?,
             }
         }
     }
 
-    /// Reads until the inbox holds a whole frame, or no byte has come for this long.
+    /// Reads until the buffer holds a whole frame, or no byte has come for this long.
     pub fn wait(&mut self, patience: Duration) -> Result<Arrival> {
         let began = Instant::now();
-        while !self.inbox.has_frame()? {
+        while !self.received.has_frame()? {
             self.set_patience(patience)?;
-            match self.stream.read(self.inbox.room()) {
+            match self.stream.read(self.received.room()) {
                 Ok(0) => return Ok(Arrival::Closed),
-                Ok(count) => self.inbox.filled(count),
+                Ok(count) => self.received.filled(count),
                 Err(error) if error.kind() == ErrorKind::Interrupted && began.elapsed() < patience => {}
                 Err(error) if error.kind() == ErrorKind::Interrupted || is_timeout(&error) => {
                     return Ok(Arrival::Nothing);

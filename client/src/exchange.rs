@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// A pooled connection may be dead, and its successor may meet a daemon that is being replaced.
 const ATTEMPTS: u32 = 5;
 /// Holds any reply that is meant for a model, so that one read fetches it.
-const INBOX: usize = 32 << 10;
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// When a request is given up.
 #[derive(Clone, Copy, Debug)]
@@ -52,13 +52,13 @@ fn unreadable(cause: impl std::fmt::Display) -> Error {
 
 /// Bytes that have been read and not yet taken as frames.
 #[derive(Debug, Default)]
-pub(crate) struct Inbox {
+pub(crate) struct FrameBuffer {
     bytes: Vec<u8>,
     start: usize,
     end: usize,
 }
 
-impl Inbox {
+impl FrameBuffer {
     /// The header of the next frame, if all of that frame is here.
     fn whole(&self) -> Result<Option<Header>> {
         let Some((header, body)) = self.bytes[self.start..self.end].split_first_chunk() else { return Ok(None) };
@@ -83,8 +83,8 @@ impl Inbox {
             self.bytes.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if self.end == 0 && self.bytes.len() != INBOX {
-            self.bytes = vec![0; INBOX];
+        if self.end == 0 && self.bytes.len() != BUFFER_BYTES {
+            self.bytes = vec![0; BUFFER_BYTES];
         } else if self.end == self.bytes.len() {
             self.bytes.resize(2 * self.end, 0);
         }

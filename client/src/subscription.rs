@@ -50,7 +50,7 @@ impl Subscription {
             let left = timeout.saturating_sub(began.elapsed());
             if let Some(mut connection) = self.connection.take() {
                 let event = match connection.wait(left)? {
-                    Arrival::Frame => connection.inbox.take()?.map_or(Ok(None), |frame| self.feed.hear(&frame))?,
+                    Arrival::Frame => connection.received.take()?.map_or(Ok(None), |frame| self.feed.hear(&frame))?,
                     Arrival::Closed => continue,
                     Arrival::Nothing => None,
                 };

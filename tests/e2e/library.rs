@@ -1,5 +1,8 @@
 //! The client crate against the real daemon.
 
+use std::pin::Pin;
+
+use futures_core::Stream;
 use readledger_client::oversight::Event;
 use readledger_client::{AsyncClient, Edit, Forget, Ids, Read, Reading, Search, Shown, State, Transcript};
 use serde_json::json;
@@ -109,6 +112,11 @@ fn the_async_client_edits_and_hears_of_it() {
         assert!(!output.is_error, "{}", output.text);
         let event = tokio::time::timeout(crate::rig::DEADLINE, events.next()).await.unwrap().unwrap();
         assert!(matches!(event, Event::Changed(file) if file.path == "f".into()));
+
+        rig.save("g", "new\n");
+        let streamed = std::future::poll_fn(|context| Pin::new(&mut events).poll_next(context));
+        let event = tokio::time::timeout(crate::rig::DEADLINE, streamed).await.unwrap().unwrap().unwrap();
+        assert!(matches!(event, Event::Changed(file) if file.path == "g".into()));
 
         client.stop().await.unwrap();
         assert_eq!(ann.check("f").await.unwrap(), State::Fresh);
