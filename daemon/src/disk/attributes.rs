@@ -4,7 +4,7 @@ use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
-use super::os;
+use super::linux;
 
 const MODE_BITS: u32 = 0o7777;
 
@@ -14,7 +14,7 @@ const MODE_BITS: u32 = 0o7777;
 pub fn copy(from: &File, wanted: &Metadata, to: &File, present: &Metadata) -> io::Result<()> {
     let same_owner = (present.uid(), present.gid()) == (wanted.uid(), wanted.gid());
     let owner = if same_owner { Ok(()) } else { fchown(to, Some(wanted.uid()), Some(wanted.gid())) };
-    let xattrs = os::copy_xattrs(from, to).map_err(io::Error::from);
+    let xattrs = linux::copy_xattrs(from, to).map_err(io::Error::from);
     // A set-id bit under another owner would grant what nobody chose to.
     let mode = if owner.is_ok() { wanted.mode() } else { wanted.mode() & 0o777 };
     let mode = set_mode(to, present, mode);

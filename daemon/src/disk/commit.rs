@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::Blank;
 use super::fault::{self, Step};
 use super::folder::{self, Folder};
 use super::intent::{Intent, Log, Method, Phase, Slot, StoredPath};
@@ -27,13 +26,11 @@ pub struct Change<'a> {
     pub mode: Option<u32>,
     /// The blake3 hashes of `before` and `after`, if the caller has them already.
     pub hashes: Option<([u8; 32], [u8; 32])>,
-    /// Stands in for the temp file, if the file is replaced.
-    pub blank: Option<&'a Blank>,
 }
 
 impl<'a> Change<'a> {
     pub fn new(path: &'a Path, before: Option<&'a [u8]>, after: Option<&'a [u8]>) -> Self {
-        Self { path, before, after, like: None, mode: None, hashes: None, blank: None }
+        Self { path, before, after, like: None, mode: None, hashes: None }
     }
 }
 

@@ -12,7 +12,7 @@ use rustix::fs::{self, Access, AtFlags, CWD, Mode, OFlags};
 use rustix::io::Errno;
 
 use super::fault::{self, Feature, Step};
-use super::os;
+use super::linux;
 
 /// Opens for reading without ever waiting.
 pub const READ: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
@@ -56,14 +56,14 @@ pub fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
 
 /// Opens an absolute path, failing if any part of it is a symlink.
 pub fn open(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-    match os::open_without_symlinks(path, flags) {
+    match linux::open_without_symlinks(path, flags) {
         Err(Errno::NOSYS) => {}
         result => return Ok(result?),
     }
     let mut reached: Option<OwnedFd> = None;
     let mut names = path.iter().peekable();
     while let Some(name) = names.next() {
-        let flags = if names.peek().is_some() { os::NAME_ONLY | OFlags::DIRECTORY } else { flags };
+        let flags = if names.peek().is_some() { linux::NAME_ONLY | OFlags::DIRECTORY } else { flags };
         let from = reached.as_ref().map_or(CWD, AsFd::as_fd);
         reached = Some(fs::openat(from, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?);
     }
@@ -86,7 +86,7 @@ impl AsFd for Folder {
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        open(path, os::NAME_ONLY | OFlags::DIRECTORY).map(Self)
+        open(path, linux::NAME_ONLY | OFlags::DIRECTORY).map(Self)
     }
 
     pub fn is_writable(&self) -> bool {
@@ -129,7 +129,7 @@ impl Folder {
 
     /// Renames, or fails with `AlreadyExists`.
     pub fn rename_new(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        match os::rename_new(self.as_fd(), from, to) {
+        match linux::rename_new(self.as_fd(), from, to) {
             Err(error) if is_unsupported(error) => {}
             result => return Ok(result?),
         }
@@ -146,7 +146,7 @@ impl Folder {
 
     /// Swaps the files named `temp` and `name`. At every moment `name` is one of the two, whole.
     pub fn exchange(&self, temp: &OsStr, name: &OsStr) -> io::Result<()> {
-        match os::exchange(self.as_fd(), temp, name) {
+        match linux::exchange(self.as_fd(), temp, name) {
             Err(error) if is_unsupported(error) => {}
             result => return Ok(result?),
         }

@@ -1,10 +1,10 @@
-//! The calls that only Linux has. `portable.rs` has the same functions, and callers cope with each being unsupported.
+//! The calls that only Linux has. An older kernel or a file system may lack any of them, and callers cope with that.
 
 #![allow(unsafe_code)]
 
 use std::ffi::{OsStr, c_int};
 use std::fs::File;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags, ResolveFlags, StatFs, XattrFlags};
@@ -176,14 +176,6 @@ pub fn is_remote(path: &Path) -> bool {
 /// [`is_remote`] for an open file.
 pub fn is_remote_file(file: &File) -> bool {
     fs::fstatfs(file).is_ok_and(|found| is_remote_kind(&found))
-}
-
-/// How many bytes wait to be read from a descriptor that a library owns and does not lend.
-pub fn queued_bytes(descriptor: RawFd) -> Option<usize> {
-    let mut queued: c_int = 0;
-    // SAFETY: FIONREAD writes one int through the pointer and changes nothing, whatever the descriptor is.
-    let status = unsafe { libc::ioctl(descriptor, libc::FIONREAD, &raw mut queued) };
-    (status == 0).then_some(queued as usize)
 }
 
 /// Has the allocator give back what it holds unused. glibc otherwise keeps each thread's high-water mark.

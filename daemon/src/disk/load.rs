@@ -10,7 +10,7 @@ use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 
 use super::folder::{self, READ};
-use super::{is_open_for_writing, os};
+use super::{is_open_for_writing, linux};
 
 const SECOND: i128 = 1_000_000_000;
 /// Over twice the longest timer tick, within which two writes can get one timestamp.
@@ -117,7 +117,7 @@ impl Loaded {
 
     /// Whether an equal [`stamp`] will prove from now on that the bytes are equal. Never on a network file system.
     pub fn settled(&self) -> bool {
-        self.stamp.predates(self.began) && !os::is_remote_file(&self.file) && !self.has_writer()
+        self.stamp.predates(self.began) && !linux::is_remote_file(&self.file) && !self.has_writer()
     }
 }
 

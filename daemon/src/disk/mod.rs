@@ -11,11 +11,11 @@
 //! Nothing here knows of agents, versions or the wire.
 
 mod attributes;
-mod blank;
 mod commit;
 mod fault;
 mod folder;
 mod intent;
+mod linux;
 mod load;
 mod recover;
 mod resolve;
@@ -25,15 +25,10 @@ mod target;
 pub(crate) mod tests;
 mod walk;
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-mod os;
-
-pub use blank::Blank;
 pub use commit::{Change, CommitError, Committer};
 pub use folder::is_temp_name;
+pub use linux::{is_remote, return_free_memory};
 pub use load::{LoadError, Loaded, Stamp, load, stamp};
-pub use os::{is_remote, queued_bytes, return_free_memory};
 pub use resolve::{ResolveError, resolve};
 pub use walk::walker;
 
@@ -56,9 +51,9 @@ enum Exclude {
 
 /// Whether anyone is known to have `file` open for writing. It must itself be open only for reading.
 fn is_open_for_writing(file: &std::fs::File) -> bool {
-    let lease = os::lease(file, Exclude::Writers);
+    let lease = linux::lease(file, Exclude::Writers);
     if lease == Lease::Held {
-        os::release(file);
+        linux::release(file);
     }
     lease == Lease::Refused
 }

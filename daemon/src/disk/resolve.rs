@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use rustix::io::Errno;
 
-use super::os;
+use super::linux;
 
 /// The kernel's own limits.
 const MAX_SYMLINKS: usize = 40;
@@ -53,7 +53,7 @@ fn already_canonical(path: &Path) -> Option<PathBuf> {
         }
         plain.push(component);
     }
-    matches!(os::open_without_symlinks(&plain, os::NAME_ONLY), Ok(_) | Err(Errno::NOENT)).then_some(plain)
+    matches!(linux::open_without_symlinks(&plain, linux::NAME_ONLY), Ok(_) | Err(Errno::NOENT)).then_some(plain)
 }
 
 fn walk(root: &Path, path: &Path) -> Result<PathBuf, ResolveError> {

@@ -18,7 +18,7 @@ use super::folder::{self, Folder, PRIVATE, READ, REWRITE};
 use super::intent::{Content, Entry, Method, StoredPath};
 use super::load::{Stamp, holds, read_all};
 use super::stragglers::Displaced;
-use super::{Blank, Exclude, Lease, attributes, is_open_for_writing, os};
+use super::{Exclude, Lease, attributes, is_open_for_writing, linux};
 
 /// How often a rewrite in place asks for the file to itself, [`READER_PAUSE`] apart, before it goes on among readers.
 const READER_TRIES: u32 = 10;
@@ -193,23 +193,21 @@ impl<'a> Target<'a> {
 
     /// Writes the temp file.
     pub fn stage(&mut self, naming: Naming) -> Result<(), Halt> {
-        let Change { before, after: Some(after), like, mode, blank, .. } = *self.change else { return Ok(()) };
+        let Change { before, after: Some(after), like, mode, .. } = *self.change else { return Ok(()) };
         // A brand-new file gets what the umask and the folder's default ACL give it.
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
         let folder = self.folder()?;
-        let blank = blank.filter(|_| self.is_replacing()).and_then(Blank::take);
-        let mut file = match (naming, blank) {
-            (Naming::Late, Some(blank)) => blank,
-            (Naming::Late, None) => os::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
-            (Naming::AtCreation, _) => folder.create(&self.temp, first_mode).map_err(|error| self.halt_for(error))?,
+        let mut file = match naming {
+            Naming::Late => linux::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
+            Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.halt_for(error))?,
         };
         fault::reach(Step::Write)?;
         if self.method == Method::InPlace {
             file.write_all(before.unwrap_or_default())?;
         }
         file.write_all(after)?;
-        os::start_writeback(&file);
+        linux::start_writeback(&file);
         let present = file.metadata()?;
         match (&self.old, like, mode) {
             _ if self.method == Method::InPlace => {}
@@ -237,7 +235,7 @@ impl<'a> Target<'a> {
         file.sync_all()?;
         fault::reach(Step::Name)?;
         if naming == Naming::Late {
-            os::give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| Halt::NeedsName)?;
+            linux::give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| Halt::NeedsName)?;
         }
         Ok(())
     }
@@ -247,7 +245,7 @@ impl<'a> Target<'a> {
         fault::reach(Step::Guard)?;
         let (Some(old), Some(before)) = (&mut self.old, self.change.before) else { return Ok(()) };
         match self.method {
-            Method::Rename => old.lease = os::lease(&old.file, Exclude::Writers),
+            Method::Rename => old.lease = linux::lease(&old.file, Exclude::Writers),
             Method::InPlace => old.reopen_alone(self.change.path)?,
         }
         if old.lease == Lease::Refused {
@@ -261,7 +259,7 @@ impl<'a> Target<'a> {
         if Stamp::of(&found) != Stamp::of(&old.found) || !holds(&old.file, before)? {
             return Err(Halt::Changed);
         }
-        if self.method == Method::Rename && old.lease == Lease::Held && os::is_awaited(&old.file) {
+        if self.method == Method::Rename && old.lease == Lease::Held && linux::is_awaited(&old.file) {
             return Err(Halt::Busy);
         }
         Ok(())
@@ -276,7 +274,7 @@ impl<'a> Target<'a> {
         // Any write would clear a set-id bit of the new file.
         let is_same = attributes(&found) == attributes(&old.found) && found.mode() & 0o6000 == 0;
         let tail = bytes.strip_prefix(before).filter(|_| is_same).ok_or(Halt::Changed)?.to_vec();
-        if os::is_awaited(&old.file) {
+        if linux::is_awaited(&old.file) {
             return Err(Halt::Busy);
         }
         old.found = found;
@@ -315,7 +313,7 @@ impl<'a> Target<'a> {
         }
         let folder = self.folder()?;
         if old.lease == Lease::Held && folder.inode(&self.temp)? == Some(old.found.ino()) {
-            return if os::is_awaited(&old.file) { Err(Halt::Busy) } else { Ok(()) };
+            return if linux::is_awaited(&old.file) { Err(Halt::Busy) } else { Ok(()) };
         }
         match Old::open(folder, &self.temp, before, Appends::Refuse) {
             Ok(displaced) if self.tail.is_none() && holds(&displaced.file, before)? => Ok(()),
@@ -327,7 +325,7 @@ impl<'a> Target<'a> {
     /// Lets others at the file again.
     pub fn release(&mut self) {
         if let Some(old) = self.old.as_mut().filter(|old| old.lease == Lease::Held) {
-            os::release(&old.file);
+            linux::release(&old.file);
             old.lease = Lease::Unavailable;
         }
     }
@@ -437,7 +435,7 @@ impl Old {
                 return Err(Halt::Busy);
             }
             self.file = folder::open(path, REWRITE).map_err(changed_if_gone)?.into();
-            match os::lease(&self.file, Exclude::Everyone) {
+            match linux::lease(&self.file, Exclude::Everyone) {
                 Lease::Refused if tries_left > 0 => {}
                 Lease::Held => {
                     self.lease = Lease::Held;

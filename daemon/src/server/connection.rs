@@ -1,9 +1,7 @@
 //! One client, from its handshake to its last answer.
 
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_proto::frame::{self, FAILURE, Failure, GOODBYE, Header, Request};
@@ -194,22 +192,16 @@ impl<'a> Connection<'a> {
 
     async fn feed(&mut self, first: Vec<u8>, mut backlog: Backlog) -> Result<(), End> {
         self.send(&first, None).await?;
-        // Lending takes a second descriptor, which a crowded daemon needs for files.
-        let can_lend = self.server.connections() as usize <= self.server.limits.connections / 8;
-        let spare = can_lend.then(|| self.stream.as_fd().try_clone_to_owned().ok()).flatten();
-        let spare = spare.map(|descriptor| Arc::new(descriptor.into()));
         loop {
             // The peer has nothing more to say: reading only notices that it has gone.
             self.inbox.consume(usize::MAX);
-            spare.iter().for_each(|socket| backlog.lend(socket));
             let batch = tokio::select! {
                 biased;
                 batch = backlog.next(), if !self.server.is_stopping() => batch.ok_or(End::Closed)?,
-                received = self.receive(None) => match received {
-                    Ok(()) => continue,
-                    Err(End::Stopping) => return self.send(&backlog.recall(), None).await.and(Err(End::Stopping)),
-                    Err(end) => return Err(end),
-                },
+                received = self.receive(None) => {
+                    received?;
+                    continue;
+                }
             };
             self.send(&batch, None).await?;
         }

@@ -10,7 +10,6 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPath
 use parking_lot::{Mutex, MutexGuard};
 
 use super::errands::Errands;
-use super::idle::IdleProbe;
 use super::table::{Rank, Reach};
 use super::{Shared, events};
 use crate::disk;
@@ -41,7 +40,6 @@ pub struct Backend {
     errands: Errands,
     /// Whether the sentinel could be set up.
     has_sentinel: bool,
-    idle: Arc<IdleProbe>,
 }
 
 fn this_only() -> WatchPathConfig {
@@ -50,14 +48,8 @@ fn this_only() -> WatchPathConfig {
 
 impl Backend {
     pub fn start(shared: &Arc<Shared>) -> io::Result<Self> {
-        // notify's other back ends have no barrier, and report neither closes nor renames in the same way.
-        if !cfg!(target_os = "linux") {
-            return Err(ErrorKind::Unsupported.into());
-        }
-        let idle = Arc::new(IdleProbe::default());
-        let (theirs, probe) = (Arc::clone(shared), Arc::clone(&idle));
+        let theirs = Arc::clone(shared);
         let callback = move |event| {
-            probe.adopt_this_thread();
             // A panic would end notify's thread, and all news with it.
             let _ = catch_unwind(AssertUnwindSafe(|| events::dispatch(&theirs, event)));
         };
@@ -66,17 +58,12 @@ impl Backend {
 
         let sentinel = &shared.sentinel;
         let has_sentinel = sentinel.create().is_ok() && notify.watch_with(&sentinel.folder, this_only()).is_ok();
-        if has_sentinel {
-            // The watch shows the probe which descriptor is notify's, and the first event which thread.
-            idle.adopt_descriptor_watching(&sentinel.folder);
-            sentinel.pass();
-        }
         let errands = Errands::start()?;
-        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), errands, has_sentinel, idle })
+        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), errands, has_sentinel })
     }
 
     pub fn drain(&self) {
-        let is_drained = self.idle.is_idle() || (self.has_sentinel && self.shared.sentinel.pass());
+        let is_drained = self.has_sentinel && self.shared.sentinel.pass();
         if !is_drained {
             self.empty_queue();
         }

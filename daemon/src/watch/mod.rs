@@ -11,7 +11,6 @@ mod backend;
 mod cover;
 mod errands;
 mod events;
-mod idle;
 mod ignored;
 mod sentinel;
 mod table;

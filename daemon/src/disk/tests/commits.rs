@@ -10,7 +10,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::{PLATFORMS, Scene, commit, in_namespace, list, tree};
 use crate::disk::fault::without;
-use crate::disk::{Blank, Change, CommitError, Committer};
+use crate::disk::{Change, CommitError, Committer};
 
 const ACL: &str = "system.posix_acl_access";
 
@@ -84,24 +84,6 @@ fn attributes_survive_an_edit_and_a_move() {
         let create = Change { like: Some(&a), ..Change::new(&b, None, Some(b"2")) };
         without(missing, || scene.committer.commit(&[delete, create])).unwrap();
         assert_eq!(attributes(&b), original);
-    }
-}
-
-#[test]
-fn a_temp_file_made_beforehand_serves_once_and_leaves_no_trace() {
-    for missing in PLATFORMS {
-        let scene = Scene::new(&[("a", "1")]);
-        let path = scene.path("a");
-        decorate(&path);
-        let original = attributes(&path);
-        let (blank, unused) = (Blank::beside(&path), Blank::beside(&path));
-        for (before, after) in [("1", "a longer text"), ("a longer text", "2")] {
-            let change = Change::new(&path, Some(before.as_bytes()), Some(after.as_bytes()));
-            without(missing, || scene.committer.commit(&[Change { blank: blank.as_ref(), ..change }])).unwrap();
-            scene.holds(&[("a", after)]);
-            assert_eq!(attributes(&path), original);
-        }
-        drop(unused);
     }
 }
 
