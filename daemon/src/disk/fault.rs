@@ -2,7 +2,7 @@
 
 /// A point in a commit, just before the action that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum FaultPoint {
     Log,
     MakeFolder,
     Write,
@@ -31,7 +31,7 @@ pub enum Feature {
 }
 
 #[cfg(not(test))]
-pub fn reach(_step: Step) -> std::io::Result<()> {
+pub fn reach(_step: FaultPoint) -> std::io::Result<()> {
     Ok(())
 }
 
@@ -48,16 +48,16 @@ mod injected {
     use std::cell::{Cell, RefCell};
     use std::io;
 
-    use super::{Feature, Step};
+    use super::{FaultPoint, Feature};
 
-    type Hook = Box<dyn FnMut(Step) -> io::Result<()>>;
+    type Hook = Box<dyn FnMut(FaultPoint) -> io::Result<()>>;
 
     thread_local! {
         static HOOK: RefCell<Option<Hook>> = const { RefCell::new(None) };
         static MISSING: Cell<&'static [Feature]> = const { Cell::new(&[]) };
     }
 
-    pub fn reach(step: Step) -> io::Result<()> {
+    pub fn reach(step: FaultPoint) -> io::Result<()> {
         HOOK.with_borrow_mut(|hook| hook.as_mut().map_or(Ok(()), |hook| hook(step)))
     }
 
@@ -66,7 +66,7 @@ mod injected {
     }
 
     /// Calls `hook` at each step that `run` reaches on this thread.
-    pub fn with_hook<T>(hook: impl FnMut(Step) -> io::Result<()> + 'static, run: impl FnOnce() -> T) -> T {
+    pub fn with_hook<T>(hook: impl FnMut(FaultPoint) -> io::Result<()> + 'static, run: impl FnOnce() -> T) -> T {
         HOOK.set(Some(Box::new(hook)));
         let result = run();
         HOOK.set(None);

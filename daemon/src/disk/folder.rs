@@ -11,7 +11,7 @@ use std::path::Path;
 use rustix::fs::{self, Access, AtFlags, CWD, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::fault::{self, Feature, Step};
+use super::fault::{self, FaultPoint, Feature};
 use super::linux;
 
 /// Opens for reading without ever waiting.
@@ -154,13 +154,13 @@ impl Folder {
         let replaced = self
             .link(name, &aside)
             .or_else(|_| self.copy(name, &aside))
-            .and_then(|()| fault::reach(Step::Shuffle))
+            .and_then(|()| fault::reach(FaultPoint::Shuffle))
             .and_then(|()| self.rename(temp, name));
         if let Err(error) = replaced {
             let _ = self.remove(&aside);
             return Err(error);
         }
-        fault::reach(Step::Shuffle).and_then(|()| self.rename(&aside, temp)).inspect_err(|_| {
+        fault::reach(FaultPoint::Shuffle).and_then(|()| self.rename(&aside, temp)).inspect_err(|_| {
             let _ = self.rename(&aside, name);
         })
     }

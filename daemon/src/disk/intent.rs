@@ -10,7 +10,7 @@
 //! | 1 | the [`Phase`], or 0 in a free slot |
 //! | 4 | the length of the body, little-endian |
 //! | 32 | blake3 of the body, which exposes a torn record |
-//! | | the body: an [`Intent`], in postcard |
+//! | | the body: an [`LoggedCommit`], in postcard |
 
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
@@ -42,7 +42,7 @@ pub enum Phase {
 
 /// One commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Intent {
+pub struct LoggedCommit {
     pub entries: Vec<Entry>,
     /// The folders that it makes, parents first.
     pub folders: Vec<StoredPath>,
@@ -106,13 +106,13 @@ impl StoredPath {
 pub enum Record {
     /// Nothing, or a record that was never completed and so never acted on.
     Free,
-    Logged(Phase, Intent),
+    Logged(Phase, LoggedCommit),
     /// A record in a format from a later release.
     Newer(u16),
 }
 
 impl Record {
-    pub fn encode(intent: &Intent) -> io::Result<Vec<u8>> {
+    pub fn encode(intent: &LoggedCommit) -> io::Result<Vec<u8>> {
         let body = postcard::to_stdvec(intent).map_err(io::Error::other)?;
         let len = u32::try_from(body.len()).map_err(io::Error::other)?;
         let hash = blake3::hash(&body);
@@ -151,7 +151,7 @@ pub struct Slot(File);
 
 impl Log {
     /// Opens the log, passing each record that a crash left to `recover`. A record stays until that succeeds.
-    pub fn open(state_dir: &Path, recover: impl Fn(Phase, &Intent) -> io::Result<()>) -> io::Result<Self> {
+    pub fn open(state_dir: &Path, recover: impl Fn(Phase, &LoggedCommit) -> io::Result<()>) -> io::Result<Self> {
         let log = Self { folder: state_dir.join("intents"), free: Mutex::default() };
         let slots = match fs::read_dir(&log.folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
@@ -169,7 +169,7 @@ impl Log {
         Ok(log)
     }
 
-    fn reclaim(&self, path: &Path, recover: impl Fn(Phase, &Intent) -> io::Result<()>) -> io::Result<()> {
+    fn reclaim(&self, path: &Path, recover: impl Fn(Phase, &LoggedCommit) -> io::Result<()>) -> io::Result<()> {
         let bytes = fs::read(path)?;
         match Record::decode(&bytes) {
             Record::Free => {}
@@ -211,7 +211,7 @@ impl Log {
 
 impl Slot {
     /// Records an intent. That outlives the process at once, and the machine after [`Slot::sync`].
-    pub fn begin(&self, intent: &Intent) -> io::Result<()> {
+    pub fn begin(&self, intent: &LoggedCommit) -> io::Result<()> {
         self.0.write_all_at(&Record::encode(intent)?, 0)
     }
 

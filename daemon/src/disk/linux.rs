@@ -11,7 +11,6 @@ use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags, ResolveFlags, St
 use rustix::io::{Errno, Result};
 
 use super::fault::{self, Feature};
-use super::{Exclude, Lease};
 
 /// Opens something only to name it, which needs no permission to read it.
 pub const NAME_ONLY: OFlags = OFlags::PATH;
@@ -71,6 +70,32 @@ fn fcntl(file: &File, command: c_int, argument: c_int) -> Result<c_int> {
         -1 => Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)),
         value => Ok(value),
     }
+}
+
+/// The outcome of asking for a lease. While one is held, a conflicting `open` by anyone waits for its release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lease {
+    Held,
+    /// Someone has the file open in a way that conflicts.
+    Refused,
+    /// The file is another user's, or the file system has no leases.
+    Unavailable,
+}
+
+/// Whom a lease keeps out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exclude {
+    Writers,
+    Everyone,
+}
+
+/// Whether anyone is known to have `file` open for writing. It must itself be open only for reading.
+pub fn is_open_for_writing(file: &File) -> bool {
+    let lease = lease(file, Exclude::Writers);
+    if lease == Lease::Held {
+        release(file);
+    }
+    lease == Lease::Refused
 }
 
 /// Takes a lease, which lasts until [`release`] or until the file is closed.

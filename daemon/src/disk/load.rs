@@ -10,7 +10,7 @@ use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 
 use super::folder::{self, READ};
-use super::{is_open_for_writing, linux};
+use super::linux::{self, is_open_for_writing};
 
 const SECOND: i128 = 1_000_000_000;
 /// Over twice the longest timer tick, within which two writes can get one timestamp.
@@ -99,7 +99,7 @@ pub struct Loaded {
     pub bytes: Vec<u8>,
     /// From just before the read.
     pub stamp: Stamp,
-    /// The permission bits, for [`Change::mode`](super::Change::mode).
+    /// The permission bits, for [`FileChange::mode`](super::FileChange::mode).
     pub mode: u32,
     file: File,
     began: SystemTime,

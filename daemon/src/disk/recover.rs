@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use super::folder::{self, Folder, REWRITE};
-use super::intent::{Content, Entry, Intent, Method, Phase};
+use super::intent::{Content, Entry, LoggedCommit, Method, Phase};
 use super::load::{LoadError, is_absence, load};
 
 /// What a logged file holds now.
@@ -24,7 +24,7 @@ enum Found {
     Other,
 }
 
-pub fn recover(phase: Phase, intent: &Intent) -> io::Result<()> {
+pub fn recover(phase: Phase, intent: &LoggedCommit) -> io::Result<()> {
     let entries = &intent.entries;
     entries.iter().try_for_each(finish_exchange)?;
     let mut stands = true;
@@ -65,14 +65,14 @@ fn finish_exchange(entry: &Entry) -> io::Result<()> {
 }
 
 /// What is at a path.
-enum Held {
+enum OnDisk {
     Nothing,
     Bytes(Vec<u8>),
     /// Something that the commit cannot have written.
     Foreign,
 }
 
-impl Held {
+impl OnDisk {
     fn at(path: &std::path::Path, entry: &Entry) -> io::Result<Self> {
         let both = [entry.before, entry.after].iter().flatten().map(|content| content.len).sum();
         match load(path, both) {
@@ -93,17 +93,17 @@ impl Held {
 }
 
 fn examine(entry: &Entry) -> io::Result<Found> {
-    let held = Held::at(entry.path.as_path(), entry)?;
-    if held.is(entry.before) {
+    let present = OnDisk::at(entry.path.as_path(), entry)?;
+    if present.is(entry.before) {
         return Ok(Found::Before);
     }
-    if held.is(entry.after) {
-        let displaced = Held::at(entry.temp.as_path(), entry)?;
+    if present.is(entry.after) {
+        let displaced = OnDisk::at(entry.temp.as_path(), entry)?;
         let expected = [None, entry.before, entry.after].into_iter().any(|content| displaced.is(content));
         return Ok(if expected || entry.method == Method::InPlace { Found::After } else { Found::AfterOverSave });
     }
-    Ok(match (held, images(entry)?) {
-        (Held::Bytes(bytes), Some((before, after))) if is_mixture(&bytes, &before, &after) => Found::Torn,
+    Ok(match (present, images(entry)?) {
+        (OnDisk::Bytes(bytes), Some((before, after))) if is_mixture(&bytes, &before, &after) => Found::Torn,
         _ => Found::Other,
     })
 }
@@ -113,7 +113,7 @@ fn images(entry: &Entry) -> io::Result<Option<(Vec<u8>, Vec<u8>)>> {
     let (Method::InPlace, Some(before), Some(after)) = (entry.method, entry.before, entry.after) else {
         return Ok(None);
     };
-    let Held::Bytes(mut old) = Held::at(entry.temp.as_path(), entry)? else { return Ok(None) };
+    let OnDisk::Bytes(mut old) = OnDisk::at(entry.temp.as_path(), entry)? else { return Ok(None) };
     let new = old.split_off(old.len().min(before.len as usize));
     Ok((Content::of(&old) == before && Content::of(&new) == after).then_some((old, new)))
 }
@@ -134,7 +134,7 @@ fn roll_back(entry: &Entry) -> io::Result<()> {
         return file.sync_all();
     }
     let (_, name) = folder::split(path)?;
-    let temp_is_new = Held::at(entry.temp.as_path(), entry)?.is(entry.after);
+    let temp_is_new = OnDisk::at(entry.temp.as_path(), entry)?.is(entry.after);
     beside_temp(entry, |folder, temp| {
         match entry.before {
             None => folder.remove(name)?,

@@ -19,7 +19,7 @@ use rustix::fs::OFlags;
 
 use super::folder::{self, Folder, PRIVATE};
 use super::intent::Content;
-use super::is_open_for_writing;
+use super::linux::is_open_for_writing;
 use super::load::{Stamp, holds, read_all};
 
 /// How long a displaced file is kept if nobody turns up.

@@ -16,7 +16,7 @@ pub fn walker(root: &Path, top: &Path) -> WalkBuilder {
     walker.filter_entry(move |entry| {
         let (name, is_folder) = (entry.file_name(), entry.file_type().is_some_and(|kind| kind.is_dir()));
         let nearest = above.iter().map(|rules| rules.matched(entry.path(), is_folder)).find(|rule| !rule.is_none());
-        name != ".git" && !super::is_temp_name(name) && !nearest.is_some_and(|rule| rule.is_ignore())
+        name != ".git" && !super::folder::is_temp_name(name) && !nearest.is_some_and(|rule| rule.is_ignore())
     });
     walker
 }

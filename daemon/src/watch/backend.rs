@@ -9,8 +9,8 @@ use std::sync::Arc;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher as _};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::errands::Errands;
-use super::table::{Rank, Reach};
+use super::table::{Rank, Visibility};
+use super::worker::Worker;
 use super::{Shared, events};
 use crate::disk;
 
@@ -37,7 +37,7 @@ pub struct Backend {
     shared: Arc<Shared>,
     /// Taken before the table's lock.
     notify: Mutex<RecommendedWatcher>,
-    errands: Errands,
+    worker: Worker,
     /// Whether the sentinel could be set up.
     has_sentinel: bool,
 }
@@ -58,8 +58,8 @@ impl Backend {
 
         let sentinel = &shared.sentinel;
         let has_sentinel = sentinel.create().is_ok() && notify.watch_with(&sentinel.folder, this_only()).is_ok();
-        let errands = Errands::start()?;
-        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), errands, has_sentinel })
+        let worker = Worker::start()?;
+        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), worker, has_sentinel })
     }
 
     pub fn drain(&self) {
@@ -83,19 +83,19 @@ impl Backend {
         {
             let mut table = self.shared.table.lock();
             table.add_root(root);
-            if let Some(reach) = table.armed(folder) {
-                return reach == Reach::All;
+            if let Some(visibility) = table.armed(folder) {
+                return visibility == Visibility::All;
             }
         }
         let (this, root, folder) = (Arc::clone(self), root.to_owned(), folder.to_owned());
-        self.errands.run(move || this.arm_now(&root, &folder)).unwrap_or(false)
+        self.worker.run(move || this.arm_now(&root, &folder)).unwrap_or(false)
     }
 
     /// Watches `folder` and all above it, from the top, so that each is in place before the next is looked up.
     pub fn arm_now(&self, root: &Path, folder: &Path) -> bool {
         for _ in 0..TRIES {
             match self.try_arm(root, folder) {
-                Ok(reach) => return reach == Reach::All,
+                Ok(visibility) => return visibility == Visibility::All,
                 Err(Unwatched::Lost | Unwatched::Missing) => {}
                 Err(Unwatched::AtLimit) => break,
                 Err(Unwatched::Failed(error)) => {
@@ -108,7 +108,7 @@ impl Backend {
         false
     }
 
-    fn try_arm(&self, root: &Path, folder: &Path) -> Result<Reach, Unwatched> {
+    fn try_arm(&self, root: &Path, folder: &Path) -> Result<Visibility, Unwatched> {
         let mut watched = Vec::new();
         for path in folder.ancestors().collect::<Vec<_>>().into_iter().rev() {
             match self.watch(path, Rank::Needed) {
@@ -125,19 +125,19 @@ impl Backend {
                 }
             }
         }
-        let reach = if disk::is_remote(folder) { Reach::ThisMachine } else { Reach::All };
+        let visibility = if disk::is_remote(folder) { Visibility::ThisMachine } else { Visibility::All };
         let mut table = self.shared.table.lock();
         if watched.is_empty() || !watched.iter().all(|path| table.is_live(path)) {
             return Err(Unwatched::Lost);
         }
         if watched.last() == Some(&folder) {
-            table.mark_armed(folder, reach);
+            table.mark_armed(folder, visibility);
         }
-        if reach == Reach::ThisMachine {
+        if visibility == Visibility::ThisMachine {
             let trouble = format!("{} is on a network file system, so its files are polled", folder.display());
             table.note_trouble(root, &trouble);
         }
-        Ok(reach)
+        Ok(visibility)
     }
 
     pub fn arm_inode(self: &Arc<Self>, file: &Path) -> bool {
@@ -145,7 +145,7 @@ impl Backend {
             return true;
         }
         let (this, path) = (Arc::clone(self), file.to_owned());
-        let result = self.errands.run(move || this.watch_persistently(&path, Rank::Inode));
+        let result = self.worker.run(move || this.watch_persistently(&path, Rank::Inode));
         if matches!(result, Some(Err(Unwatched::AtLimit))) {
             self.shared.table.lock().note_trouble(file, AT_LIMIT);
         }

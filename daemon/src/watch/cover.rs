@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::backend::{AT_LIMIT, Backend, Unwatched};
-use super::table::{Job, Rank, Scan};
+use super::table::{Rank, Scan, ScanJob};
 use super::{Coverage, Shared, Signal};
 use crate::disk::is_temp_name;
 
@@ -38,7 +38,7 @@ pub fn run(shared: &Shared, backend: &Backend) {
 struct Crawl<'a> {
     shared: &'a Shared,
     backend: &'a Backend,
-    job: &'a Job,
+    job: &'a ScanJob,
     queue: VecDeque<(PathBuf, Scan)>,
     /// The watches that the budget still allows.
     room: usize,
@@ -46,7 +46,7 @@ struct Crawl<'a> {
 }
 
 impl<'a> Crawl<'a> {
-    fn new(shared: &'a Shared, backend: &'a Backend, job: &'a Job) -> Self {
+    fn new(shared: &'a Shared, backend: &'a Backend, job: &'a ScanJob) -> Self {
         Self { shared, backend, job, queue: VecDeque::new(), room: 0, is_complete: true }
     }
 

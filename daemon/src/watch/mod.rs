@@ -9,13 +9,13 @@
 
 mod backend;
 mod cover;
-mod errands;
 mod events;
 mod ignored;
 mod sentinel;
 mod table;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -23,12 +23,12 @@ enum State {
     Unsure,
     Live,
     /// Live, as are all the folders above it. Losing a folder loses all beneath it, so this stays true.
-    Armed(Reach),
+    Armed(Visibility),
 }
 
 /// Which changes a watch can see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum Visibility {
     All,
     ThisMachine,
 }
@@ -67,7 +67,7 @@ impl Root {
 }
 
 /// A batch of work for the background thread.
-pub struct Job {
+pub struct ScanJob {
     pub root: PathBuf,
     pub budget: usize,
     pub folders: BTreeMap<PathBuf, Scan>,
@@ -147,16 +147,16 @@ impl Table {
         self.watches.remove(path);
     }
 
-    pub fn armed(&self, folder: &Path) -> Option<Reach> {
+    pub fn armed(&self, folder: &Path) -> Option<Visibility> {
         match self.watches.get(folder)?.state {
-            State::Armed(reach) => Some(reach),
+            State::Armed(visibility) => Some(visibility),
             _ => None,
         }
     }
 
-    pub fn mark_armed(&mut self, folder: &Path, reach: Reach) {
+    pub fn mark_armed(&mut self, folder: &Path, visibility: Visibility) {
         if let Some(watch) = self.watches.get_mut(folder) {
-            watch.state = State::Armed(reach);
+            watch.state = State::Armed(visibility);
         }
     }
 
@@ -255,9 +255,9 @@ impl Table {
     }
 
     /// The waiting work of every root, so that a busy one cannot starve the others.
-    pub fn take_jobs(&mut self) -> Vec<Job> {
+    pub fn take_jobs(&mut self) -> Vec<ScanJob> {
         let waiting = self.roots.iter_mut().filter(|(_, root)| !root.to_scan.is_empty());
-        let job = |(path, root): (&PathBuf, &mut Root)| Job {
+        let job = |(path, root): (&PathBuf, &mut Root)| ScanJob {
             root: path.clone(),
             budget: root.budget.unwrap_or(0).min(root.cap.unwrap_or(usize::MAX)),
             folders: std::mem::take(&mut root.to_scan),

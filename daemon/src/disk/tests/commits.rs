@@ -10,7 +10,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::{PLATFORMS, Scene, commit, in_namespace, list, tree};
 use crate::disk::fault::without;
-use crate::disk::{Change, CommitError, Committer};
+use crate::disk::{CommitError, Committer, FileChange};
 
 const ACL: &str = "system.posix_acl_access";
 
@@ -80,8 +80,8 @@ fn attributes_survive_an_edit_and_a_move() {
         let original = attributes(&a);
         without(missing, || scene.commit(&[("a", Some("1"), Some("2"))])).unwrap();
         assert_eq!(attributes(&a), original);
-        let delete = Change::new(&a, Some(b"2"), None);
-        let create = Change { like: Some(&a), ..Change::new(&b, None, Some(b"2")) };
+        let delete = FileChange::new(&a, Some(b"2"), None);
+        let create = FileChange { like: Some(&a), ..FileChange::new(&b, None, Some(b"2")) };
         without(missing, || scene.committer.commit(&[delete, create])).unwrap();
         assert_eq!(attributes(&b), original);
     }
@@ -97,7 +97,7 @@ fn a_new_file_gets_the_usual_mode_or_the_given_one() {
     assert_eq!(attributes(&scene.path("new")), attributes(&scene.path("usual")));
     assert_eq!(attributes(&scene.path("old")), old, "an old file took on its folder's default ACL");
     let path = scene.path("script");
-    scene.committer.commit(&[Change { mode: Some(0o771), ..Change::new(&path, None, Some(b"")) }]).unwrap();
+    scene.committer.commit(&[FileChange { mode: Some(0o771), ..FileChange::new(&path, None, Some(b"")) }]).unwrap();
     assert_eq!(fs::metadata(&path).unwrap().mode() & 0o7777, 0o771);
 }
 

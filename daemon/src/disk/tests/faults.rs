@@ -9,8 +9,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Edit, INNER, PLATFORMS, Scene, Tree, commit, list, respawn, tree};
-use crate::disk::fault::{Step, with_hook, without};
-use crate::disk::intent::{Content, Entry, Intent, Method, Phase, Record, StoredPath};
+use crate::disk::fault::{FaultPoint, with_hook, without};
+use crate::disk::intent::{Content, Entry, LoggedCommit, Method, Phase, Record, StoredPath};
 use crate::disk::{CommitError, Committer};
 
 const SEVERAL: &[Edit<'_>] = &[
@@ -37,7 +37,7 @@ fn scene() -> Scene {
 }
 
 /// The trees before and after a commit that goes well, and the steps that it takes.
-fn rehearse(edits: &[Edit<'_>]) -> (Tree, Tree, Vec<Step>) {
+fn rehearse(edits: &[Edit<'_>]) -> (Tree, Tree, Vec<FaultPoint>) {
     let (scene, steps) = (scene(), Rc::new(RefCell::new(Vec::new())));
     let (before, seen) = (scene.tree(), Rc::clone(&steps));
     let record = move |step| {
@@ -65,12 +65,12 @@ fn crash() -> io::Result<()> {
     resume_unwind(Box::new("crash"))
 }
 
-fn at_each_step(check: impl Fn(&[Edit<'_>], usize, Step, [&Tree; 2], &str)) {
+fn at_each_step(check: impl Fn(&[Edit<'_>], usize, FaultPoint, [&Tree; 2], &str)) {
     for missing in PLATFORMS {
         for edits in COMMITS {
             without(missing, || {
                 let (before, after, steps) = rehearse(edits);
-                assert!(before != after && steps.contains(&Step::Apply));
+                assert!(before != after && steps.contains(&FaultPoint::Apply));
                 for (at, step) in steps.into_iter().enumerate() {
                     let case = format!("step {at} ({step:?}) of {edits:?} without {missing:?}");
                     check(edits, at, step, [&before, &after], &case);
@@ -86,12 +86,12 @@ fn a_failure_at_any_step_applies_nothing() {
         let mut scene = scene();
         let expected = match interrupted(&scene, edits, at, || Err(io::Error::other("injected"))).unwrap() {
             Ok(()) => {
-                assert!(matches!(step, Step::Log | Step::Tidy), "the failure went unnoticed at {case}");
+                assert!(matches!(step, FaultPoint::Log | FaultPoint::Tidy), "the failure went unnoticed at {case}");
                 after
             }
             Err(_) => before,
         };
-        if step != Step::Tidy {
+        if step != FaultPoint::Tidy {
             assert_eq!(&scene.tree(), expected, "{case}");
         }
         scene.restart();
@@ -135,8 +135,8 @@ fn recovery_puts_back_a_save_that_the_commit_displaced() {
     let mut scene = Scene::new(&[("f", "old"), ("f.new", "saved")]);
     let root = scene.root.clone();
     let hook = move |step| match step {
-        Step::Apply => fs::rename(root.join("f.new"), root.join("f")),
-        Step::Confirm => crash(),
+        FaultPoint::Apply => fs::rename(root.join("f.new"), root.join("f")),
+        FaultPoint::Confirm => crash(),
         _ => Ok(()),
     };
     with_hook(hook, || catch_unwind(AssertUnwindSafe(|| scene.commit(&[("f", Some("old"), Some("ours"))]))))
@@ -194,7 +194,7 @@ fn the_stored_format_is_frozen() {
         before: None,
         after: Some(Content::of(b"x")),
     };
-    let intent = Intent { entries: vec![entry], folders: vec![path("/d")] };
+    let intent = LoggedCommit { entries: vec![entry], folders: vec![path("/d")] };
     let body = [b"\x01\x04/d/f\x04/d/t\x01\x00\x01\x01", &blake3::hash(b"x").as_bytes()[..], b"\x01\x02/d"].concat();
     let bytes = [b"RLIN\x01\x00\x01\x33\x00\x00\x00", &blake3::hash(&body).as_bytes()[..], &body].concat();
     assert_eq!(Record::encode(&intent).unwrap(), bytes);

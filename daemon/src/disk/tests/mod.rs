@@ -15,7 +15,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use tempfile::TempDir;
 
 use super::fault::Feature;
-use super::{Change, CommitError, Committer};
+use super::{CommitError, Committer, FileChange};
 
 /// Until it execs, a child holds copies of every descriptor, and other tests would take it for a writer.
 static SPAWNING: RwLock<()> = RwLock::new(());
@@ -103,7 +103,7 @@ fn commit(committer: &Committer, root: &Path, edits: &[Edit<'_>]) -> Result<(), 
     let changes = paths
         .iter()
         .zip(edits)
-        .map(|(path, (_, before, after))| Change::new(path, before.map(str::as_bytes), after.map(str::as_bytes)));
+        .map(|(path, (_, before, after))| FileChange::new(path, before.map(str::as_bytes), after.map(str::as_bytes)));
     committer.commit(&changes.collect::<Vec<_>>())
 }
 

@@ -9,11 +9,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::{PLATFORMS, Scene, eventually};
-use crate::disk::fault::{Feature, Step, with_hook, without};
+use crate::disk::fault::{FaultPoint, Feature, with_hook, without};
 use crate::disk::{CommitError, load};
 
 /// Replaces `old` with `ours` in `f`, and runs `interfere` just before `step`.
-fn commit_against(scene: &Scene, step: Step, interfere: impl FnOnce(PathBuf) + 'static) -> Result<(), CommitError> {
+fn commit_against(
+    scene: &Scene,
+    step: FaultPoint,
+    interfere: impl FnOnce(PathBuf) + 'static,
+) -> Result<(), CommitError> {
     let mut pending = Some((interfere, scene.path("f")));
     let hook = move |reached| {
         if let Some((interfere, path)) = pending.take_if(|_| reached == step) {
@@ -36,14 +40,14 @@ fn append(path: &Path, text: &str) {
 #[test]
 fn a_save_up_to_the_last_moment_wins() {
     for missing in PLATFORMS {
-        for step in [Step::Write, Step::Guard, Step::Apply] {
+        for step in [FaultPoint::Write, FaultPoint::Guard, FaultPoint::Apply] {
             let scene = Scene::new(&[("f", "old")]);
             let result = without(missing, || commit_against(&scene, step, save_by_rename));
             assert!(matches!(result, Err(CommitError::Changed(_))), "{step:?} without {missing:?}: {result:?}");
             scene.holds(&[("f", "new")]);
         }
         // Under a lease the last of these would wait for the commit.
-        let last = if missing.contains(&Feature::Leases) { Step::Apply } else { Step::Guard };
+        let last = if missing.contains(&Feature::Leases) { FaultPoint::Apply } else { FaultPoint::Guard };
         let scene = Scene::new(&[("f", "old")]);
         let result = without(missing, || commit_against(&scene, last, |path| fs::write(path, "new").unwrap()));
         assert!(matches!(result, Err(CommitError::Changed(_))), "without {missing:?}: {result:?}");
@@ -54,12 +58,13 @@ fn a_save_up_to_the_last_moment_wins() {
 #[test]
 fn a_file_that_is_deleted_or_becomes_a_folder_stays_so() {
     let scene = Scene::new(&[("f", "old")]);
-    let result = commit_against(&scene, Step::Apply, |path| fs::remove_file(path).unwrap());
+    let result = commit_against(&scene, FaultPoint::Apply, |path| fs::remove_file(path).unwrap());
     assert!(matches!(result, Err(CommitError::Changed(_))));
     scene.holds(&[]);
     let scene = Scene::new(&[("f", "old")]);
-    let result =
-        commit_against(&scene, Step::Apply, |path| fs::remove_file(&path).and_then(|()| fs::create_dir(path)).unwrap());
+    let result = commit_against(&scene, FaultPoint::Apply, |path| {
+        fs::remove_file(&path).and_then(|()| fs::create_dir(path)).unwrap()
+    });
     assert!(matches!(result, Err(CommitError::Changed(_))));
     scene.holds(&[("f/", "")]);
 }
@@ -69,7 +74,7 @@ fn a_file_created_at_the_last_moment_wins() {
     for missing in PLATFORMS {
         let scene = Scene::new(&[]);
         let path = scene.path("d/f");
-        let hook = move |step| if step == Step::Apply { fs::write(&path, "theirs") } else { Ok(()) };
+        let hook = move |step| if step == FaultPoint::Apply { fs::write(&path, "theirs") } else { Ok(()) };
         let result = without(missing, || with_hook(hook, || scene.commit(&[("d/f", None, Some("ours"))])));
         assert!(matches!(result, Err(CommitError::Changed(_))));
         scene.holds(&[("d/", ""), ("d/f", "theirs")]);
@@ -79,7 +84,7 @@ fn a_file_created_at_the_last_moment_wins() {
 #[test]
 fn a_writer_that_breaks_the_lease_gets_its_file_back() {
     let scene = Scene::new(&[("f", "old")]);
-    let result = commit_against(&scene, Step::Apply, |path| {
+    let result = commit_against(&scene, FaultPoint::Apply, |path| {
         let refused = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path).unwrap_err();
         assert_eq!(refused.kind(), ErrorKind::WouldBlock);
     });

@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 
 use super::Scene;
 use crate::disk::tests::{eventually, in_namespace};
-use crate::disk::{Change, Committer};
+use crate::disk::{Committer, FileChange};
 use crate::watch::{Coverage, Signal, Watcher};
 
 #[test]
@@ -47,7 +47,7 @@ fn a_commit_signals_only_its_target() {
     ];
     for (before, after, expected) in steps {
         let (before, after) = (before.map(str::as_bytes), after.map(str::as_bytes));
-        let change = Change::new(&path, before, after);
+        let change = FileChange::new(&path, before, after);
         eventually("the commit lands", || committer.commit(&[change]).is_ok());
         let news: BTreeSet<String> = scene.news().into_iter().collect();
         assert_eq!(Vec::from_iter(news), expected);

@@ -10,30 +10,28 @@ use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_millis(500);
 
-type Errand = Box<dyn FnOnce() + Send>;
+type Task = Box<dyn FnOnce() + Send>;
 
-pub struct Errands {
-    queue: mpsc::Sender<Errand>,
-    /// How many errands were given up on and have yet to finish.
+pub struct Worker {
+    queue: mpsc::Sender<Task>,
+    /// How many tasks were given up on and have yet to finish.
     overdue: Arc<AtomicUsize>,
 }
 
-impl Errands {
+impl Worker {
     pub fn start() -> io::Result<Self> {
-        let (queue, errands) = mpsc::channel::<Errand>();
-        std::thread::Builder::new()
-            .name("arm".into())
-            .spawn(move || errands.into_iter().for_each(|errand| errand()))?;
+        let (queue, tasks) = mpsc::channel::<Task>();
+        std::thread::Builder::new().name("arm".into()).spawn(move || tasks.into_iter().for_each(|task| task()))?;
         Ok(Self { queue, overdue: Arc::default() })
     }
 
-    /// The errand's result, or `None` if it takes too long. While one is overdue, no other is even started.
-    pub fn run<T: Send + 'static>(&self, errand: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    /// The task's result, or `None` if it takes too long. While one is overdue, no other is even started.
+    pub fn run<T: Send + 'static>(&self, task: impl FnOnce() -> T + Send + 'static) -> Option<T> {
         if self.overdue.load(Ordering::Relaxed) > 0 {
             return None;
         }
         let (reply, result) = mpsc::sync_channel(1);
-        self.queue.send(Box::new(move || drop(reply.send(errand())))).ok()?;
+        self.queue.send(Box::new(move || drop(reply.send(task())))).ok()?;
         let result = result.recv_timeout(PATIENCE).ok();
         if result.is_none() {
             let overdue = Arc::clone(&self.overdue);

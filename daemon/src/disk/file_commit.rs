@@ -7,44 +7,22 @@ use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
-use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::commit::Change;
-use super::fault::{self, Step};
+use super::attributes;
+use super::change::{FileChange, StepError};
+use super::fault::{self, FaultPoint};
 use super::folder::{self, Folder, PRIVATE, READ, REWRITE};
 use super::intent::{Content, Entry, Method, StoredPath};
+use super::linux::{self, Exclude, Lease};
 use super::load::{Stamp, holds, read_all};
+use super::old_file::{Appends, OldFile, overwrite};
 use super::stragglers::Displaced;
-use super::{Exclude, Lease, attributes, is_open_for_writing, linux};
 
-/// How often a rewrite in place asks for the file to itself, [`READER_PAUSE`] apart, before it goes on among readers.
-const READER_TRIES: u32 = 10;
-const READER_PAUSE: Duration = Duration::from_micros(200);
 /// The most appended bytes that a change takes along.
 const MAX_TAIL: u64 = 1 << 20;
-
-/// Why a file cannot go on.
-#[derive(Debug)]
-pub enum Halt {
-    Busy,
-    Changed,
-    ReadOnly,
-    /// A new file cannot stand in for this one, so the commit must start again and rewrite it in place.
-    Irreplaceable,
-    /// Unnamed files do not work here, so the commit must start again with named ones.
-    NeedsName,
-    Io(io::Error),
-}
-
-impl From<io::Error> for Halt {
-    fn from(error: io::Error) -> Self {
-        // Opens do not wait for a lease, which someone holds in order to write.
-        if error.kind() == ErrorKind::WouldBlock { Self::Busy } else { Self::Io(error) }
-    }
-}
 
 /// When temp files get their names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,21 +32,6 @@ pub enum Naming {
     AtCreation,
 }
 
-/// What becomes of a change whose file has only grown since it was planned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Appends {
-    /// It goes ahead and takes the new bytes along. Planning again would never catch up with a steady appender.
-    Keep,
-    Refuse,
-}
-
-/// The file that a change replaces or deletes.
-struct Old {
-    file: File,
-    found: Metadata,
-    lease: Lease,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Untouched,
@@ -76,15 +39,16 @@ enum Progress {
     Undone,
 }
 
-pub struct Target<'a> {
-    pub change: &'a Change<'a>,
+/// One file's part of a commit. Its steps are the methods from [`FileCommit::stage`] on, in order.
+pub struct FileCommit<'a> {
+    pub change: &'a FileChange<'a>,
     pub method: Method,
     name: &'a OsStr,
     /// The temp file's folder: the file's own, unless that is closed to us. Unopened while it does not exist.
     home: &'a Path,
     folder: OnceCell<Folder>,
     temp: OsString,
-    old: Option<Old>,
+    old: Option<OldFile>,
     /// The temp file while it is open for writing.
     staged: Option<File>,
     staged_inode: Option<u64>,
@@ -96,9 +60,9 @@ pub struct Target<'a> {
     tail: Option<(Vec<u8>, File)>,
 }
 
-impl<'a> Target<'a> {
+impl<'a> FileCommit<'a> {
     /// Opens what is there, and turns away early what is bound to fail, before anything is written.
-    pub fn inspect(change: &'a Change<'a>, mut method: Method, appends: Appends) -> Result<Self, Halt> {
+    pub fn inspect(change: &'a FileChange<'a>, mut method: Method, appends: Appends) -> Result<Self, StepError> {
         let ends_line = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| bytes.ends_with(b"\n"));
         let appends = if ends_line(change.before) && ends_line(change.after) { appends } else { Appends::Refuse };
         let (mut home, name) = folder::split(change.path)?;
@@ -107,14 +71,14 @@ impl<'a> Target<'a> {
             opened => Some(opened?),
         };
         let old = match (change.before, &folder) {
-            (None, Some(folder)) if folder.inode(name)?.is_some() => return Err(Halt::Changed),
+            (None, Some(folder)) if folder.inode(name)?.is_some() => return Err(StepError::Changed),
             (None, _) => None,
-            (Some(_), None) => return Err(Halt::Changed),
-            (Some(before), Some(folder)) => Some(Old::open(folder, name, before, appends)?),
+            (Some(_), None) => return Err(StepError::Changed),
+            (Some(before), Some(folder)) => Some(OldFile::open(folder, name, before, appends)?),
         };
         if let Some(old) = &old {
             if old.found.mode() & 0o222 == 0 {
-                return Err(Halt::ReadOnly);
+                return Err(StepError::ReadOnly);
             }
             if old.found.nlink() > 1 && change.after.is_some() {
                 method = Method::InPlace;
@@ -182,27 +146,27 @@ impl<'a> Target<'a> {
     }
 
     /// Whether `error` is one that rewriting in place avoids: a closed or sticky folder, or a mount on the file.
-    fn halt_for(&self, error: io::Error) -> Halt {
+    fn step_error(&self, error: io::Error) -> StepError {
         let avoidable = [Errno::ACCESS, Errno::PERM, Errno::ROFS, Errno::BUSY, Errno::XDEV];
         if self.is_replacing() && Errno::from_io_error(&error).is_some_and(|errno| avoidable.contains(&errno)) {
-            Halt::Irreplaceable
+            StepError::Irreplaceable
         } else {
             error.into()
         }
     }
 
     /// Writes the temp file.
-    pub fn stage(&mut self, naming: Naming) -> Result<(), Halt> {
-        let Change { before, after: Some(after), like, mode, .. } = *self.change else { return Ok(()) };
+    pub fn stage(&mut self, naming: Naming) -> Result<(), StepError> {
+        let FileChange { before, after: Some(after), like, mode, .. } = *self.change else { return Ok(()) };
         // A brand-new file gets what the umask and the folder's default ACL give it.
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
         let folder = self.folder()?;
         let mut file = match naming {
-            Naming::Late => linux::create_unnamed(folder.as_fd(), first_mode).map_err(|_| Halt::NeedsName)?,
-            Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.halt_for(error))?,
+            Naming::Late => linux::create_unnamed(folder.as_fd(), first_mode).map_err(|_| StepError::NeedsName)?,
+            Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.step_error(error))?,
         };
-        fault::reach(Step::Write)?;
+        fault::reach(FaultPoint::Write)?;
         if self.method == Method::InPlace {
             file.write_all(before.unwrap_or_default())?;
         }
@@ -212,7 +176,7 @@ impl<'a> Target<'a> {
         match (&self.old, like, mode) {
             _ if self.method == Method::InPlace => {}
             (Some(old), ..) => {
-                attributes::copy(&old.file, &old.found, &file, &present).map_err(|_| Halt::Irreplaceable)?;
+                attributes::copy(&old.file, &old.found, &file, &present).map_err(|_| StepError::Irreplaceable)?;
             }
             (None, Some(like), _) => {
                 let like = File::from(folder::open(like, READ)?);
@@ -229,27 +193,27 @@ impl<'a> Target<'a> {
     }
 
     /// Makes the temp file durable, names it and closes it.
-    pub fn finish_staging(&mut self, naming: Naming) -> Result<(), Halt> {
+    pub fn finish_staging(&mut self, naming: Naming) -> Result<(), StepError> {
         let Some(file) = self.staged.take() else { return Ok(()) };
-        fault::reach(Step::Sync)?;
+        fault::reach(FaultPoint::Sync)?;
         file.sync_all()?;
-        fault::reach(Step::Name)?;
+        fault::reach(FaultPoint::Name)?;
         if naming == Naming::Late {
-            linux::give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| Halt::NeedsName)?;
+            linux::give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| StepError::NeedsName)?;
         }
         Ok(())
     }
 
     /// Holds writers off, and then checks that the file is the one planned against.
-    pub fn guard(&mut self) -> Result<(), Halt> {
-        fault::reach(Step::Guard)?;
+    pub fn guard(&mut self) -> Result<(), StepError> {
+        fault::reach(FaultPoint::Guard)?;
         let (Some(old), Some(before)) = (&mut self.old, self.change.before) else { return Ok(()) };
         match self.method {
             Method::Rename => old.lease = linux::lease(&old.file, Exclude::Writers),
             Method::InPlace => old.reopen_alone(self.change.path)?,
         }
         if old.lease == Lease::Refused {
-            return Err(Halt::Busy);
+            return Err(StepError::Busy);
         }
         let (found, may_grow) = (old.file.metadata()?, self.appends == Appends::Keep && self.method == Method::Rename);
         if may_grow && old.lease == Lease::Held && found.len() > before.len() as u64 {
@@ -257,36 +221,36 @@ impl<'a> Target<'a> {
         }
         // The stamp also moves with the mode, owner and links, which were copied or counted earlier.
         if Stamp::of(&found) != Stamp::of(&old.found) || !holds(&old.file, before)? {
-            return Err(Halt::Changed);
+            return Err(StepError::Changed);
         }
         if self.method == Method::Rename && old.lease == Lease::Held && linux::is_awaited(&old.file) {
-            return Err(Halt::Busy);
+            return Err(StepError::Busy);
         }
         Ok(())
     }
 
-    /// The rest of [`Target::guard`] for a leased file that has grown.
-    fn take_tail_along(&mut self, before: &[u8], found: Metadata) -> Result<(), Halt> {
+    /// The rest of [`FileCommit::guard`] for a leased file that has grown.
+    fn take_tail_along(&mut self, before: &[u8], found: Metadata) -> Result<(), StepError> {
         let Some(old) = &mut self.old else { return Ok(()) };
         let attributes = |of: &Metadata| (of.mode(), of.uid(), of.gid(), of.nlink());
         let limit = before.len() as u64 + MAX_TAIL;
-        let bytes = read_all(&old.file, found.len().min(limit), limit).map_err(|_| Halt::Changed)?;
+        let bytes = read_all(&old.file, found.len().min(limit), limit).map_err(|_| StepError::Changed)?;
         // Any write would clear a set-id bit of the new file.
         let is_same = attributes(&found) == attributes(&old.found) && found.mode() & 0o6000 == 0;
-        let tail = bytes.strip_prefix(before).filter(|_| is_same).ok_or(Halt::Changed)?.to_vec();
+        let tail = bytes.strip_prefix(before).filter(|_| is_same).ok_or(StepError::Changed)?.to_vec();
         if linux::is_awaited(&old.file) {
-            return Err(Halt::Busy);
+            return Err(StepError::Busy);
         }
         old.found = found;
         let reopen = |flags| self.folder()?.file(&self.temp, flags);
-        reopen(REWRITE | OFlags::APPEND).map_err(|_| Halt::Changed)?.write_all(&tail)?;
+        reopen(REWRITE | OFlags::APPEND).map_err(|_| StepError::Changed)?.write_all(&tail)?;
         self.tail = Some((tail, reopen(READ)?));
         Ok(())
     }
 
     /// Puts the change where others see it.
-    pub fn apply(&mut self) -> Result<(), Halt> {
-        fault::reach(Step::Apply)?;
+    pub fn apply(&mut self) -> Result<(), StepError> {
+        fault::reach(FaultPoint::Apply)?;
         let renamed = match (&self.old, self.change.before, self.change.after) {
             (Some(old), Some(before), Some(after)) if self.method == Method::InPlace => {
                 self.progress = Progress::Applied;
@@ -297,28 +261,28 @@ impl<'a> Target<'a> {
             (None, ..) => self.folder()?.rename_new(&self.temp, self.name),
         };
         renamed.map_err(|error| match error.kind() {
-            ErrorKind::NotFound | ErrorKind::AlreadyExists => Halt::Changed,
-            _ => self.halt_for(error),
+            ErrorKind::NotFound | ErrorKind::AlreadyExists => StepError::Changed,
+            _ => self.step_error(error),
         })?;
         self.progress = Progress::Applied;
         Ok(())
     }
 
-    /// Checks that nobody's work was displaced between [`Target::guard`] and [`Target::apply`].
-    pub fn confirm(&mut self) -> Result<(), Halt> {
-        fault::reach(Step::Confirm)?;
+    /// Checks that nobody's work was displaced between [`FileCommit::guard`] and [`FileCommit::apply`].
+    pub fn confirm(&mut self) -> Result<(), StepError> {
+        fault::reach(FaultPoint::Confirm)?;
         let (Some(old), Some(before)) = (&self.old, self.change.before) else { return Ok(()) };
         if self.method == Method::InPlace {
             return Ok(());
         }
         let folder = self.folder()?;
         if old.lease == Lease::Held && folder.inode(&self.temp)? == Some(old.found.ino()) {
-            return if linux::is_awaited(&old.file) { Err(Halt::Busy) } else { Ok(()) };
+            return if linux::is_awaited(&old.file) { Err(StepError::Busy) } else { Ok(()) };
         }
-        match Old::open(folder, &self.temp, before, Appends::Refuse) {
+        match OldFile::open(folder, &self.temp, before, Appends::Refuse) {
             Ok(displaced) if self.tail.is_none() && holds(&displaced.file, before)? => Ok(()),
-            Ok(_) => Err(Halt::Changed),
-            Err(halt) => Err(halt),
+            Ok(_) => Err(StepError::Changed),
+            Err(error) => Err(error),
         }
     }
 
@@ -331,15 +295,15 @@ impl<'a> Target<'a> {
     }
 
     /// Makes a rewrite in place durable.
-    pub fn flush(&mut self) -> Result<(), Halt> {
-        fault::reach(Step::Flush)?;
+    pub fn flush(&mut self) -> Result<(), StepError> {
+        fault::reach(FaultPoint::Flush)?;
         match &self.old {
             Some(old) if self.method == Method::InPlace => Ok(old.sync()?),
             _ => Ok(()),
         }
     }
 
-    /// Takes back [`Target::apply`], unless someone has put a file of their own there since.
+    /// Takes back [`FileCommit::apply`], unless someone has put a file of their own there since.
     pub fn undo(&mut self) -> io::Result<()> {
         if self.progress != Progress::Applied {
             return Ok(());
@@ -374,7 +338,7 @@ impl<'a> Target<'a> {
 
     /// Removes the temp file.
     pub fn tidy(&self) -> io::Result<()> {
-        fault::reach(Step::Tidy)?;
+        fault::reach(FaultPoint::Tidy)?;
         // Not earlier, or the appender would be waiting at the lease by the time that it is done.
         if let (Some((_, file)), Progress::Applied) = (&self.tail, self.progress) {
             let _ = file.sync_data();
@@ -404,67 +368,4 @@ impl<'a> Target<'a> {
         let mtime = Some(Stamp::of(&old.found).mtime);
         Some(Displaced { file: old.file, path, known: before?, mtime, successor: after })
     }
-}
-
-impl Old {
-    fn open(folder: &Folder, name: &OsStr, before: &[u8], appends: Appends) -> Result<Self, Halt> {
-        let file = folder.file(name, READ).map_err(changed_if_gone)?;
-        let found = file.metadata()?;
-        if found.is_file() && is_open_for_writing(&file) {
-            return Err(Halt::Busy);
-        }
-        let may_differ = appends == Appends::Keep && found.len() > before.len() as u64;
-        if !found.is_file() || (found.len() != before.len() as u64 && !may_differ) {
-            return Err(Halt::Changed);
-        }
-        Ok(Self { file, found, lease: Lease::Unavailable })
-    }
-
-    /// Ends a rewrite in place, which cleared any set-id bit. Only the file's owner can set that again.
-    fn sync(&self) -> io::Result<()> {
-        if self.found.mode() & 0o6000 != 0 {
-            let _ = self.file.set_permissions(self.found.permissions());
-        }
-        self.file.sync_all()
-    }
-
-    /// Opens the file for writing, with a lease against everyone if no reader is in the way.
-    fn reopen_alone(&mut self, path: &Path) -> Result<(), Halt> {
-        for tries_left in (0..READER_TRIES).rev() {
-            if is_open_for_writing(&self.file) {
-                return Err(Halt::Busy);
-            }
-            self.file = folder::open(path, REWRITE).map_err(changed_if_gone)?.into();
-            match linux::lease(&self.file, Exclude::Everyone) {
-                Lease::Refused if tries_left > 0 => {}
-                Lease::Held => {
-                    self.lease = Lease::Held;
-                    break;
-                }
-                _ => break,
-            }
-            // Only a read-only descriptor can tell whether it was a reader or a writer.
-            self.file = folder::open(path, READ).map_err(changed_if_gone)?.into();
-            std::thread::sleep(READER_PAUSE);
-        }
-        Ok(())
-    }
-}
-
-fn changed_if_gone(error: io::Error) -> Halt {
-    match Errno::from_io_error(&error) {
-        Some(Errno::NOENT | Errno::LOOP | Errno::NXIO | Errno::ISDIR) => Halt::Changed,
-        _ => error.into(),
-    }
-}
-
-/// Turns `before` into `after`. Growth comes first, so that a full disk stops it before any old byte is touched.
-fn overwrite(file: &File, before: &[u8], after: &[u8]) -> io::Result<()> {
-    let shared = before.len().min(after.len());
-    let same = before.iter().zip(after).take_while(|(old, new)| old == new).count();
-    file.write_all_at(&after[shared..], shared as u64)?;
-    fault::reach(Step::Overwrite)?;
-    file.write_all_at(&after[same..shared], same as u64)?;
-    fault::reach(Step::Overwrite)?;
-    if after.len() < before.len() { file.set_len(after.len() as u64) } else { Ok(()) }
 }

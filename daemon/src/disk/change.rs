@@ -1,0 +1,64 @@
+//! What a commit is asked to do, and why it may not.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+/// What one file is to become.
+#[derive(Clone, Copy, Debug)]
+pub struct FileChange<'a> {
+    /// A resolved path. Missing folders are made.
+    pub path: &'a Path,
+    /// The bytes planned against, or `None` if nothing may be there.
+    pub before: Option<&'a [u8]>,
+    /// The new bytes, or `None` to delete. If they equal `before`, the file is neither checked nor touched.
+    pub after: Option<&'a [u8]>,
+    /// A file whose mode, owner and extended attributes a created file takes, as in a move.
+    pub like: Option<&'a Path>,
+    /// Failing that, the mode of a created file. Failing both, the umask decides.
+    pub mode: Option<u32>,
+    /// The blake3 hashes of `before` and `after`, if the caller has them already.
+    pub hashes: Option<([u8; 32], [u8; 32])>,
+}
+
+impl<'a> FileChange<'a> {
+    pub fn new(path: &'a Path, before: Option<&'a [u8]>, after: Option<&'a [u8]>) -> Self {
+        Self { path, before, after, like: None, mode: None, hashes: None }
+    }
+}
+
+/// Why nothing was written.
+#[derive(Debug, thiserror::Error)]
+pub enum CommitError {
+    /// Worth trying again shortly.
+    #[error("another process has {} open for writing", .0.display())]
+    Busy(PathBuf),
+    /// Worth planning again. It is also the answer when only the mode, owner or times moved during the commit.
+    #[error("{} changed during the write", .0.display())]
+    Changed(PathBuf),
+    /// The file has no write permission bit, which holds for root too.
+    #[error("{} is read-only", .0.display())]
+    ReadOnly(PathBuf),
+    /// The file system refused, or two changes name one file (`InvalidInput`).
+    #[error("cannot write {}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+}
+
+/// Why a file cannot go on to the next step of its commit.
+#[derive(Debug)]
+pub enum StepError {
+    Busy,
+    Changed,
+    ReadOnly,
+    /// A new file cannot stand in for this one, so the commit must start again and rewrite it in place.
+    Irreplaceable,
+    /// Unnamed files do not work here, so the commit must start again with named ones.
+    NeedsName,
+    Io(io::Error),
+}
+
+impl From<io::Error> for StepError {
+    fn from(error: io::Error) -> Self {
+        // Opens do not wait for a lease, which someone holds in order to write.
+        if error.kind() == ErrorKind::WouldBlock { Self::Busy } else { Self::Io(error) }
+    }
+}
