@@ -95,6 +95,11 @@ impl Instance {
         self.id
     }
 
+    /// Whether systemd holds the socket, and started this process for a client that is waiting on it.
+    pub fn is_activated(&self) -> bool {
+        self.bound.is_none()
+    }
+
     pub(super) fn take_listener(&mut self) -> io::Result<OwnedFd> {
         self.listener.take().ok_or_else(|| ErrorKind::NotConnected.into())
     }

@@ -2,45 +2,26 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::traits::tokio::Listener as _;
 use interprocess::os::unix::uds_local_socket::tokio::{Listener, Stream};
-use parking_lot::Mutex;
 use rustix::process::{Resource, geteuid, getrlimit};
 use sd_notify::NotifyState;
-use slab::Slab;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Notify;
 
-use super::connection::{Admission, Connection};
-use super::inbox::Budget;
-use super::{Instance, Limits, Service};
+use super::connection;
+use super::instance::Instance;
+use super::service::Service;
+use super::shared::{Limits, Server, TURNED_AWAY};
 
-/// How many connections over the limit are kept long enough to be told so. Any more are closed at once.
-const TURNED_AWAY: usize = 128;
+/// How long a thread of the pool is kept with no connection to serve.
+const SPARE_THREAD: Duration = Duration::from_secs(2);
 /// The wait after a failed `accept`, which would otherwise spin while descriptors are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-
-/// What all connections share.
-pub struct Server {
-    pub service: Arc<dyn Service>,
-    pub limits: Limits,
-    pub instance: u64,
-    pub budget: Budget,
-    /// Each connection's own wake-up, so that waiting for a request touches nothing shared.
-    connections: Mutex<Slab<Arc<Notify>>>,
-    count: AtomicU32,
-    stopping: AtomicBool,
-    stop_requested: Notify,
-    all_closed: Notify,
-    /// The connections that asked for the stop. Their closing is the sign that it is over.
-    stoppers: Mutex<Vec<std::os::unix::net::UnixStream>>,
-}
 
 /// Serves until SIGTERM, SIGINT or a request to stop. [`Service::shut_down`] has been called when it returns.
 pub fn serve(instance: Instance, service: Arc<impl Service>) -> io::Result<()> {
@@ -52,23 +33,16 @@ pub fn serve(instance: Instance, service: Arc<impl Service>) -> io::Result<()> {
 }
 
 pub(super) fn serve_within(mut instance: Instance, service: Arc<dyn Service>, limits: Limits) -> io::Result<()> {
-    let server = Arc::new(Server {
-        service,
-        limits,
-        instance: instance.id(),
-        budget: Budget::new(limits.buffered),
-        connections: Mutex::default(),
-        count: AtomicU32::new(0),
-        stopping: AtomicBool::new(false),
-        stop_requested: Notify::new(),
-        all_closed: Notify::new(),
-        stoppers: Mutex::default(),
-    });
-    // Requests take microseconds, so workers beyond a few would only hold memory.
-    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let server = Arc::new(Server::new(service, limits, instance.id()));
+    // A thread for every connection at once, so that no request waits for another's.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(limits.connections + TURNED_AWAY)
+        .thread_keep_alive(SPARE_THREAD)
+        .thread_name("request")
+        .enable_all()
+        .build();
     let served = runtime.and_then(|runtime| {
-        let served = runtime.block_on(server.run(&mut instance));
+        let served = runtime.block_on(accept(&server, &mut instance));
         runtime.shutdown_background();
         served
     });
@@ -78,109 +52,55 @@ pub(super) fn serve_within(mut instance: Instance, service: Arc<dyn Service>, li
     served
 }
 
-impl Server {
-    async fn run(self: &Arc<Self>, instance: &mut Instance) -> io::Result<()> {
-        let mut listener = Listener::try_from(instance.take_listener()?)?;
-        let mut bell = instance.bell.take().and_then(|bell| pipe::Receiver::from_owned_fd(bell).ok());
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        // Caught, so that a write past `ulimit -f` fails like one to a full disk instead of killing the daemon.
-        let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-        tell_systemd(NotifyState::Ready);
-        loop {
-            tokio::select! {
-                biased;
-                () = self.stop_requested.notified() => break,
-                _ = terminate.recv() => break,
-                _ = interrupt.recv() => break,
-                Some(_) = async { bell.as_mut()?.read_u8().await.ok() } => match instance.rebind() {
-                    Ok(None) => {}
-                    Ok(Some(new)) => {
-                        tracing::warn!("the socket file was gone, and has been made again");
-                        listener = Listener::try_from(new)?;
-                    }
-                    Err(error) => break tracing::warn!("stopping, because the socket file is gone: {error}"),
-                },
-                accepted = listener.accept() => match accepted {
-                    Ok(stream) => self.admit(stream),
-                    Err(error) => {
-                        tracing::warn!("cannot accept a connection: {error}");
-                        tokio::time::sleep(ACCEPT_PAUSE).await;
-                    }
-                },
-            }
-        }
-        tell_systemd(NotifyState::Stopping);
-        // In this order, so that the daemon started by a client that finds the socket closed waits for its turn.
-        instance.begin_stopping();
-        drop(listener);
-        self.close_connections().await;
-        Ok(())
-    }
-
-    fn admit(self: &Arc<Self>, stream: Stream) {
-        let peer = stream.peer_creds().ok().and_then(|peer| peer.euid());
-        if peer != Some(geteuid().as_raw()) {
-            tracing::warn!(uid = peer, "closed a connection from another user");
-            return;
-        }
-        let stop = Arc::new(Notify::new());
-        let mut connections = self.connections.lock();
-        let admission = match connections.len().checked_sub(self.limits.connections) {
-            None => Admission::Served,
-            Some(..TURNED_AWAY) => Admission::OverLimit,
-            Some(_) => return,
-        };
-        let seat = Seat { server: Arc::clone(self), key: connections.insert(Arc::clone(&stop)) };
-        self.count.store(connections.len() as u32, Ordering::Relaxed);
-        drop(connections);
-        tokio::spawn(async move {
-            Connection::new(&seat.server, stream.into(), &stop).run(admission).await;
-            drop(seat);
-        });
-    }
-
-    async fn close_connections(&self) {
-        self.stopping.store(true, Ordering::SeqCst);
-        self.connections.lock().iter().for_each(|(_, stop)| stop.notify_one());
-        let all_closed = async {
-            while self.connections() > 0 {
-                self.all_closed.notified().await;
-            }
-        };
-        if tokio::time::timeout(self.limits.drain, all_closed).await.is_err() {
-            tracing::warn!("stopping with {} requests still running", self.connections());
+async fn accept(server: &Arc<Server>, instance: &mut Instance) -> io::Result<()> {
+    let mut listener = Listener::try_from(instance.take_listener()?)?;
+    let mut bell = instance.bell.take().and_then(|bell| pipe::Receiver::from_owned_fd(bell).ok());
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Caught, so that a write past `ulimit -f` fails like one to a full disk instead of killing the daemon.
+    let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+    tell_systemd(NotifyState::Ready);
+    loop {
+        tokio::select! {
+            biased;
+            () = server.stop_requested.notified() => break,
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            Some(_) = async { bell.as_mut()?.read_u8().await.ok() } => match instance.rebind() {
+                Ok(None) => {}
+                Ok(Some(new)) => {
+                    tracing::warn!("the socket file was gone, and has been made again");
+                    listener = Listener::try_from(new)?;
+                }
+                Err(error) => break tracing::warn!("stopping, because the socket file is gone: {error}"),
+            },
+            accepted = listener.accept() => match accepted {
+                Ok(stream) => admit(server, stream, instance),
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                }
+            },
         }
     }
-
-    pub fn connections(&self) -> u32 {
-        self.count.load(Ordering::Relaxed)
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::SeqCst)
-    }
-
-    /// Stops the daemon, and keeps the connection that asked for it open until that is done.
-    pub fn stop_for(&self, stream: tokio::net::UnixStream) {
-        self.stoppers.lock().extend(stream.into_std());
-        self.stop_requested.notify_one();
-    }
+    tell_systemd(NotifyState::Stopping);
+    // In this order, so that the daemon started by a client that finds the socket closed waits for its turn.
+    instance.begin_stopping();
+    drop(listener);
+    server.close_connections().await;
+    Ok(())
 }
 
-/// A connection's entry in the slab, given up however its task ends.
-struct Seat {
-    server: Arc<Server>,
-    key: usize,
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        let mut connections = self.server.connections.lock();
-        connections.remove(self.key);
-        self.server.count.store(connections.len() as u32, Ordering::Relaxed);
-        if connections.is_empty() {
-            self.server.all_closed.notify_one();
-        }
+fn admit(server: &Arc<Server>, stream: Stream, instance: &Instance) {
+    let peer = stream.peer_creds().ok();
+    let owner = peer.and_then(|peer| peer.euid());
+    if owner != Some(geteuid().as_raw()) {
+        tracing::warn!(uid = owner, "closed a connection from another user");
+        return;
+    }
+    // A service has the umask that its unit chose. Any other daemon has that of whoever happened to start it.
+    let process = peer.and_then(|peer| u32::try_from(peer.pid()?).ok()).filter(|_| !instance.is_activated());
+    if let Some(seat) = server.admit() {
+        tokio::spawn(connection::run(seat, stream.into(), process));
     }
 }
 

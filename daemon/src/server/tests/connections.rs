@@ -10,7 +10,7 @@ use readledger_proto::request::Stop;
 
 use super::{COUNT, Daemon, ECHO, FEED, GATED, PANIC, framed};
 use crate::disk::tests::eventually;
-use crate::server::Limits;
+use crate::server::shared::Limits;
 
 #[test]
 fn frames_of_any_size_and_in_any_pieces_are_answered_in_order() {
@@ -116,6 +116,23 @@ fn slow_requests_do_not_hold_up_others() {
     assert_eq!(daemon.client().call(ECHO, b"quick"), b"quick");
     drop(gate);
     slow.iter_mut().for_each(|client| assert_eq!(client.frame().1, b"slow"));
+}
+
+#[test]
+fn a_crowd_is_served_whether_or_not_its_connections_keep_their_threads() {
+    let daemon = Daemon::start(Limits::default());
+    let mut crowd: Vec<_> = (0..600).map(|_| daemon.client()).collect();
+    for size in [600, 100] {
+        crowd.truncate(size);
+        for round in 0..3 {
+            crowd
+                .iter_mut()
+                .for_each(|client| client.write(&[framed(ECHO, 1, &[round]), framed(ECHO, 2, b"")].concat()));
+            for client in &mut crowd {
+                assert_eq!((client.frame().1, client.frame().0.id), (vec![round], 2));
+            }
+        }
+    }
 }
 
 #[test]

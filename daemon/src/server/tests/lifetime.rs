@@ -10,7 +10,8 @@ use readledger_proto::frame::{EVENT, GOODBYE};
 
 use super::{Daemon, ECHO, FEED, GATED, framed};
 use crate::disk::tests::eventually;
-use crate::server::{Instance, Limits, StartError};
+use crate::server::shared::Limits;
+use crate::server::{Instance, StartError};
 
 #[test]
 fn the_socket_is_private_and_has_one_daemon() {

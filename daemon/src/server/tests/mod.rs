@@ -18,7 +18,8 @@ use readledger_proto::request::Stop;
 use tempfile::TempDir;
 
 use super::listen::serve_within;
-use super::{Instance, Limits, Link, Outbox, Response, Service};
+use super::shared::Limits;
+use super::{Instance, Link, Outbox, Response, Service};
 
 const ECHO: u16 = 100;
 const PANIC: u16 = 101;
@@ -47,10 +48,10 @@ impl Service for Scripted {
         let mut bytes = framed(header.kind, header.id, body);
         match header.kind {
             PANIC => std::panic::resume_unwind(Box::new("on purpose")),
-            GATED => tokio::task::block_in_place(|| {
+            GATED => {
                 self.at_gate.fetch_add(1, Ordering::SeqCst);
                 drop(self.gate.lock());
-            }),
+            }
             FEED => {
                 let (sender, backlog) = Outbox::new(100);
                 self.feeds.lock().push(sender);

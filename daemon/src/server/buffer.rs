@@ -1,10 +1,10 @@
 //! The bytes that a connection has received and not yet handled.
 
 use std::io;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tokio::io::AsyncReadExt;
-use tokio::net::UnixStream;
+use rustix::buffer::spare_capacity;
 
 /// A new connection's buffer, which holds most requests.
 const INITIAL: usize = 2 << 10;
@@ -12,9 +12,9 @@ const INITIAL: usize = 2 << 10;
 const FREE: usize = 32 << 10;
 
 /// The memory that all large requests share.
-pub struct Budget(AtomicUsize);
+pub struct BufferBudget(AtomicUsize);
 
-impl Budget {
+impl BufferBudget {
     pub fn new(bytes: usize) -> Self {
         Self(AtomicUsize::new(bytes))
     }
@@ -29,14 +29,14 @@ impl Budget {
 }
 
 /// A buffer that grows with the bytes that arrive, never with the length that a header claims.
-pub struct Inbox<'a> {
+pub struct ReceiveBuffer<'a> {
     bytes: Vec<u8>,
-    budget: &'a Budget,
+    budget: &'a BufferBudget,
     charged: usize,
 }
 
-impl<'a> Inbox<'a> {
-    pub fn new(budget: &'a Budget) -> Self {
+impl<'a> ReceiveBuffer<'a> {
+    pub fn new(budget: &'a BufferBudget) -> Self {
         Self { bytes: Vec::with_capacity(INITIAL), budget, charged: 0 }
     }
 
@@ -59,9 +59,9 @@ impl<'a> Inbox<'a> {
         self.bytes.try_reserve_exact(capacity - len).is_ok()
     }
 
-    /// Reads once into the room there is. The end of the stream is an error. Safe to cancel.
-    pub async fn fill(&mut self, stream: &mut UnixStream) -> io::Result<()> {
-        match stream.read_buf(&mut self.bytes).await? {
+    /// Reads once into the room there is. The end of the stream is an error.
+    pub fn fill(&mut self, stream: &UnixStream) -> io::Result<()> {
+        match rustix::io::read(stream, spare_capacity(&mut self.bytes))? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(()),
         }
@@ -79,7 +79,7 @@ impl<'a> Inbox<'a> {
     }
 }
 
-impl Drop for Inbox<'_> {
+impl Drop for ReceiveBuffer<'_> {
     fn drop(&mut self) {
         self.budget.give_back(self.charged);
     }
