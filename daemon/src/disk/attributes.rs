@@ -1,9 +1,10 @@
 //! What a file keeps besides its bytes.
 
 use std::fs::{File, Metadata, Permissions};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
+use super::folder::{Folder, READ};
 use super::linux;
 
 const MODE_BITS: u32 = 0o7777;
@@ -27,4 +28,19 @@ pub fn set_mode(file: &File, present: &Metadata, mode: u32) -> io::Result<()> {
         return Ok(());
     }
     file.set_permissions(Permissions::from_mode(mode & MODE_BITS))
+}
+
+/// Gives a file or folder that was just made in `parent` the mode that it would have got under `umask`.
+pub fn apply_umask(made: &File, parent: &Folder, umask: Option<u32>) -> io::Result<()> {
+    let Some(umask) = umask else { return Ok(()) };
+    if parent.file(".".as_ref(), READ).is_ok_and(|parent| linux::has_default_acl(&parent)) {
+        return Ok(());
+    }
+    let present = made.metadata()?;
+    let full = if present.is_dir() { (present.mode() & 0o7000) | 0o777 } else { 0o666 };
+    match set_mode(made, &present, full & !umask) {
+        // The file system has one mode for all.
+        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => Ok(()),
+        result => result,
+    }
 }

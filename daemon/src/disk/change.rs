@@ -16,13 +16,15 @@ pub struct FileChange<'a> {
     pub like: Option<&'a Path>,
     /// Failing that, the mode of a created file. Failing both, the umask decides.
     pub mode: Option<u32>,
+    /// The umask for a created file and its missing folders, if not the daemon's own.
+    pub umask: Option<u32>,
     /// The blake3 hashes of `before` and `after`, if the caller has them already.
     pub hashes: Option<([u8; 32], [u8; 32])>,
 }
 
 impl<'a> FileChange<'a> {
     pub fn new(path: &'a Path, before: Option<&'a [u8]>, after: Option<&'a [u8]>) -> Self {
-        Self { path, before, after, like: None, mode: None, hashes: None }
+        Self { path, before, after, like: None, mode: None, umask: None, hashes: None }
     }
 }
 

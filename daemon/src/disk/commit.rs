@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use super::attributes;
 use super::change::{CommitError, FileChange, StepError};
 use super::fault::{self, FaultPoint};
 use super::file_commit::{FileCommit, Naming};
@@ -174,6 +175,7 @@ impl<'a> Transaction<'a> {
             let made = fault::reach(FaultPoint::MakeFolder).and_then(|()| folder::make(path));
             if made.map_err(|error| (index, error.into()))? {
                 self.made.push(path);
+                set_folder_mode(path, self.files[index].change.umask).map_err(|error| (index, error.into()))?;
             }
         }
         Ok(())
@@ -227,6 +229,12 @@ impl<'a> Transaction<'a> {
             None => {}
         }
     }
+}
+
+fn set_folder_mode(path: &Path, umask: Option<u32>) -> io::Result<()> {
+    let (parent, name) = folder::split(path)?;
+    let parent = Folder::open(parent)?;
+    attributes::apply_umask(&parent.file(name, folder::READ)?, &parent, umask)
 }
 
 fn log_failure(error: io::Error) -> Failure {

@@ -157,7 +157,7 @@ impl<'a> FileCommit<'a> {
 
     /// Writes the temp file.
     pub fn stage(&mut self, naming: Naming) -> Result<(), StepError> {
-        let FileChange { before, after: Some(after), like, mode, .. } = *self.change else { return Ok(()) };
+        let FileChange { before, after: Some(after), like, mode, umask, .. } = *self.change else { return Ok(()) };
         // A brand-new file gets what the umask and the folder's default ACL give it.
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
@@ -166,6 +166,11 @@ impl<'a> FileCommit<'a> {
             Naming::Late => linux::create_unnamed(folder.as_fd(), first_mode).map_err(|_| StepError::NeedsName)?,
             Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.step_error(error))?,
         };
+        if let (Some(old), Method::Rename) = (&self.old, self.method) {
+            linux::copy_flags(&old.file, &file).map_err(|_| StepError::Irreplaceable)?;
+        } else if let Some(like) = like {
+            let _ = linux::copy_flags(&folder::open(like, READ)?.into(), &file);
+        }
         fault::reach(FaultPoint::Write)?;
         if self.method == Method::InPlace {
             file.write_all(before.unwrap_or_default())?;
@@ -186,7 +191,7 @@ impl<'a> FileCommit<'a> {
                 }
             }
             (None, None, Some(mode)) => attributes::set_mode(&file, &present, mode)?,
-            (None, None, None) => {}
+            (None, None, None) => attributes::apply_umask(&file, folder, umask)?,
         }
         (self.staged, self.staged_inode) = (Some(file), Some(present.ino()));
         Ok(())

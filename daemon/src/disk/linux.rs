@@ -7,7 +7,7 @@ use std::fs::File;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
-use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags, ResolveFlags, StatFs, XattrFlags};
+use rustix::fs::{self, AtFlags, CWD, IFlags, Mode, OFlags, RenameFlags, ResolveFlags, StatFs, XattrFlags};
 use rustix::io::{Errno, Result};
 
 use super::fault::{self, Feature};
@@ -166,6 +166,22 @@ pub fn copy_xattrs(from: &File, to: &File) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Gives `to` the `chattr` flags of `from`. Some can be set only while `to` is empty.
+pub fn copy_flags(from: &File, to: &File) -> Result<()> {
+    // All but `a` and `i`, which forbid replacing the file, and those that the file system manages: s u c S d A m j t C x.
+    const KEPT: IFlags = IFlags::from_bits_retain(0x0280_c4cf);
+    // A file system that has no flags refuses the question.
+    let Ok(wanted) = fs::ioctl_getflags(from) else { return Ok(()) };
+    let present = fs::ioctl_getflags(to)?;
+    let flags = present.difference(KEPT) | (wanted & KEPT);
+    if flags == present { Ok(()) } else { fs::ioctl_setflags(to, flags) }
+}
+
+/// Whether a folder has a default ACL, which its new entries get in place of what a umask would give them.
+pub fn has_default_acl(folder: &File) -> bool {
+    fs::fgetxattr(folder, "system.posix_acl_default", &mut [0u8; 0][..]).is_ok()
 }
 
 /// NFS and the three numbers of SMB.

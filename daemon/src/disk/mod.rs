@@ -22,6 +22,7 @@ mod load;
 mod old_file;
 mod recover;
 mod resolve;
+mod spelling;
 mod stragglers;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use rustix::io::Errno;
 
-use super::linux;
+use super::{linux, spelling};
 
 /// The kernel's own limits.
 const MAX_SYMLINKS: usize = 40;
@@ -41,7 +41,7 @@ pub fn resolve(root: &Path, path: &Path) -> Result<PathBuf, ResolveError> {
     if resolved.as_os_str().len() > MAX_PATH || resolved.iter().any(|name| name.len() > MAX_NAME) {
         return Err(io::Error::from(Errno::NAMETOOLONG).into());
     }
-    Ok(resolved)
+    Ok(spelling::as_listed(root, resolved))
 }
 
 /// The common case, in one `open`: no `..`, and no symlink in the part that exists.

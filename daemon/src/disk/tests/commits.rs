@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, getxattr, setxattr};
+use rustix::fs::{IFlags, XattrFlags, getxattr, ioctl_getflags, ioctl_setflags, setxattr};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::{PLATFORMS, Scene, commit, in_namespace, list, tree};
@@ -99,6 +99,37 @@ fn a_new_file_gets_the_usual_mode_or_the_given_one() {
     let path = scene.path("script");
     scene.committer.commit(&[FileChange { mode: Some(0o771), ..FileChange::new(&path, None, Some(b"")) }]).unwrap();
     assert_eq!(fs::metadata(&path).unwrap().mode() & 0o7777, 0o771);
+}
+
+#[test]
+fn chattr_flags_survive_an_edit_and_a_move() {
+    let scene = Scene::new(&[("a", "1")]);
+    let (a, b) = (scene.path("a"), scene.path("b"));
+    let flags = |path: &Path| ioctl_getflags(File::open(path).unwrap()).unwrap();
+    let original = flags(&a) | IFlags::NODUMP | IFlags::NOATIME;
+    ioctl_setflags(File::open(&a).unwrap(), original).unwrap();
+    scene.commit(&[("a", Some("1"), Some("2"))]).unwrap();
+    assert_eq!(flags(&a), original);
+    let create = FileChange { like: Some(&a), ..FileChange::new(&b, None, Some(b"2")) };
+    scene.committer.commit(&[FileChange::new(&a, Some(b"2"), None), create]).unwrap();
+    assert_eq!(flags(&b), original);
+}
+
+#[test]
+fn the_given_umask_shapes_new_files_and_folders_unless_a_default_acl_does() {
+    let scene = Scene::new(&[("shared/usual", "")]);
+    let create = |path: &str, umask| {
+        let path = scene.path(path);
+        scene
+            .committer
+            .commit(&[FileChange { umask: Some(umask), ..FileChange::new(&path, None, Some(b"")) }])
+            .unwrap();
+        [&path, path.parent().unwrap()].map(|path| fs::metadata(path).unwrap().mode() & 0o777)
+    };
+    assert_eq!(create("private/a", 0o077), [0o600, 0o700]);
+    assert_eq!(create("open/a", 0o002), [0o664, 0o775]);
+    setxattr(scene.path("shared"), "system.posix_acl_default", &acl(), XattrFlags::empty()).unwrap();
+    assert_eq!(create("shared/below/a", 0o077), [0o640, 0o750]);
 }
 
 #[test]

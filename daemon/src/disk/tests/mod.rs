@@ -47,7 +47,7 @@ fn respawn(wrapper: &[&str], argument: &str) -> Child {
 }
 
 /// Runs `test` in its own user and mount namespaces after the shell commands in `setup`, passing it the scratch
-/// folder that they know as `$0`. Where namespaces are not allowed it says so and passes.
+/// folder that they know as `$0`. It fails where namespaces are not allowed.
 pub fn in_namespace(setup: &str, test: impl FnOnce(&Path)) {
     if let Some(scratch) = std::env::var_os(INNER) {
         eprintln!("inside");
@@ -58,11 +58,8 @@ pub fn in_namespace(setup: &str, test: impl FnOnce(&Path)) {
     let (scratch, script) = (scratch.to_str().unwrap(), format!("{setup} && exec \"$@\""));
     let output = respawn(&["unshare", "-Urm", "sh", "-c", &script, scratch], scratch).wait_with_output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
-    if errors.starts_with("inside") {
-        assert!(output.status.success(), "{errors}");
-    } else {
-        eprintln!("skipped, for want of a user namespace: {errors}");
-    }
+    assert!(errors.starts_with("inside"), "this test needs a user namespace: {errors}");
+    assert!(output.status.success(), "{errors}");
 }
 
 /// Polls until `done`, and fails after ten seconds.
