@@ -23,3 +23,10 @@ eventually() {
         sleep 0.05
     done
 }
+
+# refused TEXT COMMAND...: the command fails and prints the text.
+refused() {
+    local output
+    ! output=$("${@:2}" 2>&1) || fail "${*:2} succeeded: $output"
+    [[ $output == *"$1"* ]] || fail "${*:2}: no '$1' in: $output"
+}
