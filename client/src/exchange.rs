@@ -171,7 +171,7 @@ impl<R: Resend> Exchange<R> {
             Header { kind: frame::GOODBYE, .. } => Ok(None),
             Header { kind: frame::FAILURE, .. } => {
                 let Failure { code, message } = frame.decode()?;
-                Err(Error::Failed { code, message })
+                Err(if code == Failure::NOT_STARTED { Error::Start(message) } else { Error::Failed { code, message } })
             }
             Header { kind, id, .. } if kind == R::KIND && id == self.id => frame.decode().map(Some),
             Header { kind, id, .. } => Err(unreadable(format_args!("it is for request {id}, of kind {kind}"))),

@@ -76,6 +76,8 @@ impl Failure {
     pub const OVERLOADED: &str = "overloaded";
     /// A bug in the daemon failed this one request.
     pub const INTERNAL: &str = "internal";
+    /// The daemon listens, but something such as a bad config keeps it from serving.
+    pub const NOT_STARTED: &str = "not_started";
 }
 
 plain!(Failure);

@@ -108,3 +108,12 @@ fn an_installed_unit_is_asked_first_and_may_fail() {
     read.exits(0).says("|one");
     assert_eq!(asked.unwrap(), "--user start readledger.socket\n");
 }
+
+#[test]
+fn a_new_file_gets_the_umask_of_its_caller_and_not_of_whoever_started_the_daemon() {
+    let rig = Rig::new();
+    for (umask, modes) in [("077", "700 600"), ("002", "775 664"), ("027", "750 640")] {
+        let write = format!("umask {umask}; '{}' write {umask}/new --content x", crate::rig::BINARY);
+        rig.shell(&format!("{write}; test \"$(stat -c %a {umask} {umask}/new | xargs)\" = '{modes}'"));
+    }
+}

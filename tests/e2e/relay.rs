@@ -21,6 +21,8 @@ pub enum Fate {
 /// Takes the place of the rig's running daemon at its socket. It serves one connection at a time, and gives the
 /// socket up when the daemon is gone.
 pub fn interpose(rig: &Rig, release: Release, mut fate: impl FnMut() -> Fate + Send + 'static) {
+    // A slow first answer would make the client probe with a second connection.
+    rig.status();
     let (front, back) = (rig.home.join("socket"), rig.home.join("behind"));
     fs::rename(&front, &back).unwrap();
     let listener = UnixListener::bind(&front).unwrap();

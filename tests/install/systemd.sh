@@ -94,6 +94,18 @@ eventually is_inactive
 expect '|uno' readledger read a.txt
 runs_other_than 0 || fail "a client started a daemon of its own"
 
+echo "a bad config is named to every client, and mending it is enough"
+readledger stop
+mkdir -p "$HOME/.config/readledger"
+echo 'memory_mb = 3' >"$HOME/.config/readledger/config.toml"
+for _ in {1..25}; do
+    refused 'config.toml is not valid: line 1' readledger read a.txt
+done
+refused memory_mb readledger doctor
+expect active systemctl --user is-active readledger.socket
+rm "$HOME/.config/readledger/config.toml"
+expect '|uno' readledger read a.txt
+
 echo "after uninstall, clients start the daemon themselves"
 readledger service uninstall
 readledger service uninstall

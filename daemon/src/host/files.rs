@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::disk::{self, Change, CommitError, Committer, LoadError, Loaded, ResolveError, Stamp};
+use crate::disk::{self, CommitError, Committer, FileChange, LoadError, Loaded, ResolveError, Stamp};
 
 /// What is at a path, without following a symlink there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub trait Disk: Send + Sync {
     fn load(&self, path: &Path, max_bytes: u64) -> Result<Box<dyn OpenFile>, LoadError>;
 
     /// Applies every change or none.
-    fn commit(&self, changes: &[Change<'_>]) -> Result<(), CommitError>;
+    fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError>;
 
     /// The paths in a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>>;
@@ -98,7 +98,7 @@ impl Disk for RealDisk {
         Ok(Box::new(disk::load(path, max_bytes)?))
     }
 
-    fn commit(&self, changes: &[Change<'_>]) -> Result<(), CommitError> {
+    fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
         self.0.commit(changes)
     }
 

@@ -13,6 +13,7 @@ use super::Refusable;
 use super::paths::{Guard, Target};
 use super::wire::refuse;
 use crate::disk::Stamp;
+use crate::server::Link;
 use crate::state::{Agent, File, LockedFile, MAX_AGENTS, Workspace};
 use crate::tracker::{Daemon, Look, Refreshed};
 
@@ -28,6 +29,8 @@ const READ_PATIENCE: Duration = Duration::from_millis(600);
 pub struct AgentCall<'a> {
     pub daemon: &'a Daemon,
     pub caller: &'a Caller,
+    /// The connection that a tool call came on.
+    pub link: Option<Link>,
     pub agent: Arc<Agent>,
     pub guard: Guard<'a>,
     /// The room that is left for the outcome.
@@ -71,6 +74,7 @@ impl<'a> AgentCall<'a> {
         Ok(Self {
             daemon,
             caller,
+            link: None,
             agent,
             guard,
             room: REPLY,

@@ -15,7 +15,7 @@ mod wire;
 mod write;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::refusal::Refusal;
@@ -26,33 +26,13 @@ use tracing::field::Empty;
 use self::call::AgentCall;
 use self::keys::{Earlier, Keys};
 use self::transact::Batch;
-use crate::server::{Link, Response, Service};
+use crate::server::{Link, Response};
 use crate::tracker::Daemon;
-use crate::upkeep::Upkeep;
 
 type Refusable<T> = Result<T, Box<Refusal>>;
 
-/// Lets the socket be served while the store loads, so that clients can tell a slow start from a stuck daemon.
-#[derive(Default)]
-pub struct Loading(pub OnceLock<Result<(Ops, Upkeep), String>>);
-
-impl Service for Loading {
-    fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
-        match self.0.wait() {
-            Ok((ops, _)) => ops.handle(header, body, link),
-            Err(problem) => Frame { header, body, protocol: link.protocol }.fail(Failure::INTERNAL, problem.clone()),
-        }
-    }
-
-    fn shut_down(&self) {
-        if let Ok((ops, upkeep)) = self.0.wait() {
-            upkeep.stop(&ops.daemon);
-        }
-    }
-}
-
 pub struct Ops {
-    daemon: Arc<Daemon>,
+    pub daemon: Arc<Daemon>,
     keys: Keys,
 }
 
@@ -60,12 +40,12 @@ pub struct Ops {
 struct Frame<'a> {
     header: Header,
     body: &'a [u8],
-    protocol: u16,
+    link: Link,
 }
 
 impl Frame<'_> {
     fn answer(&self, answer: &impl Body) -> Response {
-        match frame::encode_for(self.protocol, self.header.kind, self.header.id, answer) {
+        match frame::encode_for(self.link.protocol, self.header.kind, self.header.id, answer) {
             Ok(bytes) => Response::Frame { bytes, undelivered: None },
             Err(error) => self.fail(Failure::OVERLOADED, error.to_string()),
         }
@@ -119,8 +99,8 @@ impl Ops {
     /// Answers one request. A panic is passed on, once the files that it held have been let go.
     pub fn handle(&self, header: Header, body: &[u8], link: Link) -> Response {
         let _span = tracing::debug_span!("request", id = header.id, kind = Empty, agent = Empty).entered();
-        let frame = Frame { header, body, protocol: link.protocol };
-        match catch_unwind(AssertUnwindSafe(|| self.dispatch(&frame, link.connections))) {
+        let frame = Frame { header, body, link };
+        match catch_unwind(AssertUnwindSafe(|| self.dispatch(&frame))) {
             Ok(Some(response)) => response,
             Ok(None) => {
                 let (release, kind) = (readledger_proto::Release::THIS, header.kind);
@@ -133,7 +113,7 @@ impl Ops {
         }
     }
 
-    fn dispatch(&self, frame: &Frame, connections: u32) -> Option<Response> {
+    fn dispatch(&self, frame: &Frame) -> Option<Response> {
         let daemon = &*self.daemon;
         (self.tool(frame, read::read))
             .or_else(|| self.report(frame, context::check))
@@ -149,7 +129,7 @@ impl Ops {
             .or_else(|| self.report(frame, context::fork))
             .or_else(|| self.report(frame, context::restore))
             .or_else(|| frame.plain(|call: Call<wanted::Forget>| context::forget(daemon, call).map_err(refused)))
-            .or_else(|| frame.plain(|GetStatus| oversight::status(daemon, connections)))
+            .or_else(|| frame.plain(|GetStatus| oversight::status(daemon, frame.link.connections)))
             .or_else(|| frame.plain(|wanted: GetLog| log::log(daemon, &wanted).map_err(refused)))
             .or_else(|| frame.of(|subscribe: Subscribe| self.subscribe(frame, &subscribe)))
     }
@@ -185,9 +165,10 @@ impl Ops {
             Ok(call) => call,
             Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(refused(refusal)) }),
         };
+        call.link = Some(frame.link);
         call.follow_moves();
         let outcome = run(&mut call).map_err(refused);
-        let notices = call.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.protocol)).collect();
+        let notices = call.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.link.protocol)).collect();
         match frame.answer(&Reply { notices, outcome }) {
             Response::Frame { bytes, .. } => {
                 let daemon = self.daemon.clone();
@@ -215,7 +196,7 @@ impl Ops {
     }
 
     fn subscribe(&self, frame: &Frame, request: &Subscribe) -> Response {
-        match oversight::subscribe(&self.daemon, request, frame.header.id, frame.protocol) {
+        match oversight::subscribe(&self.daemon, request, frame.header.id, frame.link.protocol) {
             Ok(backlog) => match frame.answer(&Ok::<(), Refusal>(())) {
                 Response::Frame { bytes: first, .. } => Response::Feed { first, backlog },
                 feed => feed,

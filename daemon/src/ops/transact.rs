@@ -12,7 +12,7 @@ use super::Refusable;
 use super::call::AgentCall;
 use super::paths::{Target, Writable};
 use super::wire::{self, in_item, refuse};
-use crate::disk::{Change, CommitError};
+use crate::disk::{CommitError, FileChange};
 use crate::state::{LockedFile, Unreadable};
 use crate::tracker::{Cause, Look, Refreshed};
 
@@ -204,11 +204,12 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan]) -> Result<(), Attemp
     {
         return Err(call.guard.unreadable(part.target, &Unreadable::TooLarge(after.len() as u64)).into());
     }
-    let changes = contents.iter().map(|(part, plan, before, after)| Change {
+    let changes = contents.iter().map(|(part, plan, before, after)| FileChange {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
         mode: part.file.mode.filter(|_| matches!(part.job, Job::Revert(_))),
+        umask: if before.is_none() { call.link.and_then(|link| link.umask()) } else { None },
         hashes: Some((part.file.history.head().version().0, plan.text().version().0)),
-        ..Change::new(&part.target.path, before.as_deref(), after.as_deref())
+        ..FileChange::new(&part.target.path, before.as_deref(), after.as_deref())
     });
     for (part, ..) in &contents {
         part.file.entry.watch.expect_echo();

@@ -90,6 +90,11 @@ impl Instance {
         Ok(Self { id, listener: Some(listener), bell, bound, serving: Some(serving), _state: state })
     }
 
+    /// Whether systemd has passed this process a socket. Ask before [`Instance::acquire`], which takes it.
+    pub fn is_socket_passed() -> bool {
+        std::env::var("LISTEN_PID").is_ok_and(|pid| pid == std::process::id().to_string())
+    }
+
     /// A random name for this run of the daemon.
     pub fn id(&self) -> u64 {
         self.id
