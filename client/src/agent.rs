@@ -43,6 +43,7 @@ impl<C: Clone> Agent<C> {
             deny: Vec::new(),
             key: None,
             brief: false,
+            max_reply_bytes: None,
         };
         Self { client, caller }
     }
@@ -81,6 +82,12 @@ impl<C: Clone> Agent<C> {
     /// Whether a receipt shows only the first and last line of each change, and not all that was just written.
     pub fn with_brief(&self, brief: bool) -> Self {
         self.with(|caller| caller.brief = brief)
+    }
+
+    /// Keeps the text of each reply within this many bytes, for a harness that cuts longer results. The daemon's own
+    /// limit of 24 KB still holds, and less than 12,000 counts as that much.
+    pub fn with_max_reply_bytes(&self, bytes: Option<u32>) -> Self {
+        self.with(|caller| caller.max_reply_bytes = bytes)
     }
 
     /// Adds globs, relative to the root, that may be neither read nor written.

@@ -92,6 +92,8 @@ notices!({
     Forgotten,
     /// The checkout is at another commit.
     Commit,
+    /// Why some of its line ids have letters after the hash. It is told once.
+    IdLetters,
 });
 
 impl Notice {
@@ -103,7 +105,7 @@ impl Notice {
                 let bare = |path| Changed::new(Excerpt::new(path, vec![], vec![]), vec![], false, false, None);
                 forgotten.paths.into_iter().map(bare).map(Self::Changed).collect()
             }
-            Self::Commit(_) if protocol < EXTENSIBLE => Vec::new(),
+            Self::Commit(_) | Self::IdLetters(_) if protocol < EXTENSIBLE => Vec::new(),
             notice => vec![notice],
         }
     }
@@ -124,7 +126,20 @@ pub enum Author {
     Outside,
 }
 
-plain!(Author);
+/// Why the notice of a change has no lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum NoLines {
+    /// The rest of the reply shows them.
+    InOutcome,
+    /// The file's lines are as the agent last heard of them.
+    SameLines,
+    /// The file does not hold text that can be read.
+    NotText,
+}
+
+plain!(Author, NoLines);
 
 records! {
     /// The net effect of all changes to a file since the agent last heard of it.
@@ -144,6 +159,18 @@ records! {
         optional loss: Option<Loss>,
         /// The agents that changed lines of the agent's own, having seen them. That is no loss.
         optional yours_changed_by: Vec<String>,
+        /// Where it changed, unless the excerpt and a single author say that already.
+        optional places: Vec<Place>,
+        /// Why it has no lines, if `places` and `rest` do not say.
+        optional no_lines: Option<NoLines>,
+    }
+
+    /// Consecutive lines that changed.
+    pub struct Place {
+        /// The lines. For a removal, `end` is the line before the place and `start` the line after it.
+        pub lines: LineRange,
+        /// Who changed them, if that is known.
+        pub by: Vec<Author>,
     }
 
     /// Work of the agent's own that was taken from a file.
@@ -202,6 +229,12 @@ records! {
         pub paths: Vec<FilePath>,
         /// How many more there are.
         pub others: u32,
+    }
+
+    /// The first id with letters that an agent is shown.
+    pub struct IdLetters {
+        /// That id.
+        pub id: String,
     }
 
     /// A move of git's HEAD.

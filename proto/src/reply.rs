@@ -76,6 +76,16 @@ records! {
     } added {
         /// The definitions that the lines stand in, in the order of the lines.
         optional definitions: Vec<InDefinition>,
+        /// What went at those of the cuts whose lines the agent had seen.
+        optional removed: Vec<Removed>,
+    }
+
+    /// What went at a [`Cut`].
+    pub struct Removed {
+        /// As in the cut.
+        pub after: u32,
+        /// The start of its first and last lines.
+        pub gist: String,
     }
 
     /// The definition that a changed place or a hit stands in.

@@ -82,6 +82,8 @@ requests! {
     } added {
         /// Keep receipts from echoing new text.
         optional brief: bool,
+        /// The most bytes in the text of a reply, if the harness cuts results shorter than the daemon does.
+        optional max_reply_bytes: Option<u32>,
     }
 
     /// Shows lines of a file, or lists a folder.

@@ -105,8 +105,17 @@ fn notices_that_were_not_delivered_come_again() {
     read(&ann, "f");
     rig.shell("echo 'ref: refs/heads/topic' > .git/HEAD; echo b > f");
     let (root, agent) = ((&rig.root).into(), "ann".to_owned());
-    let caller =
-        Caller { root, agent, call: None, dedup: true, read_only: false, deny: Vec::new(), key: None, brief: false };
+    let caller = Caller {
+        root,
+        agent,
+        call: None,
+        dedup: true,
+        read_only: false,
+        deny: Vec::new(),
+        key: None,
+        brief: false,
+        max_reply_bytes: None,
+    };
     let mut stream = UnixStream::connect(rig.places().socket()).unwrap();
     stream.write_all(&Hello::ours(0).to_bytes()).unwrap();
     relay::hello(&mut stream).unwrap();

@@ -1,8 +1,9 @@
 //! Telling an agent what changed under it.
 
+use crate::history::Rev;
 use crate::ledger::{Doubt, Standing};
 use crate::show::Layout;
-use crate::{Author, Budget, Excerpt, Span, Version, Visit};
+use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit};
 
 /// The lines shown on each side of a change.
 const CONTEXT: usize = 1;
@@ -31,6 +32,21 @@ pub struct Changed {
     pub excerpt: Excerpt,
     /// The span of those that did not fit.
     pub rest: Option<Span>,
+    /// Where others changed it, unless the excerpt and a single author say that already.
+    pub places: Vec<Place>,
+    /// Why it has no lines, if `places` and `rest` do not say.
+    pub no_lines: Option<NoLines>,
+}
+
+/// Why the notice of a change has no lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoLines {
+    /// The rest of the reply shows them.
+    InOutcome,
+    /// The file's lines are as the agent last heard of them.
+    SameLines,
+    /// The file does not hold text that can be read.
+    NotText,
 }
 
 impl Visit<'_> {
@@ -41,7 +57,7 @@ impl Visit<'_> {
             return self.notice_of_loss(version, budget);
         }
         let mut headline = self.ledger.view.headline.take()?;
-        self.ledger.view.told_at = self.ledger.view.at;
+        let told_at = std::mem::replace(&mut self.ledger.view.told_at, self.ledger.view.at);
         let total = self.history.head().len();
         let wanted: Vec<Span> = self.untold().map(|span| span.widened(CONTEXT, total)).collect();
         if wanted.is_empty() && headline.announced {
@@ -49,7 +65,18 @@ impl Visit<'_> {
         }
         let excerpt = self.show(&wanted, Standing::Told, &[], budget);
         let rest = self.untold().reduce(Span::hull).map(|rest| rest.widened(usize::from(rest.is_empty()), total));
+        let is_clear = headline.formatting_only || (headline.authors.len() == 1 && !excerpt.lines.is_empty());
+        let (places, no_lines) = match (!is_clear).then(|| self.changed_by_others(told_at)).flatten() {
+            None => (Vec::new(), None),
+            Some(places) if places.is_empty() => (places, Some(NoLines::SameLines)),
+            Some(places) if headline.authors.len() == 1 && places.iter().all(|place| self.has_shown(place.span)) => {
+                (Vec::new(), Some(NoLines::InOutcome))
+            }
+            Some(places) => (places, None),
+        };
         let changed = Changed {
+            places,
+            no_lines,
             authors: headline.authors.clone(),
             formatting_only: headline.formatting_only,
             overwritten: std::mem::take(&mut headline.overwritten),
@@ -61,14 +88,35 @@ impl Visit<'_> {
             headline.announced = true;
             self.ledger.view.headline = Some(headline);
         } else {
-            self.ledger
-                .view
-                .doubts
-                .iter_mut()
-                .filter(|doubt| !doubt.hole.is_empty())
-                .for_each(|doubt| doubt.untold = None);
+            self.owe_no_lines();
         }
         Some(Notice::Changed(changed))
+    }
+
+    /// Leaves the lines that the last notice had no room for to a read, in place of a later notice.
+    pub fn owe_no_lines(&mut self) {
+        let view = &mut self.ledger.view;
+        view.headline.take_if(|headline| headline.announced);
+        view.doubts.iter_mut().filter(|doubt| !doubt.hole.is_empty()).for_each(|doubt| doubt.untold = None);
+    }
+
+    /// Whether this reply shows some lines, or those around a removal.
+    fn has_shown(&self, span: Span) -> bool {
+        let lines = span.widened(usize::from(span.is_empty()), self.history.head().len());
+        self.ledger.view.seen.gaps(lines, |seen| seen.moment == self.reader.now).is_empty()
+    }
+
+    /// The places that others have changed since a revision, if that is known.
+    fn changed_by_others(&self, since: Rev) -> Option<Vec<Place>> {
+        // A ledger that came with a moved file starts at the head, whatever changed on the way.
+        if !self.history.keeps(since) || since == self.history.rev() {
+            return None;
+        }
+        let (mut places, own) = (self.history.places(since), Author::Agent(self.reader.name.clone()));
+        let has_any = !places.is_empty();
+        places.retain(|place| place.authors != std::slice::from_ref(&own));
+        places.iter_mut().for_each(|place| place.authors.retain(|author| *author != own));
+        (!has_any || !places.is_empty()).then_some(places)
     }
 
     /// The changed lines that the agent should hear of and has not.
@@ -90,6 +138,14 @@ impl Visit<'_> {
         }
         let excerpt = Excerpt::fit(self.history.head(), &[], Layout::BARE, budget);
         let (formatting_only, overwritten) = (false, !self.ledger.view.own.runs().is_empty());
-        Some(Notice::Changed(Changed { authors: vec![author], formatting_only, overwritten, excerpt, rest: None }))
+        Some(Notice::Changed(Changed {
+            authors: vec![author],
+            formatting_only,
+            overwritten,
+            excerpt,
+            rest: None,
+            places: Vec::new(),
+            no_lines: Some(NoLines::NotText),
+        }))
     }
 }

@@ -1,7 +1,7 @@
 //! Reads, and the other ways in which an agent comes to have read lines.
 
 use crate::align::Point;
-use crate::ledger::{Seen, Standing};
+use crate::ledger::{Seen, ShortAnswer, Standing};
 use crate::show::Clipping;
 use crate::syntax::key;
 use crate::text::with_lf;
@@ -11,6 +11,8 @@ use crate::{Budget, Call, Excerpt, Labels, Span, Visit};
 const CONTEXT: usize = 1;
 /// Hunks are sent in place of the text when they are at most one part in this many.
 const FEW: usize = 3;
+/// A read of unchanged text counts as repeated within this many calls, since a model sends several at once.
+const REPEAT_WITHIN: u32 = 64;
 
 /// What a read asks for.
 #[derive(Debug)]
@@ -44,12 +46,13 @@ impl Visit<'_> {
     pub fn read(&mut self, read: &Read, budget: &mut Budget) -> Reading {
         let (asked, call) =
             (read.spans.iter().fold(0, |so_far, span| key((so_far, span.start, span.end))), self.reader.now.call);
-        let insists = self.ledger.view.last_short.take() == Some((asked, Call(call.0 - 1)));
+        let insists = self.is_repeat(asked);
         self.ledger.view.last_read = Some(self.history.rev());
         // A witness changes with the lines around its own, so one that was shown before may be out of date.
         let may_be_short = !read.force && !insists && read.labels != Labels::Witnesses;
         if let Some(short) = may_be_short.then(|| self.short_answer(read, budget)).flatten() {
-            self.ledger.view.last_short = Some((asked, call));
+            let unchanged_at = matches!(short, Reading::Unchanged { .. }).then(|| self.history.rev());
+            self.ledger.view.short_answers.push(ShortAnswer { asked, call, unchanged_at });
             return short;
         }
         let layout = self.layout(read.labels, Clipping::Start);
@@ -58,6 +61,17 @@ impl Visit<'_> {
         let next = excerpt.lines.last().map_or(0, |shown| shown.line + 1);
         let rest = read.spans.iter().map(|span| span.clamp_to(Span::new(next, usize::MAX)));
         Reading::Page(excerpt, rest.filter(|span| !span.is_empty()).reduce(Span::hull))
+    }
+
+    /// Whether the agent asks again for lines that it was given a short answer to. Each answer is good for one repeat.
+    fn is_repeat(&mut self, asked: u64) -> bool {
+        let (answers, now, rev) = (&mut self.ledger.view.short_answers, self.reader.now.call, self.history.rev());
+        answers.retain(|answer| {
+            let within = if answer.unchanged_at == Some(rev) { REPEAT_WITHIN } else { 1 };
+            now.0.saturating_sub(answer.call.0) <= within
+        });
+        let earlier = answers.iter().position(|answer| answer.asked == asked);
+        earlier.map(|index| answers.remove(index)).is_some()
     }
 
     fn short_answer(&mut self, read: &Read, budget: &mut Budget) -> Option<Reading> {

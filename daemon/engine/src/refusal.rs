@@ -3,7 +3,6 @@
 use std::fmt;
 
 pub(crate) use readledger_wording::Cause;
-use readledger_wording::MustRead;
 pub(crate) use readledger_wording::escape::echo;
 
 use crate::align::Point;
@@ -12,7 +11,7 @@ use crate::{Budget, Excerpt, LineId, Span, Visit};
 
 /// The lines shown on each side of the place that a refusal is about.
 const CONTEXT: usize = 2;
-/// The most that a refusal shows. For more, it names a read.
+/// The most that a refusal shows, or half the most if several items fail. For more, it names a read.
 const MAX_BYTES: usize = 6 << 10;
 
 /// A [`Cause`], with what the agent was shown to recover from it.
@@ -26,12 +25,24 @@ pub struct Refusal {
     pub excerpt: Excerpt,
     /// Lines that did not fit, and must be read before a retry can succeed.
     pub must_read: Option<Span>,
+    /// The later items that fail too. Their lines are in the same excerpt.
+    pub others: Vec<AlsoFailing>,
+}
+
+/// A further item of a refused batch.
+#[derive(Debug)]
+pub struct AlsoFailing {
+    /// What stands in its way.
+    pub cause: Cause,
+    /// Which it is.
+    pub item: Option<usize>,
+    /// As in [`Refusal`].
+    pub must_read: Option<Span>,
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.cause)?;
-        self.must_read.iter().try_for_each(|span| MustRead(span.range()).fmt(f))
+        f.write_str(&self.cause.message(self.must_read.map(Span::range)))
     }
 }
 
@@ -79,6 +90,11 @@ impl Showing for Cause {
 }
 
 impl Fault {
+    /// Its lines in a file of `total`. A removal is shown by the lines beside it.
+    fn places(&self, total: usize) -> Vec<Span> {
+        self.lines.iter().map(|span| span.widened(usize::from(span.is_empty()), total)).collect()
+    }
+
     pub fn retry(mut self: Box<Self>, retry: Retry) -> Box<Self> {
         self.retry = retry;
         self
@@ -99,34 +115,49 @@ impl Visit<'_> {
     /// A refusal informs as a notice does: a call that was written beside the refused one has not seen it. So it
     /// authorises only the retry of that one edit.
     pub(crate) fn refuse(&mut self, fault: Fault, budget: &mut Budget) -> Box<Refusal> {
-        fault.bar.into_iter().for_each(|id| self.ledger.ids.bar(id));
-        let total = self.history.head().len();
-        let places = fault.lines.iter().map(|span| span.widened(usize::from(span.is_empty()), total));
-        let wanted: Vec<Span> = places.chain(fault.lines.iter().map(|span| span.widened(CONTEXT, total))).collect();
-        let excerpt = budget.share(MAX_BYTES, |budget| self.show(&wanted, Standing::Told, &fault.focus, budget));
+        self.refuse_all(vec![fault], budget)
+    }
 
-        let view = &mut self.ledger.view;
-        let unshown = wanted[..fault.lines.len()]
-            .iter()
-            .flat_map(|&span| view.seen.gaps(span, |seen| seen.moment == self.reader.now));
-        let unshown = unshown.reduce(Span::hull);
-        match fault.retry {
-            Retry::Allowed(address) => view.grant_pass(address),
-            Retry::IfAllShown(address) if unshown.is_none() => view.grant_pass(address),
-            _ => {}
+    /// The same for the items of a batch, of which there must be at least one.
+    pub(crate) fn refuse_all(&mut self, faults: Vec<Fault>, budget: &mut Budget) -> Box<Refusal> {
+        for id in faults.iter().filter_map(|fault| fault.bar) {
+            self.ledger.ids.bar(id);
         }
-        if let (Cause::NumberChanged { named, renewed: true } | Cause::NumberNotShown(named), None) =
-            (&fault.cause, unshown)
-        {
+        let total = self.history.head().len();
+        let places = faults.iter().flat_map(|fault| fault.places(total));
+        let context = faults.iter().flat_map(|fault| &fault.lines).map(|span| span.widened(CONTEXT, total));
+        let wanted: Vec<Span> = places.chain(context).collect();
+        let focus: Vec<Point> = faults.iter().flat_map(|fault| fault.focus.iter().copied()).collect();
+        let room = MAX_BYTES * faults.len().min(2);
+        let excerpt = budget.share(room, |budget| self.show(&wanted, Standing::Told, &focus, budget));
+
+        let mut failing = faults.into_iter().map(|fault| {
+            let must_read = self.allow_retry(&fault);
+            AlsoFailing { cause: fault.cause, item: fault.item, must_read }
+        });
+        let AlsoFailing { cause, item, must_read } = failing.next().expect("a refusal has a cause");
+        Box::new(Refusal { cause, item, excerpt, must_read, others: failing.collect() })
+    }
+
+    /// Grants what a fault allows, now that its lines have been shown. If too few fitted, it gives those to read.
+    fn allow_retry(&mut self, fault: &Fault) -> Option<Span> {
+        let (view, places) = (&mut self.ledger.view, fault.places(self.history.head().len()));
+        let unshown = |span: &Span| view.seen.gaps(*span, |seen| seen.moment == self.reader.now);
+        let is_all_shown = places.iter().all(|span| unshown(span).is_empty());
+        let is_any_shown = is_all_shown || places.iter().any(|span| unshown(span) != [*span]);
+        match fault.retry {
+            Retry::AsBefore => {}
+            Retry::Allowed(address) if is_any_shown => view.grant_pass(address),
+            Retry::IfAllShown(address) if is_all_shown => view.grant_pass(address),
+            // Lines that a refusal showed still need the read, since it grants no pass.
+            _ => return places.into_iter().reduce(Span::hull),
+        }
+        if let Cause::NumberChanged { named, renewed: true } | Cause::NumberNotShown(named) = &fault.cause {
             // Numbers that still mean an earlier line keep that meaning, unless that is the line that was reported.
             let (at, renew) = (view.at, matches!(fault.cause, Cause::NumberChanged { .. }));
-            view.numbers.update(Span::new(named.start, named.end), |meant| {
-                meant.filter(|&rev| !renew && self.history.keeps(rev)).or(Some(at))
-            });
+            let named = Span::new(named.start, named.end);
+            view.numbers.update(named, |meant| meant.filter(|&rev| !renew && self.history.keeps(rev)).or(Some(at)));
         }
-        let must_read = matches!(fault.retry, Retry::IfAllShown(_)).then_some(unshown).flatten();
-        // Lines that a refusal showed still need the read, since it grants no pass.
-        let must_read = must_read.and(wanted[..fault.lines.len()].iter().copied().reduce(Span::hull));
-        Box::new(Refusal { cause: fault.cause, item: fault.item, excerpt, must_read })
+        None
     }
 }

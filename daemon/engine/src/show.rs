@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use readledger_wording::gist;
 use readledger_wording::size::{self, Prefix};
 
 use crate::align::Point;
@@ -84,6 +85,8 @@ pub struct Excerpt {
     pub lines: Vec<Shown>,
     /// Where lines were removed among them: before which line, and how many.
     pub cuts: Vec<(usize, usize)>,
+    /// For each of those whose lines the agent had seen: before which line, and the gist of them.
+    pub removed: Vec<(usize, String)>,
     /// Everything that was wanted fits.
     pub complete: bool,
 }
@@ -135,7 +138,7 @@ impl Excerpt {
             taken.set(span, ());
         }
         lines.sort_by_key(|shown| shown.line);
-        Self { text: text.clone(), lines, cuts: Vec::new(), complete }
+        Self { text: text.clone(), lines, cuts: Vec::new(), removed: Vec::new(), complete }
     }
 
     /// Whether a line is shown whole.
@@ -190,6 +193,13 @@ impl Visit<'_> {
             Excerpt::fit(self.history.head(), wanted, self.layout(Labels::Ids, Clipping::Around(focus)), budget);
         let cuts = self.ledger.view.doubts.iter().filter(|doubt| doubt.hole.is_empty());
         excerpt.add_cuts(cuts.filter_map(|doubt| Some((doubt.hole.start, doubt.untold.filter(|&n| n > 0)?))), budget);
+        for &(at, _) in &excerpt.cuts {
+            let doubt = self.ledger.view.doubts_touching(Span::sized(at, 0)).iter().find(|doubt| doubt.hole.is_empty());
+            let gist = doubt.and_then(|doubt| gist(doubt.last_seen_lines()));
+            if let Some(gist) = gist.filter(|gist| budget.take(size::gist(gist))) {
+                excerpt.removed.push((at, gist));
+            }
+        }
         self.deliver(&mut excerpt, Labels::Ids, standing);
         excerpt
     }
@@ -204,6 +214,8 @@ impl Visit<'_> {
             match labels {
                 Labels::Ids if !self.is_rehearsal => {
                     let ids = self.ledger.ids.issue(self.history, span, self.reader.generation);
+                    let lettered = ids.iter().copied().find(|id| id.suffix != Default::default());
+                    self.lettered_id = self.lettered_id.or(lettered);
                     block.iter_mut().zip(ids).for_each(|(shown, id)| shown.label = Label::Id(id));
                 }
                 Labels::Witnesses => {

@@ -1,7 +1,7 @@
 //! One request's dealings with one file.
 
 use crate::ledger::{Seen, Standing};
-use crate::{History, Ledger, Reader};
+use crate::{History, Ledger, LineId, Reader};
 
 /// An agent at a file, for the length of one request. Reads, edits and notices are its methods.
 pub struct Visit<'a> {
@@ -10,6 +10,7 @@ pub struct Visit<'a> {
     pub(crate) reader: &'a Reader,
     /// The ledger is a copy that will be thrown away, so no id may be issued from it.
     pub(crate) is_rehearsal: bool,
+    pub(crate) lettered_id: Option<LineId>,
 }
 
 impl<'a> Visit<'a> {
@@ -18,12 +19,17 @@ impl<'a> Visit<'a> {
         let head = history.pin();
         ledger.view.visited = reader.now.call;
         ledger.catch_up(history, head, reader.now.call);
-        Self { history, ledger, reader, is_rehearsal: false }
+        Self { history, ledger, reader, is_rehearsal: false, lettered_id: None }
     }
 
     /// The same for a dry run, on a copy of the ledger.
     pub fn rehearse(history: &'a mut History, copy: &'a mut Ledger, reader: &'a Reader) -> Self {
         Self { is_rehearsal: true, ..Self::begin(history, copy, reader) }
+    }
+
+    /// The first id that it has shown with letters after its hash.
+    pub fn lettered_id(&self) -> Option<LineId> {
+        self.lettered_id
     }
 
     pub(crate) fn seen_now(&self, standing: Standing) -> Seen {

@@ -139,7 +139,14 @@ impl AgentCall<'_> {
                 let to = if let Notice::Moved(moved) = &notice { wire::path_bytes(&moved.to) } else { 0 };
                 (notice, name(&author) + to)
             }
-            Some(engine::Notice::Changed(engine::Changed { authors, formatting_only, overwritten, excerpt, rest })) => {
+            Some(engine::Notice::Changed(engine::Changed {
+                authors,
+                formatting_only,
+                overwritten,
+                excerpt,
+                rest,
+                ..
+            })) => {
                 let authors = &authors[authors.len().saturating_sub(MAX_AUTHORS)..];
                 let words = authors.iter().map(name).sum::<usize>()
                     + usize::from(formatting_only) * " (formatting only)".len()

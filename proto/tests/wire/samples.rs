@@ -167,7 +167,17 @@ fn work(samples: &mut Samples) {
 fn call<T>(action: T) -> Call<T> {
     let (root, agent, deny) = ("/w".into(), "ann".into(), vec!["*.k".into()]);
     Call {
-        caller: Caller { root, agent, call: text("c1"), dedup: true, read_only: false, deny, key: None, brief: false },
+        caller: Caller {
+            root,
+            agent,
+            call: text("c1"),
+            dedup: true,
+            read_only: false,
+            deny,
+            key: None,
+            brief: false,
+            max_reply_bytes: None,
+        },
         action,
     }
 }

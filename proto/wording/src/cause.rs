@@ -80,6 +80,7 @@ pub enum Cause {
     UnevenElision,
     HoldsNul,
     TooManyMatches,
+    NotChecked,
     Unencodable(&'static str, char),
     Irreproducible(&'static str),
     NothingToUndo,
@@ -106,7 +107,7 @@ impl Cause {
             PastedIds(..) | PastedReply | UnevenElision | HoldsNul => Class::InvalidRequest,
             Unencodable(..) | Irreproducible(_) => Class::Encoding,
             NothingToUndo | NothingToRedo | UndoExpired => Class::NothingToUndo,
-            TooManyMatches => Class::OverLimit,
+            TooManyMatches | NotChecked => Class::OverLimit,
             UndoConflict => Class::UndoConflict,
         }
     }
@@ -124,12 +125,13 @@ impl fmt::Display for Numbers<'_> {
     }
 }
 
-/// Follows a [`Cause`] whose lines did not all fit.
-pub struct MustRead(pub Range<usize>);
-
-impl fmt::Display for MustRead {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, " Not all fits here: read {} first.", Numbers(&self.0))
+impl Cause {
+    /// Its message, with the lines that did not fit in the refusal and must be read before a retry.
+    pub fn message(&self, must_read: Option<Range<usize>>) -> String {
+        match must_read {
+            Some(lines) => format!("{self} Not all fits here: read {} first.", Numbers(&lines)),
+            None => self.to_string(),
+        }
     }
 }
 
@@ -231,6 +233,7 @@ impl fmt::Display for Cause {
             TooManyMatches => {
                 f.write_str("replacing every match would change too much at once. Quote more of the text.")
             }
+            NotChecked => f.write_str("so many fail that this one and those after it were not checked."),
             NothingToUndo => f.write_str("you have no write to undo."),
             NothingToRedo => f.write_str("you have no write that was undone or overwritten."),
             UndoExpired => f.write_str("that write is older than the versions that are kept."),

@@ -8,6 +8,7 @@
 //!
 //! This crate serves readledger's other crates, and its interface may change in any release.
 
+pub mod batch;
 mod cause;
 pub mod escape;
 mod notices;
@@ -21,12 +22,13 @@ mod tests;
 
 use std::fmt::{self, Formatter};
 
-pub use cause::{Cause, Class, MAX_LINE_CHARS, MustRead};
+pub use cause::{Cause, Class, MAX_LINE_CHARS};
 pub use outcomes::Outcome;
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Refusal;
 pub use remark::Remark;
 use sheet::Sheet;
+pub use sheet::gist;
 
 /// Writes a whole reply: its notices, and then what came of the call.
 pub fn reply<T: Outcome>(f: &mut Formatter<'_>, notices: &[Notice], outcome: Result<&T, &Refusal>) -> fmt::Result {

@@ -1,25 +1,88 @@
 //! Notices. They state facts and give no orders: a model should be wary of orders in a tool's result.
 
 use std::fmt::{self, Display, Formatter};
+use std::slice;
 
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Author, Changed, Loss, Notice};
+use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place};
 
 use crate::escape::OneLine;
-use crate::sheet::{Count, Sheet, Span};
+use crate::sheet::{By, Count, Sheet, Span, shows};
 
+/// This many files with the same news and no lines are listed on one line.
+pub(crate) const LIST_FROM: usize = 4;
+const FORMATTING_ONLY: &str = " (formatting only)";
+
+/// The agent's own losses, and then each notice.
 pub(crate) fn all(sheet: &mut Sheet<'_, '_>, notices: &[Notice]) -> fmt::Result {
-    notices.iter().try_for_each(|one| notice(sheet, one))
+    for notice in notices {
+        match notice {
+            Notice::Changed(change) if change.overwritten => overwritten(sheet, &change.excerpt.path, change.loss)?,
+            Notice::Deleted(gone) if gone.loss.is_some() => overwritten(sheet, &gone.path, gone.loss)?,
+            _ => {}
+        }
+    }
+    let mut listed: Vec<&Notice> = Vec::new();
+    for first in notices {
+        if only_name(first).is_none() {
+            notice(sheet, first)?;
+        } else if !listed.iter().any(|earlier| is_same_news(earlier, first)) {
+            let names: Vec<&FilePath> =
+                notices.iter().filter(|other| is_same_news(first, other)).filter_map(only_name).collect();
+            if names.len() < LIST_FROM {
+                notice(sheet, first)?;
+            } else {
+                list(sheet, first, &names)?;
+                listed.push(first);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The file, if a notice says no more than that it changed or went.
+pub(crate) fn only_name(notice: &Notice) -> Option<&FilePath> {
+    match notice {
+        Notice::Changed(change) if has_no_detail(change) && !change.overwritten => Some(&change.excerpt.path),
+        Notice::Deleted(gone) if gone.loss.is_none() => Some(&gone.path),
+        _ => None,
+    }
+}
+
+fn has_no_detail(change: &Changed) -> bool {
+    let Changed { excerpt, rest, places, no_lines, yours_changed_by, .. } = change;
+    let has_lines = !excerpt.lines.is_empty() || !excerpt.cuts.is_empty() || rest.is_some();
+    !has_lines && places.is_empty() && no_lines.is_none() && yours_changed_by.is_empty()
+}
+
+pub(crate) fn is_same_news(a: &Notice, b: &Notice) -> bool {
+    match (a, b) {
+        (Notice::Changed(a), Notice::Changed(b)) => a.by == b.by && a.formatting_only == b.formatting_only,
+        (Notice::Deleted(a), Notice::Deleted(b)) => a.by == b.by,
+        _ => false,
+    }
+}
+
+fn list(sheet: &mut Sheet<'_, '_>, news: &Notice, names: &[&FilePath]) -> fmt::Result {
+    let (out, files) = (sheet.line()?, Count(names.len() as u32, "file"));
+    match news {
+        Notice::Changed(change) if change.formatting_only => {
+            write!(out, "[changed] {files}{}{FORMATTING_ONLY}", By(&change.by))?;
+        }
+        Notice::Changed(change) => write!(out, "[changed] {files}{}, lines not shown", By(&change.by))?,
+        Notice::Deleted(gone) => write!(out, "[deleted] {files}{}", By(slice::from_ref(&gone.by)))?,
+        _ => {}
+    }
+    write!(out, ": {}", Joined(names))
 }
 
 fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
     match notice {
         Notice::Changed(change) => changed(sheet, change),
-        Notice::Deleted(gone) => {
-            write!(sheet.line()?, "[deleted] {} by {}", gone.path, Who(&gone.by))?;
-            gone.loss.map_or(Ok(()), |loss| overwritten(sheet, &gone.path, Some(loss)))
+        Notice::Deleted(gone) => write!(sheet.line()?, "[deleted] {}{}", gone.path, By(slice::from_ref(&gone.by))),
+        Notice::Moved(moved) => {
+            write!(sheet.line()?, "[moved] {} to {}{}", moved.from, moved.to, By(slice::from_ref(&moved.by)))
         }
-        Notice::Moved(moved) => write!(sheet.line()?, "[moved] {} to {} by {}", moved.from, moved.to, Who(&moved.by)),
         Notice::Branch(branch) => {
             write!(sheet.line()?, "[branch] switched from {} to {}", OneLine(&branch.from), OneLine(&branch.to))
         }
@@ -30,52 +93,47 @@ fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
         Notice::More(more) => {
             write!(sheet.line()?, "[more] {} changed; the changes tool lists them", Count(more.files, "other file"))
         }
-        Notice::Forgotten(forgotten) => {
-            let out = sheet.line()?;
-            write!(out, "[forgotten] {}", Paths(&forgotten.paths))?;
-            if forgotten.others > 0 {
-                write!(out, " and {}", Count(forgotten.others, "other file"))?;
-            }
-            out.write_str(": no longer followed, so changes there go untold until the next read")
-        }
-        Notice::Commit(commit) => {
-            let out = sheet.line()?;
-            write!(
-                out,
-                "[commit] {} by {}: {}",
-                OneLine(&commit.id),
-                OneLine(&commit.author),
-                OneLine(&commit.subject)
-            )?;
-            if commit.took.is_empty() { Ok(()) } else { write!(out, " (with your work in {})", Paths(&commit.took)) }
+        Notice::Forgotten(files) => forgotten(sheet, files),
+        Notice::Commit(head) => commit(sheet, head),
+        Notice::IdLetters(first) => {
+            write!(sheet.line()?, "[ids] letters, as in {}, keep an id apart from earlier ones", OneLine(&first.id))
         }
         _ => Ok(()),
     }
 }
 
 fn changed(sheet: &mut Sheet<'_, '_>, change: &Changed) -> fmt::Result {
-    let path = &change.excerpt.path;
     let out = sheet.line()?;
-    write!(out, "[changed] {path}")?;
-    for (n, author) in change.by.iter().enumerate() {
-        let joint = match n {
-            0 => " by ",
-            n if n + 1 == change.by.len() => " and ",
-            _ => ", ",
-        };
-        write!(out, "{joint}{}", Who(author))?;
-    }
+    write!(out, "[changed] {}{}", change.excerpt.path, By(&change.by))?;
     if change.formatting_only {
-        out.write_str(" (formatting only)")?;
+        out.write_str(FORMATTING_ONLY)?;
     }
     if !change.yours_changed_by.is_empty() {
         write!(out, " ({} changed your lines)", OneLine(&change.yours_changed_by.join(" and ")))?;
     }
-    if change.overwritten {
-        overwritten(sheet, path, change.loss)?;
+    match change.no_lines {
+        Some(NoLines::SameLines) => out.write_str(" (its lines are as they were)")?,
+        Some(NoLines::NotText) => out.write_str(" (it can no longer be read as text)")?,
+        None if has_no_detail(change) && !change.formatting_only => out.write_str(", lines not shown")?,
+        _ => {}
     }
-    sheet.excerpt(&change.excerpt)?;
+    let (shown, unshown): (Vec<&Place>, Vec<&Place>) =
+        change.places.iter().partition(|place| shows(&change.excerpt, place));
+    sheet.signed_excerpt(&change.excerpt, &shown)?;
+    if !unshown.is_empty() {
+        let places: Vec<String> = unshown.iter().map(|place| where_and_who(place, change.by.len() > 1)).collect();
+        let also = if change.excerpt.lines.is_empty() { "" } else { "also " };
+        write!(sheet.line()?, "({also}at {})", Joined(&places))?;
+    }
     change.rest.map_or(Ok(()), |rest| write!(sheet.line()?, "[more] further changes in {} are not shown", Span(rest)))
+}
+
+fn where_and_who(place: &Place, names_authors: bool) -> String {
+    let by = By(if names_authors { &place.by } else { &[] });
+    match place.lines {
+        lines if lines.start <= lines.end => format!("{}{by}", Span(lines)),
+        lines => format!("a removal before line {}{by}", lines.start),
+    }
 }
 
 fn overwritten(sheet: &mut Sheet<'_, '_>, path: &FilePath, loss: Option<Loss>) -> fmt::Result {
@@ -87,21 +145,26 @@ fn overwritten(sheet: &mut Sheet<'_, '_>, path: &FilePath, loss: Option<Loss>) -
     if loss.is_none_or(|loss| loss.can_redo) { out.write_str("; undo with redo can reapply it") } else { Ok(()) }
 }
 
-struct Paths<'a>(&'a [FilePath]);
-
-impl Display for Paths<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+fn forgotten(sheet: &mut Sheet<'_, '_>, forgotten: &Forgotten) -> fmt::Result {
+    let out = sheet.line()?;
+    write!(out, "[forgotten] {}", Joined(&forgotten.paths))?;
+    if forgotten.others > 0 {
+        write!(out, " and {}", Count(forgotten.others, "other file"))?;
     }
+    out.write_str(": no longer followed, so changes there go untold until the next read")
 }
 
-struct Who<'a>(&'a Author);
+fn commit(sheet: &mut Sheet<'_, '_>, commit: &Commit) -> fmt::Result {
+    let out = sheet.line()?;
+    write!(out, "[commit] {} by {}: {}", OneLine(&commit.id), OneLine(&commit.author), OneLine(&commit.subject))?;
+    if commit.took.is_empty() { Ok(()) } else { write!(out, " (with your work in {})", Joined(&commit.took)) }
+}
 
-impl Display for Who<'_> {
+/// A list with commas.
+struct Joined<'a, T>(&'a [T]);
+
+impl<T: Display> Display for Joined<'_, T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Author::Agent(name) => OneLine(name).fmt(f),
-            _ => f.write_str("an outside process"),
-        }
+        f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
     }
 }

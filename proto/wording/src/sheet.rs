@@ -3,12 +3,15 @@
 use std::fmt::{self, Display, Formatter};
 
 use readledger_proto::FilePath;
+use readledger_proto::notice::{Author, Place};
 use readledger_proto::reply::{Cut, Excerpt, Line, LineRange};
 
 use crate::escape::OneLine;
 
 /// Stands between blocks of lines that are not consecutive.
 pub(crate) const GAP: &str = "...";
+/// How much of a removed line is repeated.
+const MAX_GIST_CHARS: usize = 60;
 pub(crate) const CLIPPED: &str = "[clipped: ";
 
 /// Lines, with no newline after the last.
@@ -37,20 +40,36 @@ impl<'a, 'f> Sheet<'a, 'f> {
 
     /// The lines of an excerpt, with its cuts in their places.
     pub fn excerpt(&mut self, excerpt: &Excerpt) -> fmt::Result {
+        self.signed_excerpt(excerpt, &[])
+    }
+
+    /// The same, saying who changed each of these places, all of which it must [show](shows).
+    pub fn signed_excerpt(&mut self, excerpt: &Excerpt, places: &[&Place]) -> fmt::Result {
+        let cut = |sheet: &mut Self, cut: &Cut, last: &mut Option<u32>, next| {
+            sheet.cut(cut, last, next)?;
+            if let Some(place) = places.iter().find(|place| is_at(place, cut)) {
+                write!(sheet.out, "{}", By(&place.by))?;
+            }
+            let removed = excerpt.removed.iter().find(|removed| removed.after == cut.after);
+            removed.map_or(Ok(()), |removed| write!(sheet.out, "{}", Gist(&removed.gist)))
+        };
         let mut cuts = excerpt.cuts.iter().peekable();
         let mut last = None;
         for line in &excerpt.lines {
-            while let Some(cut) = cuts.next_if(|cut| cut.after < line.number) {
-                self.cut(cut, &mut last, Some(line.number))?;
+            while let Some(next) = cuts.next_if(|cut| cut.after < line.number) {
+                cut(self, next, &mut last, Some(line.number))?;
             }
             self.gap(&mut last, line.number.saturating_sub(1))?;
             if let Some(definition) = excerpt.definitions.iter().find(|definition| definition.line == line.number) {
                 write!(self.line()?, "(in {})", OneLine(&definition.name))?;
             }
+            if let Some(place) = places.iter().find(|place| starts_at(place, line)) {
+                write!(self.line()?, "({}{})", Span(place.lines), By(&place.by))?;
+            }
             self.numbered(line)?;
             last = Some(line.number);
         }
-        cuts.try_for_each(|cut| self.cut(cut, &mut last, None))
+        cuts.try_for_each(|next| cut(self, next, &mut last, None))
     }
 
     /// Marks a jump, if what comes next does not follow the line that was shown last.
@@ -83,6 +102,62 @@ impl<'a, 'f> Sheet<'a, 'f> {
             None => write!(out, "{}\t", line.number)?,
         }
         Text(line).fmt(out)
+    }
+}
+
+/// Whether an excerpt has the first line of a place, or the cut that it is.
+pub(crate) fn shows(excerpt: &Excerpt, place: &Place) -> bool {
+    excerpt.lines.iter().any(|line| starts_at(place, line)) || excerpt.cuts.iter().any(|cut| is_at(place, cut))
+}
+
+fn starts_at(place: &Place, line: &Line) -> bool {
+    place.lines.start <= place.lines.end && place.lines.start == line.number
+}
+
+fn is_at(place: &Place, cut: &Cut) -> bool {
+    place.lines.start > place.lines.end && place.lines.end == cut.after
+}
+
+/// Enough of some removed lines to know them by: the start of the first and of the last that are not blank.
+pub fn gist<'a>(lines: impl Iterator<Item = &'a str>) -> Option<String> {
+    let mut lines = lines.map(str::trim).filter(|line| !line.is_empty());
+    let start = |line: &str| match line.char_indices().nth(MAX_GIST_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    };
+    let first = start(lines.next()?);
+    Some(match lines.last() {
+        Some(last) => format!("{first} … {}", start(last)),
+        None => first,
+    })
+}
+
+/// What follows the mark of a removal.
+pub(crate) struct Gist<'a>(pub &'a str);
+
+impl Display for Gist<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, ": {}", OneLine(self.0))
+    }
+}
+
+/// ` by ann, bob and an outside process`, or nothing.
+pub(crate) struct By<'a>(pub &'a [Author]);
+
+impl Display for By<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (n, author) in self.0.iter().enumerate() {
+            f.write_str(match n {
+                0 => " by ",
+                n if n + 1 == self.0.len() => " and ",
+                _ => ", ",
+            })?;
+            match author {
+                Author::Agent(name) => OneLine(name).fmt(f)?,
+                _ => f.write_str("an outside process")?,
+            }
+        }
+        Ok(())
     }
 }
 

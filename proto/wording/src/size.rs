@@ -10,7 +10,7 @@ use readledger_proto::notice::Notice;
 use readledger_proto::reply::{Clip, Cut, Effect, Excerpt, FileReceipt, Hits, Line, LineRange, Page, Reading, Receipt};
 
 use crate::escape::{is_surely_tame, is_unruly};
-use crate::sheet::{GAP, Leading, Sheet, Text};
+use crate::sheet::{GAP, Gist, Leading, Sheet, Text};
 use crate::{Outcome, notices, outcomes};
 
 /// A line number or a count at its longest.
@@ -59,6 +59,29 @@ pub fn gap() -> usize {
 /// The mark of a removal that stands beside a shown line.
 pub fn cut(count: usize) -> usize {
     of_lines(|sheet| sheet.cut(&Cut::new(1, count as u32), &mut Some(1), None))
+}
+
+/// What a removal's mark says of the lines that went.
+pub fn gist(gist: &str) -> usize {
+    of(Gist(gist))
+}
+
+/// Measures the notices of a reply one by one, though those that are only names come to share a line.
+#[derive(Default)]
+pub struct Tally(Vec<(Notice, usize)>);
+
+impl Tally {
+    /// The most that one more notice adds.
+    pub fn add(&mut self, notice: &Notice) -> usize {
+        let alone = || self::notices(std::slice::from_ref(notice));
+        let Some(name) = notices::only_name(notice) else { return alone() };
+        let Some((_, count)) = self.0.iter_mut().find(|(first, _)| notices::is_same_news(first, notice)) else {
+            self.0.push((notice.clone(), 1));
+            return alone();
+        };
+        *count += 1;
+        if *count < notices::LIST_FROM { alone() } else { path(name) }
+    }
 }
 
 /// Some notices, with their lines.

@@ -246,12 +246,12 @@ fn notices() {
         Notice::More(More::new(12)),
     ];
     assert_snapshot!(Reply { notices, outcome: Ok(()) }, @"
+    [overwritten] c: your edit is no longer there; undo with redo can reapply it
     [branch] switched from main to fix
     [changed] a by bob
     2:c7|x
     [changed] b by an outside process (formatting only)
     [changed] c by bob, cy and an outside process
-    [overwritten] c: your edit is no longer there; undo with redo can reapply it
     1:c7|y
     [more] further changes in lines 40-90 are not shown
     [deleted] d by an outside process
@@ -261,6 +261,51 @@ fn notices() {
     [more] 12 other files changed; the changes tool lists them
     ");
     assert_snapshot!(done(()), @"No changes.");
+}
+
+#[test]
+fn each_place_says_who_changed_it_and_a_removal_what_went() {
+    let place = |start, end, author: &Author| Place::new(LineRange::new(start, end), vec![author.clone()]);
+    let (bob, outside) = (agent("bob"), Author::Outside);
+    let mut lines = with_cuts(excerpt("a", &[(1, "x"), (2, "y"), (3, "z")]), &[(3, 4)]);
+    lines.removed = vec![Removed::new(3, crate::gist(["  fn f() {\n", "g();\n", "}\n", "\n"].into_iter()).unwrap())];
+    let mut mixed = Changed::new(lines, vec![bob.clone(), outside.clone()], false, false, None);
+    mixed.places = vec![place(2, 2, &bob), place(4, 3, &outside), place(70, 75, &bob)];
+    let bare = |path| Changed::new(excerpt(path, &[]), vec![bob.clone()], false, false, None);
+    let (mut unread, mut binary) = (bare("b"), bare("c"));
+    unread.places = vec![place(200, 201, &bob), place(300, 299, &bob)];
+    binary.no_lines = Some(NoLines::NotText);
+    assert_snapshot!(Reply { notices: [mixed, unread, binary, bare("d")].map(Notice::Changed).into(), outcome: Ok(()) }, @"
+    [changed] a by bob and an outside process
+    1:c7|x
+    (line 2 by bob)
+    2:c7|y
+    3:c7|z
+    (4 lines removed) by an outside process: fn f() { … }
+    (also at lines 70-75 by bob)
+    [changed] b by bob
+    (at lines 200-201, a removal before line 300)
+    [changed] c by bob (it can no longer be read as text)
+    [changed] d by bob, lines not shown
+    ");
+}
+
+#[test]
+fn a_crowd_is_listed_by_name_within_its_tally() {
+    let changed = |path| Notice::Changed(Changed::new(excerpt(path, &[]), vec![Author::Outside], false, false, None));
+    let deleted = |path: &str| Notice::Deleted(Deleted::new(path.into(), agent("bob")));
+    let notices: Vec<Notice> =
+        ["a", "b", "c", "d", "e"].into_iter().flat_map(|path| [changed(path), deleted(path)]).collect();
+    for count in 0..=notices.len() {
+        let mut tally = size::Tally::default();
+        assert!(
+            notices[..count].iter().map(|notice| tally.add(notice)).sum::<usize>() >= size::notices(&notices[..count])
+        );
+    }
+    assert_snapshot!(Reply { notices, outcome: Ok(()) }, @"
+    [changed] 5 files by an outside process, lines not shown: a, b, c, d, e
+    [deleted] 5 files by bob: a, b, c, d, e
+    ");
 }
 
 #[test]

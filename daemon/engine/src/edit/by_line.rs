@@ -6,7 +6,7 @@ use super::{Located, Locator, Remark, Replacement};
 use crate::address::{LineAddress, line_tag};
 use crate::align::{Edge, Point, project};
 use crate::history::Rev;
-use crate::ledger::Origin;
+use crate::ledger::{Doubt, Origin};
 use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::show::is_long;
 use crate::text::{indentation, is_blank};
@@ -95,7 +95,12 @@ impl Locator<'_> {
     pub(super) fn check_range(&self, span: Span, proofs: &[(Rev, usize)], address: u64) -> Located<()> {
         let view = self.view;
         let proven = proofs.iter().map(|&(issued, _)| issued).chain(view.pass(address)).max();
-        let unseen_changes = view.changes_in(span).filter(|doubt| {
+        // An agent that has shown that it knows of a change must also have been told that it was taken back.
+        let is_taken_back = |doubt: &Doubt| {
+            let knew_no_other = || proven.is_none_or(|rev| self.history.is_same_since(rev, doubt.hole));
+            doubt.is_as_read(self.head) && (view.was_told(doubt) || knew_no_other())
+        };
+        let unseen_changes = view.changes_in(span).filter(|doubt| !is_taken_back(doubt)).filter(|doubt| {
             let inside = doubt.hole.clamp_to(span);
             let told =
                 if inside.is_empty() { view.was_told(doubt) } else { view.seen.gaps(inside, |_| true).is_empty() };
@@ -104,7 +109,7 @@ impl Locator<'_> {
             !(read || (told && proven >= Some(doubt.since)))
         });
         let changes: Vec<Span> = unseen_changes.map(|doubt| doubt.hole.clamp_to(span)).collect();
-        let mut unshown = view.lacking(span, |_| true, |doubt| doubt.formatting);
+        let mut unshown = view.lacking(span, |_| true, |doubt| doubt.formatting || is_taken_back(doubt));
         unshown.retain(|gap| !gap.range().all(|line| proofs.iter().any(|&(_, named)| named == line)));
         let cause = match (changes.is_empty(), unshown.iter().copied().reduce(Span::hull)) {
             (false, _) => Cause::RangeChanged,

@@ -40,7 +40,7 @@ impl Ledger {
             let known = |hunk: &Hunk| self.view.lacking(hunk.old, |at| reader.holds(at), |_| false).is_empty();
             let known = hunks.iter().map(known).collect();
             let plan = Plan { known, ..Plan::new(new, hunks, if is_whole { Intent::Whole } else { Intent::Edit }) };
-            Visit { history, ledger: self, reader, is_rehearsal: false }.take_in(&plan, &old);
+            Visit { history, ledger: self, reader, is_rehearsal: false, lettered_id: None }.take_in(&plan, &old);
         }
         true
     }

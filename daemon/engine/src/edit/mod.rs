@@ -25,9 +25,12 @@ pub use whole::Overwrite;
 
 use crate::history::Follower;
 use crate::ledger::View;
-use crate::refusal::{Cause, Fault};
+use crate::refusal::{Cause, Fault, Showing};
 use crate::text::with_lf;
 use crate::{Budget, History, Ledger, Reader, Refusal, Remark, Text, Visit};
+
+/// Finding out why an item fails takes a search of the file, so a batch is checked only until this many have.
+const MAX_FAULTS: usize = 50;
 
 /// A place in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,28 +150,39 @@ impl<'a> Locator<'a> {
 impl Visit<'_> {
     /// Plans a batch against the head, which must be text.
     pub fn plan(&mut self, items: &[Item], rules: Rules, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
-        self.try_plan(items, rules).map_err(|fault| self.refuse(*fault, budget))
+        self.try_plan(items, rules).map_err(|faults| self.refuse_all(faults, budget))
     }
 
-    fn try_plan(&self, items: &[Item], rules: Rules) -> Located<Plan> {
+    /// The plan, or the fault of each item that has one.
+    fn try_plan(&self, items: &[Item], rules: Rules) -> Result<Plan, Vec<Fault>> {
         let head = self.history.head();
         if !head.round_trips() {
-            return Err(Cause::Irreproducible(head.encoding().name()).into());
+            return Err(vec![*Cause::Irreproducible(head.encoding().name()).showing([])]);
         }
         let mut locator = Locator::new(self.history, self.ledger, self.reader, rules);
-        let mut replacements = Vec::new();
+        let (mut replacements, mut faults) = (Vec::new(), Vec::new());
         for item in items {
-            let found = locator.locate(item).map_err(|fault| fault.in_item(item.index))?;
-            replacements.extend(found.into_iter().map(|one| Replacement { item: item.index, ..one }));
+            if faults.len() == MAX_FAULTS {
+                faults.push(*Cause::NotChecked.showing([]).in_item(item.index));
+                break;
+            }
+            match locator.locate(item) {
+                Ok(found) => replacements.extend(found.into_iter().map(|one| Replacement { item: item.index, ..one })),
+                // A hunk is looked for below the one before it, and may fit just once there.
+                Err(fault) if !faults.is_empty() && matches!(fault.cause, Cause::Ambiguous { in_patch: true, .. }) => {}
+                Err(fault) => faults.push(*fault.in_item(item.index)),
+            }
         }
-        let remarks = locator.remarks;
-        let plan = self.splice(replacements).map_err(|fault| match fault.cause {
-            Cause::Unencodable(_, c) => match items.iter().find(|item| item.new.contains(c)) {
-                Some(item) => fault.in_item(item.index),
-                None => fault,
-            },
-            _ => fault,
-        })?;
-        Ok(Plan { remarks, ..plan })
+        match self.splice(replacements) {
+            Ok(plan) if faults.is_empty() => return Ok(Plan { remarks: locator.remarks, ..plan }),
+            Ok(_) => {}
+            Err(mut fault) => {
+                if let Cause::Unencodable(_, c) = fault.cause {
+                    fault.item = items.iter().find(|item| item.new.contains(c)).map(|item| item.index);
+                }
+                faults.push(*fault);
+            }
+        }
+        Err(faults)
     }
 }

@@ -21,6 +21,8 @@ pub struct Plan {
     pub(super) focus: Vec<Point>,
     pub(super) remarks: Vec<Remark>,
     pub(super) intent: Intent,
+    /// For a brief receipt, how many changes the agent asked for.
+    pub(super) brief: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -37,7 +39,12 @@ pub(super) enum Intent {
 impl Plan {
     pub(super) fn new(text: Arc<Text>, hunks: Vec<Hunk>, intent: Intent) -> Self {
         let known = vec![matches!(intent, Intent::Whole); hunks.len()];
-        Self { text, hunks, known, focus: Vec::new(), remarks: Vec::new(), intent }
+        Self { text, hunks, known, focus: Vec::new(), remarks: Vec::new(), intent, brief: None }
+    }
+
+    /// Has its receipt show only the first and last lines of each change. The agent asked for this many.
+    pub fn with_brief_receipt(self, changes: usize) -> Self {
+        Self { brief: Some(changes.max(1)), ..self }
     }
 
     /// The new version, which is [absent](crate::Version::ABSENT) for a deletion.

@@ -14,6 +14,7 @@ const EDGE: usize = 3;
 /// The agent has just sent this text, so a receipt need not be long.
 const MAX_BYTES: usize = 6 << 10;
 const MAX_BYTES_OF_WHOLE_FILE: usize = 2 << 10;
+const MAX_BYTES_OF_BRIEF_CHANGE: usize = 300;
 /// For what a person, not the model, is shown.
 const PREVIEW: Budget = Budget { bytes: 256 << 10, lines: 4000 };
 
@@ -41,20 +42,31 @@ impl Plan {
         }
     }
 
-    /// The receipt, with the lines that `show` picks from those wanted.
-    fn receipt(
-        &self,
-        old: &Arc<Text>,
-        budget: &mut Budget,
-        show: impl FnOnce(&[Span], &mut Budget) -> Excerpt,
-    ) -> Receipt {
-        let (total, hunks) = (self.text.len(), &self.hunks);
-        let ends = hunks.iter().flat_map(|Hunk { new, .. }| {
+    /// The lines for a full receipt, in order of importance.
+    fn new_lines(&self) -> Vec<Span> {
+        let ends = self.hunks.iter().flat_map(|Hunk { new, .. }| {
             let edge = new.len().min(EDGE);
             [Span::sized(new.start, edge), Span::new(new.end - edge, new.end)]
         });
-        let wanted: Vec<Span> = ends.chain(hunks.iter().map(|hunk| hunk.new.widened(CONTEXT, total))).collect();
-        let mut excerpt = show(&wanted, budget);
+        ends.chain(self.hunks.iter().map(|hunk| hunk.new.widened(CONTEXT, self.text.len()))).collect()
+    }
+
+    /// The same for a brief one. A removal is shown by the lines beside it.
+    fn ends_of_changes(&self) -> Vec<Span> {
+        let places =
+            self.hunks.iter().map(|Hunk { new, .. }| new.widened(usize::from(new.is_empty()), self.text.len()));
+        let ends = places.filter(|place| !place.is_empty()).flat_map(|place| [place.start, place.end - 1]);
+        let mut ends: Vec<Span> = ends.map(Span::line).collect();
+        // One change can be many hunks, and its very last line matters more than those in between.
+        if let Some(&last) = ends.last() {
+            ends.insert(1, last);
+        }
+        ends
+    }
+
+    /// The receipt that shows these lines.
+    fn receipt(&self, old: &Arc<Text>, mut excerpt: Excerpt, budget: &mut Budget) -> Receipt {
+        let hunks = &self.hunks;
         let cuts = hunks.iter().filter(|hunk| hunk.new.is_empty() && self.text.version().is_text());
         excerpt.add_cuts(cuts.map(|hunk| (hunk.new.start, hunk.old.len())), budget);
         let gone: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
@@ -72,9 +84,8 @@ impl Visit<'_> {
     /// The receipt that a plan would get, without ids.
     pub fn preview(&self, plan: &Plan, budget: &mut Budget) -> Receipt {
         let (old, plan) = plan.own_change(self.history.head());
-        plan.receipt(old, budget, |wanted, budget| {
-            Excerpt::fit(&plan.text, wanted, Layout { clipping: Clipping::Around(&plan.focus), ..Layout::BARE }, budget)
-        })
+        let layout = Layout { clipping: Clipping::Around(&plan.focus), ..Layout::BARE };
+        plan.receipt(old, Excerpt::fit(&plan.text, &plan.new_lines(), layout, budget), budget)
     }
 
     /// Takes in a plan that has been committed.
@@ -86,10 +97,12 @@ impl Visit<'_> {
             self.take_in(plan, &head);
         }
         let (old, own) = plan.own_change(&head);
-        let room = if matches!(plan.intent, Intent::Whole) { MAX_BYTES_OF_WHOLE_FILE } else { MAX_BYTES };
-        budget.share(room, |budget| {
-            own.receipt(old, budget, |wanted, budget| self.show(wanted, Standing::Told, &own.focus, budget))
-        })
+        let (room, wanted) = match (plan.brief, &plan.intent) {
+            (Some(changes), _) => (MAX_BYTES.min(changes * MAX_BYTES_OF_BRIEF_CHANGE), own.ends_of_changes()),
+            (None, Intent::Whole) => (MAX_BYTES_OF_WHOLE_FILE, own.new_lines()),
+            (None, _) => (MAX_BYTES, own.new_lines()),
+        };
+        budget.share(room, |budget| own.receipt(old, self.show(&wanted, Standing::Told, &own.focus, budget), budget))
     }
 
     fn keep_numbers_of_lines_replaced_in_place(&mut self, plan: &Plan) {

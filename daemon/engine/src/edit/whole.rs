@@ -93,6 +93,7 @@ impl Visit<'_> {
         let holds = |moment| self.reader.holds(moment);
         let reported = view.pass(address).unwrap_or_default();
         let changes = view.doubts.iter().filter(|doubt| !doubt.formatting && doubt.since > reported);
+        let changes = changes.filter(|doubt| !(doubt.is_as_read(head) && view.was_told(doubt)));
         let changes: Vec<Span> = changes.map(|doubt| doubt.hole).collect();
         let lacking = view.lacking(head.span(), holds, |doubt| doubt.formatting);
         if lacking.iter().flat_map(|span| span.range()).any(|line| is_long(head.line(line))) {

@@ -149,7 +149,22 @@ impl<'a> Follower<'a> {
     /// Where one end of a line is at `to`. Its column is still that of [`Point::edge_of`] unless it was reformatted.
     pub fn follow(&mut self, from: Rev, to: Rev, line: usize, edge: Edge) -> Option<Point> {
         let (history, start) = (self.history, Point::edge_of(line, edge));
-        let followed = history.legs(from, to).try_fold(start, |point, leg| match fate(&leg.hunks, point.line) {
+        let (mut at, mut point) = (from, start);
+        while let Some(leg) = history.legs(at, to).next() {
+            if let Some(next) = self.through(&leg, point, edge) {
+                (at, point) = (leg.to, next);
+            } else if let Some((rev, line)) = history.comeback(at, to, point.line) {
+                (at, point) = (rev, Point { line, ..point });
+            } else {
+                return history.came_back(from, to).then_some(start);
+            }
+        }
+        Some(point)
+    }
+
+    fn through(&mut self, leg: &Leg, point: Point, edge: Edge) -> Option<Point> {
+        let history = self.history;
+        match fate(&leg.hunks, point.line) {
             Fate::Kept(line) => Some(Point { line, ..point }),
             Fate::Within(hunk) if hunk.kind != Kind::Reformatted => None,
             Fate::Within(_) => {
@@ -160,7 +175,6 @@ impl<'a> Follower<'a> {
                 });
                 reflow.follow(old, new, &leg.hunks, point, edge)
             }
-        });
-        followed.or_else(|| history.came_back(from, to).then_some(start))
+        }
     }
 }

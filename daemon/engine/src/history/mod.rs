@@ -3,7 +3,9 @@
 //! An agent's step keeps only the lines that it removed, so earlier versions are rebuilt from later ones. An outside
 //! step keeps the whole version before it, and is diffed when someone asks.
 
+mod comeback;
 mod follow;
+mod places;
 mod saved;
 mod syntax;
 
@@ -13,6 +15,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 pub(crate) use follow::{Follower, Net};
+pub use places::Place;
 pub use saved::SavedHistory;
 
 use crate::align::{Alignment, Hunk, align};

@@ -21,6 +21,7 @@ impl Ledger {
     /// Brings the view up to `to`, turning others' changes into doubts and a headline.
     pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev, now: Call) {
         let (from, version) = (self.view.at, history.version(to));
+        self.after_dry_refusal = None;
         if !version.is_text() {
             if self.view.version.is_text() {
                 self.note_overwritten(history, version, &[], now);
@@ -295,6 +296,16 @@ fn replaces(old: Span, doubt: &Doubt) -> bool {
 }
 
 impl Doubt {
+    /// Whether later changes have made the place again what the agent read there.
+    pub(crate) fn is_as_read(&self, head: &Lines) -> bool {
+        self.was.first().is_some_and(|read| **read == *head.slice(self.hole))
+    }
+
+    /// The lines that the agent last saw there.
+    pub(crate) fn last_seen_lines(&self) -> impl Iterator<Item = &str> {
+        self.layer(usize::MAX).split_inclusive('\n').filter(|&line| line != UNSEEN_LINE)
+    }
+
     pub(super) fn layer(&self, layer: usize) -> &str {
         self.was.get(layer).or(self.was.last()).map_or("", |text| text)
     }

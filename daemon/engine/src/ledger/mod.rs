@@ -2,6 +2,7 @@
 
 mod advance;
 mod belief;
+mod dry_run;
 mod ids;
 mod saved;
 mod view;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
 pub use saved::SavedLedger;
-pub(crate) use view::{Doubt, Seen, Standing, View};
+pub(crate) use view::{Doubt, Seen, ShortAnswer, Standing, View};
 
 use crate::Generation;
 use crate::history::{History, Rev};
@@ -101,6 +102,8 @@ pub struct Ledger {
     pub(crate) deeds: Vec<Deed>,
     /// The revision at which the harness last asked how the file stood.
     pub(crate) checked: Option<Rev>,
+    /// What it would be if the refusal of the last dry run counted as shown. It lasts until the next real visit.
+    after_dry_refusal: Option<Box<Self>>,
 }
 
 /// A ledger as it was before a reply, in case the reply cannot be delivered.
@@ -110,7 +113,7 @@ impl Ledger {
     /// A ledger with nothing in it.
     pub fn new(history: &mut History) -> Self {
         let view = View::blank(history.pin(), history.head().version());
-        Self { view, ids: Ids::default(), deeds: Vec::new(), checked: None }
+        Self { view, ids: Ids::default(), deeds: Vec::new(), checked: None, after_dry_refusal: None }
     }
 
     /// Whether the agent has ever been shown the file, or written it.
@@ -153,6 +156,7 @@ impl Ledger {
     /// Takes what some calls showed out of the agent's context, and says whether they showed anything here. Its ids
     /// still resolve.
     pub fn forget(&mut self, lost: impl Fn(Call) -> bool) -> bool {
+        self.after_dry_refusal = None;
         let any = std::cell::Cell::new(false);
         let after = |moment: Moment| {
             any.set(any.get() || lost(moment.call));
@@ -204,7 +208,7 @@ impl Ledger {
     /// A copy for an agent that inherits this one's context, though not its writes.
     pub fn forked(&self) -> Self {
         let view = View { own: Default::default(), own_cuts: Vec::new(), ..self.view.clone() };
-        Self { view, ids: self.ids.clone(), deeds: Vec::new(), checked: None }
+        Self { view, ids: self.ids.clone(), deeds: Vec::new(), checked: None, after_dry_refusal: None }
     }
 
     /// Whether [`Ledger::shed_ids`] is due.
@@ -262,7 +266,11 @@ impl Ledger {
 
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
-        size_of::<Self>() + self.view.weight() + self.ids.weight() + self.deeds.capacity() * size_of::<Deed>()
+        size_of::<Self>()
+            + self.view.weight()
+            + self.ids.weight()
+            + self.deeds.capacity() * size_of::<Deed>()
+            + self.after_dry_refusal.as_ref().map_or(0, |ledger| ledger.weight())
     }
 }
 

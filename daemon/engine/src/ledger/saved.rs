@@ -215,6 +215,12 @@ impl Ledger {
                 since: Call(since),
             })
         });
-        Some(Self { view, ids: Ids { runs }, deeds: deeds.collect::<Option<_>>()?, checked: None })
+        Some(Self {
+            view,
+            ids: Ids { runs },
+            deeds: deeds.collect::<Option<_>>()?,
+            checked: None,
+            after_dry_refusal: None,
+        })
     }
 }

@@ -52,6 +52,16 @@ pub(crate) struct Doubt {
     pub untold: Option<usize>,
 }
 
+/// A read that was answered without its text.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ShortAnswer {
+    /// A digest of the lines that it asked for.
+    pub asked: u64,
+    pub call: Call,
+    /// The revision that the agent was told is unchanged, if that was the answer.
+    pub unchanged_at: Option<Rev>,
+}
+
 /// The notice that is due for a file.
 #[derive(Clone, Debug)]
 pub(crate) struct Headline {
@@ -93,8 +103,8 @@ pub(crate) struct View {
     pub passes: Vec<(u64, Rev)>,
     pub last_shown: Option<Moment>,
     pub last_read: Option<Rev>,
-    /// The last read, if it got a short answer: a digest of its arguments, and its call.
-    pub last_short: Option<(u64, Call)>,
+    /// The latest reads that got a short answer, and have not been repeated.
+    pub short_answers: Vec<ShortAnswer>,
     pub visited: Call,
 }
 
@@ -114,7 +124,7 @@ impl View {
             passes: Vec::new(),
             last_shown: None,
             last_read: None,
-            last_short: None,
+            short_answers: Vec::new(),
             visited: Call::default(),
         }
     }

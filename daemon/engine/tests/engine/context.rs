@@ -154,7 +154,7 @@ fn a_notice_shows_only_what_is_in_or_beside_the_context() {
     desk.changes("ann").has("|eleven").lacks("twenty");
     desk.forget_all("ann");
     desk.save(desk.text().replace("line 5", "five"));
-    assert_eq!(desk.changes("ann").to_string(), "[changed] by outside\n");
+    assert_eq!(desk.changes("ann").to_string(), "[changed] by outside {5-5 outside}\n");
     assert_eq!(desk.state("ann"), State::Unread);
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use readledger_engine::{
-    Address, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label, Labels,
-    Language, Ledger, Moment, Notice, Overwrite, Plan, Read, Reader, Reading, Refusal, Rules, Span, State, Text, Time,
-    Version, Visit, patch,
+    Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label,
+    Labels, Language, Ledger, Moment, Notice, Overwrite, Place, Plan, Read, Reader, Reading, Refusal, Rules, Span,
+    State, Text, Time, Version, Visit, patch,
 };
 
 const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
@@ -19,6 +19,7 @@ pub struct Desk {
     agents: BTreeMap<&'static str, (Reader, Ledger)>,
     /// The room for each outcome, and for each notice.
     pub budget: Budget,
+    pub is_brief: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +72,13 @@ impl Desk {
     pub fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
         let language = Language::of(Path::new(name)).with_grammar(readledger_grammar::of(Path::new(name)));
         let history = History::new(language, text_of(content.as_ref(), Encoding::Utf8));
-        Self { language, history, agents: BTreeMap::new(), budget: Budget { bytes: 20_000, lines: 1900 } }
+        Self {
+            language,
+            history,
+            agents: BTreeMap::new(),
+            budget: Budget { bytes: 20_000, lines: 1900 },
+            is_brief: false,
+        }
     }
 
     /// A file that ann has read.
@@ -133,6 +140,11 @@ impl Desk {
                 heading.extend(changed.formatting_only.then_some(" (formatting only)"));
                 heading.extend(changed.overwritten.then_some(" [overwritten]"));
                 heading.extend(changed.rest.map(|rest| format!(" [more in {}-{}]", rest.start + 1, rest.end)));
+                for Place { span, authors } in &changed.places {
+                    let authors: Vec<String> = authors.iter().map(name).collect();
+                    write!(heading, " {{{}-{} {}}}", span.start + 1, span.end, authors.join(", ")).unwrap();
+                }
+                heading.extend(changed.excerpt.removed.iter().map(|(_, gist)| format!(" went: {gist}")));
                 reply.add(&heading, Some(changed.excerpt));
             }
             None => {}
@@ -167,8 +179,10 @@ impl Desk {
         name: &'static str,
         plan: impl FnOnce(&mut Visit, &mut Budget) -> Result<Plan, Box<Refusal>>,
     ) -> Reply {
+        let is_brief = self.is_brief;
         self.call(name, |visit, budget| match plan(visit, budget) {
             Ok(plan) => {
+                let plan = if is_brief { plan.with_brief_receipt(1) } else { plan };
                 let receipt = visit.record(&plan, Time(0), budget);
                 let remarks: String = receipt.remarks.iter().map(|remark| format!(" {remark}")).collect();
                 (Outcome::Done, format!("[done]{remarks}"), Some(receipt.excerpt))
@@ -178,9 +192,12 @@ impl Desk {
                     refusal.cause.class(),
                     refusal.item.filter(|&item| item > 0).map(|item| format!(" edit {},", item + 1)),
                 );
+                let also =
+                    |other: &AlsoFailing| format!(" also {} {:?},", other.item.unwrap() + 1, other.cause.class());
+                let others: String = refusal.others.iter().map(also).collect();
                 (
                     Outcome::Refused(class),
-                    format!("[{class:?}]{} {refusal}", item.unwrap_or_default()),
+                    format!("[{class:?}]{} {refusal}{others}", item.unwrap_or_default()),
                     Some(refusal.excerpt),
                 )
             }
@@ -195,6 +212,19 @@ impl Desk {
         let items: Vec<Item> =
             edits.into_iter().enumerate().map(|(index, (address, new))| Item { index, address, new }).collect();
         self.commit(name, |visit, budget| visit.plan(&items, RULES, budget))
+    }
+
+    pub fn dry_run(&mut self, name: &'static str, (address, new): (Address, String)) -> Result<(), Reply> {
+        let (mut budget, items) = (self.budget, [Item { index: 0, address, new }]);
+        let (history, reader, ledger) = self.agent(name);
+        reader.now.call.0 += 1;
+        let planned = ledger.dry_run(history, reader, &mut budget, |visit, budget| visit.plan(&items, RULES, budget));
+        planned.map(drop).map_err(|refusal| {
+            let outcome = Outcome::Refused(refusal.cause.class());
+            let mut reply = Reply { call: reader.now.call, outcome, excerpts: Vec::new(), text: String::new() };
+            reply.add(&refusal.to_string(), Some(refusal.excerpt));
+            reply
+        })
     }
 
     /// The hunks of one `*** Update File`.

@@ -8,4 +8,5 @@ mod formatting;
 mod identity;
 mod messages;
 mod quotes;
+mod round_trips;
 mod undo;
