@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::hunk::{Fate, Hunk, Kind, between, fate};
 use super::lcs::{Fuel, Pair, certain_pairs};
-use super::{Fate, Hunk, Kind, between, fate};
-use crate::syntax::{Language, Role, Token, Tokens};
-use crate::{Lines, Span};
+use super::lines::LineKeys;
+use crate::Span;
+use crate::syntax::{Role, Token, Tokens};
+use crate::text::{is_blank, open_brackets};
 
 pub(super) struct Blocks<'a> {
-    lines: (&'a Lines, &'a Lines),
-    old: Tokens,
-    new: Tokens,
+    old: &'a Tokens,
+    new: &'a Tokens,
     /// For each old token that was paired in some gap, the new one.
     partners: Vec<Option<u32>>,
     /// For each new opener, its closer.
@@ -20,15 +21,19 @@ pub(super) struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(old: &'a Lines, new: &'a Lines, language: Language) -> Self {
-        let (lines, old, new) = ((old, new), Tokens::of(old, language), Tokens::of(new, language));
+    pub fn new(old: &'a Tokens, new: &'a Tokens) -> Self {
         let closers = new.all.iter().enumerate().filter_map(|(n, token)| Some((opener_of(token)?, n))).collect();
-        Self { lines, partners: vec![None; old.all.len()], old, new, closers }
+        Self { partners: vec![None; old.all.len()], old, new, closers }
+    }
+
+    pub fn have_same_tokens(&self, old: Span, new: Span) -> bool {
+        let (before, after) = (self.old.on(old), self.new.on(new));
+        before.len() == after.len() && self.old.keys(before).eq(self.new.keys(after))
     }
 
     /// Adds the hunks of one gap to those of the gaps before it. `by_lines` are its certain pairs of whole lines.
-    pub fn align(&mut self, gap: Hunk, by_lines: &[Pair], fuel: &mut Fuel, hunks: &mut Vec<Hunk>) {
-        let pairs = self.pair_tokens(gap, fuel, hunks);
+    pub fn align(&mut self, lines: &LineKeys, gap: Hunk, by_lines: &[Pair], fuel: &mut Fuel, hunks: &mut Vec<Hunk>) {
+        let pairs = self.pair_tokens(lines, gap, fuel, hunks);
         let mut cuts = vec![(gap.old.start, gap.new.start)];
         for &(i, j) in &pairs {
             let (a, b) = (&self.old.all, &self.new.all);
@@ -51,9 +56,8 @@ impl<'a> Blocks<'a> {
         for cut in cuts.windows(2) {
             let (old, new) = (Span::new(cut[0].0, cut[1].0), Span::new(cut[0].1, cut[1].1));
             let (before, after) = (self.old.on(old), self.new.on(new));
-            let same_text = self.lines.0.slice(old) == self.lines.1.slice(new);
             if before.len() == after.len() && paired(before.clone(), |pair| pair.0) == before.len() {
-                hunks.extend((!same_text).then_some(Hunk { old, new, kind: Kind::Reformatted }));
+                hunks.extend(reformatted(lines, old, new));
                 continue;
             }
             // Lines can tell apart by their indentation what tokens cannot. They count unless the tokens disagree.
@@ -69,18 +73,20 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    fn pair_tokens(&mut self, gap: Hunk, fuel: &mut Fuel, earlier: &[Hunk]) -> Vec<Pair> {
+    fn pair_tokens(&mut self, lines: &LineKeys, gap: Hunk, fuel: &mut Fuel, earlier: &[Hunk]) -> Vec<Pair> {
         let (before, after) = (self.old.on(gap.old), self.new.on(gap.new));
-        if self.old.keys(before.clone()).eq(self.new.keys(after.clone())) {
+        let holds_a_move = gap.old.range().any(|line| lines.is_set_aside(0, line));
+        if !holds_a_move && self.have_same_tokens(gap.old, gap.new) {
             return self.noted(before.zip(after).collect());
         }
         // One `}` is like the next, so a closer goes where its opener goes.
         let by_opener = self.old.balanced && self.new.balanced;
-        let searched = |tokens: &Tokens, range: Range<usize>| -> (Vec<usize>, Vec<u64>) {
+        let searched = |side, tokens: &Tokens, range: Range<usize>| -> (Vec<usize>, Vec<u64>) {
             let kept = range.filter(|&n| !by_opener || opener_of(&tokens.all[n]).is_none());
+            let kept = kept.filter(|&n| !lines.is_set_aside(side, tokens.all[n].line()));
             kept.map(|n| (n, tokens.all[n].key)).unzip()
         };
-        let ((a_index, a), (b_index, b)) = (searched(&self.old, before.clone()), searched(&self.new, after.clone()));
+        let ((a_index, a), (b_index, b)) = (searched(0, self.old, before.clone()), searched(1, self.new, after.clone()));
         let found =
             self.noted(certain_pairs(&a, &b, fuel).into_iter().map(|(x, y)| (a_index[x], b_index[y])).collect());
         if !by_opener {
@@ -88,7 +94,7 @@ impl<'a> Blocks<'a> {
         }
         let (mut pairs, mut from) = (Vec::with_capacity(before.len()), (before.start, after.start));
         for (i, j) in found.into_iter().chain([(before.end, after.end)]) {
-            for closer in from.0..i {
+            for closer in (from.0..i).filter(|&n| !lines.is_set_aside(0, self.old.all[n].line())) {
                 let partner = self.closer_partner(closer, gap, earlier).filter(|partner| (from.1..j).contains(partner));
                 if let Some(partner) = partner {
                     pairs.push((closer, partner));
@@ -119,6 +125,46 @@ impl<'a> Blocks<'a> {
         };
         self.closers.get(&partner).copied().filter(|&found| self.new.all[found].key == self.old.all[closer].key)
     }
+}
+
+/// The hunk for lines with the same tokens, unless their text is the same too. Blank lines at its ends are left out
+/// if none came or went.
+fn reformatted(lines: &LineKeys, mut old: Span, mut new: Span) -> Option<Hunk> {
+    if lines.old.slice(old) == lines.new.slice(new) {
+        return None;
+    }
+    let blanks = |text: &str| text.lines().filter(|line| is_blank(line)).count();
+    if blanks(lines.old.slice(old)) == blanks(lines.new.slice(new)) {
+        let stays = |&(i, j): &Pair| is_blank(lines.old.line(i)) && lines.old.line(i) == lines.new.line(j);
+        let above = old.range().zip(new.range()).take_while(stays).count();
+        (old.start, new.start) = (old.start + above, new.start + above);
+        let below = old.range().rev().zip(new.range().rev()).take_while(stays).count();
+        (old.end, new.end) = (old.end - below, new.end - below);
+    }
+    Some(Hunk { old, new, kind: Kind::Reformatted })
+}
+
+/// Joins the block in which a formatter added or dropped an opening bracket with those up to its closing one, so that
+/// each block makes sense without the others. A real change between them leaves them apart.
+pub(super) fn join_bracketed(lines: &LineKeys, hunks: &[Hunk]) -> Vec<Hunk> {
+    let (mut joined, mut first, mut open) = (Vec::<Hunk>::with_capacity(hunks.len()), 0, 0);
+    for &hunk in hunks {
+        if open == 0 {
+            first = joined.len();
+        }
+        joined.push(hunk);
+        if hunk.kind != Kind::Reformatted {
+            open = 0;
+            continue;
+        }
+        let count = |text| open_brackets(text).iter().sum::<isize>();
+        open += count(lines.new.slice(hunk.new)) - count(lines.old.slice(hunk.old));
+        if open == 0 {
+            joined.truncate(first + 1);
+            (joined[first].old.end, joined[first].new.end) = (hunk.old.end, hunk.new.end);
+        }
+    }
+    joined
 }
 
 fn opener_of(token: &Token) -> Option<usize> {

@@ -26,6 +26,11 @@ pub struct Hunk {
 }
 
 impl Hunk {
+    /// Lines of which nothing is known yet.
+    pub(crate) fn unsure(old: Span, new: Span) -> Self {
+        Self { old, new, kind: Kind::Unsure }
+    }
+
     pub(crate) fn inverse(self) -> Self {
         Self { old: self.new, new: self.old, ..self }
     }
@@ -82,6 +87,30 @@ pub(crate) fn carry(hunks: &[Hunk], span: Span, mut kept: impl FnMut(Span, isize
     if at < span.end {
         kept(Span::new(at, span.end).shifted(shift), shift);
     }
+}
+
+/// What is left of `whole` once the paired lines are taken out.
+pub(super) fn between(whole: Hunk, pairs: &[(usize, usize)]) -> Vec<Hunk> {
+    let mut from = (whole.old.start, whole.new.start);
+    let hunks = pairs.iter().copied().chain([(whole.old.end, whole.new.end)]).map(|(i, j)| {
+        let (old, new) = (Span::new(from.0, i), Span::new(from.1, j));
+        from = (i + 1, j + 1);
+        Hunk { old, new, kind: whole.kind }
+    });
+    hunks.filter(|hunk| !hunk.old.is_empty() || !hunk.new.is_empty()).collect()
+}
+
+/// The runs of `whole` that `hunks` leave alone, each with its old and its new place.
+pub(crate) fn kept_runs(whole: Hunk, hunks: &[Hunk]) -> Vec<Hunk> {
+    let (mut runs, mut from) = (Vec::new(), (whole.old.start, whole.new.start));
+    let end = (Span::sized(whole.old.end, 0), Span::sized(whole.new.end, 0));
+    for (old, new) in hunks.iter().map(|hunk| (hunk.old, hunk.new)).chain([end]) {
+        if from.0 < old.start {
+            runs.push(Hunk { old: Span::new(from.0, old.start), new: Span::new(from.1, new.start), kind: Kind::Exact });
+        }
+        from = (old.end, new.end);
+    }
+    runs
 }
 
 /// Spans from two lists that [tangle](Span::tangles), directly or through one another.

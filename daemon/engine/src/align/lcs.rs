@@ -3,6 +3,8 @@
 //! Diff libraries return one alignment out of the equally good ones, and following a line needs to know whether the
 //! others differ. So this is Myers's search, traced back twice.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 /// An index into each of two sequences.
@@ -84,6 +86,26 @@ pub(super) fn increasing(pairs: &[Pair]) -> Vec<Pair> {
     let mut run: Vec<Pair> = std::iter::successors(tails.last().copied(), |&n| previous[n]).map(|n| pairs[n]).collect();
     run.reverse();
     run
+}
+
+/// Which items make up the heaviest run that is in order. Each is its place in the other sequence, and its weight.
+pub(super) fn heaviest_in_order(items: &[(usize, usize)]) -> Vec<bool> {
+    // For each place at which a run ends: its weight and its last item. A later end is kept only if it weighs more.
+    let (mut ends, mut previous) = (BTreeMap::<usize, (usize, usize)>::new(), Vec::with_capacity(items.len()));
+    for (n, &(place, weight)) in items.iter().enumerate() {
+        let before = ends.range(..place).next_back().map(|(_, &run)| run);
+        let total = weight + before.map_or(0, |(weight, _)| weight);
+        previous.push(before.map(|(_, last)| last));
+        while let Some((&lighter, _)) = ends.range(place..).next().filter(|(_, run)| run.0 <= total) {
+            ends.remove(&lighter);
+        }
+        ends.insert(place, (total, n));
+    }
+    let mut chosen = vec![false; items.len()];
+    for n in std::iter::successors(ends.last_key_value().map(|(_, run)| run.1), |&n| previous[n]) {
+        chosen[n] = true;
+    }
+    chosen
 }
 
 /// The certain pairs, if a full search is within reach.

@@ -152,6 +152,12 @@ pub(crate) fn is_blank(line: &str) -> bool {
     line.bytes().all(|byte| matches!(byte, b' ' | b'\t'))
 }
 
+/// How many more round, square and curly brackets a text opens than it closes, strings and comments included.
+pub(crate) fn open_brackets(text: &str) -> [isize; 3] {
+    let count = |bracket| memchr::memchr_iter(bracket, text.as_bytes()).count() as isize;
+    [b"()", b"[]", b"{}"].map(|&[opener, closer]| count(opener) - count(closer))
+}
+
 /// Whether a byte can be part of an identifier or a number. Everything outside ASCII counts.
 pub(crate) const fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
