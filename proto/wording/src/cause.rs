@@ -52,6 +52,8 @@ pub enum Cause {
     LineChanged(String),
     NumberChanged { named: Range<usize>, renewed: bool },
     RangeChanged,
+    RangeMoved,
+    Restyled,
     WitnessGone(String),
     MissInChangedFile,
     FileChanged,
@@ -95,7 +97,7 @@ impl Cause {
         use Cause::*;
         match self {
             QuoteChanged | LineChanged(_) | NumberChanged { .. } | RangeChanged | WitnessGone(_) => Class::StaleRead,
-            MissInChangedFile | FileChanged | FileChangedSinceAnonymousRead => Class::StaleRead,
+            RangeMoved | Restyled | MissInChangedFile | FileChanged | FileChangedSinceAnonymousRead => Class::StaleRead,
             MissInUnreadFile | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => Class::FileNotRead,
             Miss { .. } | ScopeNotFound(_) | HunkElsewhere => Class::StringNotFound,
             Ambiguous { .. } => Class::AmbiguousMatch,
@@ -150,6 +152,10 @@ impl fmt::Display for Cause {
                 write!(f, "what you read as {0} has changed. {BY_ID}, or read {0} with force.", Numbers(named))
             }
             RangeChanged => write!(f, "lines inside the range have changed since you read them. {RETRY}"),
+            RangeMoved => write!(f, "lines of the range have moved apart since you read them. {BY_ID}."),
+            Restyled => {
+                write!(f, "these lines were reformatted, and the edit would mean something else in them. {BY_ID}.")
+            }
             WitnessGone(witness) => {
                 write!(
                     f,

@@ -86,7 +86,8 @@ impl<'a> Blocks<'a> {
             let kept = kept.filter(|&n| !lines.is_set_aside(side, tokens.all[n].line()));
             kept.map(|n| (n, tokens.all[n].key)).unzip()
         };
-        let ((a_index, a), (b_index, b)) = (searched(0, self.old, before.clone()), searched(1, self.new, after.clone()));
+        let ((a_index, a), (b_index, b)) =
+            (searched(0, self.old, before.clone()), searched(1, self.new, after.clone()));
         let found =
             self.noted(certain_pairs(&a, &b, fuel).into_iter().map(|(x, y)| (a_index[x], b_index[y])).collect());
         if !by_opener {

@@ -29,7 +29,8 @@ impl Landmarks {
         // Rewrapping makes and breaks lines, so two that look like one can come from different places.
         pairs.retain(|&(i, j)| {
             let is_rewrapped = |hunk: &&Hunk| hunk.kind == Kind::Reformatted && hunk.old.len() != hunk.new.len();
-            holding(hunks, i, |hunk| hunk.old).filter(is_rewrapped) == holding(hunks, j, |hunk| hunk.new).filter(is_rewrapped)
+            holding(hunks, i, |hunk| hunk.old).filter(is_rewrapped)
+                == holding(hunks, j, |hunk| hunk.new).filter(is_rewrapped)
         });
         let mut new_lines: Vec<usize> = pairs.iter().map(|&(_, j)| j).collect();
         new_lines.sort_unstable();
@@ -76,7 +77,10 @@ impl Landmarks {
     pub fn moved(&self, lines: &LineKeys, hunks: &[Hunk]) -> Vec<Hunk> {
         let changes = |(i, j): Pair| {
             let is_change = |hunk: &&Hunk| hunk.kind == Kind::Unsure;
-            Some((*holding(hunks, i, |hunk| hunk.old).filter(is_change)?, *holding(hunks, j, |hunk| hunk.new).filter(is_change)?))
+            Some((
+                *holding(hunks, i, |hunk| hunk.old).filter(is_change)?,
+                *holding(hunks, j, |hunk| hunk.new).filter(is_change)?,
+            ))
         };
         let rank = |line| self.new_lines.partition_point(|&j| j < line);
         let went_together = |&a: &Pair, &b: &Pair| rank(a.1) + 1 == rank(b.1) && changes(a) == changes(b);

@@ -33,9 +33,8 @@ impl<'a> LineKeys<'a> {
     }
 
     fn keys_in(&self, region: Hunk) -> [Vec<u64>; 2] {
-        [(0, region.old), (1, region.new)].map(|(side, span)| {
-            self.keys[side][span.range()].iter().map(|key| key.unwrap_or(side as u64)).collect()
-        })
+        [(0, region.old), (1, region.new)]
+            .map(|(side, span)| self.keys[side][span.range()].iter().map(|key| key.unwrap_or(side as u64)).collect())
     }
 
     /// Cuts a region at its anchors, and gives the parts that differ with their certain pairs of lines.

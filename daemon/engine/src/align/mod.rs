@@ -19,11 +19,11 @@ use std::sync::Arc;
 
 use aligner::Aligner;
 pub use hunk::Hunk;
-pub(crate) use hunk::{Fate, Kind, carry, compose, fate, knots, project};
 use hunk::between;
+pub(crate) use hunk::{Fate, Kind, carry, compose, fate, kept_runs, knots, project};
 use lcs::Fuel;
 pub(crate) use lines::share_a_line;
-pub(crate) use reflow::{Edge, Point, Reflow};
+pub(crate) use reflow::{Edge, ParsedText, Point};
 
 use crate::syntax::{Language, Syntax, key};
 use crate::{Lines, Span};

@@ -1,8 +1,11 @@
 //! Finds a place again inside a block that was reformatted.
 
-use super::{Fate, Hunk, Kind, fate};
-use crate::syntax::{Language, Tokens};
-use crate::{Lines, Span};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Hunk;
+use crate::syntax::{Syntax, Token};
+use crate::{Lines, Span, Text};
 
 /// A place between two characters of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,40 +38,56 @@ impl Point {
     }
 }
 
-/// The tokens of two versions.
-pub(crate) struct Reflow {
-    old: Tokens,
-    new: Tokens,
+/// A version with its tokens.
+#[derive(Clone)]
+pub(crate) struct ParsedText {
+    pub text: Arc<Text>,
+    pub syntax: Arc<Syntax>,
 }
 
-impl Reflow {
-    pub fn new(old: &Lines, new: &Lines, language: Language) -> Self {
-        Self { old: Tokens::of(old, language), new: Tokens::of(new, language) }
+impl ParsedText {
+    pub fn tokens(&self) -> &[Token] {
+        &self.syntax.tokens.all
     }
 
-    /// Where a point of `old` is in `new`, unless its line changed in more than formatting.
-    pub fn follow(&self, old: &Lines, new: &Lines, hunks: &[Hunk], point: Point, edge: Edge) -> Option<Point> {
-        let hunk = match fate(hunks, point.line) {
-            Fate::Kept(line) => return Some(Point { line, ..point }),
-            Fate::Within(hunk) => hunk,
-        };
-        let (before, after) = (self.old.on(hunk.old), self.new.on(hunk.new));
-        if hunk.kind != Kind::Reformatted || !self.old.keys(before.clone()).eq(self.new.keys(after.clone())) {
+    /// The indices of the tokens that some bytes hold, in whole or in part.
+    pub fn tokens_in(&self, bytes: &Range<usize>) -> Range<usize> {
+        let first = self.tokens().partition_point(|token| token.bytes().end <= bytes.start);
+        first..self.tokens().partition_point(|token| token.bytes().start < bytes.end).max(first)
+    }
+
+    /// Where a point is in `new`, given the block in which its line was reformatted. A point between tokens goes to the
+    /// nearest one on its line that lies inwards.
+    pub fn follow(&self, new: &Self, block: Hunk, point: Point, edge: Edge) -> Option<Point> {
+        let (ours, theirs) = (&self.syntax.tokens, &new.syntax.tokens);
+        let (before, after) = (ours.on(block.old), theirs.on(block.new));
+        if before.len() != after.len() {
             return None;
         }
-        let offset = point.offset(old);
-        let mut on_line = self.old.on(Span::line(point.line));
+        let offset = point.offset(&self.text);
+        let mut on_line = ours.on(Span::line(point.line));
         let index = match edge {
-            Edge::Start => on_line.find(|&n| self.old.all[n].bytes().end > offset),
-            Edge::End => on_line.rfind(|&n| self.old.all[n].bytes().start < offset),
+            Edge::Start => on_line.find(|&n| ours.all[n].bytes().end > offset),
+            Edge::End => on_line.rfind(|&n| ours.all[n].bytes().start < offset),
         }?;
-        let (from, to) = (self.old.all[index].bytes(), self.new.all[after.start + index - before.start].bytes());
+        let (token, partner) = (ours.all[index], theirs.all[after.start + index - before.start]);
+        let (from, to) = (token.bytes(), partner.bytes());
         let offset = match edge {
+            _ if token.bare != partner.bare => return None,
             Edge::Start if offset <= from.start => to.start,
             Edge::End if offset >= from.end => to.end,
-            _ if old.body()[from.clone()] == new.body()[to.clone()] => to.start + offset - from.start,
-            _ => return None,
+            _ => self.offset_in(token, new, partner, offset - from.start)?,
         };
-        Some(Point::at(new, offset))
+        Some(Point::at(&new.text, offset))
+    }
+
+    /// The offset in `new` for a place `inside` a token that is spelt there as `partner`. Nothing before that place, or
+    /// nothing after it, may differ but for the kind of quotes.
+    pub fn offset_in(&self, token: Token, new: &Self, partner: Token, inside: usize) -> Option<usize> {
+        let spelling = |parsed: &Self, token: Token| parsed.text.body()[token.bytes()].replace('\'', "\"");
+        let (then, now) = (spelling(self, token), spelling(new, partner));
+        let (before, after) = then.split_at_checked(inside)?;
+        let inside = if now.starts_with(before) { inside } else { now.strip_suffix(after)?.len() };
+        Some(partner.bytes().start + inside)
     }
 }

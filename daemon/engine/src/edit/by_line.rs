@@ -1,15 +1,14 @@
 //! Edits that name lines: by id, by number or by witness.
 
-use super::indent::{Flush, Reindent};
-use super::loose::Spot;
+use super::restyled::{LineEdit, Placement};
 use super::{Located, Locator, Remark, Replacement};
 use crate::address::{LineAddress, line_tag};
-use crate::align::{Edge, Point, project};
-use crate::history::Rev;
+use crate::align::{Edge, Fate, Hunk, Point, fate, project};
+use crate::history::{Rev, Traced};
 use crate::ledger::{Doubt, Origin};
 use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::show::is_long;
-use crate::text::{indentation, is_blank};
+use crate::text::is_blank;
 use crate::{Span, Witness, digest};
 
 /// How many lines with the right hash a refusal offers for an id that it does not know.
@@ -30,22 +29,18 @@ struct Meant {
 /// Lines as the agent named them, and as they stand now.
 struct Named {
     ends: [Meant; 2],
-    start: Point,
-    end: Point,
+    start: Traced,
+    end: Traced,
 }
 
 impl Named {
     fn span(&self) -> Span {
-        Span::new(self.start.line, self.end.line + 1)
-    }
-
-    fn is_reformatted(&self) -> bool {
-        self.start.column != 0 || self.end.column != usize::MAX
+        Span::new(self.start.point.line, self.end.point.line + 1)
     }
 }
 
 impl Locator<'_> {
-    pub(super) fn replace_lines(&mut self, start: &str, end: Option<&str>, new: &str) -> Located<Replacement> {
+    pub(super) fn replace_lines(&mut self, start: &str, end: Option<&str>, new: &str) -> Located<Vec<Replacement>> {
         let address = digest(&format!("lines {start} {}", end.unwrap_or(start)));
         let named = self.resolve([start, end.unwrap_or(start)], address)?;
         let span = named.span();
@@ -53,7 +48,7 @@ impl Locator<'_> {
             return Err(Cause::ClippedLine(line).into());
         }
         let by_witness = matches!(named.ends[0].address, LineAddress::Witness(_));
-        if !(by_witness && span.len() == 1) {
+        if !(by_witness && span.len() == 1) && !self.moved_as_seen(&named)? {
             let proofs = named.ends.iter().zip([span.start, span.end - 1]);
             let proofs: Vec<(Rev, usize)> = proofs.filter_map(|(meant, line)| Some((meant.issued?, line))).collect();
             self.check_range(span, &proofs, address)?;
@@ -64,30 +59,80 @@ impl Locator<'_> {
         if span.end < self.head.len() && lines.last().is_some_and(repeats) {
             self.remarks.push(Remark::RepeatsNextLine);
         }
-        let replacement = match named.is_reformatted() {
-            true => {
-                let (spot, indent) = self.spot(&named, &lines);
-                spot.replace(self.head, &lines, &indent)
-            }
-            false => Replacement::new(self.head.bytes_of(span), ended(new)),
-        };
-        Ok(Replacement { by_line: true, ..replacement })
+        self.place(&named, Placement::Over, new)
     }
 
-    pub(super) fn insert_after(&mut self, line: &str, new: &str) -> Located<Replacement> {
+    pub(super) fn insert_after(&mut self, line: &str, new: &str) -> Located<Vec<Replacement>> {
         if line.trim() == "0" {
-            return Ok(Replacement { by_line: true, ..Replacement::new(0..0, ended(new)) });
+            return Ok(vec![Replacement { by_line: true, ..Replacement::new(0..0, ended(new)) }]);
         }
         let named = self.resolve([line, line], digest(&format!("after {line}")))?;
-        let replacement = match named.is_reformatted() {
-            true => {
-                let lines: Vec<&str> = new.split_terminator('\n').collect();
-                let (spot, indent) = self.spot(&named, &lines);
-                spot.insert_after(self.head, &lines, &indent)
+        self.place(&named, Placement::Below, new)
+    }
+
+    /// Puts new text over or below the named lines. If formatting bears on it, that is left until the batch is known.
+    fn place(&mut self, named: &Named, placement: Placement, new: &str) -> Located<Vec<Replacement>> {
+        let (span, new) = (named.span(), ended(new));
+        let bytes = self.head.bytes_of(placement.of(span));
+        let plain = vec![Replacement { by_line: true, ..Replacement::new(bytes, &new) }];
+        let was_reformatted = named.start.was_reformatted || named.end.was_reformatted;
+        if !was_reformatted && !self.borders_on_formatting(span) {
+            return Ok(plain);
+        }
+        let restyled = self.as_seen(named).and_then(|(rev, lines)| {
+            let (copy, head) = (self.follower.parsed(rev), self.follower.parsed(self.history.rev()));
+            let now = named.start.point.offset(self.head)..named.end.point.offset(self.head);
+            let edit = LineEdit { lines, now, placement, new: &new };
+            if was_reformatted {
+                edit.follow(copy, head, !self.ledger.has_news(self.history))
+            } else {
+                edit.guard(copy, head)
             }
-            false => Replacement::new(self.head.bytes_of(Span::sized(named.span().end, 0)), ended(new)),
-        };
-        Ok(Replacement { by_line: true, ..replacement })
+        });
+        match restyled {
+            Some(restyled) => self.restyled.push(restyled.in_item(self.item)),
+            None if was_reformatted => return Err(Cause::Restyled.showing([span])),
+            None => return Ok(plain),
+        }
+        Ok(Vec::new())
+    }
+
+    /// Whether formatting that the agent has not read reaches the lines, or the nearest filled line on either side.
+    fn borders_on_formatting(&self, span: Span) -> bool {
+        let is_empty = |line: &usize| is_blank(self.head.line(*line));
+        let above = (0..span.start).rev().take_while(is_empty).count();
+        let below = (span.end..self.head.len()).take_while(is_empty).count();
+        self.view.doubts_touching(Span::new(span.start - above, span.end + below)).iter().any(|doubt| doubt.formatting)
+    }
+
+    /// The named lines in the earlier of the revisions that their two ends come from, if both ends stood there.
+    fn as_seen(&self, named: &Named) -> Option<(Rev, Span)> {
+        let rev = named.ends[0].rev.min(named.ends[1].rev);
+        let [first, last] = named.ends.map(|meant| {
+            let back: Vec<Hunk> = self.history.hunks(rev, meant.rev).into_iter().map(Hunk::inverse).collect();
+            match fate(&back, meant.line) {
+                Fate::Kept(line) => Some(line),
+                Fate::Within(_) => None,
+            }
+        });
+        (first? <= last?).then_some((rev, Span::new(first?, last? + 1)))
+    }
+
+    /// Whether the named lines have moved, and the agent saw all of them in their old place. A range that a move has
+    /// torn apart is refused.
+    fn moved_as_seen(&self, named: &Named) -> Located<bool> {
+        if !named.start.has_moved && !named.end.has_moved {
+            return Ok(false);
+        }
+        let now = named.start.point.offset(self.head)..named.end.point.offset(self.head);
+        let intact = self.as_seen(named).and_then(|(rev, lines)| {
+            let copy = self.history.text(rev);
+            self.is_intact(rev, &copy, &copy.bytes_of(lines), &now).then_some((rev, copy, lines))
+        });
+        let Some((rev, copy, lines)) = intact else { return Err(Cause::RangeMoved.showing([named.span()])) };
+        let former = project(&self.history.hunks(rev, self.history.rev()), lines);
+        let mut remembered = self.view.doubts_touching(former).iter().flat_map(|doubt| doubt.was.iter());
+        Ok(remembered.any(|text| text.contains(copy.slice(lines))))
     }
 
     /// Requires that the agent was shown all of `span`, and that it has seen whatever others changed in it. Each proof
@@ -131,14 +176,12 @@ impl Locator<'_> {
         };
         let ends = [self.meant(addresses[0], texts[0], numbers)?, self.meant(addresses[1], texts[1], numbers)?];
         let head = self.history.rev();
-        let mut points = [Point::edge_of(0, Edge::Start); 2];
-        for (n, edge) in [Edge::Start, Edge::End].into_iter().enumerate() {
-            points[n] = match self.follower.follow(ends[n].rev, head, ends[n].line, edge) {
-                Some(point) => point,
-                None => return Err(self.lost(ends[n], texts[n], numbers, address)),
-            };
-        }
-        let named = Named { ends, start: points[0], end: points[1] };
+        let trace = |n: usize, edge| {
+            let traced = self.follower.trace(ends[n].rev, head, Point::edge_of(ends[n].line, edge), edge);
+            traced.ok_or_else(|| self.lost(ends[n], texts[n], numbers, address))
+        };
+        let named = Named { ends, start: trace(0, Edge::Start)?, end: trace(1, Edge::End)? };
+        let points = [named.start.point, named.end.point];
         // The other end of a range may come from a later version than the agent has been told of.
         let revealed = self.view.told_at.max(ends[0].rev).max(ends[1].rev);
         for meant in ends.iter().filter(|meant| matches!(meant.address, LineAddress::Number(_))) {
@@ -150,7 +193,13 @@ impl Locator<'_> {
                 return Err(Cause::Renumbered { named: written.range(), now: now.range() }.showing(edges));
             }
         }
-        if named.end < named.start { Err(Cause::Reversed.into()) } else { Ok(named) }
+        if points[0] <= points[1] {
+            Ok(named)
+        } else if named.start.has_moved || named.end.has_moved {
+            Err(Cause::RangeMoved.showing(points.map(|point| Span::line(point.line))))
+        } else {
+            Err(Cause::Reversed.into())
+        }
     }
 
     fn meant(&self, address: LineAddress, text: &str, numbers: Option<Span>) -> Located<Meant> {
@@ -222,22 +271,10 @@ impl Locator<'_> {
         // The numbers may mean the new lines only if those stand exactly where the old ones did.
         let named = numbers.unwrap_or(Span::line(meant.line));
         let now = project(&hunks, named);
-        let inside = |hunk: &&crate::Hunk| hunk.old.overlaps(named);
+        let inside = |hunk: &&Hunk| hunk.old.overlaps(named);
         let renewed = now.covers(named) && hunks.iter().filter(inside).all(|hunk| hunk.old == hunk.new);
         let cause = Cause::NumberChanged { named: named.range(), renewed };
         if renewed { cause.showing([named]).retry(Retry::IfAllShown(address)) } else { cause.showing([now]) }
-    }
-
-    /// The tokens of reformatted lines, and how the indentation that the agent saw has changed.
-    fn spot(&self, named: &Named, new: &[&str]) -> (Spot, Reindent) {
-        let (first, head) = (named.ends[0], self.head);
-        let seen = self.history.text(first.rev);
-        let spot = Spot::whole_lines(&seen, first.line, named.start.offset(head)..named.end.offset(head));
-        let (then, now) = (indentation(seen.line(first.line)), indentation(head.line(named.start.line)));
-        // An agent that has had the notice may already write the new indentation.
-        let adapted = !self.ledger.has_news(self.history) && new.first().is_some_and(|line| indentation(line) == now);
-        let known = (spot.starts_line(head) && !adapted).then_some((then, now));
-        (spot, Reindent::new(known, seen.iter(), head, Flush::Stays))
     }
 }
 

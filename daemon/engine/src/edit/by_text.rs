@@ -102,10 +102,14 @@ impl Locator<'_> {
         self.cursor = self.head.line_at(found[chosen.end - 1].start) + 1;
         let mut replacements = Vec::new();
         for place in places.drain(chosen) {
-            if place.reformatted.is_some() && !self.remarks.contains(&Remark::Reformatted) {
+            let Some(restyled) = place.restyled else {
+                replacements.push(Replacement::new(place.bytes, new));
+                continue;
+            };
+            if !place.is_exact && !self.remarks.contains(&Remark::Reformatted) {
                 self.remarks.push(Remark::Reformatted);
             }
-            replacements.extend(place.reformatted.unwrap_or_else(|| vec![Replacement::new(place.bytes, new)]));
+            self.restyled.push(restyled.in_item(self.item));
         }
         Ok(replacements)
     }
@@ -140,8 +144,7 @@ impl Locator<'_> {
         let seen = self.seen_in_doubts(quote, find).into_iter();
         let changed = seen.filter(|(.., doubts)| found.is_empty() || doubts.iter().any(|doubt| !doubt.formatting));
 
-        let lost: Vec<_> =
-            changed.map(|(believed, bytes, doubts)| (believed.belief.place_of(&bytes), doubts)).collect();
+        let lost: Vec<_> = changed.map(|(belief, bytes, doubts)| (belief.place_of(&bytes), doubts)).collect();
         self.check_current(&lost, found, Reach::One, digest(quote))
     }
 
@@ -244,7 +247,8 @@ impl Locator<'_> {
             let anchored = n > 0 || rewrite.opens || reach.starts() == Starts::AtLine || text.starts_with(BLANKS);
             let opens = anchored && bytes.start == tokens.start;
             margins.extend(opens.then(|| (indentation(text), indentation(real))));
-            Some(Spot { opens, closes: bytes.end == tokens.end, bytes, after_comma: false })
+            let closes = bytes.end == tokens.end;
+            Some(Spot::new(bytes, opens, closes))
         });
         let spots: Vec<Option<Spot>> = spots.collect();
         if self.history.language().indentation_is_syntax() && !same_structure(&margins) {

@@ -63,6 +63,11 @@ impl Reindent {
         Self { known, from, to, flush }
     }
 
+    /// Leaves every line as it is.
+    pub fn none() -> Self {
+        Self { known: Vec::new(), from: TAB_WIDTH, to: Unit::Tab, flush: Flush::Stays }
+    }
+
     pub fn apply<'a>(&self, line: &'a str) -> Cow<'a, str> {
         let (margin, text) = line.split_at(indentation(line).len());
         let own = width(margin);

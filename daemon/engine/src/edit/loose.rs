@@ -16,28 +16,39 @@ pub(super) struct Spot {
     pub opens: bool,
     /// For the agent, it ended a line.
     pub closes: bool,
-    /// For the agent, the line before ended with a comma.
-    pub after_comma: bool,
+    /// What the agent's copy has at its start and at its end, and the head lacks.
+    pub missing: [Missing; 2],
+}
+
+/// Optional punctuation to put back on each side of a place.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Missing {
+    pub before: String,
+    pub after: String,
 }
 
 impl Spot {
-    /// For whole lines, of which the first was `line` of `seen`.
-    pub fn whole_lines(seen: &Lines, line: usize, bytes: Range<usize>) -> Self {
-        let after_comma = line.checked_sub(1).is_some_and(|before| seen.line(before).trim_end().ends_with(','));
-        Self { bytes, opens: true, closes: true, after_comma }
+    pub fn new(bytes: Range<usize>, opens: bool, closes: bool) -> Self {
+        Self { bytes, opens, closes, missing: Default::default() }
+    }
+
+    /// From its start to the end of a later spot.
+    fn through(&self, last: &Self) -> Self {
+        let missing = [self.missing[0].clone(), last.missing[1].clone()];
+        Self { missing, ..Self::new(self.bytes.start..last.bytes.end, self.opens, last.closes) }
+    }
+
+    /// The place at one of its ends, for whole lines to go in.
+    fn edge(at: usize, missing: &Missing) -> Self {
+        Self { missing: [missing.clone(), missing.clone()], ..Self::new(at..at, true, true) }
     }
 
     fn before<'a>(&self, head: &'a Lines) -> &'a str {
         &head.body()[head.offset(head.line_at(self.bytes.start))..self.bytes.start]
     }
 
-    /// The rest of the line, and where it starts. A trailing comma belongs to the spot.
-    fn after<'a>(&self, head: &'a Lines) -> (&'a str, usize) {
-        let rest = &head.body()[self.bytes.end..];
-        let trailing =
-            rest.strip_prefix(',').is_some_and(|rest| rest.trim_start().starts_with([')', ']', '}', '>', '{']));
-        let start = self.bytes.end + usize::from(trailing && self.closes);
-        (&head.body()[start..head.offset(head.line_at(self.bytes.end) + 1) - 1], start)
+    fn after<'a>(&self, head: &'a Lines) -> &'a str {
+        &head.body()[self.bytes.end..head.offset(head.line_at(self.bytes.end) + 1) - 1]
     }
 
     pub fn starts_line(&self, head: &Lines) -> bool {
@@ -45,27 +56,26 @@ impl Spot {
     }
 
     pub fn ends_line(&self, head: &Lines) -> bool {
-        is_blank(self.after(head).0)
+        is_blank(self.after(head))
     }
 
     /// Lines that were joined into a longer one are split out of it again.
     pub fn replace(&self, head: &Lines, lines: &[&str], indent: &Reindent) -> Replacement {
-        let (before, (after, end)) = (self.before(head), self.after(head));
-        let (mut bytes, mut text) = (self.bytes.start..end, String::new());
+        let (before, after, end) = (self.before(head), self.after(head), self.bytes.end);
+        let (lead, trail) = (&self.missing[0].before, &self.missing[1].after);
+        let (mut bytes, mut text) = (self.bytes.clone(), lead.clone());
         let (leads, ends) = (is_blank(before), is_blank(after));
         if lines.is_empty() {
             let whole = head.bytes_of(Span::new(head.line_at(bytes.start), head.line_at(end) + 1));
             let spaced = if ends { before.len() - before.trim_end_matches(BLANKS).len() } else { 0 };
             let rest = bytes.start - spaced..end + indentation(after).len();
-            return Replacement::new(if leads && ends { whole } else { rest }, "");
+            return Replacement::new(if leads && ends && trail.is_empty() { whole } else { rest }, text + trail);
         }
         if self.opens {
             bytes.start -= before.len() - before.trim_end_matches(BLANKS).len();
         }
         if self.opens && !leads {
-            // Go needs its trailing comma back once the bracket is on a line of its own.
-            let closer = head.body()[self.bytes.start..].starts_with([')', ']', '}']);
-            text.push_str(if self.after_comma && closer && !before.trim_end().ends_with(',') { ",\n" } else { "\n" });
+            text.push('\n');
         }
         for (n, line) in lines.iter().enumerate() {
             match n {
@@ -79,18 +89,19 @@ impl Spot {
         } else {
             bytes.end += indentation(after).len();
         }
-        if self.closes && !ends {
+        let splits = [self.opens && !leads, self.closes && !(ends && trail.is_empty())];
+        if splits[1] {
             text.extend(["\n", indentation(head.line(head.line_at(end)))]);
         }
-        Replacement { splits: true, ..Replacement::new(bytes, text) }
+        text.push_str(trail);
+        Replacement { splits, ..Replacement::new(bytes, text) }
     }
 
     pub fn insert_after(&self, head: &Lines, lines: &[&str], indent: &Reindent) -> Replacement {
-        let (after, end) = self.after(head);
-        if is_blank(after) || lines.is_empty() {
-            return insertion(head.offset(head.line_at(end) + 1), lines, indent);
+        if (self.ends_line(head) && self.missing[1].before.is_empty()) || lines.is_empty() {
+            return insertion(head.offset(head.line_at(self.bytes.end) + 1), lines, indent);
         }
-        Self { bytes: end..end, opens: true, after_comma: true, ..*self }.replace(head, lines, indent)
+        Self { closes: self.closes, ..Self::edge(self.bytes.end, &self.missing[1]) }.replace(head, lines, indent)
     }
 
     fn insert_before(&self, head: &Lines, lines: &[&str], indent: &Reindent) -> Replacement {
@@ -98,7 +109,7 @@ impl Spot {
         if self.opens && self.starts_line(head) {
             return insertion(head.offset(head.line_at(start)), lines, indent);
         }
-        Self { bytes: start..start, closes: true, ..*self }.replace(head, lines, indent)
+        Self { opens: self.opens, ..Self::edge(start, &self.missing[0]) }.replace(head, lines, indent)
     }
 }
 
@@ -110,11 +121,11 @@ fn insertion(at: usize, lines: &[&str], indent: &Reindent) -> Replacement {
 pub(super) fn share_breaks(head: &Lines, ordered: &mut [Replacement]) {
     for n in 1..ordered.len() {
         let [left, right] = &mut ordered[n - 1..=n] else { continue };
-        let between = head.body().get(right.bytes.start..left.bytes.end).filter(|_| left.splits && right.splits);
+        let between = head.body().get(right.bytes.start..left.bytes.end).filter(|_| left.splits[1] && right.splits[0]);
         if between.is_some_and(is_blank) && left.bytes.end <= right.bytes.end {
             right.bytes.start = left.bytes.end;
-            let broken = left.text.trim_end_matches(BLANKS).strip_suffix('\n');
-            if let (Some(kept), Some(next)) = (broken, right.text.trim_start_matches(',').strip_prefix('\n')) {
+            // Each would put back the punctuation of the other, which the other has replaced.
+            if let (Some((kept, _)), Some((_, next))) = (left.text.rsplit_once('\n'), right.text.split_once('\n')) {
                 (left.text, right.text) = (format!("{kept}\n"), next.to_owned());
             }
         }
@@ -151,8 +162,7 @@ impl<'a> Rewrite<'a> {
             let lines = &self.new[hunk.new.range()];
             let (mut one, leading, trailing) = match (filled(hunk.old).next(), filled(hunk.old).next_back()) {
                 (Some(first), Some(last)) => {
-                    let (start, end) = (spots[first].as_ref()?, spots[last].as_ref()?);
-                    let spot = Spot { bytes: start.bytes.start..end.bytes.end, closes: end.closes, ..*start };
+                    let spot = spots[first].as_ref()?.through(spots[last].as_ref()?);
                     (spot.replace(head, lines, indent), first - hunk.old.start, hunk.old.end - last - 1)
                 }
                 _ => match filled(Span::new(0, hunk.old.start)).next_back() {

@@ -11,6 +11,7 @@ mod pasted;
 mod plan;
 mod recall;
 mod receipt;
+mod restyled;
 mod undo;
 mod whole;
 
@@ -18,13 +19,13 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 pub use plan::Plan;
-use recall::Believed;
 pub use receipt::Receipt;
+use restyled::RestyledEdit;
 pub use undo::Direction;
 pub use whole::Overwrite;
 
 use crate::history::Follower;
-use crate::ledger::View;
+use crate::ledger::{Belief, View};
 use crate::refusal::{Cause, Fault, Showing};
 use crate::text::with_lf;
 use crate::{Budget, History, Ledger, Reader, Refusal, Remark, Text, Visit};
@@ -80,20 +81,20 @@ pub struct Rules {
 type Located<T> = Result<T, Box<Fault>>;
 
 /// Bytes of the head's body, and the LF-separated text that takes their place.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Replacement {
     bytes: Range<usize>,
     text: String,
     /// The agent named these lines, so they are all its own even where it repeats their text.
     by_line: bool,
-    /// It may take the space on each side, to put a line break there.
-    splits: bool,
+    /// Whether it puts a line break in place of the space before it, and of that after it.
+    splits: [bool; 2],
     item: usize,
 }
 
 impl Replacement {
     fn new(bytes: Range<usize>, text: impl Into<String>) -> Self {
-        Self { bytes, text: text.into(), by_line: false, splits: false, item: 0 }
+        Self { bytes, text: text.into(), by_line: false, splits: [false; 2], item: 0 }
     }
 }
 
@@ -107,13 +108,17 @@ struct Locator<'a> {
     rules: Rules,
     follower: Follower<'a>,
     /// Made when a quote first needs them.
-    beliefs: OnceCell<Vec<Believed<'a>>>,
-    recent_beliefs: OnceCell<Vec<Believed<'a>>>,
+    beliefs: OnceCell<Vec<Belief<'a>>>,
+    recent_beliefs: OnceCell<Vec<Belief<'a>>>,
     /// Where the last hunk of a patch ended.
     cursor: usize,
     /// How many bytes the replacements so far take.
     planned: usize,
     remarks: Vec<Remark>,
+    /// The index of the item at hand.
+    item: usize,
+    /// Edits to reformatted lines, which get their replacements once the whole batch is known.
+    restyled: Vec<RestyledEdit>,
 }
 
 impl<'a> Locator<'a> {
@@ -132,16 +137,19 @@ impl<'a> Locator<'a> {
             cursor: 0,
             planned: 0,
             remarks: Vec::new(),
+            item: 0,
+            restyled: Vec::new(),
         }
     }
 
     fn locate(&mut self, item: &Item) -> Located<Vec<Replacement>> {
+        self.item = item.index;
         let new = with_lf(&item.new);
         pasted::check(&new, self.ledger, self.head)?;
         match &item.address {
             Address::Text { old, all } => self.by_text(&with_lf(old), &new, by_text::Reach::of(*all)),
-            Address::Lines(start, end) => self.replace_lines(start, end.as_deref(), &new).map(|one| vec![one]),
-            Address::After(line) => self.insert_after(line, &new).map(|one| vec![one]),
+            Address::Lines(start, end) => self.replace_lines(start, end.as_deref(), &new),
+            Address::After(line) => self.insert_after(line, &new),
             Address::Hunk { old, scope, at_end } => self.by_hunk(old, &new, scope, *at_end),
         }
     }
@@ -172,6 +180,10 @@ impl Visit<'_> {
                 Err(fault) if !faults.is_empty() && matches!(fault.cause, Cause::Ambiguous { in_patch: true, .. }) => {}
                 Err(fault) => faults.push(*fault.in_item(item.index)),
             }
+        }
+        match restyled::settle(locator.restyled, self.history.language()) {
+            Ok(settled) => replacements.extend(settled),
+            Err(fault) => faults.push(*fault),
         }
         match self.splice(replacements) {
             Ok(plan) if faults.is_empty() => return Ok(Plan { remarks: locator.remarks, ..plan }),

@@ -1,39 +1,36 @@
 //! Where an agent saw a quote, and what has become of that place.
 
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::by_text::Reach;
-use super::indent::{Flush, Reindent};
-use super::loose::{Rewrite, Spot};
-use super::{Locator, Replacement, find};
-use crate::align::{Edge, Point, Reflow};
+use super::loose::Rewrite;
+use super::restyled::{QuoteEdit, RestyledEdit};
+use super::{Locator, find};
+use crate::align::{Edge, Point, project};
+use crate::history::Rev;
 use crate::ledger::{Belief, Doubt};
-use crate::text::{BLANKS, indentation, is_blank};
-use crate::{Lines, Span, digest};
-
-/// A belief, lexed if a quote ever has to be followed through it.
-pub(super) struct Believed<'a> {
-    pub belief: Belief<'a>,
-    reflow: OnceCell<Reflow>,
-}
+use crate::{Lines, Span, Text, digest};
 
 /// Somewhere that an edit could go.
 pub(super) struct Place {
     pub bytes: Range<usize>,
-    /// What it takes, if the text there is not exactly the quote.
-    pub reformatted: Option<Vec<Replacement>>,
+    /// The text there is exactly the quote.
+    pub is_exact: bool,
+    /// The edit, if it cannot simply replace the bytes.
+    pub restyled: Option<RestyledEdit>,
 }
 
 /// The lines that now stand where the agent saw a quote, and the changes there.
 pub(super) type Lost<'a> = (Span, Vec<&'a Doubt>);
 
-/// A quote, found again in reformatted lines.
-struct Followed<'a> {
-    bytes: Range<usize>,
-    spots: Vec<Option<Spot>>,
-    /// The indentation of its lines then and now.
-    margins: Vec<(&'a str, &'a str)>,
+/// The matches of a quote in an earlier revision.
+struct Earlier {
+    text: Arc<Text>,
+    /// In order, each with the lines that stand where it stood.
+    matches: Vec<(Range<usize>, Span)>,
 }
 
 impl<'a> Locator<'a> {
@@ -49,48 +46,58 @@ impl<'a> Locator<'a> {
             let next = exact.partition_point(|bytes| bytes.end <= place.start);
             exact.get(next).is_some_and(|bytes| bytes.start < place.end).then_some(next)
         };
+        let find = |lines: &Lines| find::exactly(lines, old, reach.starts());
         let (rewrite, mut places, mut lost) = (Rewrite::new(old, new), Vec::new(), Vec::new());
-        let mut superseded = vec![false; exact.len()];
-        for (believed, bytes, doubts) in self.seen_in_doubts(old, |lines| find::exactly(lines, old, reach.starts())) {
-            let now = believed.belief.place_of(&bytes);
+        let (mut superseded, mut revisions) = (vec![false; exact.len()], HashMap::default());
+        let is_told = !self.ledger.has_news(self.history);
+        for (belief, bytes, doubts) in self.seen_in_doubts(old, find) {
+            let (now, seen) = (belief.place_of(&bytes), belief.lines.slice(belief.lines.span_of(&bytes)));
             let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
-            let followed = only_formatting.then(|| self.follow_quote(believed, &bytes, &rewrite)).flatten();
-            let here = followed.as_ref().map_or(self.head.bytes_of(now), |found| found.bytes.clone());
-            let stands = exact_at(&here).filter(|_| only_formatting);
-            let place = followed.filter(|found| stands.is_none() || self.minds_layout(found, &rewrite));
-            let place = place.and_then(|Followed { bytes, spots, margins }| {
-                let indent = Reindent::new(margins, believed.belief.lines.iter(), self.head, Flush::Stays);
-                Some(Place { bytes, reformatted: Some(rewrite.apply(self.head, &spots, &indent)?) })
+            // A belief is pieced together and need not parse, so the quote is followed from a real revision.
+            let origins = self.revisions_behind(&doubts).find_map(|rev| {
+                let earlier: &Earlier = revisions.entry(rev).or_insert_with(|| self.matches_at(rev, find));
+                let found = earlier.matches_behind(now, seen);
+                (!found.is_empty()).then(|| (rev, earlier.text.clone(), found))
             });
-            match (place, stands) {
-                (Some(place), _) => {
-                    stands.into_iter().for_each(|n| superseded[n] = true);
-                    places.push(place);
+            let mut is_lost = origins.is_none();
+            for (rev, copy, then) in
+                origins.iter().flat_map(|(rev, copy, all)| all.iter().map(move |then| (*rev, copy, then)))
+            {
+                let Some((here, was_reformatted)) = self.follow_quote(rev, copy, then, &doubts) else {
+                    is_lost = true;
+                    continue;
+                };
+                let stands = exact_at(&here);
+                if stands.is_some() && !was_reformatted {
+                    continue;
                 }
-                (None, None) => lost.push((now, doubts)),
-                (None, Some(_)) => {}
+                let edit = QuoteEdit {
+                    follower: &self.follower,
+                    rev,
+                    then: then.clone(),
+                    now: here.clone(),
+                    rewrite: &rewrite,
+                    new,
+                };
+                match edit.follow(self.history.rev(), stands.map(|n| exact[n].clone()), is_told) {
+                    Some(restyled) => {
+                        if let Some(n) = stands {
+                            superseded[n] = true;
+                        }
+                        places.push(Place { bytes: here, is_exact: stands.is_some(), restyled: Some(restyled) });
+                    }
+                    None => is_lost |= stands.is_none(),
+                }
+            }
+            if is_lost && !(only_formatting && exact_at(&self.head.bytes_of(now)).is_some()) {
+                lost.push((now, doubts));
             }
         }
         let plain = exact.into_iter().zip(superseded).filter(|(_, superseded)| !superseded);
-        places.extend(plain.map(|(bytes, _)| Place { bytes, reformatted: None }));
+        places.extend(plain.map(|(bytes, _)| Place { bytes, is_exact: true, restyled: None }));
         places.sort_by_key(|place| place.bytes.start);
         places.dedup_by_key(|place| place.bytes.start);
         (places, lost)
-    }
-
-    /// Whether a quote that still matches exactly cannot simply be replaced, because the new text was written for
-    /// the layout that the agent saw.
-    fn minds_layout(&self, followed: &Followed, rewrite: &Rewrite) -> bool {
-        let has_comment = || rewrite.new.last().is_some_and(|line| line.contains("//") || line.contains('#'));
-        let last = followed.spots.iter().flatten().next_back();
-        let would_swallow = last.is_some_and(|spot| spot.closes && !spot.ends_line(self.head)) && has_comment();
-        // An agent that has had the notice may already write the new indentation.
-        let is_news = self.ledger.has_news(self.history);
-        let is_outdated = |&(then, now): &(&str, &str)| {
-            let mut margins = rewrite.old.iter().chain(rewrite.new.iter().skip(1)).map(|line| indentation(line));
-            then != now && (is_news || margins.any(|margin| margin == then && !then.is_empty()))
-        };
-        would_swallow || (rewrite.new.len() > 1 && followed.margins.iter().any(is_outdated))
     }
 
     /// Each place where the agent saw what `find` finds, on lines that others have changed since.
@@ -98,49 +105,79 @@ impl<'a> Locator<'a> {
         &self,
         quote: &str,
         find: impl Fn(&Lines) -> Vec<Range<usize>>,
-    ) -> Vec<(&Believed<'a>, Range<usize>, Vec<&'a Doubt>)> {
-        let believe = |belief| Believed { belief, reflow: OnceCell::new() };
-        let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).map(believe).collect());
-        let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).map(believe).collect());
+    ) -> Vec<(&Belief<'a>, Range<usize>, Vec<&'a Doubt>)> {
+        let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).collect());
+        let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).collect());
         let recent = quote.trim_end_matches('\n').contains('\n').then(recent).into_iter().flatten();
         let reported = self.view.pass(digest(quote)).unwrap_or_default();
-        let each = beliefs.iter().chain(recent).flat_map(|believed| {
-            find(&believed.belief.lines).into_iter().filter_map(move |bytes| {
-                let doubts: Vec<&Doubt> = believed.belief.doubts_in(believed.belief.lines.span_of(&bytes)).collect();
-                doubts.iter().any(|doubt| doubt.since > reported).then_some((believed, bytes, doubts))
+        let each = beliefs.iter().chain(recent).flat_map(|belief| {
+            find(&belief.lines).into_iter().filter_map(move |bytes| {
+                let doubts: Vec<&Doubt> = belief.doubts_in(belief.lines.span_of(&bytes)).collect();
+                doubts.iter().any(|doubt| doubt.since > reported).then_some((belief, bytes, doubts))
             })
         });
         each.collect()
     }
 
-    /// Follows a quote that the agent saw at `bytes`, in lines that have only been reformatted since.
-    fn follow_quote<'b>(
-        &'b self,
-        believed: &'b Believed,
-        bytes: &Range<usize>,
-        rewrite: &Rewrite,
-    ) -> Option<Followed<'b>> {
-        let (seen, head) = (&believed.belief.lines, self.head);
-        let reflow = believed.reflow.get_or_init(|| Reflow::new(seen, head, self.history.language()));
-        let follow = |offset, edge| {
-            Some(reflow.follow(seen, head, &believed.belief.hunks, Point::at(seen, offset), edge)?.offset(head))
-        };
-        let (mut at, mut margins) = (bytes.start + usize::from(rewrite.opens), Vec::new());
-        let spots = rewrite.old.iter().map(|&text| {
-            let (from, line) = (at, seen.line_at(at));
-            at += text.len() + 1;
-            (!is_blank(text)).then_some(())?;
-            let (start, end) = (from + indentation(text).len(), from + text.trim_end_matches(BLANKS).len());
-            let whole = Spot::whole_lines(seen, line, follow(start, Edge::Start)?..follow(end, Edge::End)?);
-            if whole.starts_line(head) && is_blank(&seen.body()[seen.offset(line)..from]) {
-                margins.push((indentation(seen.line(line)), indentation(head.line(head.line_at(whole.bytes.start)))));
-            }
-            let closes = is_blank(&seen.body()[end..seen.offset(line + 1) - 1]);
-            Some(Spot { opens: from == seen.offset(line), closes, ..whole })
-                .filter(|spot| spot.bytes.start <= spot.bytes.end)
-        });
-        let spots: Vec<Option<Spot>> = spots.collect();
-        let extent = spots.iter().flatten().next()?.bytes.start..spots.iter().flatten().next_back()?.bytes.end;
-        Some(Followed { bytes: extent, spots, margins })
+    /// The revisions in which the agent may have seen what some doubts remember, the likeliest first.
+    fn revisions_behind(&self, doubts: &[&Doubt]) -> impl Iterator<Item = Rev> {
+        let held = doubts.iter().filter_map(|doubt| Some(doubt.held?.1)).min();
+        let before = doubts.iter().filter_map(|doubt| doubt.since.0.checked_sub(1)).min().map(Rev);
+        [held, self.view.last_read, before]
+            .into_iter()
+            .flatten()
+            .filter(|&rev| self.history.keeps(rev) && rev < self.history.rev())
+    }
+
+    fn matches_at(&self, rev: Rev, find: impl Fn(&Lines) -> Vec<Range<usize>>) -> Earlier {
+        let (text, hunks) = (self.history.text(rev), self.history.hunks(rev, self.history.rev()));
+        let matches = find(&text).into_iter().map(|bytes| (bytes.clone(), project(&hunks, text.span_of(&bytes))));
+        Earlier { matches: matches.collect(), text }
+    }
+
+    /// Where a quote is that stood at `then`, if it was only reformatted or moved, and whether it was reformatted.
+    fn follow_quote(
+        &self,
+        rev: Rev,
+        copy: &Text,
+        then: &Range<usize>,
+        doubts: &[&Doubt],
+    ) -> Option<(Range<usize>, bool)> {
+        let quote = &copy.body()[then.clone()];
+        let filled = then.end - quote.trim_start().len()..then.start + quote.trim_end().len();
+        if filled.is_empty() {
+            return None;
+        }
+        let trace = |offset, edge| self.follower.trace(rev, self.history.rev(), Point::at(copy, offset), edge);
+        let (start, end) = (trace(filled.start, Edge::Start)?, trace(filled.end, Edge::End)?);
+        let now = start.point.offset(self.head)..end.point.offset(self.head);
+        let was_reformatted = start.was_reformatted || end.was_reformatted;
+        let is_explained =
+            was_reformatted || start.has_moved || end.has_moved || doubts.iter().all(|doubt| doubt.formatting);
+        if !is_explained || now.is_empty() || !self.is_intact(rev, copy, &filled, &now) {
+            return None;
+        }
+        let was_reformatted = was_reformatted || self.head.body()[now.clone()] != copy.body()[filled];
+        Some((now, was_reformatted))
+    }
+
+    /// Whether some bytes of the head are, formatting aside, those that `copy` had at `rev`.
+    pub(super) fn is_intact(&self, rev: Rev, copy: &Text, then: &Range<usize>, now: &Range<usize>) -> bool {
+        if copy.body()[then.clone()].trim() == self.head.body()[now.clone()].trim() {
+            return true;
+        }
+        let (copy, head) = (self.follower.parsed(rev), self.follower.parsed(self.history.rev()));
+        copy.syntax.tokens.keys(copy.tokens_in(then)).eq(head.syntax.tokens.keys(head.tokens_in(now)))
+    }
+}
+
+impl Earlier {
+    /// The matches that stood where `now` does, on lines that read as `seen`.
+    fn matches_behind(&self, now: Span, seen: &str) -> Vec<Range<usize>> {
+        let later = self.matches[self.matches.partition_point(|(_, place)| place.end < now.start)..].iter();
+        let near = later.take_while(|(_, place)| place.start <= now.end).filter(|(_, place)| place.tangles(now));
+        near.filter(|(bytes, _)| self.text.slice(self.text.span_of(bytes)) == seen)
+            .map(|(bytes, _)| bytes.clone())
+            .collect()
     }
 }

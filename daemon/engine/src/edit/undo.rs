@@ -2,15 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::indent::{Flush, Reindent};
-use super::loose::Spot;
 use super::plan::{Intent, Plan};
+use super::restyled::{LineEdit, Placement, RestyledEdit, settle};
 use super::{Located, Replacement};
-use crate::align::{Edge, Hunk, Kind, Point, Reflow, align, project};
+use crate::align::{Edge, Fate, Hunk, Kind, ParsedText, Point, align, fate, project};
 use crate::ledger::Outcome;
 use crate::refusal::{Cause, Showing};
-use crate::text::{indentation, is_blank};
-use crate::{Budget, Call, Ledger, Lines, Refusal, Span, Visit};
+use crate::text::is_blank;
+use crate::{Budget, Call, Ledger, Refusal, Span, Visit};
 
 /// Which way to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +76,7 @@ impl Visit<'_> {
             };
             step.retain(wiped);
         }
-        let mut reflow = None;
+        let mut restyled = Vec::new();
         let replacements = step.iter().map(|hunk| {
             let conflict = || Cause::UndoConflict.showing([project(&drift, hunk.old)]);
             let near = drift[drift.partition_point(|other| other.old.end < hunk.old.start)..].iter();
@@ -86,37 +85,45 @@ impl Visit<'_> {
             let tangled: Vec<&Hunk> = near.filter(|other| other.old.overlaps(hunk.old) || both_insert(other)).collect();
             if tangled.is_empty() {
                 let place = head.bytes_of(project(&drift, hunk.old));
-                return Ok(Replacement { by_line: true, ..Replacement::new(place, target.slice(hunk.new)) });
+                return Ok(Some(Replacement { by_line: true, ..Replacement::new(place, target.slice(hunk.new)) }));
             }
             if tangled.iter().any(|other| other.kind != Kind::Reformatted) {
                 return Err(conflict());
             }
-            let reflow = reflow.get_or_insert_with(|| Reflow::new(base, head, history.language()));
-            through_formatting(base, head, &drift, reflow, hunk.old, target.slice(hunk.new)).ok_or_else(conflict)
+            let (base, head) = (history.parsed(base.clone()), history.parsed(head.clone()));
+            restyled
+                .push(through_formatting(base, head, &drift, hunk.old, target.slice(hunk.new)).ok_or_else(conflict)?);
+            Ok(None)
         });
-        let plan = self.splice(replacements.collect::<Located<_>>()?)?;
+        let mut replacements: Vec<Replacement> = replacements.filter_map(Result::transpose).collect::<Located<_>>()?;
+        let conflict = |_| Cause::UndoConflict.showing(step.iter().map(|hunk| project(&drift, hunk.old)));
+        replacements.extend(settle(restyled, history.language()).map_err(conflict)?);
+        let plan = self.splice(replacements)?;
         Ok(Plan::new(plan.text, plan.hunks, intent))
     }
 }
 
 /// Replaces lines of `base` that have been reformatted into `head`.
 fn through_formatting(
-    base: &Lines,
-    head: &Lines,
+    base: ParsedText,
+    head: ParsedText,
     drift: &[Hunk],
-    reflow: &Reflow,
     old: Span,
     new: &str,
-) -> Option<Replacement> {
+) -> Option<RestyledEdit> {
     // An insertion goes after the nearest line above it.
     let lines = if old.is_empty() { Span::new(0, old.start) } else { old };
-    let mut filled = lines.range().filter(|&line| !is_blank(base.line(line)));
+    let mut filled = lines.range().filter(|&line| !is_blank(base.text.line(line)));
     let last = filled.next_back()?;
     let first = filled.next().filter(|_| !old.is_empty()).unwrap_or(last);
-    let follow = |line, edge| Some(reflow.follow(base, head, drift, Point::edge_of(line, edge), edge)?.offset(head));
-    let spot = Spot::whole_lines(base, first, follow(first, Edge::Start)?..follow(last, Edge::End)?);
-    let margins = (indentation(base.line(first)), indentation(head.line(head.line_at(spot.bytes.start))));
-    let indent = Reindent::new(spot.starts_line(head).then_some(margins), base.iter(), head, Flush::Stays);
-    let new: Vec<&str> = new.split_terminator('\n').collect();
-    Some(if old.is_empty() { spot.insert_after(head, &new, &indent) } else { spot.replace(head, &new, &indent) })
+    let follow = |line, edge| {
+        let point = match fate(drift, line) {
+            Fate::Kept(line) => Point::edge_of(line, edge),
+            Fate::Within(block) => base.follow(&head, block, Point::edge_of(line, edge), edge)?,
+        };
+        Some(point.offset(&head.text))
+    };
+    let now = follow(first, Edge::Start)?..follow(last, Edge::End)?;
+    let placement = if old.is_empty() { Placement::Below } else { Placement::Over };
+    LineEdit { lines: Span::new(first, last + 1), now, placement, new }.follow(base, head, false)
 }

@@ -14,11 +14,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-pub(crate) use follow::{Follower, Net};
+pub(crate) use follow::{Follower, Net, Traced};
 pub use places::Place;
 pub use saved::SavedHistory;
 
-use crate::align::{Alignment, Hunk, align};
+use crate::align::{Alignment, Hunk, align_with};
 use crate::text::Form;
 use crate::{Language, Lines, Span, Text, Version, line_digest};
 
@@ -263,7 +263,10 @@ impl History {
     }
 
     pub(crate) fn alignment(&self, from: Rev, to: Rev) -> Arc<Alignment> {
-        let diff = || align(&self.text(from), &self.text(to), self.language).into();
+        let diff = || {
+            let (old, new) = (self.text(from), self.text(to));
+            align_with(&old, &new, self.language, || [self.syntax(&old), self.syntax(&new)]).into()
+        };
         self.alignments.borrow_mut().entry((from, to)).or_insert_with(diff).clone()
     }
 
@@ -338,7 +341,9 @@ impl History {
     }
 
     fn alignments_weight(&self) -> usize {
-        self.alignments.borrow().values().map(|alignment| size_of_val(alignment.hunks.as_slice()) + 64).sum()
+        let weight =
+            |alignment: &Arc<Alignment>| (alignment.hunks.len() + alignment.moves.len() + 2) * size_of::<Hunk>();
+        self.alignments.borrow().values().map(weight).sum()
     }
 }
 

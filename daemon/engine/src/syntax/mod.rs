@@ -14,7 +14,7 @@ pub(crate) use definitions::Definitions;
 pub use language::Language;
 use language::Reader;
 use layout::Layout;
-pub(crate) use readledger_syntax::{Role, Token, key};
+pub(crate) use readledger_syntax::{Definition, Role, Token, key};
 pub(crate) use tokens::Tokens;
 
 use crate::Lines;
@@ -74,12 +74,6 @@ impl Syntax {
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         size_of::<Self>() + size_of_val(self.tokens.all.as_slice()) + self.definitions.weight()
-    }
-}
-
-impl Tokens {
-    pub fn of(lines: &Lines, language: Language) -> Self {
-        Syntax::of(lines, language).tokens
     }
 }
 

@@ -50,8 +50,21 @@ fn body(lines: &[Line]) -> String {
     lines.iter().flat_map(|line| [&line.text, "\n"]).collect()
 }
 
+/// Whether a line with words went, and the only one like it came, which nobody could tell from a move.
+fn feigns_a_move(old: &[Line], new: &[Line]) -> bool {
+    let sole = |lines: &[Line], text: &str| {
+        let mut alike = lines.iter().filter(|line| line.text == text).map(|line| line.identity);
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    let worded = old.iter().filter(|line| line.text.contains(char::is_alphanumeric));
+    worded.filter_map(|line| sole(old, &line.text).zip(sole(new, &line.text))).any(|(then, now)| then != now)
+}
+
 /// Whether no alignment keeps more lines than really stayed. Otherwise the bytes tell a story that is not the true one.
 fn is_plainest_story(old: &[Line], new: &[Line]) -> bool {
+    if feigns_a_move(old, new) {
+        return false;
+    }
     let mut row = vec![0; new.len() + 1];
     for a in old {
         let above = row.clone();
