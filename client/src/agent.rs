@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use readledger_proto::guard;
 use readledger_proto::request::{self as wire, Call, Caller};
 
 use crate::exchange::fresh_key;
@@ -9,7 +10,7 @@ use crate::places::absolute;
 use crate::work::{Work, WorkReport};
 use crate::{
     Claim, Claims, Client, Edit, Error, Forget, Hits, Patch, Read, Reading, Receipt, Reply, Result, Search, Shown,
-    State, Transcript, Undo, Write,
+    State, Transcript, Undo, Vet, Write,
 };
 
 /// One model context in one workspace. It is only a name and some settings, so make as many as is convenient.
@@ -196,8 +197,20 @@ calls! {
     /// How the agent's copy of a file stands. Call it before the harness's own tool writes, and `wrote` after.
     fn check(path: impl AsRef<Path>) -> State = call(wire::Check { path: path.into() });
 
+    /// Asks whether a change by the harness's own editor would replace something that the agent has not seen. A
+    /// refusal is for the model, and lets a retry pass. Otherwise the reply is empty, and the change gets the agent's
+    /// name when it reaches the disk. Call `wrote` once the editor has run.
+    fn vet(vet: Vet) -> Reply<()> = call(vet.0);
+
+    /// Reports that the model has finished its turn. The reply has notices only if some of the agent's work is gone and
+    /// it has not been told: give them to the model, and let it go on.
+    fn end_turn() -> Reply<()> = call(guard::EndTurn);
+
+    /// Reports that the agent and its sub-agents are no longer at work, until they next make a call. Their work stays.
+    fn leave() -> () = call(guard::Leave);
+
     /// Reports that the harness's own tool put these texts into a file, and says whether the change now has the
-    /// agent's name. One that adds anything else stays an outside change.
+    /// agent's name. One that adds or removes anything else stays an outside change. An empty text stands for a removal.
     fn wrote(path: impl AsRef<Path>, texts: impl IntoIterator<Item = impl Into<String>>) -> bool =
         call(wire::Wrote { path: path.into(), texts: texts.into_iter().map(Into::into).collect() });
 

@@ -49,6 +49,7 @@ mod request;
 mod subscription;
 #[cfg(feature = "tools")]
 pub mod tools;
+mod vet;
 pub mod work;
 
 pub use agent::Agent;
@@ -68,3 +69,4 @@ pub use readledger_proto::{FilePath, Release, notice, oversight};
 pub use reply::{Refusal, Reply};
 pub use request::*;
 pub use subscription::Subscription;
+pub use vet::{Replace, Vet};

@@ -4,6 +4,7 @@ use bincode::{Decode, Encode};
 
 use crate::FilePath;
 use crate::frame::Request;
+use crate::guard::{EndTurn, Leave, Vet};
 use crate::oversight::{LogEntry, Status};
 use crate::refusal::Refusal;
 use crate::reply::{Claims, Hits, Reading, Receipt, Reply, State};
@@ -33,6 +34,8 @@ kinds! {
     22: Call<Undo> => Reply<Receipt>,
     23: Call<Claim> => Reply<Claims>,
     24: Call<Work> => Reply<WorkReport>,
+    25: Call<Vet> => Reply<()>,
+    26: Call<EndTurn> => Reply<()>,
     32: Call<Forget> => Result<(), Refusal>,
     33: Call<Observe> => Result<bool, Refusal>,
     34: Call<Check> => Result<State, Refusal>,
@@ -44,6 +47,7 @@ kinds! {
     40: Blame => Result<Blamed, Refusal>,
     41: Revert => Result<Reworked, Refusal>,
     42: Reapply => Result<Reworked, Refusal>,
+    48: Call<Leave> => Result<(), Refusal>,
 }
 
 requests! {

@@ -24,7 +24,7 @@ mod visit;
 
 pub use address::{Generation, LineId, Witness};
 pub use align::Hunk;
-pub use edit::{Address, Direction, Item, Overwrite, Plan, Receipt, Rules};
+pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules};
 pub use history::{Author, Change, History, Place, SavedHistory, Time};
 pub use ledger::{Call, Checkpoint, Ledger, Moment, Reader, SavedLedger, State};
 pub use notice::{Changed, NoLines, Notice};

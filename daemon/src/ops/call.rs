@@ -48,6 +48,8 @@ pub struct AgentCall<'a> {
     pub(super) is_sweep: bool,
     /// A dry run is for a person, so nothing in it counts as shown.
     pub is_dry_run: bool,
+    /// The reply will not reach the model, so notices stay pending.
+    pub withholds_notices: bool,
     /// A call that shows nothing does not count as one.
     moment: OnceCell<Moment>,
 }
@@ -66,6 +68,7 @@ impl<'a> AgentCall<'a> {
         let too_many = || refuse(Code::OVER_LIMIT, format!("the daemon already serves {MAX_AGENTS} agents."));
         let (agent, workspace) = (daemon.admit(&caller.agent).ok_or_else(too_many)?, &guard.workspace);
         agent.session.lock().active = daemon.clock.now();
+        agent.presence.lock().has_left = false;
         if !agent.session.lock().works_in(&workspace.root) {
             // A switch that came before the agent did is no news to it.
             daemon.check_branch(workspace);
@@ -86,6 +89,7 @@ impl<'a> AgentCall<'a> {
             switched_from: None,
             is_sweep: false,
             is_dry_run: false,
+            withholds_notices: false,
             moment: OnceCell::new(),
         })
     }

@@ -98,6 +98,9 @@ fn observe_at(call: &AgentCall, request: &Observe, moment: Moment) -> Refusable<
 pub fn wrote(call: &mut AgentCall, request: Wrote) -> Refusable<bool> {
     let target = call.guard.readable(&request.path)?;
     let mut file = call.open(&target);
+    if file.expected.settle(&call.agent.name, call.caller.call.as_deref()) {
+        return Ok(true);
+    }
     let reader = call.reader(Some(call.moment()));
     Ok(call.daemon.advance(&mut file, Cause::Report { agent: &call.agent }, |file| {
         let (history, ledger) = call.ledger(file);

@@ -3,6 +3,7 @@
 mod call;
 mod claim;
 mod context;
+mod guard;
 mod keys;
 mod log;
 mod notices;
@@ -124,6 +125,9 @@ impl Ops {
             .or_else(|| self.writing(frame, write::write))
             .or_else(|| self.writing(frame, write::patch))
             .or_else(|| self.writing(frame, write::undo))
+            .or_else(|| self.tool(frame, guard::vet))
+            .or_else(|| self.tool(frame, guard::end_turn))
+            .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))
             .or_else(|| self.report(frame, context::observe))
             .or_else(|| self.report(frame, context::wrote))
             .or_else(|| self.report(frame, context::fork))
@@ -168,7 +172,8 @@ impl Ops {
         call.link = Some(frame.link);
         call.follow_moves();
         let outcome = run(&mut call).map_err(refused);
-        let notices = call.notices().into_iter().flat_map(|notice| notice.for_protocol(frame.link.protocol)).collect();
+        let notices = if call.withholds_notices { Vec::new() } else { call.notices() };
+        let notices = notices.into_iter().flat_map(|notice| notice.for_protocol(frame.link.protocol)).collect();
         match frame.answer(&Reply { notices, outcome }) {
             Response::Frame { bytes, .. } => {
                 let daemon = self.daemon.clone();

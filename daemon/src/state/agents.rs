@@ -24,12 +24,22 @@ pub struct Agent {
     pub written: Mutex<BTreeSet<PathKey>>,
     /// When all its files were last checked against the disk.
     pub swept: Mutex<Time>,
+    pub presence: Mutex<Presence>,
+}
+
+/// What an agent's harness has reported of its comings and goings. It is not stored.
+#[derive(Debug, Default)]
+pub struct Presence {
+    /// How many turns it has ended.
+    pub turn: u32,
+    /// Its conversation is closed, and it has made no call since.
+    pub has_left: bool,
 }
 
 impl Agent {
     pub fn new(name: Arc<str>, session: Session) -> Self {
         let ((files, pending, written), swept) = (Default::default(), Mutex::new(session.active));
-        Self { name, session: Mutex::new(session), files, pending, written, swept }
+        Self { name, session: Mutex::new(session), files, pending, written, swept, presence: Mutex::default() }
     }
 
     /// Take it under the file's lock, so that its generation is never older than the file's last eviction.

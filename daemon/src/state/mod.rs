@@ -5,6 +5,7 @@
 
 mod agents;
 mod claims;
+mod expected;
 mod file;
 mod files;
 mod moves;
@@ -18,6 +19,7 @@ mod workspaces;
 
 pub use agents::{Agent, Agents, MAX_AGENTS};
 pub use claims::{Claim, Claims};
+pub use expected::Expected;
 pub use file::{File, LockedFile};
 pub use files::Files;
 pub use moves::{Listing, Moves, renamed};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
+use super::expected::Expectations;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
 
@@ -32,6 +33,7 @@ pub struct Tracked {
     pub mode: Option<u32>,
     /// Oldest first.
     pub moves: Vec<Move>,
+    pub expected: Expectations,
     pub used: Time,
     pub(super) unsaved: Unsaved,
     pub(super) weight: Weight,
@@ -117,6 +119,7 @@ impl Tracked {
             stamp: None,
             mode: None,
             moves: Vec::new(),
+            expected: Expectations::default(),
             unsaved: Unsaved::Nothing,
             weight: Weight::default(),
         }

@@ -16,7 +16,7 @@ pub enum Cause<'a> {
     Disk,
     /// The daemon has just committed an agent's write, which may be the old end of a move.
     Write { agent: &'a Arc<Agent>, moved_to: Option<&'a Path> },
-    /// A harness says that its own tool made the last step, which was taken for an outside one.
+    /// A harness's own tool made the step, which is on disk already and may have been taken for an outside one.
     Report { agent: &'a Arc<Agent> },
 }
 

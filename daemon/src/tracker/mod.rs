@@ -3,6 +3,7 @@
 //! A file's history moves on through one function, [`Daemon::advance`].
 
 mod advance;
+mod credit;
 mod daemon;
 mod dropping;
 mod feed;

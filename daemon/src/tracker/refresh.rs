@@ -171,6 +171,7 @@ impl Daemon {
             }
             Arc::new(Text::placeholder(if why == Unreadable::Missing { Version::ABSENT } else { Version::OPAQUE }))
         });
+        self.credit_expected(file, &text);
         self.advance(file, Cause::Disk, |file| match file.phase {
             Phase::Unloaded => file.history = History::new(self.config.language(file.path()), text),
             _ => file.history.observe(text, self.clock.now()),

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use readledger_proto::FilePath;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Request};
+use readledger_proto::guard::*;
 use readledger_proto::notice::*;
 use readledger_proto::oversight::*;
 use readledger_proto::refusal::{Code, Refusal};
@@ -52,9 +53,19 @@ pub fn all() -> Vec<Sample> {
     tools(&mut samples);
     harness(&mut samples);
     work(&mut samples);
+    guard(&mut samples);
     samples.frame("failure".into(), frame::FAILURE, Failure { code: Failure::UNSUPPORTED.into(), message: "m".into() });
     samples.frame("goodbye".into(), frame::GOODBYE, ());
     samples.0
+}
+
+fn guard(samples: &mut Samples) {
+    let edit = Proposal::Edit(path(), vec![Replace { old: "a".into(), new: "b".into(), all: true }]);
+    let proposals = [edit, Proposal::Write(path(), "c".into()), Proposal::Patch("p".into())];
+    let vet = |proposal| call(Vet { proposal, folder: Some("d".into()), loose: true, enforce: false });
+    samples.kind("vet", proposals.map(vet), [reply(())]);
+    samples.kind("end_turn", [call(EndTurn)], [reply(())]);
+    samples.kind("leave", [call(Leave)], [Ok(())]);
 }
 
 fn oversight(samples: &mut Samples) {

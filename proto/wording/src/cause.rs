@@ -57,6 +57,8 @@ pub enum Cause {
     WitnessGone(String),
     MissInChangedFile,
     FileChanged,
+    FileDeleted,
+    UnreadWork(Vec<String>),
     FileChangedSinceAnonymousRead,
     MissInUnreadFile,
     NotShown(Range<usize>),
@@ -99,6 +101,8 @@ impl Cause {
             QuoteChanged | LineChanged(_) | NumberChanged { .. } | RangeChanged | WitnessGone(_) => Class::StaleRead,
             RangeMoved | Restyled | MissInChangedFile | FileChanged | FileChangedSinceAnonymousRead => Class::StaleRead,
             MissInUnreadFile | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => Class::FileNotRead,
+            FileDeleted => Class::StaleRead,
+            UnreadWork(_) => Class::FileNotRead,
             Miss { .. } | ScopeNotFound(_) | HunkElsewhere => Class::StringNotFound,
             Ambiguous { .. } => Class::AmbiguousMatch,
             Renumbered { .. } => Class::AmbiguousLine,
@@ -165,6 +169,11 @@ impl fmt::Display for Cause {
             MissInChangedFile => f.write_str("the text is not there, and the file has changed since you read it."),
             FileChanged => {
                 f.write_str("the file has changed since you read it. Write it again with the changes below in mind.")
+            }
+            FileDeleted => f.write_str("the file has gone since you read it. To bring it back, write it again."),
+            UnreadWork(names) => {
+                let names = crate::escape::OneLine(&names.join(", ")).to_string();
+                write!(f, "this would replace work by {names} that you have not read. {RETRY}")
             }
             FileChangedSinceAnonymousRead => {
                 f.write_str("the file has changed since its last read, and this connection has no agent name. Read it again, or use force.")

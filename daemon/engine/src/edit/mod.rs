@@ -9,19 +9,23 @@ mod indent;
 mod loose;
 mod pasted;
 mod plan;
+mod proposal;
 mod recall;
 mod receipt;
 mod restyled;
 mod undo;
+mod vet;
 mod whole;
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
 pub use plan::Plan;
+pub use proposal::Proposal;
 pub use receipt::Receipt;
 use restyled::RestyledEdit;
 pub use undo::Direction;
+pub use vet::{Matching, OthersWork};
 pub use whole::Overwrite;
 
 use crate::history::Follower;

@@ -1,6 +1,7 @@
 //! What one agent has been shown of one file.
 
 mod advance;
+mod awareness;
 mod belief;
 mod dry_run;
 mod ids;
@@ -9,6 +10,7 @@ mod view;
 
 use std::sync::Arc;
 
+pub(crate) use awareness::Awareness;
 pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
 pub use saved::SavedLedger;

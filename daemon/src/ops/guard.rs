@@ -1,0 +1,151 @@
+//! What a harness asks when its model uses the harness's own editors.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use readledger_engine::patch::{self, Action};
+use readledger_engine::{Address, Item, Matching, Notice, Proposal, Visit};
+use readledger_proto::guard::{self as wanted, EndTurn, Leave, Vet};
+use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::request::Call;
+
+use super::Refusable;
+use super::call::AgentCall;
+use super::paths::Target;
+use super::wire::{self, refuse};
+use crate::state::Expected;
+use crate::tracker::{Daemon, Look};
+
+/// The room for a refusal's lines. With the notices it stays under the 10,000 characters at which hooks are cut.
+const REFUSAL_BYTES: usize = 4500;
+
+/// What a change does to one file.
+struct Part {
+    target: Target,
+    /// What is held against the agent's view.
+    vetted: Proposal,
+    /// What the file will then undergo.
+    expected: Proposal,
+}
+
+pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
+    call.withholds_notices = true;
+    let folder = request.folder.as_ref().map_or(Path::new(""), |folder| folder.as_path());
+    let parts = parts(call, request.proposal, folder)?;
+    if request.enforce {
+        check(call, &parts, if request.loose { Matching::Loose } else { Matching::Exact })?;
+    }
+    for Part { target, expected, .. } in parts {
+        let mut file = call.open(&target);
+        let (history, ledger) = call.ledger(&mut file);
+        ledger.mark_checked(history);
+        file.expected.add(Expected {
+            agent: call.agent.name.clone(),
+            label: call.caller.call.clone(),
+            moment: call.moment(),
+            turn: { call.agent.presence.lock().turn },
+            since: call.daemon.clock.now(),
+            proposal: Some(Arc::new(expected)),
+        });
+    }
+    Ok(())
+}
+
+/// One refusal covers every file, so that one retry is enough.
+fn check(call: &mut AgentCall, parts: &[Part], matching: Matching) -> Refusable<()> {
+    call.make_room_for_notices();
+    call.room.bytes = call.room.bytes.min(REFUSAL_BYTES);
+    let mut all: Option<Box<Refusal>> = None;
+    for Part { target, vetted, .. } in parts {
+        let mut file = call.open(target);
+        let Err(refusal) = call.visit(&mut file, |visit, room| visit.vet(vetted, matching, &[], room)) else {
+            continue;
+        };
+        call.withholds_notices = false;
+        call.close(target, file);
+        let refusal = wire::refusal(&target.shown, &refusal, None);
+        match &mut all {
+            Some(all) => {
+                all.message = format!("{} {}", all.message, refusal.message);
+                all.excerpts.extend(refusal.excerpts);
+            }
+            None => all = Some(refusal),
+        }
+    }
+    all.map_or(Ok(()), Err)
+}
+
+fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusable<Vec<Part>> {
+    let target = |path: &Path| call.guard.readable(&folder.join(path).into());
+    let part = |target, proposal: Proposal| Part { target, vetted: proposal.clone(), expected: proposal };
+    let text = match proposal {
+        wanted::Proposal::Write(path, content) => {
+            return Ok(vec![part(target(path.as_path())?, Proposal::Write(content))]);
+        }
+        wanted::Proposal::Edit(path, edits) => {
+            let item =
+                |(index, wanted::Replace { old, new, all })| Item { index, address: Address::Text { old, all }, new };
+            let items = edits.into_iter().enumerate().map(item).collect();
+            return Ok(vec![part(target(path.as_path())?, Proposal::Edits(items))]);
+        }
+        wanted::Proposal::Patch(text) => text,
+    };
+    let mut parts = Vec::new();
+    for section in patch::parse(&text).map_err(|malformed| refuse(Code::INVALID_PATCH, malformed.to_string()))? {
+        let Ok(file) = target(Path::new(&section.path)) else { continue };
+        match section.action {
+            Action::Add(content) => parts.push(part(file, Proposal::Write(content))),
+            Action::Delete => parts.push(part(file, Proposal::Delete)),
+            Action::Update { move_to, hunks } => {
+                let (edit, to) = (Proposal::Patch(hunks), move_to.map(|to| target(&PathBuf::from(to))));
+                if to.as_ref().is_none_or(|to| to.as_ref().is_ok_and(|to| to.path == file.path)) {
+                    parts.push(part(file, edit));
+                    continue;
+                }
+                let moved = edit.result(call.open(&file).history.head());
+                parts.push(Part { target: file, vetted: edit, expected: Proposal::Delete });
+                if let (Some(Ok(to)), Some(content)) = (to, moved) {
+                    parts.push(part(to, Proposal::Write(content)));
+                }
+            }
+        }
+    }
+    Ok(parts)
+}
+
+pub fn end_turn(call: &mut AgentCall, _: EndTurn) -> Refusable<()> {
+    call.agent.presence.lock().turn += 1;
+    call.withholds_notices = !has_untold_loss(call);
+    Ok(())
+}
+
+fn has_untold_loss(call: &AgentCall) -> bool {
+    let (daemon, reader) = (call.daemon, call.reader(None));
+    let pending: Vec<_> = call.agent.pending.lock().iter().cloned().collect();
+    pending.iter().filter(|path| call.guard.admit(path).is_some()).filter_map(|path| daemon.files.lock(path)).any(
+        |mut file| {
+            let _ = daemon.refresh(&mut file, Look::ForNews);
+            let Some(mut copy) = file.ledgers.get(&call.agent.name).map(|ledger| (**ledger).clone()) else {
+                return false;
+            };
+            let had_work = copy.guards_work();
+            match Visit::rehearse(&mut file.history, &mut copy, &reader).notice(&mut { call.room }) {
+                Some(Notice::Changed(changed)) => changed.overwritten,
+                Some(Notice::Gone(_)) => had_work && file.moved_to().is_none(),
+                None => false,
+            }
+        },
+    )
+}
+
+/// It never admits an agent: one that is unknown is not at work.
+pub fn leave(daemon: &Daemon, Call { caller, .. }: Call<Leave>) -> Refusable<()> {
+    for agent in daemon.agents.all() {
+        if agent.name.strip_prefix(&caller.agent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
+            let mut presence = agent.presence.lock();
+            presence.turn += 1;
+            presence.has_left = true;
+        }
+    }
+    Ok(())
+}
