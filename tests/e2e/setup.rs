@@ -103,15 +103,18 @@ fn claude_code_gets_a_server_and_hooks_and_no_permission() {
     rig.cli(&["setup", "claude-code"]).exits(0).says(".mcp.json").says("settings.json");
     assert_eq!(
         parsed(&rig, ".mcp.json"),
-        json!({"mcpServers": {"readledger": {"command": binary(), "args": ["mcp"]}}})
+        json!({"mcpServers": {"readledger": {"command": binary(), "args": ["mcp", "--brief"], "alwaysLoad": true}}})
     );
 
     let settings = parsed(&rig, ".claude/settings.json");
     assert_eq!(Vec::from_iter(settings.as_object().unwrap().keys()), ["hooks"]);
-    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"] {
+    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "Stop", "SessionEnd"] {
         let handler = &settings["hooks"][event][0]["hooks"][0];
         assert_eq!(handler["type"], "command");
-        assert_eq!(shlex::split(handler["command"].as_str().unwrap()).unwrap(), [&binary(), "hook", "claude-code"]);
+        assert_eq!(
+            shlex::split(handler["command"].as_str().unwrap()).unwrap(),
+            [&binary(), "hook", "claude-code", "--guard"]
+        );
     }
 }
 
@@ -132,9 +135,57 @@ fn a_moved_binary_is_updated_and_the_users_flags_stay() {
     rig.cli(&["setup", "gemini"]).exits(0);
 
     let new = parsed(&rig, ".gemini/settings.json");
-    assert_eq!(new["mcpServers"]["readledger"], json!({"command": binary(), "args": ["mcp", "--read-only"]}));
-    let command = format!("{} hook gemini --agent me", shlex::try_quote(&binary()).unwrap());
-    assert_eq!(new["hooks"]["AfterTool"], json!([{"hooks": [{"type": "command", "command": command}]}]));
+    assert_eq!(
+        new["mcpServers"]["readledger"],
+        json!({"command": binary(), "args": ["mcp", "--read-only", "--brief"]})
+    );
+    let command = format!("{} hook gemini --guard --agent me", shlex::try_quote(&binary()).unwrap());
+    for event in ["AfterTool", "AfterAgent"] {
+        assert_eq!(new["hooks"][event], json!([{"hooks": [{"type": "command", "command": command}]}]));
+    }
+}
+
+#[test]
+fn a_set_up_from_before_guards_is_noticed_and_upgraded() {
+    let (rig, fresh) = (Rig::new(), Rig::new());
+    let hooks = json!([{"type": "command", "command": format!("{} hook claude-code", binary())}]);
+    let mut events = json!({});
+    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PreCompact"] {
+        events[event] = json!([{"hooks": hooks}]);
+    }
+    events["PreToolUse"][0]["matcher"] = "^(Edit|MultiEdit|Write|mcp__readledger__.*)$".into();
+    rig.save(".claude/settings.json", json!({"hooks": events}).to_string());
+    rig.save(".mcp.json", json!({"mcpServers": {"readledger": {"command": binary(), "args": ["mcp"]}}}).to_string());
+    rig.cli(&["doctor"]).says("older release").says("run `readledger setup claude-code`");
+
+    for rig in [&rig, &fresh] {
+        rig.cli(&["setup", "claude-code"]).exits(0);
+    }
+    for path in [".claude/settings.json", ".mcp.json"] {
+        assert_eq!(parsed(&rig, path), parsed(&fresh, path));
+    }
+    rig.cli(&["doctor"]).says("set up for this project, with guards");
+}
+
+#[test]
+fn guards_can_be_turned_off_and_on() {
+    for (harness, path, guard) in [
+        ("claude-code", ".claude/settings.json", "--guard"),
+        ("codex", "../.codex/hooks.json", "--guard"),
+        ("gemini", ".gemini/settings.json", "--guard"),
+        ("opencode", ".opencode/plugins/readledger.js", "GUARD = true"),
+    ] {
+        let rig = Rig::new();
+        rig.cli(&["setup", harness]).exits(0);
+        let guarded = rig.text(path);
+        rig.cli(&["setup", harness, "--no-guard"]).exits(0);
+        assert!(guarded.contains(guard) && !rig.text(path).contains(guard), "{harness}");
+        if harness != "codex" {
+            rig.cli(&["doctor"]).says("without guards");
+        }
+        rig.cli(&["setup", harness]).exits(0);
+        assert_eq!(rig.text(path), guarded);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod harness;
+mod hook;
 mod input;
 mod mcp;
 mod output;

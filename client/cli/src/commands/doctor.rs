@@ -15,8 +15,8 @@ use serde_json::json;
 use super::Global;
 use super::service::{self, SERVICE, SOCKET};
 use crate::exit::Exit;
-use crate::harness::Harness;
 use crate::harness::settings::{self, Goal, Scope};
+use crate::harness::{Harness, codex};
 use crate::output::{self, DIM, GREEN, RED, YELLOW, paint, plain};
 
 const RAISE_WATCHES: &str = "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl, then \
@@ -210,23 +210,29 @@ fn units(places: &Places) -> Result<Finding> {
 }
 
 fn set_up(harness: Harness, root: &Path) -> Result<Finding> {
-    let mut found = None;
+    let (adapter, mut found) = (harness.adapter(), None);
     for (scope, place, flag) in [(Scope::User, "all projects", " --user"), (Scope::Project(root), "this project", "")] {
-        let has_own_files = harness != Harness::Codex || matches!(scope, Scope::User);
-        if !has_own_files || settings::plan(harness, scope, Goal::Absent)?.is_empty() {
+        let (files, has_own_files) =
+            (adapter.settings(scope)?, adapter.has_project_settings() || matches!(scope, Scope::User));
+        if !has_own_files || settings::plan(&files, Goal::Absent)?.is_empty() {
             continue;
         }
-        let plans = settings::spellings(harness, scope)?;
-        let plans = plans.iter().map(|program| settings::plan(harness, scope, Goal::Run(program)));
-        let nearest = plans.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len).unwrap_or_default();
+        let mut plans = Vec::new();
+        for program in &settings::spellings(scope)? {
+            for guard in [true, false] {
+                plans.push((guard, settings::plan(&files, Goal::Run { program, guard })?));
+            }
+        }
+        let (guard, nearest) = plans.into_iter().min_by_key(|(_, plan)| plan.len()).unwrap_or_default();
         if let Some(file) = nearest.first() {
-            let detail = format!("{} is incomplete, or names another readledger binary", file.path.display());
+            let path = file.path.display();
+            let detail = format!("{path} is incomplete, is from an older release, or names another readledger binary");
             return Ok(Level::Warn.with(detail, format!("run `readledger setup {harness}{flag}`")));
         }
-        found = found.or(Some(place));
+        found = found.or(Some(format!("{place}, {} guards", if guard { "with" } else { "without" })));
     }
     Ok(match found {
-        Some(_) if harness == Harness::Codex && !settings::codex_trusts_hooks()? => {
+        Some(_) if harness == Harness::Codex && !codex::trusts_hooks()? => {
             Level::Warn.with("Codex skips the hooks, as it does not trust them yet", "trust them under /hooks in Codex")
         }
         Some(place) => ok(format!("set up for {place}")),

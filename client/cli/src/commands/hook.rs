@@ -1,20 +1,20 @@
-//! Feeds a harness's events to the ledger, and hands it the pending notices.
+//! Takes one event from a harness, and never keeps it waiting or fails it.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, process, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use readledger_client::{Agent, Error, Forget, Shown, workspace_root};
-use serde_json::Value;
+use readledger_client::Forget;
 
 use super::Global;
 use crate::exit::Exit;
-use crate::harness::identity::{Badge, agent_name};
-use crate::harness::payload::{Event, Payload};
-use crate::harness::{Harness, builtin};
+use crate::harness::Harness;
+use crate::harness::identity::agent_name;
+use crate::harness::notes::Notes;
+use crate::harness::payload::Payload;
+use crate::hook::{Hook, Roots};
 use crate::output;
 
 /// The longest that a harness is kept waiting, whatever is stuck. It leaves time to start a daemon.
@@ -25,6 +25,9 @@ pub struct Args {
     /// claude-code, codex, gemini or opencode
     // Not checked by clap, since a harness takes its exit code 2 for a veto.
     harness: String,
+    /// Also stop stale edits and git commands that would take others' work, and hold a turn that ends on a loss
+    #[arg(long)]
+    guard: bool,
 }
 
 /// Always succeeds: no failure of ours may stop a harness.
@@ -47,98 +50,25 @@ fn complain(error: &anyhow::Error) {
 
 fn handle(args: &Args, global: &Global) -> Result<()> {
     let harness = Harness::from_str(&args.harness, false).map_err(|_| anyhow!("unknown harness {}", args.harness))?;
+    let harness = harness.adapter();
     let Ok(payload) = serde_json::from_str::<Payload>(&io::read_to_string(io::stdin())?) else { return Ok(()) };
-    let Some(event) = payload.event(harness) else { return Ok(()) };
+    let Some(event) = harness.event(&payload) else { return Ok(()) };
 
     let cwd = payload.cwd.clone().map_or_else(env::current_dir, Ok)?;
-    let name =
-        agent_name(global.agent_name().unwrap_or(harness.program()), &payload.session_id, payload.agent_id.as_deref());
-    let agent = global.client()?.agent(root(harness, global, &cwd)?, name);
-    let agent = agent.with_dedup(harness.reports_losses()).with_deny(&global.deny);
-    let agent = payload.tool_use_id.as_ref().map_or_else(|| agent.clone(), |call| agent.with_call(call));
+    let roots = match global.root {
+        Some(_) => Roots { project: global.workspace()?.root().to_owned(), worktree: None },
+        None => Roots::find(harness.project().as_ref().unwrap_or(&cwd), &cwd)?,
+    };
+    let label = global.agent_name().unwrap_or(harness.program());
+    let name = agent_name(label, &payload.session_id, payload.agent_id.as_deref());
+    let client = global.client()?;
+    let (notes, deny) = (Notes::new(client.places()), global.deny.clone());
 
-    let hook = Hook { harness, payload, cwd, agent };
+    let hook = Hook { harness, payload, cwd, roots, client, notes, name, deny, is_guard: args.guard };
     if let Some(answer) = hook.answer(event)?
         && output::json(&answer).is_err()
     {
-        hook.agent.forget(Forget::all())?;
+        hook.lose_context(Forget::all())?;
     }
     Ok(())
-}
-
-/// The root that the MCP server found when the harness started it.
-fn root(harness: Harness, global: &Global, cwd: &Path) -> Result<PathBuf> {
-    if global.root.is_some() {
-        return Ok(global.workspace()?.root().to_owned());
-    }
-    // Claude Code's `cwd` follows its shell about.
-    let project =
-        env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| harness == Harness::ClaudeCode && !folder.is_empty());
-    let start = project.as_deref().map_or(cwd, Path::new);
-    workspace_root(start).with_context(|| format!("cannot use {}", start.display()))
-}
-
-struct Hook {
-    harness: Harness,
-    payload: Payload,
-    cwd: PathBuf,
-    agent: Agent,
-}
-
-impl Hook {
-    fn answer(&self, event: Event) -> Result<Option<Value>> {
-        let Self { harness, payload, agent, .. } = self;
-        match event {
-            Event::ConversationReset => agent.forget(Forget::conversation())?,
-            Event::ContextLost => agent.forget(Forget::all())?,
-            Event::Prompt => return self.notices(),
-            Event::BeforeOurTool => {
-                let badge = Badge {
-                    agent: agent.name().to_owned(),
-                    call: payload.tool_use_id.clone(),
-                    reports_losses: harness.reports_losses(),
-                };
-                return Ok(payload.attach(*harness, &badge));
-            }
-            Event::BeforeTool => {
-                for file in builtin::written(payload, &self.cwd) {
-                    unless_refused(agent.check(file.path))?;
-                }
-            }
-            Event::AfterTool => {
-                self.record()?;
-                return self.notices();
-            }
-        }
-        Ok(None)
-    }
-
-    fn record(&self) -> Result<()> {
-        let Self { harness, payload, cwd, agent } = self;
-        for file in builtin::written(payload, cwd) {
-            unless_refused(agent.wrote(file.path, file.texts))?;
-        }
-        let shown = builtin::shown(*harness, payload, cwd);
-        for lines in &shown {
-            unless_refused(agent.observe(Shown::new(&lines.path, &lines.text).start(lines.start)))?;
-        }
-        // The agent still hears when those files change, but is never told that it holds them.
-        if !shown.is_empty() && builtin::may_be_cut(*harness, payload) {
-            unless_refused(agent.forget(Forget::paths(shown.iter().map(|lines| &lines.path))))?;
-        }
-        Ok(())
-    }
-
-    fn notices(&self) -> Result<Option<Value>> {
-        let reply = self.agent.changes()?;
-        Ok((!reply.notices.is_empty()).then(|| self.payload.tell(self.harness, &reply.to_string())))
-    }
-}
-
-/// The harness's tools also touch files that are none of the ledger's business, such as those outside the workspace.
-fn unless_refused<T>(result: Result<T, Error>) -> Result<(), Error> {
-    match result {
-        Ok(_) | Err(Error::Refused(_)) => Ok(()),
-        Err(error) => Err(error),
-    }
 }

@@ -17,6 +17,9 @@ pub struct Args {
     /// Take readledger out of the settings
     #[arg(long)]
     remove: bool,
+    /// Have the hooks only watch, and never stop a call or hold a turn
+    #[arg(long, conflicts_with = "remove")]
+    no_guard: bool,
     /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -24,10 +27,12 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
-    let scope = if args.user { Scope::User } else { Scope::Project(workspace.root()) };
-    let spellings = settings::spellings(args.harness, scope)?;
-    let goal = if args.remove { Goal::Absent } else { Goal::Run(&spellings[0]) };
-    let revisions = settings::plan(args.harness, scope, goal)?;
+    let harness = args.harness.adapter();
+    let scope =
+        if args.user || !harness.has_project_settings() { Scope::User } else { Scope::Project(workspace.root()) };
+    let spellings = settings::spellings(scope)?;
+    let goal = if args.remove { Goal::Absent } else { Goal::Run { program: &spellings[0], guard: !args.no_guard } };
+    let revisions = settings::plan(&harness.settings(scope)?, goal)?;
     if !args.dry_run {
         revisions.iter().try_for_each(Revision::apply)?;
     }
@@ -60,7 +65,7 @@ fn describe(args: &Args, revisions: &[Revision]) -> Vec<String> {
         }
     }
     if !args.dry_run && !args.remove {
-        lines.push(next_step(args.harness).to_owned());
+        lines.push(args.harness.adapter().next_step().to_owned());
     }
     lines
 }
@@ -86,14 +91,4 @@ fn difference(revision: &Revision) -> Vec<String> {
         }));
     }
     lines
-}
-
-/// Approvals are the person's to give, so set-up only names them.
-fn next_step(harness: Harness) -> &'static str {
-    match harness {
-        Harness::ClaudeCode => "Restart Claude Code, and approve the readledger server if it asks.",
-        Harness::Codex => "Restart Codex, and trust the new hooks under /hooks: until then it skips them.",
-        Harness::Gemini => "Restart Gemini CLI. It starts servers and hooks only in a folder that you trust.",
-        Harness::Opencode => "Restart opencode.",
-    }
 }

@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The MCP server's name in every harness's settings, which also starts the names of its tools.
+pub const SERVER: &str = "readledger";
+const DIGEST_LEN: usize = 8;
+
 /// The name of one model context: `label-digest`, and `label-digest/digest` for a sub-agent.
 ///
 /// Sub-agents of any depth stand directly under their conversation, since that is all that hooks are told.
@@ -10,6 +14,11 @@ pub fn agent_name(label: &str, conversation: &str, context: Option<&str>) -> Str
         Some(context) => format!("{label}-{}/{}", digest(conversation), digest(context)),
         None => format!("{label}-{}", digest(conversation)),
     }
+}
+
+/// The name of the conversation that the agent of an [`agent_name`] is or belongs to.
+pub fn conversation_of(agent: &str) -> &str {
+    agent.rsplit_once('/').filter(|(_, last)| last.len() == DIGEST_LEN).map_or(agent, |(conversation, _)| conversation)
 }
 
 /// A name that no other process has had.
@@ -21,7 +30,7 @@ pub fn unique_name(label: &str) -> String {
 fn digest(id: &str) -> String {
     const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
     let hash = blake3::hash(id.as_bytes());
-    hash.as_bytes()[..8].iter().map(|byte| char::from(DIGITS[usize::from(byte % 32)])).collect()
+    hash.as_bytes()[..DIGEST_LEN].iter().map(|byte| char::from(DIGITS[usize::from(byte % 32)])).collect()
 }
 
 /// What a hook adds to the arguments of our tools, where the harness does not tell the MCP server who is calling.
@@ -33,6 +42,9 @@ pub struct Badge {
     pub call: Option<String>,
     /// Whether the hooks hear when this agent loses context.
     pub reports_losses: bool,
+    /// The harness is in a mode that forbids writes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 impl Badge {
@@ -55,5 +67,7 @@ mod tests {
         let parent = agent_name("claude", "s", None);
         assert_eq!(agent_name("claude", "s", Some("s")), parent);
         assert_eq!(agent_name("claude", "s", Some("kid")), format!("{parent}/{}", digest("kid")));
+        assert_eq!(conversation_of(&agent_name("claude", "s", Some("kid"))), parent);
+        assert_eq!(conversation_of(&agent_name("team/a", "s", None)), agent_name("team/a", "s", None));
     }
 }

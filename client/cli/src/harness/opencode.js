@@ -5,10 +5,11 @@
 import { execFile } from "node:child_process";
 
 const PROGRAM = "readledger";
+const GUARD = true;
 const TIMEOUT_MS = 5000;
-const WATCHED_BEFORE = /^(edit|write|apply_patch|readledger_.*)$/;
+const WATCHED_BEFORE = /^(edit|write|apply_patch|bash|readledger_.*)$/;
 
-/** @typedef {{ additionalContext?: string, updatedInput?: object }} Answer */
+/** @typedef {{ additionalContext?: string, updatedInput?: object, permissionDecisionReason?: string, reason?: string }} Answer */
 /** @typedef {{ info: { id: string }, parts: { id: string, type: string, state?: any }[] }} Message */
 
 /**
@@ -19,9 +20,11 @@ const WATCHED_BEFORE = /^(edit|write|apply_patch|readledger_.*)$/;
 function runHook(payload) {
   return new Promise((resolve) => {
     const options = { timeout: TIMEOUT_MS, maxBuffer: Infinity };
-    const child = execFile(PROGRAM, ["hook", "opencode"], options, (_error, stdout) => {
+    const words = ["hook", "opencode", ...(GUARD ? ["--guard"] : [])];
+    const child = execFile(PROGRAM, words, options, (_error, stdout) => {
       try {
-        resolve(JSON.parse(stdout).hookSpecificOutput ?? {});
+        const answer = JSON.parse(stdout);
+        resolve(answer.hookSpecificOutput ?? answer);
       } catch {
         resolve({});
       }
@@ -47,6 +50,13 @@ export const Readledger = async ({ client, directory }) => {
   const conversations = new Map();
   /** @type {Map<string, Set<string>>} */
   const contexts = new Map();
+  /**
+   * For each session, the agent and the model of its last prompt.
+   * @type {Map<string, { agent: string, model: object }>}
+   */
+  const prompts = new Map();
+  /** The sessions whose turn has been held since their last prompt. */
+  const held = new Set();
 
   /**
    * The top session of the tree of sub-agents that this one belongs to.
@@ -71,12 +81,18 @@ export const Readledger = async ({ client, directory }) => {
    */
   async function report(event, session, details) {
     const identity = { session_id: await conversationOf(session), agent_id: session };
-    return runHook({ hook_event_name: event, cwd: directory, ...identity, ...details });
+    const mode = [session, identity.session_id].some((id) => prompts.get(id)?.agent === "plan") ? "plan" : "default";
+    return runHook({ hook_event_name: event, cwd: directory, permission_mode: mode, ...identity, ...details });
   }
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      const { additionalContext: text } = await report("UserPromptSubmit", sessionID);
+      if (parts.some((part) => "metadata" in part && part.metadata?.readledger)) return;
+      const isFirst = !prompts.has(sessionID) && (await conversationOf(sessionID)) === sessionID;
+      prompts.set(sessionID, { agent: message.agent, model: message.model });
+      held.delete(sessionID);
+      const answers = [isFirst ? await report("SessionStart", sessionID) : {}, await report("UserPromptSubmit", sessionID)];
+      const text = answers.flatMap((answer) => answer.additionalContext ?? []).join("\n\n");
       if (text) {
         const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}_readledger`;
         parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
@@ -86,7 +102,8 @@ export const Readledger = async ({ client, directory }) => {
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       if (!WATCHED_BEFORE.test(tool)) return;
       const call = { tool_name: tool, tool_use_id: callID, tool_input: args };
-      const { updatedInput } = await report("PreToolUse", sessionID, call);
+      const { updatedInput, permissionDecisionReason: denial } = await report("PreToolUse", sessionID, call);
+      if (denial) throw new Error(denial);
       // opencode goes on with the object that it passed in, so a new one would be ignored.
       if (args) Object.assign(args, updatedInput);
     },
@@ -98,6 +115,22 @@ export const Readledger = async ({ client, directory }) => {
       // The notices go first, because a long result loses its end. An MCP tool's result is a list of parts.
       if ("content" in result && Array.isArray(result.content)) result.content.unshift({ type: "text", text });
       else result.output = `${text}\n\n${result.output}`;
+    },
+
+    // A turn goes on if a prompt has come by the time that its text is complete. `session.idle` would be too late.
+    "experimental.text.complete": async ({ sessionID }) => {
+      if (!GUARD) return;
+      const { reason: text } = await report("Stop", sessionID, { stop_hook_active: held.has(sessionID) });
+      if (!text) return;
+      held.add(sessionID);
+      const parts = [{ type: "text", text, synthetic: true, metadata: { readledger: true } }];
+      const body = { ...prompts.get(sessionID), noReply: true, parts };
+      // Notices come only once, so those that did not arrive must not count as shown.
+      await client.session.prompt({ path: { id: sessionID }, body }).catch(() => report("ContextLost", sessionID));
+    },
+
+    dispose: async () => {
+      await Promise.all([...prompts.keys()].map((session) => report("SessionEnd", session)));
     },
 
     // Compaction, pruning and undo all show here, as something that the last request held and this one lacks.
@@ -113,8 +146,9 @@ export const Readledger = async ({ client, directory }) => {
     event: async ({ event }) => {
       if (event.type === "session.compacted") await report("ContextLost", event.properties.sessionID);
       if (event.type === "session.deleted") {
-        conversations.delete(event.properties.info.id);
-        contexts.delete(event.properties.info.id);
+        const { id } = event.properties.info;
+        if (prompts.has(id)) await report("SessionEnd", id);
+        for (const table of [conversations, contexts, prompts, held]) table.delete(id);
       }
     },
   };

@@ -8,8 +8,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use crate::harness::identity::{Badge, agent_name, unique_name};
-use crate::harness::{Harness, is_script_call};
+use crate::harness::Harness;
+use crate::harness::codex::is_script_call;
+use crate::harness::identity::{Badge, agent_name, conversation_of, unique_name};
+use crate::harness::notes::{self, Notes};
+
+/// Where Claude Code puts the id that its hooks know a call by. It does not promise to.
+const CLAUDE_CALL: &str = "claudecode/toolUseId";
 
 /// What the command line sets for every caller.
 pub struct Policy {
@@ -26,6 +31,7 @@ pub struct Policy {
 pub struct Callers {
     client: AsyncClient,
     policy: Policy,
+    notes: Notes,
     /// Stands for every caller that nothing identifies.
     anonymous: String,
     /// Held while an agent's ledger is reset, so that none of its calls overtakes that.
@@ -41,29 +47,55 @@ struct Context {
 }
 
 /// What one call says of its caller.
+#[derive(Default)]
 struct Caller {
     name: String,
     call: Option<String>,
     window: Option<String>,
     forked_from: Option<String>,
     reports_losses: bool,
+    read_only: bool,
+    /// The worktree that it works in, in place of the server's root.
+    worktree: Option<PathBuf>,
+}
+
+impl From<Badge> for Caller {
+    /// The hook's name for the agent stands, since that is the name under which it reports compaction.
+    fn from(Badge { agent, call, reports_losses, read_only }: Badge) -> Self {
+        Self { name: agent, call, reports_losses, read_only, ..Self::default() }
+    }
 }
 
 impl Callers {
-    pub fn new(client: AsyncClient, policy: Policy) -> Self {
-        Self { client, policy, anonymous: unique_name("mcp"), known: Mutex::default() }
+    pub fn new(client: AsyncClient, policy: Policy, notes: Notes) -> Self {
+        Self { client, policy, notes, anonymous: unique_name("mcp"), known: Mutex::default() }
     }
 
     pub fn root(&self) -> &Path {
         &self.policy.root
     }
 
+    pub fn is_read_only(&self) -> bool {
+        self.policy.read_only
+    }
+
     /// The agent to run a call as. Its ledger is emptied first if its context is new to this process.
-    pub async fn admit(&self, meta: &Map<String, Value>, arguments: &Value) -> Result<Agent<AsyncClient>> {
-        let caller = self.codex_thread(meta).or_else(|| self.badge(arguments)).unwrap_or_else(|| self.nameless());
-        let agent = self.client.agent(&self.policy.root, &caller.name);
+    pub async fn admit(&self, meta: &Map<String, Value>, tool: &str, arguments: &Value) -> Result<Agent<AsyncClient>> {
+        // A harness that names its agents also reports what becomes of their contexts.
+        if let Some(name) = text(meta.get("readledger/agent")) {
+            let agent = self.client.agent(&self.policy.root, name);
+            return Ok(self.with_policy(&agent, true, text(meta.get("readledger/call"))));
+        }
+        let caller = self.codex_thread(meta).or_else(|| self.noted(meta, tool, arguments));
+        let caller = caller.or_else(|| badge(arguments)).unwrap_or_else(|| self.nameless());
+        let root = caller.worktree.as_ref().unwrap_or(&self.policy.root);
+        let agent = self.client.agent(root, &caller.name);
 
         let mut known = self.known.lock().await;
+        if self.notes.has_reset(&caller.name) {
+            self.client.agent(root, conversation_of(&caller.name)).forget(Forget::conversation()).await?;
+            self.notes.clear_reset(&caller.name);
+        }
         let context = known.get(&caller.name);
         if context.is_none_or(|context| context.window != caller.window) {
             // A fork makes the inherited ids resolve. It copies the parent as it is now, which may be more than was
@@ -77,13 +109,20 @@ impl Callers {
             agent.forget(Forget::all()).await?;
             known.remove(&caller.name);
         }
+        let is_scripted = self.notes.take_scripted(&caller.name) || caller.call.as_deref().is_some_and(is_script_call);
         let context = known.entry(caller.name).or_insert(Context { window: caller.window, scripted: false });
-        context.scripted |= caller.call.as_deref().is_some_and(is_script_call);
+        context.scripted |= is_scripted;
 
-        let dedup = self.policy.dedup.unwrap_or(caller.reports_losses && !context.scripted);
-        let call = caller.call.or_else(|| text(meta.get("claudecode/toolUseId")));
-        let agent = agent.with_dedup(dedup).with_read_only(self.policy.read_only).with_deny(&self.policy.deny);
-        Ok(if let Some(call) = call { agent.with_call(call) } else { agent })
+        let call = caller.call.or_else(|| text(meta.get(CLAUDE_CALL)));
+        let agent = self.with_policy(&agent, caller.reports_losses && !context.scripted, call);
+        Ok(if caller.read_only { agent.with_read_only(true) } else { agent })
+    }
+
+    fn with_policy(&self, agent: &Agent<AsyncClient>, dedup: bool, call: Option<String>) -> Agent<AsyncClient> {
+        let policy = &self.policy;
+        let agent =
+            agent.with_dedup(policy.dedup.unwrap_or(dedup)).with_read_only(policy.read_only).with_deny(&policy.deny);
+        if let Some(call) = call { agent.with_call(call) } else { agent }
     }
 
     /// Takes back what the ledger recorded for an answer that was not delivered.
@@ -99,7 +138,7 @@ impl Callers {
         let thread = text(meta.get("threadId"))?;
         let turn = |key| text(meta.get("x-codex-turn-metadata")?.get(key));
         let session = text(meta.get("sessionId")).or_else(|| turn("session_id")).unwrap_or_else(|| thread.clone());
-        let label = self.policy.label.as_deref().unwrap_or(Harness::Codex.program());
+        let label = self.policy.label.as_deref().unwrap_or(Harness::Codex.adapter().program());
         // A sub-agent forks within its conversation, and a person forks one conversation into another.
         let forked_from = turn("forked_from_thread_id")
             .map(|from| agent_name(label, if thread == session { &from } else { &session }, Some(&from)));
@@ -109,19 +148,28 @@ impl Callers {
             window: text(meta.get("windowId")),
             forked_from,
             reports_losses: true,
+            ..Caller::default()
         })
     }
 
-    /// The hook's name for the agent stands, since that is the name under which it reports compaction.
-    fn badge(&self, arguments: &Value) -> Option<Caller> {
-        let Badge { agent, call, reports_losses } = Badge::deserialize(arguments.get(Badge::ARGUMENT)?).ok()?;
-        Some(Caller { name: agent, call, window: None, forked_from: None, reports_losses })
+    /// The caller that a hook left a note of, where it could not add a badge.
+    fn noted(&self, meta: &Map<String, Value>, tool: &str, arguments: &Value) -> Option<Caller> {
+        let note = match text(meta.get(CLAUDE_CALL)) {
+            Some(id) => self.notes.take_call(&id)?,
+            None => self.notes.take_call_like(&self.policy.root, || notes::fingerprint(tool, arguments))?,
+        };
+        // A server that was given another root stays there.
+        Some(Caller { worktree: note.worktree.filter(|_| note.project == self.policy.root), ..note.badge.into() })
     }
 
     fn nameless(&self) -> Caller {
         let name = self.policy.label.as_ref().unwrap_or(&self.anonymous).clone();
-        Caller { name, call: None, window: None, forked_from: None, reports_losses: self.policy.label.is_some() }
+        Caller { name, reports_losses: self.policy.label.is_some(), ..Caller::default() }
     }
+}
+
+fn badge(arguments: &Value) -> Option<Caller> {
+    Badge::deserialize(arguments.get(Badge::ARGUMENT)?).ok().map(Caller::from)
 }
 
 fn text(value: Option<&Value>) -> Option<String> {

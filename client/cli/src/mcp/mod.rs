@@ -48,7 +48,8 @@ impl ServerHandler for Server {
         let instructions = format!(
             "These tools read and edit files under {}, and keep track of what you have seen. Other agents, people \
              and formatters may work there too: a reply starts with what changed under you, and an edit lands where \
-             you meant or is refused with the current text.",
+             you meant or is refused with the current text. Prefer them to your built-in tools for reading, searching \
+             and editing these files.",
             self.callers.root().display()
         );
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -61,7 +62,9 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::definitions().iter().map(describe).collect()))
+        // `claim` is not marked read-only, but it writes no file.
+        let is_usable = |tool: &&tools::Tool| !(self.callers.is_read_only() && tool.annotations.destructive_hint);
+        Ok(ListToolsResult::with_all_items(tools::definitions().iter().filter(is_usable).map(describe).collect()))
     }
 
     async fn call_tool(
@@ -69,8 +72,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if !tools::definitions().iter().any(|tool| tool.name == request.name) {
+            let names: Vec<&str> = tools::definitions().iter().map(|tool| tool.name).collect();
+            let message = format!("there is no tool {:?}. The tools are {}.", request.name, names.join(", "));
+            return Err(ErrorData::invalid_params(message, None));
+        }
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let output = match self.callers.admit(&context.meta, &arguments).await {
+        let output = match self.callers.admit(&context.meta, &request.name, &arguments).await {
             Ok(agent) => {
                 let output = agent.call_tool(&request.name, &arguments).await;
                 // A cancelled call runs to its end and stands, but its answer is never sent.

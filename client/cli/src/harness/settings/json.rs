@@ -6,19 +6,69 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use super::Goal;
-use crate::harness::{Harness, SERVER};
+use super::goal::{BRIEF, GUARD, Goal, binary};
+use crate::harness::identity::SERVER;
 
-/// Brings one section of the settings to the goal.
-pub type Section = fn(Harness, &CstObject, Goal) -> Result<()>;
+/// A part of the settings that `setup` looks after.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Server(Server),
+    Hooks(Hooks),
+}
 
-pub fn revise(harness: Harness, text: &str, goal: Goal, sections: &[Section]) -> Result<String> {
+/// How an MCP server is registered.
+#[derive(Clone, Copy)]
+pub enum Server {
+    /// `mcpServers.NAME.{command, args}`, with these further keys set to true.
+    CommandAndArgs { switches: &'static [&'static str] },
+    /// `mcp.NAME.{type, command}`, with the arguments in the command.
+    CommandLine,
+}
+
+/// Hooks, laid out as `hooks.EVENT[].hooks[].command`.
+#[derive(Clone, Copy)]
+pub struct Hooks {
+    /// The argument of `readledger hook`.
+    pub harness: &'static str,
+    pub events: &'static [Hook],
+}
+
+/// An event to hook.
+#[derive(Clone, Copy)]
+pub struct Hook {
+    event: &'static str,
+    matcher: Option<&'static str>,
+    outdated_matcher: Option<&'static str>,
+}
+
+impl Hook {
+    pub const fn on(event: &'static str) -> Self {
+        Self { event, matcher: None, outdated_matcher: None }
+    }
+
+    /// Only for the tools that match this pattern.
+    pub const fn matching(self, pattern: &'static str) -> Self {
+        Self { matcher: Some(pattern), ..self }
+    }
+
+    /// In place of this pattern, which an earlier release wrote. Any other is the user's, and stays.
+    pub const fn replacing(self, pattern: &'static str) -> Self {
+        Self { outdated_matcher: Some(pattern), ..self }
+    }
+}
+
+pub fn revise(text: &str, sections: &[Section], trailing_commas: bool, goal: Goal) -> Result<String> {
     let source = if text.trim().is_empty() { "{}\n" } else { text };
-    let root = CstRootNode::parse(source, &syntax(harness)).context("it is not valid JSON")?;
+    let root = CstRootNode::parse(source, &syntax(trailing_commas)).context("it is not valid JSON")?;
     let settings = root.object_value_or_create().context("it is not a JSON object")?;
     let before = settings.to_serde_value();
     for section in sections {
-        section(harness, &settings, goal)?;
+        match (*section, goal) {
+            (Section::Server(server), Goal::Run { program, .. }) => add_server(server, &settings, program)?,
+            (Section::Server(server), Goal::Absent) => remove_server(server, &settings),
+            (Section::Hooks(hooks), Goal::Run { program, guard }) => add_hooks(hooks, &settings, program, guard)?,
+            (Section::Hooks(hooks), Goal::Absent) => remove_hooks(hooks.harness, &settings),
+        }
     }
     let revised = root.to_string();
     Ok(if settings.to_serde_value() == before {
@@ -30,10 +80,10 @@ pub fn revise(harness: Harness, text: &str, goal: Goal, sections: &[Section]) ->
     })
 }
 
-fn syntax(harness: Harness) -> ParseOptions {
+fn syntax(allow_trailing_commas: bool) -> ParseOptions {
     ParseOptions {
         allow_comments: true,
-        allow_trailing_commas: harness == Harness::Opencode,
+        allow_trailing_commas,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
@@ -45,59 +95,86 @@ fn syntax(harness: Harness) -> ParseOptions {
     }
 }
 
-/// The MCP server. An entry that is already there keeps the flags and keys that the user added.
-pub fn server(harness: Harness, settings: &CstObject, goal: Goal) -> Result<()> {
-    let key = if harness == Harness::Opencode { "mcp" } else { "mcpServers" };
-    let Goal::Run(program) = goal else {
-        if let Some(entry) = settings.object_value(key).and_then(|servers| servers.get(SERVER)) {
-            entry.remove();
-            remove_if_empty(settings, key);
+impl Server {
+    fn key(self) -> &'static str {
+        match self {
+            Self::CommandAndArgs { .. } => "mcpServers",
+            Self::CommandLine => "mcp",
         }
-        return Ok(());
+    }
+}
+
+/// An entry that is already there keeps the flags and keys that the user added.
+fn add_server(server: Server, settings: &CstObject, program: &str) -> Result<()> {
+    let entry = object(&object(settings, server.key())?, SERVER)?;
+    let arguments = match server {
+        Server::CommandLine => {
+            set(&entry, "type", "local");
+            let command = array(&entry, "command")?;
+            match command.elements().first().and_then(CstNode::as_string_lit) {
+                Some(first) => drop(first.replace_with(program.into())),
+                None => drop((command.append(program.into()), command.append("mcp".into()))),
+            }
+            command
+        }
+        Server::CommandAndArgs { switches } => {
+            set(&entry, "command", program);
+            let arguments = array(&entry, "args")?;
+            if arguments.elements().is_empty() {
+                arguments.append("mcp".into());
+            }
+            for switch in switches.iter().filter(|switch| entry.get(switch).is_none()) {
+                entry.append(switch, true.into());
+            }
+            arguments
+        }
     };
-    let entry = object(&object(settings, key)?, SERVER)?;
-    if harness == Harness::Opencode {
-        set(&entry, "type", "local");
-        let command = array(&entry, "command")?;
-        match command.elements().first().and_then(CstNode::as_string_lit) {
-            Some(first) => drop(first.replace_with(program.into())),
-            None => drop((command.append(program.into()), command.append("mcp".into()))),
-        }
-    } else {
-        set(&entry, "command", program);
-        let arguments = array(&entry, "args")?;
-        if arguments.elements().is_empty() {
-            arguments.append("mcp".into());
-        }
+    if !arguments.elements().iter().any(|argument| text(argument).as_deref() == Some(BRIEF)) {
+        arguments.append(BRIEF.into());
     }
     Ok(())
 }
 
-/// The hooks, which every harness but opencode lays out alike: `hooks.EVENT[].hooks[].command`.
-pub fn hooks(harness: Harness, settings: &CstObject, goal: Goal) -> Result<()> {
-    let Goal::Run(program) = goal else {
-        remove_hooks(harness, settings);
-        return Ok(());
+fn remove_server(server: Server, settings: &CstObject) {
+    if let Some(entry) = settings.object_value(server.key()).and_then(|servers| servers.get(SERVER)) {
+        entry.remove();
+        remove_if_empty(settings, server.key());
+    }
+}
+
+fn add_hooks(hooks: Hooks, settings: &CstObject, program: &str, guard: bool) -> Result<()> {
+    let (program, events) = (shlex::try_quote(program)?, object(settings, "hooks")?);
+    let command = |arguments: &str| {
+        let words = arguments.split(' ').filter(|word| *word != GUARD).collect::<Vec<_>>().join(" ");
+        let verb = format!(" hook {}", hooks.harness);
+        format!("{program}{}", if guard { words.replacen(&verb, &format!("{verb} {GUARD}"), 1) } else { words })
     };
-    let program = shlex::try_quote(program)?;
-    let events = object(settings, "hooks")?;
-    for (event, matcher) in harness.hooks() {
-        let groups = array(&events, event)?;
-        let ours = our_handlers(harness, &groups);
-        for Handler { handler, arguments, .. } in &ours {
-            set(handler, "command", &format!("{program}{arguments}"));
+    // A new hook takes the flags that the user gave the others, or it might speak for another agent.
+    let all_groups = events.properties().into_iter().filter_map(|event| event.array_value());
+    let earlier = all_groups.flat_map(|groups| our_handlers(hooks.harness, &groups)).next();
+    let usual = earlier.map_or_else(|| format!(" hook {}", hooks.harness), |handler| handler.arguments);
+    for hook in hooks.events {
+        let groups = array(&events, hook.event)?;
+        let ours = our_handlers(hooks.harness, &groups);
+        for Handler { group, handler, arguments } in &ours {
+            set(handler, "command", &command(arguments));
+            if let Some((matcher, outdated)) = hook.matcher.zip(hook.outdated_matcher)
+                && text_at(group, "matcher").as_deref() == Some(outdated)
+            {
+                set(group, "matcher", matcher);
+            }
         }
         if ours.is_empty() {
-            let command = format!("{program} hook {harness}");
+            let command = command(&usual);
             let mut group = vec![("hooks".to_owned(), json!([{ "type": "command", "command": command }]))];
-            group.splice(..0, matcher.map(|matcher| ("matcher".to_owned(), matcher.into())));
+            group.splice(..0, hook.matcher.map(|matcher| ("matcher".to_owned(), matcher.into())));
             groups.append(CstInputValue::Object(group));
         }
     }
     Ok(())
 }
 
-fn remove_hooks(harness: Harness, settings: &CstObject) {
+fn remove_hooks(harness: &str, settings: &CstObject) {
     let Some(events) = settings.object_value("hooks") else { return };
     for event in events.properties() {
         let Some(groups) = event.array_value() else { continue };
@@ -126,14 +203,14 @@ struct Handler {
     arguments: String,
 }
 
-fn our_handlers(harness: Harness, groups: &CstArray) -> Vec<Handler> {
+fn our_handlers(harness: &str, groups: &CstArray) -> Vec<Handler> {
     let verb = format!(" hook {harness}");
     let recognise = |group: &CstObject, handler: CstObject| {
-        let command = handler.get("command")?.value()?.as_string_lit()?.decoded_value().ok()?;
+        let command = text_at(&handler, "command")?;
         let (program, arguments) = command.split_at(command.rfind(&verb)?);
         let [program] = <[String; 1]>::try_from(shlex::split(program)?).ok()?;
         let is_ours = Path::new(&program).file_name()?.to_str()?.starts_with("readledger")
-            || super::binary().is_ok_and(|binary| binary == program);
+            || binary().is_ok_and(|binary| binary == program);
         is_ours.then(|| Handler { group: group.clone(), handler, arguments: arguments.to_owned() })
     };
     let mut found = Vec::new();
@@ -142,6 +219,14 @@ fn our_handlers(harness: Harness, groups: &CstArray) -> Vec<Handler> {
         found.extend(handlers.iter().filter_map(|handler| recognise(&group, handler.as_object()?)));
     }
     found
+}
+
+fn text(node: &CstNode) -> Option<String> {
+    node.as_string_lit()?.decoded_value().ok()
+}
+
+fn text_at(object: &CstObject, key: &str) -> Option<String> {
+    text(&object.get(key)?.value()?)
 }
 
 fn object(parent: &CstObject, key: &str) -> Result<CstObject> {

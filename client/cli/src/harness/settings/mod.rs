@@ -2,6 +2,7 @@
 //!
 //! Every file is read and edited in memory before the first one is written, so one that does not parse changes nothing.
 
+mod goal;
 mod json;
 mod toml;
 
@@ -12,11 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Harness;
-
-const PLUGIN: &str = include_str!("../opencode.js");
-/// The plugin's own spelling of the binary, which set-up replaces.
-const PLUGIN_PROGRAM: &str = r#"const PROGRAM = "readledger";"#;
+pub use goal::{Goal, binary};
+pub use json::{Hook, Hooks, Section, Server};
+pub use toml::table;
 
 /// Whose settings to edit.
 #[derive(Clone, Copy, Debug)]
@@ -27,15 +26,6 @@ pub enum Scope<'a> {
     User,
 }
 
-/// What the settings should say afterwards.
-#[derive(Clone, Copy, Debug)]
-pub enum Goal<'a> {
-    /// To run readledger by this name or path.
-    Run(&'a str),
-    /// Nothing of readledger.
-    Absent,
-}
-
 /// What happens to one file. `None` stands for no file.
 #[derive(Debug)]
 pub struct Revision {
@@ -44,93 +34,60 @@ pub struct Revision {
     pub after: Option<String>,
 }
 
-/// What one file holds of the set-up.
-#[derive(Clone, Copy)]
-enum Part {
-    Server,
-    Hooks,
-    ServerAndHooks,
-    CodexConfig,
-    Plugin,
+/// A file that holds a part of the set-up.
+pub struct SettingsFile {
+    pub path: PathBuf,
+    pub format: Format,
 }
 
-/// The revisions that would reach the goal: none if it is reached already.
-pub fn plan(harness: Harness, scope: Scope, goal: Goal) -> Result<Vec<Revision>> {
+/// What a [`SettingsFile`] holds, and how.
+#[derive(Clone, Copy)]
+pub enum Format {
+    /// JSON with comments.
+    Json { sections: &'static [Section], trailing_commas: bool },
+    /// TOML with the MCP server, whose table this function completes.
+    Toml(toml::Complete),
+    /// A script that is ours alone, from this template.
+    Plugin(&'static str),
+}
+
+impl SettingsFile {
+    pub fn json(path: PathBuf, sections: &'static [Section]) -> Self {
+        Self { path, format: Format::Json { sections, trailing_commas: false } }
+    }
+}
+
+/// The revisions that would bring the files to the goal: none if they are there already.
+pub fn plan(files: &[SettingsFile], goal: Goal) -> Result<Vec<Revision>> {
     let mut revisions = Vec::new();
-    for (path, part) in files(harness, scope)? {
-        let before = match fs::read_to_string(&path) {
+    for SettingsFile { path, format } in files {
+        let before = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             text => Some(text.with_context(|| format!("cannot read {}", path.display()))?),
         };
         let old = before.as_deref().unwrap_or_default();
-        let new = revise(harness, part, old, goal).with_context(|| format!("{} was left untouched", path.display()))?;
+        let new = revise(*format, old, goal).with_context(|| format!("{} was left untouched", path.display()))?;
         if new != old {
-            revisions.push(Revision { path, before, after: Some(new).filter(|text| !text.trim().is_empty()) });
+            let after = Some(new).filter(|text| !text.trim().is_empty());
+            revisions.push(Revision { path: path.clone(), before, after });
         }
     }
     Ok(revisions)
 }
 
 /// The new text of a file, which is blank if nothing is left in it.
-fn revise(harness: Harness, part: Part, text: &str, goal: Goal) -> Result<String> {
-    match part {
-        Part::Server => json::revise(harness, text, goal, &[json::server]),
-        Part::Hooks => json::revise(harness, text, goal, &[json::hooks]),
-        Part::ServerAndHooks => json::revise(harness, text, goal, &[json::server, json::hooks]),
-        Part::CodexConfig => toml::revise(text, goal),
-        Part::Plugin => {
-            ensure!(text.is_empty() || text.lines().next() == PLUGIN.lines().next(), "`setup` did not write it");
-            Ok(match goal {
-                Goal::Run(program) => {
-                    PLUGIN.replace(PLUGIN_PROGRAM, &format!("const PROGRAM = {};", serde_json::json!(program)))
-                }
-                Goal::Absent => String::new(),
-            })
+fn revise(format: Format, text: &str, goal: Goal) -> Result<String> {
+    match format {
+        Format::Json { sections, trailing_commas } => json::revise(text, sections, trailing_commas, goal),
+        Format::Toml(complete) => toml::revise(text, complete, goal),
+        Format::Plugin(template) => {
+            ensure!(text.is_empty() || text.lines().next() == template.lines().next(), "`setup` did not write it");
+            let Goal::Run { program, guard } = goal else { return Ok(String::new()) };
+            let program = format!("const PROGRAM = {};", serde_json::json!(program));
+            let plugin = template.replace(r#"const PROGRAM = "readledger";"#, &program);
+            Ok(plugin.replace("const GUARD = true;", &format!("const GUARD = {guard};")))
         }
     }
-}
-
-fn files(harness: Harness, scope: Scope) -> Result<Vec<(PathBuf, Part)>> {
-    Ok(match (harness, scope) {
-        (Harness::ClaudeCode, Scope::Project(root)) => {
-            vec![(root.join(".mcp.json"), Part::Server), (root.join(".claude/settings.json"), Part::Hooks)]
-        }
-        (Harness::ClaudeCode, Scope::User) => vec![
-            (folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"), Part::Server),
-            (folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"), Part::Hooks),
-        ],
-        (Harness::Codex, _) => {
-            let home = codex_home()?;
-            vec![(home.join("config.toml"), Part::CodexConfig), (home.join("hooks.json"), Part::Hooks)]
-        }
-        (Harness::Gemini, Scope::Project(root)) => vec![(root.join(".gemini/settings.json"), Part::ServerAndHooks)],
-        (Harness::Gemini, Scope::User) => {
-            vec![(folder("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json"), Part::ServerAndHooks)]
-        }
-        (Harness::Opencode, Scope::Project(root)) => opencode_files(root, &root.join(".opencode")),
-        (Harness::Opencode, Scope::User) => {
-            let config = folder("XDG_CONFIG_HOME", ".config")?.join("opencode");
-            opencode_files(&config, &config)
-        }
-    })
-}
-
-fn opencode_files(config: &Path, extensions: &Path) -> Vec<(PathBuf, Part)> {
-    let commented = Some(config.join("opencode.jsonc")).filter(|path| path.exists());
-    vec![
-        (commented.unwrap_or_else(|| config.join("opencode.json")), Part::Server),
-        (extensions.join("plugins/readledger.js"), Part::Plugin),
-    ]
-}
-
-fn codex_home() -> Result<PathBuf> {
-    folder("CODEX_HOME", ".codex")
-}
-
-/// Whether Codex has been told to trust any hook in its user-level hooks file. It skips the others in silence.
-pub fn codex_trusts_hooks() -> Result<bool> {
-    let home = codex_home()?;
-    toml::trusts_hooks_in(&fs::read_to_string(home.join("config.toml"))?, &home.join("hooks.json"))
 }
 
 /// The folder that a variable names, or else its default under the home folder.
@@ -175,21 +132,15 @@ impl Revision {
     }
 }
 
-/// This binary's real path.
-pub fn binary() -> Result<String> {
-    let path = env::current_exe().and_then(fs::canonicalize).context("cannot find the readledger binary")?;
-    path.into_os_string().into_string().ok().context("the path of the readledger binary is not UTF-8")
-}
-
 /// The ways in which settings can name this binary, the best first.
 ///
 /// A project's settings get committed, so they name no path of this machine if `PATH` leads here anyway.
-pub fn spellings(harness: Harness, scope: Scope) -> Result<Vec<String>> {
+pub fn spellings(scope: Scope) -> Result<Vec<String>> {
     let binary = binary()?;
     let on_path = find_program("readledger").is_some_and(|found| found == Path::new(&binary));
     let mut spellings = vec![binary];
     if on_path {
-        let shared = matches!(scope, Scope::Project(_)) && harness != Harness::Codex;
+        let shared = matches!(scope, Scope::Project(_));
         spellings.insert(usize::from(!shared), "readledger".to_owned());
     }
     Ok(spellings)

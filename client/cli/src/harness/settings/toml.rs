@@ -1,23 +1,21 @@
-//! Edits Codex's `config.toml` in place, so that comments, order and layout stay.
-
-use std::path::Path;
+//! Edits TOML settings in place, so that comments, order and layout stay.
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::Goal;
-use crate::harness::SERVER;
+use super::goal::{BRIEF, Goal};
+use crate::harness::identity::SERVER;
 
 const SERVERS: &str = "mcp_servers";
-/// Codex passes these to hooks but not to MCP servers, and both must find the same daemon and agent.
-const VARIABLES: [&str; 5] =
-    ["READLEDGER_HOME", "READLEDGER_AGENT", "XDG_RUNTIME_DIR", "XDG_STATE_HOME", "XDG_CONFIG_HOME"];
 
-pub fn revise(text: &str, goal: Goal) -> Result<String> {
+/// Adds to the server's table what a harness needs beside the command.
+pub type Complete = fn(&mut dyn TableLike) -> Result<()>;
+
+pub fn revise(text: &str, complete: Complete, goal: Goal) -> Result<String> {
     let mut config: DocumentMut = text.parse().context("it is not valid TOML")?;
     let before = config.to_string();
     match goal {
-        Goal::Run(program) => add_server(&mut config, program)?,
+        Goal::Run { program, .. } => add_server(&mut config, program, complete)?,
         Goal::Absent => remove_server(&mut config),
     }
     let after = config.to_string();
@@ -30,7 +28,7 @@ pub fn revise(text: &str, goal: Goal) -> Result<String> {
     })
 }
 
-fn add_server(config: &mut DocumentMut, program: &str) -> Result<()> {
+fn add_server(config: &mut DocumentMut, program: &str, complete: Complete) -> Result<()> {
     // Comments that end the file belong to what precedes them, so they go before the new table.
     let is_new = config.get(SERVERS).is_none();
     let closing = config.trailing().as_str().unwrap_or_default().to_owned();
@@ -38,10 +36,12 @@ fn add_server(config: &mut DocumentMut, program: &str) -> Result<()> {
     if server.get("command").and_then(Item::as_str) != Some(program) {
         server.insert("command", value(program));
     }
-    server.entry("args").or_insert(value(Array::from_iter(["mcp"])));
-    server.entry("env_vars").or_insert(value(Array::from_iter(VARIABLES)));
-    // Otherwise the model reaches the tools only through scripts, whose results it may never see.
-    server.entry("omit_tools_from").or_insert(value(Array::from_iter(["code_mode", "deferred"])));
+    let arguments = server.entry("args").or_insert(value(Array::from_iter(["mcp"])));
+    let arguments = arguments.as_array_mut().context("`args` is not a list")?;
+    if !arguments.iter().any(|argument| argument.as_str() == Some(BRIEF)) {
+        arguments.push(BRIEF);
+    }
+    complete(server)?;
     if is_new
         && closing.contains('#')
         && let Some(server) = config[SERVERS][SERVER].as_table_mut()
@@ -64,21 +64,12 @@ fn remove_server(config: &mut DocumentMut) {
     }
 }
 
-fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
+/// The table under `key`, which is made if need be.
+pub fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
     if !parent.contains_key(key) {
         let mut new = Table::new();
         new.set_implicit(true);
         parent.insert(key, Item::Table(new));
     }
     parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("`{key}` is not a table"))
-}
-
-/// Whether the config records trust in a hook of this file.
-pub fn trusts_hooks_in(text: &str, file: &Path) -> Result<bool> {
-    let config: DocumentMut = text.parse()?;
-    let states = config.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
-    let file = file.to_string_lossy();
-    Ok(states.is_some_and(|states| {
-        states.iter().any(|(key, state)| key.contains(&*file) && state.get("trusted_hash").is_some())
-    }))
 }

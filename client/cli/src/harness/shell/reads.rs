@@ -7,7 +7,8 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::builtin::{Shown, join, split_number};
+use super::script::{Command, Word};
+use crate::harness::shown::{Shown, join, split_number};
 
 /// How much of a file is looked at, and of how many. Both bound the time that a hook takes.
 const MOST_BYTES: u64 = 2 << 20;
@@ -17,7 +18,7 @@ const CONVINCING_LINES: usize = 10;
 const EVERY_LINE: Range<usize> = 0..usize::MAX;
 
 /// What `cat`, `nl`, `head` and `sed -n 'A,Bp'` showed, alone, in pipes or in lists.
-pub fn shown(command: &str, output: &str, cwd: &Path) -> Vec<Shown> {
+pub fn shown(commands: &[Command], output: &str) -> Vec<Shown> {
     let plain: Vec<_> = output.lines().collect();
     let unnumbered: Vec<_> =
         plain.iter().map(|line| split_number(line, &["\t"]).map_or(*line, |(_, text)| text)).collect();
@@ -29,27 +30,26 @@ pub fn shown(command: &str, output: &str, cwd: &Path) -> Vec<Shown> {
         let is_convincing = found > 0 && found >= wanted.len().min(CONVINCING_LINES);
         is_convincing.then(|| Shown { path, start, text: join(wanted[..found].iter().copied()) })
     };
-    reads(command, cwd).into_iter().take(MOST_FILES).filter_map(confirm).collect()
+    reads(commands).into_iter().take(MOST_FILES).filter_map(confirm).collect()
 }
 
-/// The files that the command seems to print, each with its lines counted from 0.
-fn reads(command: &str, cwd: &Path) -> Vec<(PathBuf, Range<usize>)> {
-    let mut folder = cwd.to_owned();
+/// The files that the commands seem to print, each with its lines counted from 0.
+fn reads(commands: &[Command]) -> Vec<(PathBuf, Range<usize>)> {
     let mut reads = Vec::new();
-    for pipeline in command.split([';', '\n']).flat_map(|list| list.split("&&")).flat_map(|list| list.split("||")) {
-        let Some(stages) = pipeline.split('|').map(shlex::split).collect::<Option<Vec<_>>>() else { continue };
-        let stages: Vec<Vec<_>> = stages.iter().map(|words| words.iter().map(String::as_str).collect()).collect();
-        if let ["cd", to] = stages[0][..] {
-            folder.push(to);
-        } else if let Some((mut range, files)) = selection(&stages[0]) {
-            for (within, _) in stages[1..].iter().filter_map(|stage| selection(stage)) {
-                range = range.start.saturating_add(within.start)..range.end.min(range.start.saturating_add(within.end));
-            }
-            let files = files.iter().filter(|word| !word.starts_with('-'));
-            reads.extend(files.map(|file| (folder.join(file), range.clone())));
+    for pipeline in commands.chunk_by(|_, next| next.is_piped) {
+        let stages: Vec<Vec<&str>> = pipeline.iter().map(words).collect();
+        let Some((mut range, files)) = selection(&stages[0]) else { continue };
+        for (within, _) in stages[1..].iter().filter_map(|stage| selection(stage)) {
+            range = range.start.saturating_add(within.start)..range.end.min(range.start.saturating_add(within.end));
         }
+        let files = files.iter().filter(|word| !word.starts_with('-'));
+        reads.extend(files.map(|file| (pipeline[0].folder.join(file), range.clone())));
     }
     reads
+}
+
+fn words(command: &Command) -> Vec<&str> {
+    [command.program.as_str()].into_iter().chain(command.arguments.iter().filter_map(Word::text)).collect()
 }
 
 /// Which lines of its input one program passes on, and its remaining words.
@@ -90,6 +90,7 @@ fn longest_prefix(wanted: &[&str], output: &[&str]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::harness::shell::script;
 
     /// Runs against a folder that holds `f` and `sub/g`.
     fn check(command: &str, output: &str, expected: &[(&str, u32, &str)]) {
@@ -101,7 +102,7 @@ mod tests {
             .iter()
             .map(|(path, start, text)| Shown { path: folder.path().join(path), start: *start, text: text.to_string() })
             .collect();
-        assert_eq!(shown(command, output, folder.path()), expected, "{command}");
+        assert_eq!(shown(&script::commands(command, folder.path()), output), expected, "{command}");
     }
 
     #[test]
@@ -109,6 +110,7 @@ mod tests {
         check("cat f sub/g", "a\nb\nc\nd\nx\n", &[("f", 1, "a\nb\nc\nd\n"), ("sub/g", 1, "x\n")]);
         check("sed -n '2,3p' f && cd sub; head -n 5 g", "b\nc\nx", &[("f", 2, "b\nc\n"), ("sub/g", 1, "x\n")]);
         check("nl -ba f | sed -n '3,$p'", "     3\tc\n     4\td\n", &[("f", 3, "c\nd\n")]);
+        check("(cd sub && cat g); echo 'a;b' && head -1 f", "x\na;b\na\n", &[("sub/g", 1, "x\n"), ("f", 1, "a\n")]);
         check("head -2 f 2>/dev/null || true", "a\nb\n", &[("f", 1, "a\nb\n")]);
     }
 

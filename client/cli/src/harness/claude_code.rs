@@ -1,0 +1,116 @@
+//! Claude Code, as its documentation and its SDK's types describe it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::adapter::{Adapter, Introduction};
+use super::identity::SERVER;
+use super::payload::{Event, Payload};
+use super::settings::{Hook, Hooks, Scope, Section, Server, SettingsFile, folder};
+use super::shown;
+use super::tool::{Change, Replacement, Shell, Tool};
+
+const HOOKS: Hooks = Hooks {
+    harness: "claude-code",
+    events: &[
+        Hook::on("SessionStart"),
+        Hook::on("UserPromptSubmit"),
+        Hook::on("PreToolUse")
+            .matching("^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__(plugin_.*_)?readledger__.*)$")
+            .replacing("^(Edit|MultiEdit|Write|mcp__readledger__.*)$"),
+        Hook::on("PostToolUse"),
+        Hook::on("PostToolUseFailure"),
+        Hook::on("PreCompact"),
+        Hook::on("Stop"),
+        Hook::on("SubagentStop"),
+        Hook::on("SessionEnd"),
+    ],
+};
+
+/// Without `alwaysLoad`, the model finds the tools only if it searches for them.
+const MCP_SERVER: Server = Server::CommandAndArgs { switches: &["alwaysLoad"] };
+
+pub struct ClaudeCode;
+
+impl Adapter for ClaudeCode {
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
+        let (servers, hooks) = match scope {
+            Scope::Project(root) => (root.join(".mcp.json"), root.join(".claude/settings.json")),
+            Scope::User => (
+                folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
+                folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"),
+            ),
+        };
+        Ok(vec![
+            SettingsFile::json(servers, &[Section::Server(MCP_SERVER)]),
+            SettingsFile::json(hooks, &[Section::Hooks(HOOKS)]),
+        ])
+    }
+
+    fn next_step(&self) -> &'static str {
+        "Restart Claude Code, and approve the readledger server if it asks."
+    }
+
+    /// Its `cwd` follows its shell about.
+    fn project(&self) -> Option<PathBuf> {
+        env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    }
+
+    /// Cursor runs the hooks in Claude Code's settings too, with tools and answers of its own.
+    fn event(&self, payload: &Payload) -> Option<Event> {
+        payload.event().filter(|_| !payload.rest.contains_key("cursor_version"))
+    }
+
+    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool> {
+        let (input, response) = (&payload.tool_input, &payload.tool_response);
+        let file = |key: &str| Some(cwd.join(input[key].as_str()?));
+        let replacement =
+            |edit: &Value| Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true);
+        Some(match payload.tool_name.as_str() {
+            "Read" => {
+                let lines = match response.as_str() {
+                    Some(numbered) => shown::numbered_lines(numbered, &["\t", "→"]),
+                    None => shown::lines_from(&response["file"]["startLine"], response["file"]["content"].as_str()),
+                };
+                Tool::Read(shown::runs(&file("file_path")?, lines))
+            }
+            "Edit" => Tool::Change(Change::Edit(file("file_path")?, vec![replacement(input)?])),
+            "MultiEdit" => {
+                let edits = input["edits"].as_array()?.iter().map(replacement).collect::<Option<_>>()?;
+                Tool::Change(Change::Edit(file("file_path")?, edits))
+            }
+            "Write" => Tool::Change(Change::Write(file("file_path")?, input["content"].as_str()?.to_owned())),
+            "NotebookEdit" => {
+                let result = response["updated_file"].as_str().map(str::to_owned);
+                Tool::Change(Change::Opaque(file("notebook_path")?, result))
+            }
+            "Bash" => {
+                let shell = Shell::new(&input["command"], cwd, &Value::Null, response["stdout"].as_str())?;
+                Tool::Shell(Shell { is_cut: shell.is_cut || response["persistedOutputPath"].is_string(), ..shell })
+            }
+            name => Tool::Ours(our_tool(name)?.to_owned()),
+        })
+    }
+
+    /// In auto mode a call may be denied because a hook changed its arguments.
+    fn introduction(&self, payload: &Payload) -> Introduction {
+        match payload.permission_mode.as_deref() {
+            Some("auto") => Introduction::ByNote,
+            _ => Introduction::InArguments,
+        }
+    }
+}
+
+/// The name of our tool in `mcp__readledger__NAME`, or in `mcp__plugin_PLUGIN_readledger__NAME`.
+fn our_tool(name: &str) -> Option<&str> {
+    let (server, tool) = name.strip_prefix("mcp__")?.rsplit_once("__")?;
+    let is_in_plugin = server.starts_with("plugin_") && server.ends_with(&format!("_{SERVER}"));
+    (server == SERVER || is_in_plugin).then_some(tool)
+}

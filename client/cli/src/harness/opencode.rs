@@ -1,0 +1,72 @@
+//! opencode 1.x. It has no hooks, so a plugin sends its events in Claude Code's shapes.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::adapter::Adapter;
+use super::identity::SERVER;
+use super::payload::{Event, Payload};
+use super::settings::{Format, Scope, Section, Server, SettingsFile, folder};
+use super::shown;
+use super::tool::{Change, Replacement, Shell, Tool};
+
+const PLUGIN: &str = include_str!("opencode.js");
+
+pub struct Opencode;
+
+impl Adapter for Opencode {
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
+        let (config, extensions) = match scope {
+            Scope::Project(root) => (root.to_owned(), root.join(".opencode")),
+            Scope::User => {
+                let config = folder("XDG_CONFIG_HOME", ".config")?.join("opencode");
+                (config.clone(), config)
+            }
+        };
+        let commented = Some(config.join("opencode.jsonc")).filter(|path| path.exists());
+        let format = Format::Json { sections: &[Section::Server(Server::CommandLine)], trailing_commas: true };
+        Ok(vec![
+            SettingsFile { path: commented.unwrap_or_else(|| config.join("opencode.json")), format },
+            SettingsFile { path: extensions.join("plugins/readledger.js"), format: Format::Plugin(PLUGIN) },
+        ])
+    }
+
+    fn next_step(&self) -> &'static str {
+        "Restart opencode."
+    }
+
+    fn matches_loosely(&self) -> bool {
+        true
+    }
+
+    fn event(&self, payload: &Payload) -> Option<Event> {
+        if payload.hook_event_name == "ContextLost" { Some(Event::ContextLost) } else { payload.event() }
+    }
+
+    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool> {
+        let (input, result) = (&payload.tool_input, payload.tool_response.as_str());
+        let file = || Some(cwd.join(input["filePath"].as_str()?));
+        Some(match payload.tool_name.as_str() {
+            "read" => Tool::Read(shown::runs(&file()?, shown::numbered_lines(result?, &[": "]))),
+            "edit" => {
+                let replacement =
+                    Replacement::new(&input["oldString"], &input["newString"], input["replaceAll"] == true)?;
+                Tool::Change(Change::Edit(file()?, vec![replacement]))
+            }
+            "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
+            "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
+            "bash" => Tool::Shell(Shell::new(&input["command"], cwd, &input["workdir"], result)?),
+            name => Tool::Ours(name.strip_prefix(&format!("{SERVER}_"))?.to_owned()),
+        })
+    }
+
+    /// Its plan mode stops only its own editors.
+    fn forbids_writes(&self, payload: &Payload) -> bool {
+        payload.permission_mode.as_deref() == Some("plan")
+    }
+}

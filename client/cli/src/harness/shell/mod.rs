@@ -1,0 +1,5 @@
+//! What a shell command does, as far as its text tells.
+
+pub mod git;
+pub mod reads;
+pub mod script;

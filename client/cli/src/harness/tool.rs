@@ -1,0 +1,127 @@
+//! A tool call, in the same terms for every harness.
+
+use std::path::{Path, PathBuf};
+
+use readledger_client::{Replace, Vet};
+use serde_json::Value;
+
+use super::shown::{Shown, join};
+
+/// What a call does. What it showed is there only once it has run.
+pub enum Tool {
+    /// It is one of readledger's own, by this name.
+    Ours(String),
+    Read(Vec<Shown>),
+    Change(Change),
+    Shell(Shell),
+}
+
+/// A command for the harness's shell.
+pub struct Shell {
+    pub script: String,
+    /// Where it starts.
+    pub folder: PathBuf,
+    pub output: String,
+    /// The model was given less than that.
+    pub is_cut: bool,
+}
+
+impl Shell {
+    /// The call with this `command`, and perhaps a folder of its own that is relative to `cwd`.
+    pub fn new(command: &Value, cwd: &Path, folder: &Value, output: Option<&str>) -> Option<Self> {
+        /// Under the size at which any of the harnesses cuts a command's output.
+        const SAFE_BYTES: usize = 24_000;
+        let output = output.unwrap_or_default().to_owned();
+        let folder = cwd.join(folder.as_str().unwrap_or_default());
+        Some(Self { script: command.as_str()?.to_owned(), folder, is_cut: output.len() > SAFE_BYTES, output })
+    }
+}
+
+/// What one of the harness's own editors is asked to do.
+pub enum Change {
+    /// Replacements, each in the result of the one before.
+    Edit(PathBuf, Vec<Replacement>),
+    Write(PathBuf, String),
+    /// A `*** Begin Patch` patch, with the folder that its paths start from.
+    Patch(PathBuf, String),
+    /// One whose result is known only afterwards, if at all.
+    Opaque(PathBuf, Option<String>),
+}
+
+pub struct Replacement {
+    old: String,
+    new: String,
+    all: bool,
+}
+
+impl Replacement {
+    pub fn new(old: &Value, new: &Value, all: bool) -> Option<Self> {
+        Some(Self { old: old.as_str()?.to_owned(), new: new.as_str()?.to_owned(), all })
+    }
+}
+
+/// A file that a tool changes, and the new texts that the tool is given. An empty one stands for a removal.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Written {
+    pub path: PathBuf,
+    pub texts: Vec<String>,
+}
+
+impl Change {
+    /// Its file, or the folder of a patch.
+    pub fn place(&self) -> &Path {
+        let (Self::Edit(path, _) | Self::Write(path, _) | Self::Patch(path, _) | Self::Opaque(path, _)) = self;
+        path
+    }
+
+    /// The request that vets it, if its result can be foreseen.
+    pub fn vet(&self) -> Option<Vet> {
+        Some(match self {
+            Self::Edit(path, edits) => Vet::edit(path, edits.iter().map(|e| Replace::new(&e.old, &e.new).all(e.all))),
+            Self::Write(path, content) => Vet::write(path, content),
+            Self::Patch(folder, patch) => Vet::patch(patch).folder(folder),
+            Self::Opaque(..) => return None,
+        })
+    }
+
+    pub fn written(&self) -> Vec<Written> {
+        let texts = match self {
+            Self::Edit(_, edits) => edits.iter().map(|edit| edit.new.clone()).collect(),
+            Self::Write(_, content) | Self::Opaque(_, Some(content)) => vec![content.clone()],
+            Self::Patch(folder, patch) => return patched(patch, folder),
+            Self::Opaque(_, None) => return Vec::new(),
+        };
+        vec![Written { path: self.place().to_owned(), texts }]
+    }
+}
+
+/// The files of a patch, each with the added lines of its runs of changed ones.
+fn patched(patch: &str, folder: &Path) -> Vec<Written> {
+    const HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    let is_changed = |line: &str| line.starts_with(['+', '-']);
+    let lines: Vec<_> = patch.lines().collect();
+    let mut files = Vec::new();
+    for run in lines.chunk_by(|above, below| is_changed(above) && is_changed(below)) {
+        if let Some(path) = HEADERS.iter().find_map(|header| run[0].strip_prefix(header)) {
+            files.push(Written { path: folder.join(path.trim()), texts: Vec::new() });
+        } else if let Some(file) = files.last_mut().filter(|_| is_changed(run[0])) {
+            file.texts.push(join(run.iter().filter_map(|line| line.strip_prefix('+'))));
+        }
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_gives_each_file_its_added_runs() {
+        let patch = "*** Begin Patch\n*** Update File: a\n@@\n-x\n+y\n+z\n k\n-w\n*** Delete File: b\n*** End Patch";
+        let expected = [
+            Written { path: "/p/a".into(), texts: vec!["y\nz\n".into(), String::new()] },
+            Written { path: "/p/b".into(), texts: vec![] },
+        ];
+        assert_eq!(patched(patch, Path::new("/p")), expected);
+    }
+}
