@@ -3,6 +3,7 @@
 use std::io;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -144,23 +145,44 @@ impl Config {
 
 /// Patterns in the syntax of `.gitignore`.
 #[derive(Debug)]
-pub struct Globs(Gitignore);
+pub struct Globs {
+    patterns: Vec<String>,
+    exact: Gitignore,
+    /// Few workspaces need it.
+    any_case: OnceLock<Gitignore>,
+}
 
 impl Globs {
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
-        let mut builder = GitignoreBuilder::new("");
-        builder.allow_unclosed_class(false);
-        for pattern in patterns {
-            builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(|error| error.to_string())?;
-        }
-        builder.build().map(Self).map_err(|error| error.to_string())
+        let patterns: Vec<_> = patterns.into_iter().map(str::to_owned).collect();
+        let exact = compile(&patterns, false).map_err(|error| error.to_string())?;
+        Ok(Self { patterns, exact, any_case: OnceLock::new() })
     }
 
     /// Whether the path or a folder above it matches. An absolute path is taken as relative to `/`.
     pub fn matches(&self, path: &Path) -> bool {
-        !self.0.is_empty()
-            && self.0.matched_path_or_any_parents(path.strip_prefix("/").unwrap_or(path), false).is_ignore()
+        is_matched(&self.exact, path)
     }
+
+    /// The same for a file system on which every spelling of a name is one file.
+    pub fn matches_in_any_case(&self, path: &Path) -> bool {
+        let any_case =
+            self.any_case.get_or_init(|| compile(&self.patterns, true).unwrap_or_else(|_| self.exact.clone()));
+        is_matched(any_case, path)
+    }
+}
+
+fn compile(patterns: &[String], any_case: bool) -> Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new("");
+    builder.allow_unclosed_class(false).case_insensitive(any_case)?;
+    for pattern in patterns {
+        builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern))?;
+    }
+    builder.build()
+}
+
+fn is_matched(rules: &Gitignore, path: &Path) -> bool {
+    !rules.is_empty() && rules.matched_path_or_any_parents(path.strip_prefix("/").unwrap_or(path), false).is_ignore()
 }
 
 #[cfg(test)]

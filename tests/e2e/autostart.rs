@@ -117,3 +117,21 @@ fn a_new_file_gets_the_umask_of_its_caller_and_not_of_whoever_started_the_daemon
         rig.shell(&format!("{write}; test \"$(stat -c %a {umask} {umask}/new | xargs)\" = '{modes}'"));
     }
 }
+
+#[test]
+fn a_daemon_starts_on_a_read_only_state_folder_and_works_from_memory() {
+    for was_used in [false, true] {
+        let rig = Rig::new();
+        rig.save("f", "one\n");
+        std::fs::create_dir(rig.places().state()).unwrap();
+        if was_used {
+            rig.cli(&["read", "f"]).exits(0);
+            rig.stop_daemon();
+        }
+        let script = r#"cd "$READLEDGER_HOME"; mount --bind -o ro state state; "$0" daemon --detach"#;
+        crate::rig::run(rig.program("unshare").args(["-Urm", "sh", "-ec", script, crate::rig::BINARY]), "").exits(0);
+        rig.cli(&["edit", "f", "--old-string", "one", "--new-string", "two"]).exits(0);
+        assert_eq!(rig.text("f"), "two\n");
+        assert!(rig.status().store.degraded.is_some());
+    }
+}

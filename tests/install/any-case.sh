@@ -10,9 +10,11 @@ echo key >vault/key.txt
 [[ -f src/NOTES.TXT ]] || fail "$1 does not ignore case"
 
 echo "another spelling meets the same ledger"
+readledger read --agent bob Src/Notes.txt >/dev/null
 expect 'Src/Notes.txt' readledger read --agent ann src/notes.txt
 expect '|dos' readledger edit --agent bob SRC/NOTES.TXT --old-string two --new-string dos
 refused stale_read readledger edit --agent ann Src/notes.TXT --start 2 --new-string deux
+expect '[unchanged]' readledger read --agent bob --root "$1/PROJECT" src/notes.txt --start 2
 expect $'one\ndos' cat Src/Notes.txt
 
 echo "an edit keeps the file's name, and a new file goes into the folder that is there"

@@ -34,4 +34,5 @@ pub use folder::is_temp_name;
 pub use linux::{is_remote, return_free_memory};
 pub use load::{LoadError, Loaded, Stamp, load, stamp};
 pub use resolve::{ResolveError, resolve};
+pub use spelling::{as_listed, ignores_case};
 pub use walk::walker;

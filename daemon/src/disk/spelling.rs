@@ -19,6 +19,17 @@ pub fn as_listed(root: &Path, path: PathBuf) -> PathBuf {
     spelt
 }
 
+/// Whether a folder ignores case. One with no name to try is taken to be like its parent.
+pub fn ignores_case(folder: &Path) -> bool {
+    let tried = folder.ancestors().find_map(|folder| {
+        let mut names = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
+        Some(folder.join(names.find_map(|name| other_case(&name))?))
+    });
+    tried.is_some_and(|path| {
+        path.parent().zip(path.file_name()).and_then(|(folder, name)| listed_name(folder, name)).is_some()
+    })
+}
+
 /// The name with the case of one letter changed, if it has a letter. One in ASCII is known to every file system.
 fn other_case(name: &OsStr) -> Option<String> {
     let name = name.to_str()?;
@@ -60,5 +71,6 @@ mod tests {
         for path in ["readme", "Readme", "Notes", "new/file"].map(|name| root.path().join(name)) {
             assert_eq!(as_listed(root.path(), path.clone()), path);
         }
+        assert!(!ignores_case(root.path()));
     }
 }

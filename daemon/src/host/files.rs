@@ -27,6 +27,9 @@ pub trait Disk: Send + Sync {
     /// Whether it is on a network file system, where neither the watcher nor a stamp can be trusted.
     fn is_remote(&self, root: &Path) -> bool;
 
+    /// Whether names that differ only in case are one file there.
+    fn ignores_case(&self, root: &Path) -> bool;
+
     fn resolve(&self, root: &Path, path: &Path) -> Result<PathBuf, ResolveError>;
 
     fn kind(&self, path: &Path) -> Option<Kind>;
@@ -70,11 +73,15 @@ pub struct RealDisk(pub Committer);
 impl Disk for RealDisk {
     fn canonical_folder(&self, path: &Path) -> io::Result<PathBuf> {
         // The dot makes it an error if the path is a file.
-        path.join(".").canonicalize()
+        path.join(".").canonicalize().map(|folder| disk::as_listed(Path::new("/"), folder))
     }
 
     fn is_remote(&self, root: &Path) -> bool {
         disk::is_remote(root)
+    }
+
+    fn ignores_case(&self, root: &Path) -> bool {
+        disk::ignores_case(root)
     }
 
     fn resolve(&self, root: &Path, path: &Path) -> Result<PathBuf, ResolveError> {

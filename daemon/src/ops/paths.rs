@@ -70,7 +70,8 @@ impl<'a> Guard<'a> {
     }
 
     fn denies(&self, relative: &Path) -> bool {
-        self.daemon.config.deny.matches(relative) || self.deny.as_ref().is_some_and(|deny| deny.matches(relative))
+        let matches = if self.workspace.ignores_case { Globs::matches_in_any_case } else { Globs::matches };
+        matches(&self.daemon.config.deny, relative) || self.deny.as_ref().is_some_and(|deny| matches(deny, relative))
     }
 
     /// A resolved path, if the caller may know of it.

@@ -53,8 +53,8 @@ pub struct Instance {
     /// The socket that this process bound, and its inode.
     bound: Option<(PathBuf, u64)>,
     /// Held until the daemon begins to stop. It tells a newcomer whether the other lock is worth waiting for.
-    serving: Option<File>,
-    _state: File,
+    serving: Option<Lock>,
+    _state: Lock,
 }
 
 impl Instance {
@@ -148,23 +148,40 @@ fn make_private(path: &Path, failed: impl Fn(io::Error) -> StartError) -> Result
     }
     // A sticky folder such as /tmp is shared on purpose, and already keeps others from replacing what is ours.
     if found.mode() & 0o077 != 0 && found.mode() & 0o1000 == 0 {
-        fs::set_permissions(path, Permissions::from_mode(found.mode() & 0o700)).map_err(failed)?;
+        match fs::set_permissions(path, Permissions::from_mode(found.mode() & 0o700)) {
+            Err(error) if error.kind() != ErrorKind::ReadOnlyFilesystem => return Err(failed(error)),
+            _ => {}
+        }
     }
     Ok(())
 }
 
+/// A locked file. A read-only state folder may have none to lock, and then holds nothing that needs guarding.
+#[derive(Debug)]
+struct Lock {
+    _file: Option<File>,
+}
+
 /// Locks a file, or gives `None` if another process holds it for longer than `patience`.
-fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+fn lock(path: &Path, patience: Duration) -> io::Result<Option<Lock>> {
+    let file = match File::options().write(true).create(true).truncate(false).mode(0o600).open(path) {
+        Err(error) if is_read_only(&error) && !path.try_exists()? => return Ok(Some(Lock { _file: None })),
+        Err(error) if is_read_only(&error) => File::open(path)?,
+        opened => opened?,
+    };
     let started = Instant::now();
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
+            Ok(()) => return Ok(Some(Lock { _file: Some(file) })),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if started.elapsed() > patience => return Ok(None),
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
         }
     }
+}
+
+fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied)
 }
 
 fn bind(socket: &Path) -> Result<(OwnedFd, u64), StartError> {

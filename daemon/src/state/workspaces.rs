@@ -14,6 +14,7 @@ pub struct Workspace {
     /// Canonical.
     pub root: PathBuf,
     pub is_remote: bool,
+    pub ignores_case: bool,
     branch: Mutex<Option<String>>,
     may_have_switched: AtomicBool,
     is_watched: AtomicBool,
@@ -21,9 +22,9 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(root: PathBuf, is_remote: bool, branch: Option<String>) -> Self {
+    pub fn new(root: PathBuf, is_remote: bool, ignores_case: bool, branch: Option<String>) -> Self {
         let (may_have_switched, is_watched, used) = Default::default();
-        Self { root, is_remote, branch: Mutex::new(branch), may_have_switched, is_watched, used }
+        Self { root, is_remote, ignores_case, branch: Mutex::new(branch), may_have_switched, is_watched, used }
     }
 
     pub fn branch(&self) -> Option<String> {

@@ -31,7 +31,8 @@ impl Daemon {
     /// The workspace at a canonical root, which need not exist. It sets no watches.
     pub fn workspace_at(&self, root: &Path) -> Arc<Workspace> {
         self.workspaces.get(root).unwrap_or_else(|| {
-            self.workspaces.add(Workspace::new(root.to_owned(), self.disk.is_remote(root), self.branch_at(root)))
+            let (is_remote, ignores_case) = (self.disk.is_remote(root), self.disk.ignores_case(root));
+            self.workspaces.add(Workspace::new(root.to_owned(), is_remote, ignores_case, self.branch_at(root)))
         })
     }
 

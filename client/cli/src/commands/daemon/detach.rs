@@ -30,11 +30,14 @@ pub fn start(places: &Places) -> Result<()> {
     let state = places.state();
     let unusable = || format!("cannot write to the state folder {}", state.display());
     DirBuilder::new().recursive(true).mode(0o700).create(state).with_context(unusable)?;
-    let open = |name| File::options().append(true).create(true).mode(0o600).open(state.join(name));
+    // In a read-only state folder the daemon works from memory, with no log, and starters race for the socket.
+    let open = |name| File::options().append(true).create(true).mode(0o600).open(state.join(name)).ok();
 
     // Starters take turns, so that no spare daemon lies in wait to take over from one that is stopped.
-    let turn = open("start.lock").with_context(unusable)?;
-    while matches!(turn.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < START_TIMEOUT {
+    let turn = open("start.lock");
+    while matches!(turn.as_ref().map(File::try_lock), Some(Err(TryLockError::WouldBlock)))
+        && began.elapsed() < START_TIMEOUT
+    {
         if answers(&client)? {
             return Ok(());
         }
@@ -42,7 +45,8 @@ pub fn start(places: &Places) -> Result<()> {
     }
 
     while !answers(&client)? {
-        let mut daemon = spawn(places, open(logging::FILE).with_context(unusable)?).context("cannot run the daemon")?;
+        let mut daemon = spawn(places, open(logging::FILE).map_or_else(Stdio::null, Stdio::from))
+            .context("cannot run the daemon")?;
         let status = loop {
             if let Some(status) = daemon.try_wait()? {
                 break status;
@@ -82,7 +86,7 @@ fn answers(client: &Client) -> Result<bool, Error> {
 }
 
 /// The daemon keeps nothing of its starter's: no stream, no other descriptor and no current folder.
-fn spawn(places: &Places, log: File) -> io::Result<Child> {
+fn spawn(places: &Places, log: Stdio) -> io::Result<Child> {
     close_fds::set_fds_cloexec(3, &[]);
     let mut command = Command::new(env::current_exe()?);
     command.args(["daemon", "--detached"]).current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
