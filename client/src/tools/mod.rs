@@ -21,6 +21,7 @@ mod table;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod writes;
 
 use std::fmt::Display;
 
@@ -29,6 +30,7 @@ pub use call::{ToolCall, definitions};
 use serde::Serialize;
 use serde_json::Value;
 pub use table::{Annotations, Tool};
+pub use writes::Writes;
 
 use crate::render::OneLine;
 use crate::{Agent, Client, Code, Error, Reply, Result};

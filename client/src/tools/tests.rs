@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::{ToolCall, definitions};
+use super::{ToolCall, Writes, definitions};
 use crate::{Claim, Edit, Ids, Patch, Read, Search, Undo, Write};
 
 #[track_caller]
@@ -196,6 +196,21 @@ fn any_other_argument_is_ignored_with_a_note() {
     let item = json!({"after": 0, "new_string": "x", "why": "tidy"});
     let noted = note("edit", json!({"path": "f", "edits": [item, item], "instruction": "do it"}));
     assert_eq!(noted.unwrap(), r#"[ignored] This tool does not take "instruction", "why"."#);
+}
+
+#[test]
+fn a_call_says_what_it_writes() {
+    let paths = |paths: &[&str]| Writes::Paths(paths.iter().map(Into::into).collect());
+    let patch = "cd d && apply_patch <<E\n*** Begin Patch\n*** Delete File: a\n*** Update File: b\n \
+                 *** Add File: quoted\n-x\n*** End Patch\nE";
+    let edit = Edit::new().replace("f", "a", "b").insert_after("g", 0, "x").replace_line("f", 9, "");
+    assert_eq!(ToolCall::Patch(Patch::new(patch)).writes(), paths(&["d/a", "d/b"]));
+    assert_eq!(ToolCall::Edit(edit.clone()).writes(), paths(&["f", "g"]));
+    assert_eq!(ToolCall::Write(Write::new("f", "")).writes(), paths(&["f"]));
+    assert_eq!(ToolCall::Undo(Undo::last()).writes(), Writes::EarlierPaths);
+    for call in [ToolCall::Edit(edit.dry_run(true)), ToolCall::Patch(Patch::new("nonsense")), ToolCall::Changes] {
+        assert_eq!(call.writes(), Writes::Nothing);
+    }
 }
 
 #[test]

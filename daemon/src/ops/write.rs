@@ -66,10 +66,10 @@ pub fn patch(call: &mut AgentCall, request: Patch) -> Refusable<Batch> {
             Action::Delete => batch.add(target, takes_away(Job::Delete)?)?,
             Action::Update { move_to, hunks } => match move_to.map(|to| call.guard.writable(&to.into())).transpose()? {
                 Some(to) if to.path != target.path => {
-                    batch.add(target.clone(), takes_away(Job::Depart(hunks, to.path.clone()))?)?;
+                    batch.add(target.clone(), takes_away(Job::Depart(patch::items(hunks), to.path.clone()))?)?;
                     batch.add(to, Job::Arrive((*target).clone()))?;
                 }
-                _ => batch.add(target, Job::Edit(hunks))?,
+                _ => batch.add(target, Job::Edit(patch::items(hunks)))?,
             },
         }
     }

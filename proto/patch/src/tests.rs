@@ -2,7 +2,8 @@ use proptest::prelude::*;
 
 use super::*;
 
-const PLAIN: &str = "*** Begin Patch\n*** Update File: f\n@@\n one\n-two\n+TWO\n*** Add File: g\n+a\n+\n+b\n*** End Patch\n";
+const PLAIN: &str =
+    "*** Begin Patch\n*** Update File: f\n@@\n one\n-two\n+TWO\n*** Add File: g\n+a\n+\n+b\n*** End Patch\n";
 
 fn wrapped(body: &str) -> String {
     format!("*** Begin Patch\n{body}*** End Patch")

@@ -231,7 +231,7 @@ impl Desk {
     pub fn patch(&mut self, name: &'static str, hunks: &str) -> Reply {
         let sections = patch::parse(&format!("*** Begin Patch\n*** Update File: f\n{hunks}*** End Patch")).unwrap();
         let patch::Action::Update { hunks, .. } = &sections[0].action else { unreachable!() };
-        self.commit(name, |visit, budget| visit.plan(hunks, RULES, budget))
+        self.commit(name, |visit, budget| visit.plan(&patch::items(hunks.clone()), RULES, budget))
     }
 
     pub fn write(&mut self, name: &'static str, content: &str) -> Reply {
