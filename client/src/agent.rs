@@ -179,6 +179,10 @@ calls! {
     /// Fetches the pending notices, which otherwise come with the next reply.
     fn changes() -> Reply<()> = call(wire::Changes);
 
+    /// The same at a cost that does not grow with the files that the agent has read, for use after every step of a
+    /// harness. A change that the watcher cannot see, such as a store through a mapping, may come some calls later.
+    fn notices() -> Reply<()> = call(wire::Notices);
+
     /// Reverts or reapplies the agent's own last write.
     fn undo(undo: Undo) -> Reply<Receipt> = keyed_call(undo.0);
 

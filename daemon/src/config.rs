@@ -18,6 +18,11 @@ const MEMORY_PER_PARSED_BYTE: usize = 128;
 const SECRETS: &[&str] = &[
     ".env",
     ".env.*",
+    ".env~",
+    ".env-*",
+    ".env_*",
+    "\\#.env*",
+    ".dev.vars*",
     "*.env",
     ".envrc",
     "*.pem",
@@ -49,6 +54,9 @@ const SECRETS: &[&str] = &[
     ".ssh/",
     ".gnupg/",
     ".aws/",
+    "**/.kube/config",
+    "**/.docker/config.json",
+    "**/.git/config",
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -111,7 +119,12 @@ impl Config {
         Language::of(path).with_grammar(readledger_grammar::of(path)).up_to(self.max_parse_bytes)
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    /// The part of the memory cap that is set aside for the answers to writes, which a retry is given again.
+    pub fn kept_answer_bytes(&self) -> usize {
+        self.memory_bytes / 32
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
         let keys: Keys = toml::from_str(text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
             format!("line {}, `{}`: {}", line + 1, text.lines().nth(line).unwrap_or_default().trim(), error.message())
@@ -200,6 +213,14 @@ mod tests {
         ] {
             let problem = Config::parse(text).unwrap_err();
             assert!(problem.contains(named), "{problem}");
+        }
+    }
+
+    #[test]
+    fn backups_and_the_settings_of_common_tools_are_secrets() {
+        let config = Config::parse("").unwrap();
+        for name in [".env~", "#.env#", ".dev.vars", ".kube/config", ".docker/config.json", "sub/.git/config"] {
+            assert!(config.secrets.matches(&Path::new("/p").join(name)), "{name}");
         }
     }
 

@@ -101,7 +101,10 @@ impl Notice {
     pub fn for_protocol(self, protocol: u16) -> Vec<Self> {
         match self {
             // "No changes" must not be said of these files, so they pass for changed.
-            Self::Forgotten(forgotten) if protocol < EXTENSIBLE => {
+            Self::Forgotten(mut forgotten) if protocol < EXTENSIBLE => {
+                if forgotten.paths.is_empty() {
+                    forgotten.paths.push(".".into());
+                }
                 let bare = |path| Changed::new(Excerpt::new(path, vec![], vec![]), vec![], false, false, None);
                 forgotten.paths.into_iter().map(bare).map(Self::Changed).collect()
             }
@@ -225,7 +228,7 @@ records! {
 
     /// Files whose changes the agent will not hear of until it reads them again.
     pub struct Forgotten {
-        /// Those that fit.
+        /// Those that fit. With none, it may be any file.
         pub paths: Vec<FilePath>,
         /// How many more there are.
         pub others: u32,

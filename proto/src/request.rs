@@ -36,6 +36,7 @@ kinds! {
     24: Call<Work> => Reply<WorkReport>,
     25: Call<Vet> => Reply<()>,
     26: Call<EndTurn> => Reply<()>,
+    28: Call<Notices> => Reply<()>,
     32: Call<Forget> => Result<(), Refusal>,
     33: Call<Observe> => Result<bool, Refusal>,
     34: Call<Check> => Result<State, Refusal>,
@@ -268,6 +269,10 @@ pub enum Address {
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Changes;
 
+/// Asks for pending notices, after a check of only a few of the agent's files.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+pub struct Notices;
+
 /// Reports that text has left the agent's context.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Forget {
@@ -295,5 +300,5 @@ pub enum Ids {
     None,
 }
 
-plain!(Stop, GetStatus, Changes, RequestKey, Address, Forget, Ids);
+plain!(Stop, GetStatus, Changes, Notices, RequestKey, Address, Forget, Ids);
 walk_fields!([T] Call<T> { caller, action });

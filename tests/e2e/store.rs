@@ -167,19 +167,29 @@ fn secrets_never_reach_the_state_folder() {
 }
 
 /// A file of about 100 KB that shares no text with the others.
+/// Enough to be dropped before the files of [`save_and_read`], and little enough for two such heads to be kept.
+fn padding() -> String {
+    format!("{}\n", "-".repeat(999)).repeat(50)
+}
+
+fn blank_line_id_in_large_file(rig: &Rig) -> String {
+    rig.save("f", format!("a\n\nb\n{}", padding()));
+    id(done(rig.agent("ann").read(Read::new("f").end(3))), 2)
+}
+
 fn save_and_read(rig: &Rig, n: usize) {
-    rig.save(format!("big{n}"), format!("file {n} {}\n", "x".repeat(90)).repeat(1000));
+    rig.save(format!("big{n}"), format!("file {n} {}\n", "x".repeat(90)).repeat(400));
     done(rig.agent("ann").read(Read::new(format!("big{n}")).end(1)));
 }
 
 #[test]
-fn the_memory_cap_drops_the_ledgers_used_longest_ago() {
+fn the_memory_cap_drops_large_files_that_were_used_long_ago() {
     let rig = Rig::new();
     rig.configure("memory_mib = 1");
-    let (old, ann) = (blank_line_id(&rig), rig.agent("ann"));
+    let (old, ann) = (blank_line_id_in_large_file(&rig), rig.agent("ann"));
     (0..40).for_each(|n| save_and_read(&rig, n));
     let fresh = || rig.status().workspaces[0].agents[0].fresh.clone();
-    eventually("most are dropped", || (fresh().len() <= 10).then_some(()));
+    eventually("most are dropped", || (fresh().len() <= 25).then_some(()));
     assert!(fresh().contains(&"big39".into()) && rig.status().memory_bytes <= 1 << 20);
     assert_eq!(ann.check("f").unwrap(), State::Unread);
     is_never_reissued(&rig, &old);
@@ -189,13 +199,13 @@ fn the_memory_cap_drops_the_ledgers_used_longest_ago() {
 fn an_edit_whose_ledger_was_dropped_is_still_watched_over() {
     let rig = Rig::new();
     rig.configure("memory_mib = 1");
-    let (old, ann) = (blank_line_id(&rig), rig.agent("ann"));
-    rig.save("kept", numbered(9));
+    let (old, ann) = (blank_line_id_in_large_file(&rig), rig.agent("ann"));
+    rig.save("kept", numbered(9) + &padding());
     replace(&ann, "f", "b", "mine");
     replace(&ann, "kept", "line 5", "mine");
     (0..40).for_each(|n| save_and_read(&rig, n));
     let is_unread = |path| ann.check(path).unwrap() == State::Unread;
-    eventually("both are dropped", || (rig.status().workspaces[0].agents[0].fresh.len() <= 10).then_some(()));
+    eventually("both are dropped", || (rig.status().workspaces[0].agents[0].fresh.len() <= 25).then_some(()));
     assert!(is_unread("f") && is_unread("kept"));
     rig.stop_daemon();
 

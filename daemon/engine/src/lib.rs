@@ -26,7 +26,7 @@ pub use address::{Generation, LineId, Witness};
 pub use align::Hunk;
 pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules};
 pub use history::{Author, Change, History, Place, SavedHistory, Time};
-pub use ledger::{Call, Checkpoint, Ledger, Moment, Reader, SavedLedger, State};
+pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, State};
 pub use notice::{Changed, NoLines, Notice};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};

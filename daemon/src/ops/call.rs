@@ -4,17 +4,18 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use readledger_engine::{Budget, Call, Checkpoint, History, Ledger, Moment, Reader, Visit};
+use readledger_engine::{Budget, Call, Checkpoint, Ledger, Moment, Reader, Visit};
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Caller;
+use readledger_wording::OUTSIDE;
 
 use super::Refusable;
 use super::paths::{Guard, Target};
 use super::wire::refuse;
 use crate::disk::Stamp;
 use crate::server::Link;
-use crate::state::{Agent, File, LockedFile, MAX_AGENTS, Workspace};
+use crate::state::{Agent, File, ForgottenNews, LockedFile, MAX_AGENTS, Tombstone, Workspace};
 use crate::tracker::{Daemon, Look, Refreshed};
 
 /// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
@@ -44,7 +45,8 @@ pub struct AgentCall<'a> {
     pub(super) touched: Vec<std::path::PathBuf>,
     /// The branch that the agent knew, if this reply names another.
     pub(super) switched_from: Option<String>,
-    /// Check every file of the ledger, and deliver what earlier notices left out.
+    pub(super) told_forgotten: ForgottenNews,
+    /// Deliver what earlier notices left out, and wait for files that are busy.
     pub(super) is_sweep: bool,
     /// A dry run is for a person, so nothing in it counts as shown.
     pub is_dry_run: bool,
@@ -52,6 +54,12 @@ pub struct AgentCall<'a> {
     pub withholds_notices: bool,
     /// A call that shows nothing does not count as one.
     moment: OnceCell<Moment>,
+}
+
+/// Whether a reader would take a name for the words that stand for no agent, or for a list of authors that has them.
+fn is_reserved_name(name: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
+    name.len() >= OUTSIDE.len() && name.contains(char::is_whitespace) && letters(name).contains(&letters(OUTSIDE))
 }
 
 impl<'a> AgentCall<'a> {
@@ -63,6 +71,10 @@ impl<'a> AgentCall<'a> {
                 Code::INVALID_REQUEST,
                 format!("an agent's name and a call's id must have 1 to {MAX_NAME_BYTES} bytes."),
             ));
+        }
+        if is_reserved_name(&caller.agent) {
+            let problem = format!("an agent cannot be named `{OUTSIDE}`, which stands for changes that no agent made.");
+            return Err(refuse(Code::INVALID_REQUEST, problem));
         }
         let guard = Guard::new(daemon, caller.root.as_path(), &caller.deny)?;
         let too_many = || refuse(Code::OVER_LIMIT, format!("the daemon already serves {MAX_AGENTS} agents."));
@@ -87,6 +99,7 @@ impl<'a> AgentCall<'a> {
             visited: Vec::new(),
             touched: Vec::new(),
             switched_from: None,
+            told_forgotten: ForgottenNews::default(),
             is_sweep: false,
             is_dry_run: false,
             withholds_notices: false,
@@ -153,12 +166,6 @@ impl<'a> AgentCall<'a> {
         }
     }
 
-    /// The agent's ledger for a file, which will be saved again.
-    pub fn ledger<'f>(&self, file: &'f mut LockedFile) -> (&'f mut History, &'f mut Ledger) {
-        self.daemon.mark_ledger_unsaved(file, &self.agent);
-        file.ledger_of(&self.agent)
-    }
-
     pub(super) fn has_visited(&self, file: &Arc<File>) -> bool {
         self.visited.iter().any(|(visited, _)| Arc::ptr_eq(visited, file))
     }
@@ -172,26 +179,33 @@ impl<'a> AgentCall<'a> {
             return act(&mut Visit::rehearse(&mut file.history, &mut copy, &reader), &mut self.room);
         }
         let (reader, entry) = (self.reader(Some(self.moment())), file.entry.clone());
-        let (history, ledger) = self.ledger(file);
-        if !self.has_visited(&entry) {
-            self.visited.push((entry, ledger.checkpoint()));
-        }
-        if ledger.has_news(history) {
-            self.make_room_for_notices();
-        }
-        act(&mut Visit::begin(history, ledger, &reader), &mut self.room)
+        self.daemon.with_ledger(file, &self.agent.clone(), |history, ledger| {
+            if !self.has_visited(&entry) {
+                self.visited.push((entry, ledger.checkpoint()));
+            }
+            if ledger.has_news(history) {
+                self.make_room_for_notices();
+            }
+            act(&mut Visit::begin(history, ledger, &reader), &mut self.room)
+        })
     }
 
     /// Counts the bytes that went through the agent's context. Nothing if the reply showed it nothing.
     pub fn end(self, bytes: usize) -> Option<Delivery> {
-        if self.moment.get().is_none() && self.switched_from.is_none() {
+        if self.moment.get().is_none() && self.switched_from.is_none() && self.told_forgotten.is_empty() {
             return None;
         }
         let call = self.moment().call;
         self.agent.session.lock().served += bytes as u64;
         self.daemon.save_timer.note_work();
         let switch = self.switched_from.map(|branch| (self.guard.workspace, branch));
-        Some(Delivery { agent: Arc::downgrade(&self.agent), call, visited: self.visited, switch })
+        Some(Delivery {
+            agent: Arc::downgrade(&self.agent),
+            call,
+            visited: self.visited,
+            switch,
+            forgotten: self.told_forgotten,
+        })
     }
 }
 
@@ -202,6 +216,7 @@ pub struct Delivery {
     visited: Vec<(Arc<File>, Checkpoint)>,
     /// The branch that the agent knew before.
     switch: Option<(Arc<Workspace>, String)>,
+    forgotten: ForgottenNews,
 }
 
 impl Delivery {
@@ -210,12 +225,17 @@ impl Delivery {
         if let Some((workspace, branch)) = self.switch {
             *agent.session.lock().branch_in(&workspace.root, || None) = Some(branch);
         }
+        agent.forgotten.lock().put_back(self.forgotten);
         for (entry, checkpoint) in self.visited {
-            let Some(mut file) = entry.lock() else { continue };
-            let Some((_, ledger)) = file.ledger_mut(&agent.name) else { continue };
-            ledger.roll_back(checkpoint, self.call);
-            daemon.mark_ledger_unsaved(&mut file, &agent);
-            agent.alert(&entry.path);
+            match entry.lock().filter(|file| file.ledgers.contains_key(&agent.name)) {
+                Some(mut file) => {
+                    daemon.with_ledger(&mut file, &agent, |_, ledger| ledger.roll_back(checkpoint, self.call));
+                    agent.alert(&entry.path);
+                }
+                // The ledger has been dropped since, as if the agent had had this reply.
+                None => agent.forgotten.lock().replace(&entry.path, Tombstone::unknown(self.call)),
+            }
         }
+        daemon.save_timer.note_work();
     }
 }

@@ -66,9 +66,6 @@ pub fn check(call: &mut AgentCall, request: Check) -> Refusable<State> {
     if let Some(why @ Unreadable::Io(_)) = &file.unreadable {
         return Err(call.guard.unreadable(&target, why));
     }
-    if !file.ledgers.contains_key(&call.agent.name) {
-        call.ledger(&mut file);
-    }
     // The mark is not stored, so this common request leaves nothing to save.
     let (history, ledger) = file.ledger_of(&call.agent);
     ledger.mark_checked(history);
@@ -91,8 +88,9 @@ fn observe_at(call: &AgentCall, request: &Observe, moment: Moment) -> Refusable<
         return Ok(false);
     }
     let (reader, start) = (call.reader(Some(moment)), request.start.map(|number| number.saturating_sub(1) as usize));
-    let (history, ledger) = call.ledger(&mut file);
-    Ok(Visit::begin(history, ledger, &reader).observe(&request.text, start))
+    Ok(call.daemon.with_ledger(&mut file, &call.agent, |history, ledger| {
+        Visit::begin(history, ledger, &reader).observe(&request.text, start)
+    }))
 }
 
 pub fn wrote(call: &mut AgentCall, request: Wrote) -> Refusable<bool> {
@@ -103,8 +101,7 @@ pub fn wrote(call: &mut AgentCall, request: Wrote) -> Refusable<bool> {
     }
     let reader = call.reader(Some(call.moment()));
     Ok(call.daemon.advance(&mut file, Cause::Report { agent: &call.agent }, |file| {
-        let (history, ledger) = call.ledger(file);
-        ledger.wrote(history, &reader, &request.texts)
+        call.daemon.with_ledger(file, &call.agent, |history, ledger| ledger.wrote(history, &reader, &request.texts))
     }))
 }
 
@@ -122,10 +119,12 @@ pub fn fork(call: &mut AgentCall, request: Fork) -> Refusable<()> {
     for mut file in parent.all_files().iter().filter_map(|path| daemon.files.lock(path)) {
         let Some(mut ledger) = file.ledgers.get(&parent.name).map(|ledger| ledger.forked()) else { continue };
         ledger.forget(|shown_by| shown_by > inherited.last_call);
-        file.set_ledger(child, ledger);
+        daemon.with_ledger(&mut file, child, |_, its_own| *its_own = ledger);
         child.alert(file.path());
-        daemon.mark_ledger_unsaved(&mut file, child);
     }
+    let forgotten = parent.forgotten.lock().clone();
+    child.forgotten.lock().inherit(forgotten);
+    daemon.save_tombstones(std::slice::from_ref(child));
     // One lock at a time, since two agents may be forked from each other at once.
     let parents_generation = parent.session.lock().generation;
     let generation = parents_generation.max(child.session.lock().generation);

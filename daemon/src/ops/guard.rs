@@ -37,7 +37,7 @@ pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
     }
     for Part { target, expected, .. } in parts {
         let mut file = call.open(&target);
-        let (history, ledger) = call.ledger(&mut file);
+        let (history, ledger) = file.ledger_of(&call.agent);
         ledger.mark_checked(history);
         file.expected.add(Expected {
             agent: call.agent.name.clone(),

@@ -28,13 +28,32 @@ type Slot = Arc<Mutex<Result<Vec<u8>, Earlier>>>;
 #[derive(Default)]
 struct Table {
     slots: HashMap<u128, Slot>,
-    order: VecDeque<u128>,
+    /// Oldest first, each with the bytes of its answer.
+    order: VecDeque<(u128, usize)>,
+    bytes: usize,
+    has_dropped_keys: bool,
 }
 
-#[derive(Default)]
-pub struct Keys(Mutex<Table>);
+impl Table {
+    fn drop_oldest(&mut self) {
+        if let Some((key, bytes)) = self.order.pop_front() {
+            self.slots.remove(&key);
+            self.bytes -= bytes;
+            self.has_dropped_keys = true;
+        }
+    }
+}
+
+pub struct Keys {
+    table: Mutex<Table>,
+    max_bytes: usize,
+}
 
 impl Keys {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { table: Mutex::default(), max_bytes }
+    }
+
     /// Repeats the answer that the key already had, under the frame id of the retry, or else gets one from `run`.
     pub fn once(
         &self,
@@ -59,8 +78,9 @@ impl Keys {
                 *answer = Err(Earlier::Unknown);
                 let response = run(earlier);
                 if let Response::Frame { bytes, .. } = &response
-                    && bytes.len() <= MAX_ANSWER
+                    && bytes.len() <= MAX_ANSWER.min(self.max_bytes)
                 {
+                    self.make_room(key, bytes.len());
                     *answer = Ok(bytes.clone());
                 }
                 response
@@ -68,19 +88,49 @@ impl Keys {
         }
     }
 
+    fn make_room(&self, key: RequestKey, bytes: usize) {
+        let mut table = self.table.lock();
+        if let Some((_, its_bytes)) = table.order.iter_mut().rfind(|(id, _)| *id == key.id) {
+            *its_bytes += bytes;
+            table.bytes += bytes;
+        }
+        while table.bytes > self.max_bytes {
+            table.drop_oldest();
+        }
+    }
+
     fn slot(&self, key: RequestKey, instance: u64) -> Slot {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         if let Some(slot) = table.slots.get(&key.id) {
             return slot.clone();
         }
         // A key that is missing was never seen here, unless keys have begun to be dropped.
-        let is_full = table.order.len() == KEPT;
-        let unknown = key.sent_to.is_some_and(|earlier| earlier != instance || is_full);
-        if is_full && let Some(oldest) = table.order.pop_front() {
-            table.slots.remove(&oldest);
+        let unknown = key.sent_to.is_some_and(|earlier| earlier != instance || table.has_dropped_keys);
+        if table.order.len() == KEPT {
+            table.drop_oldest();
         }
-        table.order.push_back(key.id);
+        table.order.push_back((key.id, 0));
         let slot = Arc::new(Mutex::new(Err(if unknown { Earlier::Unknown } else { Earlier::NotRun })));
         table.slots.entry(key.id).or_insert(slot).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn answers_past_the_cap_are_dropped_and_their_retries_are_not_taken_for_new() {
+        let keys = Keys::new(2500);
+        let send = |id, sent_to| {
+            let mut ran = None;
+            keys.once(Some(RequestKey { id, sent_to }), 7, 1, |earlier| {
+                ran = Some(matches!(earlier, Earlier::NotRun));
+                Response::Frame { bytes: vec![0; 1000], undelivered: None }
+            });
+            ran
+        };
+        assert_eq!([1, 2, 3].map(|id| send(id, None)), [Some(true); 3]);
+        assert_eq!([3, 2, 1].map(|id| send(id, Some(7))), [None, None, Some(false)]);
     }
 }

@@ -3,6 +3,7 @@
 mod call;
 mod claim;
 mod context;
+mod forgotten;
 mod guard;
 mod keys;
 mod log;
@@ -94,7 +95,7 @@ fn refused(refusal: Box<Refusal>) -> Refusal {
 
 impl Ops {
     pub fn new(daemon: Arc<Daemon>) -> Self {
-        Self { daemon, keys: Keys::default() }
+        Self { keys: Keys::new(daemon.config.kept_answer_bytes()), daemon }
     }
 
     /// Answers one request. A panic is passed on, once the files that it held have been let go.
@@ -120,6 +121,7 @@ impl Ops {
             .or_else(|| self.report(frame, context::check))
             .or_else(|| self.tool(frame, search::search))
             .or_else(|| self.tool(frame, |call, wanted::Changes| call.sweep()))
+            .or_else(|| self.tool(frame, |call, wanted::Notices| call.quick_sweep()))
             .or_else(|| self.tool(frame, claim::claim))
             .or_else(|| self.writing(frame, write::edit))
             .or_else(|| self.writing(frame, write::write))

@@ -13,8 +13,6 @@ use super::{Refusable, wire};
 use crate::state::{Claim, File, LockedFile, PathKey, Tracked};
 use crate::tracker::{Look, Refreshed, wire_author};
 
-/// How often all of an agent's files are checked against their stamps, for what the watcher cannot see.
-const SWEEP_EVERY: Duration = Duration::from_secs(30);
 /// How long a reply waits for a file that another request is using. If that is too short, the news comes next time.
 const PATIENCE: Duration = Duration::from_millis(20);
 const PATIENCE_OF_SWEEP: Duration = Duration::from_secs(1);
@@ -34,10 +32,27 @@ const FEW: usize = 3;
 type Rank = (bool, engine::Call);
 
 impl AgentCall<'_> {
-    /// All that `changes` does.
+    /// All that `changes` does. Its answer may be "No changes", so it takes no file on the watcher's word.
     pub fn sweep(&mut self) -> Refusable<()> {
         self.is_sweep = true;
+        self.check_too(self.agent.all_files());
         Ok(())
+    }
+
+    /// The same for a hook, which says nothing if it finds nothing. Its cost does not grow with the ledger.
+    pub fn quick_sweep(&mut self) -> Refusable<()> {
+        self.is_sweep = true;
+        self.sweep_on();
+        Ok(())
+    }
+
+    fn sweep_on(&self) {
+        let next = self.agent.sweep.lock().advance(&self.agent.files.lock(), self.daemon.clock.now());
+        self.check_too(next);
+    }
+
+    fn check_too(&self, paths: Vec<PathKey>) {
+        self.agent.pending.lock().extend(paths.into_iter().filter(|path| self.guard.workspace.holds(path)));
     }
 
     /// Lets go of a file that the request names, taking its notice.
@@ -58,6 +73,7 @@ impl AgentCall<'_> {
         let root = &self.guard.workspace.root;
         let is_near = |claim: &Claim| claim.path.starts_with(root) || root.starts_with(&claim.path);
         if self.daemon.claims.any(self.daemon.clock.now(), |claim| claim.agent != self.agent.name && is_near(claim))
+            || self.agent.forgotten.lock().may_have_news()
             || !self.waiting().is_empty()
         {
             self.make_room_for_notices();
@@ -69,8 +85,12 @@ impl AgentCall<'_> {
         if self.is_dry_run {
             return Vec::new();
         }
+        if !self.is_sweep && self.agent.sweep.lock().is_due(self.daemon.clock.now()) {
+            self.sweep_on();
+        }
         let (claims, waiting, mut left_out) = (self.claims(), self.waiting(), 0);
         self.make_room_for_notices();
+        let forgotten = self.forgotten_notices();
         for (n, (target, file)) in waiting.iter().enumerate() {
             let share = FAIR_SHARE.max(self.notice_room.bytes / (waiting.len() - n));
             let may_announce = !self.has_visited(file) && self.notice_room.bytes >= LEAST_ROOM;
@@ -83,17 +103,12 @@ impl AgentCall<'_> {
         self.notices.sort_by_key(|notice| !matches!(notice, Notice::Moved(_)));
         let branch = self.branch().map(Notice::Branch);
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
-        branch.into_iter().chain(std::mem::take(&mut self.notices)).chain(more).chain(claims).collect()
+        branch.into_iter().chain(std::mem::take(&mut self.notices)).chain(forgotten).chain(more).chain(claims).collect()
     }
 
     /// The files that have news, in order. They stay pending until they have none.
     fn waiting(&self) -> Vec<(Target, Arc<File>)> {
-        let (workspace, clock) = (&self.guard.workspace, &self.daemon.clock);
-        let mut paths: Vec<PathKey> = self.agent.pending.lock().extract_if(.., |path| workspace.holds(path)).collect();
-        if self.is_sweep || clock.since(*self.agent.swept.lock()) > SWEEP_EVERY {
-            *self.agent.swept.lock() = clock.now();
-            paths = self.agent.files.lock().iter().filter(|path| workspace.holds(path)).cloned().collect();
-        }
+        let paths = self.agent.pending.lock().extract_if(.., |path| self.guard.workspace.holds(path)).collect();
         let mut waiting = self.with_news(paths);
         // If not all can fit, no busy file may keep another waiting for ever.
         let is_crowded = waiting.len() > FEW;
@@ -119,7 +134,7 @@ impl AgentCall<'_> {
                 let rank = (!ledger.has_news(&file.history), ledger.last_visit());
                 waiting.extend(self.guard.admit(&entry.path).map(|target| (rank, target, entry.clone())));
             }
-            if has_news || entry.watch.needs_look() {
+            if has_news || ledger.is_owed_lines() || entry.watch.needs_look() {
                 self.agent.alert(&entry.path);
             }
         }
@@ -160,7 +175,7 @@ impl AgentCall<'_> {
         self.notices.push(notice);
     }
 
-    fn departure(&self, target: &Target, file: &Tracked, author: &Author) -> Notice {
+    fn departure(&self, target: &Target, file: &LockedFile, author: &Author) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
         match self.carry_ledger(file) {
             Some(to) => Notice::Moved(Moved::new(from, to.shown, by)),
@@ -187,7 +202,7 @@ impl AgentCall<'_> {
     }
 
     /// Where a file that is gone is now, if it was moved. The agent's ledger goes with it.
-    fn carry_ledger(&self, file: &Tracked) -> Option<Target> {
+    fn carry_ledger(&self, file: &LockedFile) -> Option<Target> {
         let to = self.guard.admit(&self.daemon.follow_move(file.moved_to()?)?)?;
         // Waiting for a second lock out of path order could deadlock, and the agent can do without its old ledger.
         let arrival = self.daemon.files.entry(&to.path, &self.guard.workspace);
@@ -197,8 +212,10 @@ impl AgentCall<'_> {
             && self.daemon.refresh(&mut there, Look::ForNews) == Refreshed::Current
         {
             let reader = self.reader(None);
-            let (history, ledger) = self.ledger(&mut there);
-            ledger.inherit(history, source, &file.history, &reader);
+            self.daemon.with_ledger(&mut there, &self.agent, |history, ledger| {
+                ledger.inherit(history, source, &file.history, &reader);
+            });
+            self.agent.forgotten.lock().follow_move(file.path(), &to.path);
             self.agent.alert(&arrival.path);
         }
         Some(to)

@@ -101,6 +101,9 @@ impl<'a> Guard<'a> {
         let named = path.strip_prefix(root).unwrap_or(path);
         let named = named.strip_prefix(".").unwrap_or(named);
         let is_plain = || named.components().all(|part| matches!(part, Component::Normal(_)));
+        if resolved.strip_prefix(root) != Ok(named) && is_plain() {
+            self.daemon.note_alias(&resolved, &root.join(named), &self.workspace);
+        }
         self.admit(&resolved)
             .filter(|_| !(self.denies(named) && is_plain()))
             .ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))

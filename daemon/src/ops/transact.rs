@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Direction, Item, Overwrite, Plan, Rules, Time, Version};
+use readledger_engine::{self as engine, Budget, Direction, Item, Overwrite, Plan, Rules, Time, Version, Visit};
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 
@@ -35,6 +35,12 @@ pub enum Job {
     /// It is where that file goes.
     Arrive(Target),
     Revert(Direction),
+}
+
+impl Job {
+    fn items(&self) -> &[Item] {
+        if let Self::Edit(items) | Self::Depart(items, _) = self { items } else { &[] }
+    }
 }
 
 pub struct Batch {
@@ -148,6 +154,11 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
         commit(call, parts, &plans)?;
     }
     // From here on the files are written, and nothing may refuse.
+    for part in parts.iter().filter(|_| !call.is_dry_run) {
+        if let Job::Depart(_, to) = part.job {
+            call.daemon.note_alias(to, part.file.path(), &part.file.workspace);
+        }
+    }
     call.room.bytes = call.room.bytes.saturating_sub(batch.headings);
     call.room.lines = call.room.lines.saturating_sub(parts.len());
     let (count, time) = (parts.len(), call.daemon.clock.now());
@@ -173,13 +184,21 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], noun: Option<&str>) -> Refusab
             })?;
         }
         let head = file.history.head().clone();
+        let is_unsure = call.may_quote_forgotten(file, job.items());
+        let edit = |visit: &mut Visit, room: &mut Budget| {
+            let plan = visit.plan(job.items(), rules, room)?;
+            if is_unsure {
+                visit.require_shown(&plan, room)?;
+            }
+            Ok(plan)
+        };
         let plan = call.visit(file, |visit, room| match job {
-            Job::Edit(items) => visit.plan(items, rules, room),
+            Job::Edit(_) => edit(visit, room),
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
             Job::Revert(direction) => visit.plan_revert(*direction, room),
-            Job::Depart(items, _) => {
-                let (edit, (plan, ledger)) = (visit.plan(items, rules, room)?, visit.plan_departure());
+            Job::Depart(..) => {
+                let (edit, (plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
                 departed.insert(target.path.clone(), (ledger, head, edit));
                 Ok(plan)
             }
@@ -266,8 +285,7 @@ pub fn outcome_unknown(call: &mut AgentCall, batch: Option<&Batch>) -> Box<Refus
     let mut refusal = refuse(Code::OUTCOME_UNKNOWN, message);
     for (target, job) in batch.iter().flat_map(|batch| batch.jobs.values()) {
         let mut file = call.open(target);
-        let items = if let Job::Edit(items) | Job::Depart(items, _) = job { &items[..] } else { &[] };
-        let texts = items.iter().take(32).flat_map(|item| match &item.address {
+        let texts = job.items().iter().take(32).flat_map(|item| match &item.address {
             engine::Address::Text { old, .. } | engine::Address::Hunk { old, .. } => vec![item.new.as_str(), old],
             _ => vec![item.new.as_str()],
         });

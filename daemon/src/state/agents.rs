@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use readledger_engine::{Moment, Reader, Time};
+use readledger_engine::{Moment, Reader};
 
+use super::forgotten::Forgotten;
 use super::path_key::PathKey;
 use super::session::Session;
+use super::sweep::Sweep;
 
 /// The most agents at once. Well before that, the longest idle are expired.
 pub const MAX_AGENTS: usize = 4096;
@@ -22,8 +24,8 @@ pub struct Agent {
     pub pending: Mutex<BTreeSet<PathKey>>,
     /// Those that it has written.
     pub written: Mutex<BTreeSet<PathKey>>,
-    /// When all its files were last checked against the disk.
-    pub swept: Mutex<Time>,
+    pub forgotten: Mutex<Forgotten>,
+    pub sweep: Mutex<Sweep>,
     pub presence: Mutex<Presence>,
 }
 
@@ -37,9 +39,18 @@ pub struct Presence {
 }
 
 impl Agent {
-    pub fn new(name: Arc<str>, session: Session) -> Self {
-        let ((files, pending, written), swept) = (Default::default(), Mutex::new(session.active));
-        Self { name, session: Mutex::new(session), files, pending, written, swept, presence: Mutex::default() }
+    pub fn new(name: Arc<str>, session: Session, forgotten: Forgotten) -> Self {
+        let ((files, pending, written, presence), sweep) = (Default::default(), Mutex::new(Sweep::new(session.active)));
+        Self {
+            name,
+            session: Mutex::new(session),
+            files,
+            pending,
+            written,
+            forgotten: Mutex::new(forgotten),
+            sweep,
+            presence,
+        }
     }
 
     /// Take it under the file's lock, so that its generation is never older than the file's last eviction.

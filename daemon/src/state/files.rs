@@ -12,7 +12,7 @@ use readledger_engine::{Text, Version};
 
 use super::file::{File, LockedFile};
 use super::path_key::PathKey;
-use super::tracked::{Phase, Unsaved, Weight, no_history};
+use super::tracked::{Phase, Tracked, Unsaved, Weight, no_history};
 use super::workspaces::Workspace;
 
 /// The same entries twice: to find one quickly, and so that a folder's files are a range.
@@ -78,6 +78,12 @@ impl Files {
         let mut table = self.table.write();
         table.hashed.remove(file.path());
         table.ordered.remove(file.path());
+    }
+
+    /// Makes a file that has no readers left as it was before its first look.
+    pub fn reset(&self, file: &mut LockedFile) {
+        self.set_weight(file, Weight::default());
+        **file = Tracked::new(&file.entry.path, file.workspace.clone());
     }
 
     /// Notes that the store lacks one agent's ledger, or with no agent, all of the file.

@@ -13,8 +13,8 @@ pub fn put(store: &Connection, path: &[u8], update: &FileUpdate) -> Result<usize
     match update {
         FileUpdate::Replace { record, versions, used, ledgers } => {
             put_versions(store, path, versions)?;
+            remove_ledgers(store, path)?;
             store.prepare_cached("REPLACE INTO files VALUES (?1, ?2)")?.execute((path, seal(record)))?;
-            store.prepare_cached("DELETE FROM ledgers WHERE path = ?1")?.execute([path])?;
             for (agent, ledger) in ledgers {
                 put_ledger(store, path, agent, *used, Some(ledger))?;
             }
@@ -24,13 +24,26 @@ pub fn put(store: &Connection, path: &[u8], update: &FileUpdate) -> Result<usize
                 put_ledger(store, path, agent, *used, ledger.as_ref())?;
             }
         }
-        FileUpdate::Remove => {
-            put_versions(store, path, &[])?;
-            store.prepare_cached("DELETE FROM files WHERE path = ?1")?.execute([path])?;
-            store.prepare_cached("DELETE FROM ledgers WHERE path = ?1")?.execute([path])?;
+        FileUpdate::Unstored(agents) => {
+            remove(store, path)?;
+            for agent in agents {
+                store.prepare_cached("INSERT INTO unstored VALUES (?1, ?2)")?.execute((path, &**agent))?;
+            }
         }
+        FileUpdate::Remove => remove(store, path)?,
     }
     size(store, path)
+}
+
+fn remove(store: &Connection, path: &[u8]) -> Result<()> {
+    put_versions(store, path, &[])?;
+    store.prepare_cached("DELETE FROM files WHERE path = ?1")?.execute([path])?;
+    remove_ledgers(store, path)
+}
+
+fn remove_ledgers(store: &Connection, path: &[u8]) -> Result<()> {
+    store.prepare_cached("DELETE FROM ledgers WHERE path = ?1")?.execute([path])?;
+    store.prepare_cached("DELETE FROM unstored WHERE path = ?1")?.execute([path]).map(drop)
 }
 
 fn put_ledger(store: &Connection, path: &[u8], agent: &str, used: Time, ledger: Option<&SavedLedger>) -> Result<usize> {

@@ -1,35 +1,35 @@
-//! A note of each write since the last save, so that an agent still hears if its work is lost after a crash.
+//! Notes of what has happened since the last save, from which a start after a crash makes up for it.
 //!
-//! It is appended to on the request path and never synced: it outlives the daemon, though not always a power cut.
+//! A journal is appended to on the request path and never synced: it outlives the daemon, though not always a power cut.
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::marker::PhantomData;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::records::{self, Written};
+use super::records;
 
-/// The number is the store format whose records it holds.
-const FILE_NAME: &str = "writes-1";
-
-pub struct Journal {
+pub struct Journal<Note> {
     path: PathBuf,
     /// The notes that the save in progress will make needless.
     older: PathBuf,
     file: Mutex<Option<File>>,
+    note: PhantomData<Note>,
 }
 
-impl Journal {
-    pub fn new(state: &Path) -> Self {
-        let path = state.join(FILE_NAME);
-        Self { older: path.with_extension("old"), path, file: Mutex::default() }
+impl<Note: Serialize + DeserializeOwned> Journal<Note> {
+    pub fn new(path: PathBuf) -> Self {
+        Self { older: path.with_extension("old"), path, file: Mutex::default(), note: PhantomData }
     }
 
-    /// Call it once the file is marked dirty. A note that cannot be written is done without.
-    pub fn append(&self, written: &Written) {
-        let record = records::seal(written);
+    /// Call it once the file is marked unsaved. A note that cannot be written is done without.
+    pub fn append(&self, note: &Note) {
+        let record = records::seal(note);
         let mut file = self.file.lock();
         if file.is_none() {
             *file = File::options().append(true).create(true).mode(0o600).open(&self.path).ok();
@@ -51,7 +51,7 @@ impl Journal {
     }
 
     /// The notes in order, each file's up to its first damaged one.
-    pub fn read(&self) -> Vec<Written> {
+    pub fn read(&self) -> Vec<Note> {
         let mut notes = Vec::new();
         for bytes in [&self.older, &self.path].into_iter().filter_map(|path| fs::read(path).ok()) {
             let mut rest = &bytes[..];
@@ -59,7 +59,7 @@ impl Journal {
                 let (len, after) = rest.split_first_chunk()?;
                 let record;
                 (record, rest) = after.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-                records::unseal::<Written>(record)
+                records::unseal::<Note>(record)
             }));
         }
         notes
@@ -69,13 +69,14 @@ impl Journal {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::Written;
 
     #[test]
     fn a_format_1_journal_reads_whole() {
         let state = tempfile::tempdir().unwrap();
         let (root, path) = (b"/w".to_vec(), b"/w/f".to_vec());
         let note = Written { agent: "ann".into(), root, path, added: vec![1, 300], removed: vec![2] };
-        let journal = Journal::new(state.path());
+        let journal = Journal::new(state.path().join("writes-1"));
         journal.append(&note);
         let bytes = fs::read(&journal.path).unwrap();
         assert_eq!(

@@ -6,6 +6,7 @@
 //!
 //! No failure here fails a request. The daemon goes on in memory, and says so in `status`.
 
+mod agents;
 mod files;
 mod journal;
 mod migrations;
@@ -17,24 +18,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use agents::Predecessor;
 use foldhash::HashMap;
 use journal::Journal;
 use opening::OpenError;
 pub use opening::{Contents, Ending};
 use parking_lot::Mutex;
-use readledger_engine::{Generation, Time};
-pub use records::{AgentRecord, AgentRow, FileRecord, FileUpdate, StoredFile, Written, bytes_of, path_of};
+pub use records::{
+    AgentRecord, AgentRow, FileRecord, FileUpdate, ForgottenRecord, Sighting, StoredFile, Written, bytes_of, path_of,
+};
 use rusqlite::{Connection, Transaction};
 
 const FILE_NAME: &str = "store.sqlite";
 /// An empty file, which a full disk still allows. It says that a daemon ran without recording what it did.
 const UNRECORDED: &str = "store.unrecorded";
-/// The most expired agents whose generation is remembered.
-const MAX_RETIRED: u32 = 100_000;
 
 pub struct Store {
     pub path: PathBuf,
-    pub journal: Journal,
+    pub journal: Journal<Written>,
+    pub sightings: Journal<Sighting>,
     /// What happened to it at start-up.
     pub warning: Option<String>,
     /// Or why there is none.
@@ -72,7 +74,9 @@ impl Store {
             opened = opening::open(&path, Some(leap));
         }
         let mut store = Self {
-            journal: Journal::new(state),
+            // The numbers are those of the formats that brought them in.
+            journal: Journal::new(state.join("writes-1")),
+            sightings: Journal::new(state.join("sightings-2")),
             path,
             warning,
             connection: Mutex::new(Err(String::new())),
@@ -124,50 +128,6 @@ impl Store {
         done.map_err(|error| *connection = Err(self.give_up(&error))).ok()
     }
 
-    /// Records that an agent exists, and returns the generation of its ids.
-    pub fn enrol(&self, name: &str, now: Time) -> Generation {
-        let record = records::seal(&AgentRecord { context_from: 1, active: now.0, ..AgentRecord::default() });
-        let sql = "INSERT INTO agents SELECT ?1, floor, ?2 FROM meta WHERE true
-                   ON CONFLICT DO UPDATE SET record = excluded.record RETURNING generation";
-        let stored = self.write(|transaction| transaction.query_row(sql, (name, record), |row| row.get(0)));
-        Generation(stored.unwrap_or_else(|| self.fallback.lock().get(name).copied().unwrap_or(0).max(self.leap)))
-    }
-
-    /// Records generations before they are used.
-    pub fn reserve_generations(&self, raised: &[(Arc<str>, Generation)]) {
-        if !raised.is_empty() {
-            self.write(|transaction| {
-                let mut update =
-                    transaction.prepare("UPDATE agents SET generation = max(generation, ?2) WHERE name = ?1")?;
-                raised.iter().try_for_each(|(name, generation)| update.execute((&**name, generation.0)).map(drop))
-            });
-        }
-    }
-
-    /// Keeps of an agent only the generation that it would come back with.
-    pub fn retire_agent(&self, name: &Arc<str>, generation: u32) {
-        let stored = self.write(|transaction| {
-            transaction.execute("REPLACE INTO agents VALUES (?1, ?2, NULL)", (&**name, generation))?;
-            transaction
-                .execute("DELETE FROM agents WHERE rowid <= last_insert_rowid() - ?1 AND record IS NULL", [MAX_RETIRED])
-        });
-        if stored.is_none() {
-            self.fallback.lock().insert(name.clone(), generation);
-        }
-    }
-
-    pub fn put_agents(&self, rows: &[AgentRow]) {
-        if !rows.is_empty() {
-            self.write(|transaction| {
-                let mut update = transaction
-                    .prepare("UPDATE agents SET generation = max(generation, ?2), record = ?3 WHERE name = ?1")?;
-                rows.iter().try_for_each(|row| {
-                    update.execute((&*row.name, row.generation.0, records::seal(&row.record))).map(drop)
-                })
-            });
-        }
-    }
-
     /// Applies updates in one transaction, and returns the bytes that each file then takes.
     pub fn put_files(&self, updates: &[(&Path, FileUpdate)]) -> Option<Vec<usize>> {
         if updates.is_empty() {
@@ -176,6 +136,21 @@ impl Store {
         self.write(|transaction| {
             updates.iter().map(|(path, update)| files::put(transaction, bytes_of(path), update)).collect()
         })
+    }
+
+    /// Adds and removes paths that are secret by another name.
+    pub fn put_secret_paths(&self, added: &[&Path], removed: &[&Path]) {
+        if !added.is_empty() || !removed.is_empty() {
+            self.write(|store| {
+                for path in added {
+                    store.prepare_cached("INSERT OR IGNORE INTO secrets VALUES (?1)")?.execute([bytes_of(path)])?;
+                }
+                for path in removed {
+                    store.prepare_cached("DELETE FROM secrets WHERE path = ?1")?.execute([bytes_of(path)])?;
+                }
+                Ok(())
+            });
+        }
     }
 
     /// Marks the store as complete, and folds its log into it.

@@ -3,14 +3,14 @@
 use std::fs;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use readledger_engine::{Generation, Version};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
-use super::records::{self, AgentRow, StoredFile};
+use super::records::{self, AgentRow, ForgottenRecord, StoredFile, path_of};
 use super::{files, migrations};
 
 /// How the daemon that last had the store ended.
@@ -20,13 +20,18 @@ pub enum Ending {
     Clean,
     /// What it did last may not have been saved.
     Crash,
+    /// It went on without the store, so that not even the journals tell what it did.
+    Unrecorded,
 }
 
 #[derive(Default)]
 pub struct Contents {
     pub ending: Ending,
-    pub agents: Vec<AgentRow>,
+    pub agents: Vec<(AgentRow, Option<ForgottenRecord>)>,
     pub files: Vec<StoredFile>,
+    /// The ledgers that were held in memory only, by path and agent.
+    pub unstored: Vec<(PathBuf, String)>,
+    pub secret_paths: Vec<PathBuf>,
     pub versions: HashMap<Version, Vec<u8>>,
 }
 
@@ -106,7 +111,11 @@ pub fn open(path: &Path, unrecorded: Option<u32>) -> Result<(Connection, Content
         .execute("UPDATE agents SET generation = generation + 1 WHERE ?1 AND record IS NOT NULL", [was_running])?;
     transaction.execute("UPDATE meta SET running = 1, floor = floor + ?1", [unrecorded.unwrap_or(0)])?;
     transaction.execute("UPDATE agents SET generation = generation + ?1 WHERE ?1 > 0", [unrecorded.unwrap_or(0)])?;
-    let ending = if was_running || unrecorded.is_some() { Ending::Crash } else { Ending::Clean };
+    let ending = match unrecorded {
+        Some(_) => Ending::Unrecorded,
+        None if was_running => Ending::Crash,
+        None => Ending::Clean,
+    };
     let contents = read(&transaction, ending)?;
     transaction.commit()?;
     Ok((connection, contents))
@@ -116,12 +125,22 @@ fn read(connection: &Connection, ending: Ending) -> Result<Contents, OpenError> 
     let damaged = |what: &str| OpenError::Corrupt(format!("{what} is damaged"));
     let mut contents = Contents { ending, ..Contents::default() };
 
-    let mut query = connection.prepare("SELECT name, generation, record FROM agents WHERE record IS NOT NULL")?;
-    for row in query.query_map([], |row| <(String, u32, Vec<u8>)>::try_from(row))? {
-        let (name, generation, record) = row?;
+    let mut query = connection.prepare(
+        "SELECT name, generation, agents.record, forgotten.record FROM agents LEFT JOIN forgotten ON agent = name
+         WHERE agents.record IS NOT NULL",
+    )?;
+    for row in query.query_map([], |row| <(String, u32, Vec<u8>, Option<Vec<u8>>)>::try_from(row))? {
+        let (name, generation, record, forgotten) = row?;
         let record = records::unseal(&record).ok_or_else(|| damaged("an agent's record"))?;
-        contents.agents.push(AgentRow { name: name.into(), generation: Generation(generation), record });
+        let forgotten = forgotten.map(|bytes| records::unseal(&bytes).ok_or_else(|| damaged("an agent's record")));
+        let agent = AgentRow { name: name.into(), generation: Generation(generation), record };
+        contents.agents.push((agent, forgotten.transpose()?));
     }
+    let mut query = connection.prepare("SELECT path, agent FROM unstored")?;
+    contents.unstored =
+        query.query_map([], |row| Ok((path_of(row.get(0)?), row.get(1)?)))?.collect::<Result<_, _>>()?;
+    let mut query = connection.prepare("SELECT path FROM secrets")?;
+    contents.secret_paths = query.query_map([], |row| row.get(0).map(path_of))?.collect::<Result<_, _>>()?;
     contents.files = files::read_all(connection)?.ok_or_else(|| damaged("a file's record"))?;
     let mut query = connection.prepare("SELECT hash, bytes FROM versions")?;
     for row in query.query_map([], |row| <([u8; 32], Vec<u8>)>::try_from(row))? {

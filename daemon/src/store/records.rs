@@ -44,6 +44,27 @@ pub struct Written {
     pub removed: Vec<u64>,
 }
 
+/// One note of the other journal: an agent's ledger for a file has been followed to another version.
+#[derive(Serialize, Deserialize)]
+pub struct Sighting {
+    pub agent: String,
+    pub path: Vec<u8>,
+    /// Nothing for a secret.
+    pub version: Option<[u8; 32]>,
+    /// Every line that the agent saw stands so in that version.
+    pub is_exact: bool,
+}
+
+/// Path, the version last seen, the last call there, and whether the agent has been told.
+pub type TombstoneRecord = (Vec<u8>, Option<[u8; 32]>, u32, bool);
+
+#[derive(Serialize, Deserialize)]
+pub struct ForgottenRecord {
+    pub tombstones: Vec<TombstoneRecord>,
+    /// Files whose names were not kept: 0 for none, 1 until the agent is told, and then 2.
+    pub nameless: u8,
+}
+
 pub struct AgentRow {
     pub name: Arc<str>,
     pub generation: Generation,
@@ -63,6 +84,8 @@ pub enum FileUpdate {
         used: Time,
         ledgers: Vec<(Arc<str>, Option<SavedLedger>)>,
     },
+    /// It is secret or too large, so all that is stored is which agents know it.
+    Unstored(Vec<Arc<str>>),
     Remove,
 }
 

@@ -40,12 +40,14 @@ impl Daemon {
             return result;
         }
 
-        if let Cause::Write { moved_to, .. } = cause {
+        if let Cause::Write { agent, moved_to } = cause {
             file.unreadable = (after.version() == Version::ABSENT).then_some(Unreadable::Missing);
             file.stamp = self.disk.stamp(file.path()).map(LastStamp::Racy);
             if let Some(to) = moved_to {
                 file.note_move(to.to_owned());
+                agent.forgotten.lock().follow_move(file.path(), to);
             }
+            agent.forgotten.lock().follow_write(file.path(), before.version(), after.version());
             self.save_timer.note_growth(after.weight().saturating_sub(before.weight()), self.config.memory_bytes);
         }
         self.mark_unsaved(file);

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::git::Git;
 use crate::host::{Clock, Disk, Host, Watch};
 use crate::state::{
-    Agent, Agents, Claims, Files, LockedFile, Moves, Phase, SaveTimer, Session, Task, Tasks, Workspace, Workspaces,
+    Agent, Agents, Claims, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks, Workspace, Workspaces,
 };
 use crate::store::Store;
 
@@ -24,6 +24,7 @@ pub struct Daemon {
     pub workspaces: Workspaces,
     pub claims: Claims,
     pub moves: Moves,
+    pub secret_paths: SecretPaths,
     pub tasks: Tasks,
     pub save_timer: SaveTimer,
     pub feed: Feed,
@@ -54,6 +55,7 @@ impl Daemon {
                 workspaces: Workspaces::default(),
                 claims: Claims::default(),
                 moves: Moves::default(),
+                secret_paths: SecretPaths::default(),
                 tasks: Tasks::default(),
                 save_timer: SaveTimer::default(),
                 feed: Feed::default(),
@@ -63,19 +65,6 @@ impl Daemon {
                 watch: (host.watch)(Box::new(sink)),
                 store,
             }
-        })
-    }
-
-    /// The agent of that name, which is enrolled if it is new. Nothing if there are too many.
-    pub fn admit(&self, name: &str) -> Option<Arc<Agent>> {
-        if let Some(known) = self.agents.get(name) {
-            return Some(known);
-        }
-        let _one_at_a_time = self.agents.admission.lock();
-        self.save_timer.note_work();
-        self.agents.get(name).or_else(|| {
-            let now = self.clock.now();
-            self.agents.add(Agent::new(name.into(), Session::new(self.store.enrol(name, now), now)))
         })
     }
 

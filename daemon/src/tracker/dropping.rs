@@ -1,4 +1,4 @@
-//! Letting go of ledgers.
+//! Taking on agents, and letting go of them and of ledgers.
 //!
 //! A ledger is the only record of the ids that it issued. So whenever one is dropped its agent's generation rises: in
 //! the store first, which waits for the disk and needs no lock, and then in memory, under the file's lock.
@@ -9,8 +9,9 @@ use std::sync::Arc;
 use readledger_engine::Generation;
 
 use super::daemon::Daemon;
-use crate::state::{Agent, LockedFile, Phase};
-use crate::store::FileUpdate;
+use super::forgetting::{restore_forgotten, to_record};
+use crate::state::{Agent, Forgotten, LockedFile, Phase, Session};
+use crate::store::Predecessor;
 
 /// The next generations of some agents, which the store already has.
 #[must_use]
@@ -53,9 +54,30 @@ impl Daemon {
     /// Drops a ledger whose agent's generation has risen. Any other stays.
     pub fn drop_ledger(&self, file: &mut LockedFile, agent: &Arc<Agent>, raised: &Raised) {
         if raised.covers(agent) {
+            self.leave_tombstone(file, agent, false);
             file.remove_ledger(agent);
             self.mark_ledger_unsaved(file, agent);
         }
+    }
+
+    /// The agent of that name, which is enrolled if it is new. Nothing if there are too many.
+    pub fn admit(&self, name: &str) -> Option<Arc<Agent>> {
+        if let Some(known) = self.agents.get(name) {
+            return Some(known);
+        }
+        let _one_at_a_time = self.agents.admission.lock();
+        self.save_timer.note_work();
+        self.agents.get(name).or_else(|| {
+            let now = self.clock.now();
+            let (generation, predecessor) = self.store.enrol(name, now);
+            let mut forgotten = Forgotten::default();
+            match predecessor {
+                Predecessor::None => {}
+                Predecessor::Forgot(record) => forgotten = restore_forgotten(record),
+                Predecessor::Unrecorded => forgotten.lose_track(),
+            }
+            self.agents.add(Agent::new(name.into(), Session::new(generation, now), forgotten))
+        })
     }
 
     /// Lets go of an agent and its ledgers, unless a request is using it.
@@ -63,11 +85,13 @@ impl Daemon {
         let _no_newcomers = self.agents.admission.lock();
         let Some(agent) = self.agents.remove_unused(name) else { return };
         for mut file in agent.all_files().iter().filter_map(|path| self.files.lock(path)) {
+            self.leave_tombstone(&file, &agent, false);
             file.remove_ledger(&agent);
             self.mark_ledger_unsaved(&mut file, &agent);
         }
-        let generation = agent.session.lock().generation.0 + 1;
-        self.store.retire_agent(name, generation);
+        let generation = Generation(agent.session.lock().generation.0 + 1);
+        let forgotten = to_record(&agent.forgotten.lock());
+        self.store.retire_agent(name, generation, &forgotten);
     }
 
     /// Forgets a file that a panic left broken, so that it is loaded afresh.
@@ -79,9 +103,8 @@ impl Daemon {
                 self.drop_ledger(&mut file, agent, &raised);
             }
         }
-        file.ledgers.clear();
-        self.store.put_files(&[(file.path(), FileUpdate::Remove)]);
-        self.files.remove(file);
+        self.files.reset(&mut file);
+        self.mark_unsaved(&mut file);
     }
 
     /// Call it after catching a panic, with no file locked.

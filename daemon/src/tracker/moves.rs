@@ -28,6 +28,7 @@ impl Daemon {
             _ => None,
         };
         if let Some(to) = found {
+            self.note_alias(&to, file.path(), &file.workspace);
             file.note_move(to);
             self.mark_unsaved(file);
         }

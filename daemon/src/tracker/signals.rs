@@ -97,6 +97,7 @@ impl Daemon {
     }
 
     fn rename_signal(&self, from: PathBuf, to: PathBuf) {
+        self.note_rename(&from, &to);
         for file in self.files.under(&from) {
             if let Some(new_path) = renamed(&file.path, &from, &to) {
                 file.watch.note_rename(Destination::Known(new_path));

@@ -40,7 +40,7 @@ fn shed_ids(daemon: &Daemon, entry: &Arc<File>) {
 /// True if a cap had been passed.
 pub fn keep_caps(daemon: &Daemon) -> bool {
     trim_heaviest(daemon);
-    let memory = shrink(daemon, daemon.config.memory_bytes, |weight| weight.memory);
+    let memory = shrink(daemon, daemon.config.memory_bytes - daemon.config.kept_answer_bytes(), |weight| weight.memory);
     shrink(daemon, daemon.config.disk_bytes, |weight| weight.disk) || memory
 }
 
@@ -114,9 +114,12 @@ fn empty(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) {
 /// Cuts a file down to its head and the marks on agents' own lines. False if it has none, and so is not worth keeping.
 fn pare(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) -> bool {
     for agent in file.entry.readers() {
-        match file.ledger_of(&agent) {
-            (history, ledger) if ledger.guards_work() => ledger.pare(history),
-            _ => daemon.drop_ledger(file, &agent, raised),
+        if file.ledger_of(&agent).1.guards_work() {
+            daemon.leave_tombstone(file, &agent, true);
+            let (history, ledger) = file.ledger_of(&agent);
+            ledger.pare(history);
+        } else {
+            daemon.drop_ledger(file, &agent, raised);
         }
     }
     if file.ledgers.is_empty() {

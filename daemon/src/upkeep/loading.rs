@@ -1,45 +1,92 @@
 //! From the store to memory.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use readledger_engine::{Call, Encoding, History, Ledger, Text, Time, Version};
+use readledger_engine::{Call, Encoding, History, LastSeen, Ledger, Text, Time, Version};
 
 use crate::config::Config;
 use crate::host::Host;
-use crate::state::{Agent, Claim, Move, Phase, Session, Task, Weight};
-use crate::store::{AgentRow, Contents, Ending, FileUpdate, Store, StoredFile, Written, path_of};
-use crate::tracker::{Daemon, Look};
+use crate::state::{Agent, Claim, Forgotten, Move, PathKey, Phase, Session, Task, Tombstone, Weight};
+use crate::store::{AgentRow, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, Written, path_of};
+use crate::tracker::{Daemon, Look, restore_forgotten};
 
 /// A daemon with what the store in `state` holds. Every file is suspect, so what changed meanwhile is in each agent's
 /// first reply.
 pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daemon> {
-    let (store, Contents { ending, agents, files, mut versions }) = Store::open(state, config.workspace_idle, instance);
+    let (store, contents) = Store::open(state, config.workspace_idle, instance);
+    let Contents { ending, agents, files, mut unstored, secret_paths, mut versions } = contents;
     let daemon = Daemon::new(config, instance, host, store);
-    for row in agents {
-        restore_agent(&daemon, row, ending);
+    restore_secret_paths(&daemon, &secret_paths);
+    for (row, forgotten) in agents {
+        restore_agent(&daemon, row, forgotten.map(restore_forgotten).unwrap_or_default(), ending);
     }
-    let mut lost = Vec::new();
     for stored in files {
-        let readers: Vec<_> = stored.ledgers.iter().filter_map(|(name, _)| daemon.agents.get(name)).collect();
+        let readers: Vec<_> = stored.ledgers.iter().map(|(name, _)| (stored.path.clone(), name.clone())).collect();
         let path = stored.path.clone();
         if restore_file(&daemon, stored, &mut versions, ending).is_none() {
             tracing::warn!("the stored ledgers of {} do not fit together and are dropped", path.display());
-            daemon.store.put_files(&[(&path, FileUpdate::Remove)]);
-            lost.extend(readers);
+            unstored.extend(readers);
         }
     }
-    daemon.reserve_generations(lost).raise();
-    if ending == Ending::Crash {
+    give_up_on(&daemon, &unstored);
+    if ending != Ending::Clean {
+        recover_sightings(&daemon);
         recover_writes(&daemon);
     }
     daemon
 }
 
-fn restore_agent(daemon: &Daemon, AgentRow { name, generation, record }: AgentRow, ending: Ending) {
+/// Those that have been deleted since are dropped.
+fn restore_secret_paths(daemon: &Daemon, paths: &[PathBuf]) {
+    let (present, gone): (Vec<&Path>, _) =
+        paths.iter().map(PathBuf::as_path).partition(|path| daemon.disk.kind(path).is_some());
+    for path in present {
+        daemon.secret_paths.add(path);
+    }
+    daemon.store.put_secret_paths(&[], &gone);
+}
+
+/// Leaves tombstones for the ledgers that did not come back, by path and agent.
+fn give_up_on(daemon: &Daemon, lost: &[(PathBuf, String)]) {
+    let mut agents = Vec::new();
+    for (path, name) in lost {
+        let Some(agent) = daemon.agents.get(name) else { continue };
+        let tombstone = Tombstone::unknown(agent.session.lock().last_call);
+        agent.forgotten.lock().replace(&PathKey::new(path), tombstone);
+        agents.push(agent);
+    }
+    daemon.save_tombstones(&agents);
+    daemon.reserve_generations(agents).raise();
+    daemon.store.put_files(&lost.iter().map(|(path, _)| (&**path, FileUpdate::Remove)).collect::<Vec<_>>());
+}
+
+/// Leaves a tombstone wherever an agent was shown a version that its stored ledger knows nothing of.
+fn recover_sightings(daemon: &Daemon) {
+    let mut latest = BTreeMap::new();
+    for Sighting { agent, path, version, is_exact } in daemon.store.sightings.read() {
+        let last_seen = if is_exact { LastSeen::Exactly } else { LastSeen::Before };
+        latest.insert((agent, path_of(path)), version.map(Version).map(last_seen));
+    }
+    for ((name, path), sighted) in latest {
+        let Some(agent) = daemon.agents.get(&name) else { continue };
+        let stored = daemon.files.lock(&path).and_then(|file| file.ledgers.get(&agent.name)?.last_seen());
+        if sighted.is_none() || sighted != stored {
+            let (seen, last_visit) = (sighted.and_then(LastSeen::exact), agent.session.lock().last_call);
+            agent.forgotten.lock().add(&PathKey::new(&path), Tombstone { seen, last_visit, is_told: false });
+        }
+    }
+}
+
+fn restore_agent(
+    daemon: &Daemon,
+    AgentRow { name, generation, record }: AgentRow,
+    mut forgotten: Forgotten,
+    ending: Ending,
+) {
     let mut session = Session {
         last_call: Call(record.last_call),
         served: record.served,
@@ -49,8 +96,11 @@ fn restore_agent(daemon: &Daemon, AgentRow { name, generation, record }: AgentRo
         roots: record.roots.into_iter().map(|(root, branch)| (path_of(root), branch)).collect(),
         active: Time(record.active),
     };
-    if ending == Ending::Crash {
+    if ending != Ending::Clean {
         session.forget_all();
+    }
+    if ending == Ending::Unrecorded {
+        forgotten.lose_track();
     }
     for (root, _) in &session.roots {
         daemon.workspace_at(root).note_use(session.active);
@@ -58,7 +108,7 @@ fn restore_agent(daemon: &Daemon, AgentRow { name, generation, record }: AgentRo
     let claim =
         |(path, note, expires)| Claim { path: path_of(path), agent: name.clone(), note, expires: Time(expires) };
     daemon.claims.add(&record.claims.into_iter().map(claim).collect::<Vec<_>>(), daemon.clock.now());
-    daemon.agents.add(Agent::new(name, session));
+    daemon.agents.add(Agent::new(name, session, forgotten));
 }
 
 /// Nothing if its parts do not fit together.
@@ -83,14 +133,14 @@ fn restore_file(
     (file.history, file.phase, file.used, file.mode) = (history, Phase::Loaded, used, record.mode);
     file.moves = record.moves.into_iter().map(|(time, to)| Move { time: Time(time), to: path_of(to) }).collect();
     for (agent, mut ledger) in ledgers {
-        if ending == Ending::Crash {
+        if ending != Ending::Clean {
             ledger.distrust();
         }
         file.set_ledger(&agent, ledger);
     }
     let weight = Weight { memory: file.memory(), disk: size };
     daemon.files.set_weight(&mut file, weight);
-    if ending == Ending::Crash || file.ledgers.is_empty() {
+    if ending != Ending::Clean || file.ledgers.is_empty() {
         daemon.mark_unsaved(&mut file);
     }
     daemon.schedule(Task::Look(file.path().clone()), Duration::ZERO);

@@ -6,7 +6,7 @@ use readledger_engine::Time;
 
 use super::eviction;
 use crate::state::{Agent, LockedFile, PathKey, Unsaved, Weight};
-use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, bytes_of};
+use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, Store, bytes_of};
 use crate::tracker::Daemon;
 
 /// How many files go in one transaction, between which an agent's first request can have the store.
@@ -21,16 +21,22 @@ pub struct Saver {
 impl Saver {
     /// Saves what has changed.
     pub fn save(&mut self, daemon: &Daemon) {
-        daemon.store.journal.around_save(|| {
-            let (began, unsaved) = (daemon.clock.now(), daemon.files.unsaved());
-            let mut agents = daemon.agents.all();
-            agents.retain(|agent| agent.session.lock().active >= self.saved_until);
-            daemon.store.put_agents(&agents.iter().map(|agent| agent_row(daemon, agent)).collect::<Vec<_>>());
-            self.saved_until = began;
-            for paths in unsaved.chunks(BATCH) {
-                Batch { daemon, paths }.save();
-            }
-        });
+        let Store { journal, sightings, .. } = &daemon.store;
+        journal.around_save(|| sightings.around_save(|| self.save_changes(daemon)));
+    }
+
+    fn save_changes(&mut self, daemon: &Daemon) {
+        let (began, unsaved) = (daemon.clock.now(), daemon.files.unsaved());
+        let mut agents = daemon.agents.all();
+        daemon.save_tombstones(&agents);
+        agents.retain(|agent| agent.session.lock().active >= self.saved_until);
+        daemon.store.put_agents(&agents.iter().map(|agent| agent_row(daemon, agent)).collect::<Vec<_>>());
+        self.saved_until = began;
+        let secrets = daemon.secret_paths.take_unsaved();
+        daemon.store.put_secret_paths(&secrets.iter().map(|path| &**path).collect::<Vec<_>>(), &[]);
+        for paths in unsaved.chunks(BATCH) {
+            Batch { daemon, paths }.save();
+        }
     }
 }
 
@@ -95,6 +101,7 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
     let (history, used) = (&file.history, file.used);
     if let Unsaved::Ledgers(names) = unsaved
         && is_stored(&file)
+        && !daemon.has_secret_name(&file)
     {
         let saved = |name: Arc<str>| (name.clone(), file.ledgers.get(&name).map(|ledger| ledger.save(history)));
         return FileUpdate::Ledgers { used, ledgers: names.into_iter().map(saved).collect() };
@@ -102,7 +109,8 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
     // One file must not push all the others out.
     let is_too_large = history.weight() > daemon.config.disk_bytes / 2;
     if is_too_large || !daemon.store.is_working() || daemon.is_secret(&file) {
-        return FileUpdate::Remove;
+        let readers = file.ledgers.iter().filter(|(_, ledger)| ledger.is_acquainted());
+        return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect());
     }
     let (saved_history, versions) = history.save();
     let record = FileRecord {

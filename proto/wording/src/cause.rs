@@ -60,6 +60,7 @@ pub enum Cause {
     FileDeleted,
     UnreadWork(Vec<String>),
     FileChangedSinceAnonymousRead,
+    NotFollowed,
     MissInUnreadFile,
     NotShown(Range<usize>),
     NumberNotShown(Range<usize>),
@@ -100,6 +101,7 @@ impl Cause {
         match self {
             QuoteChanged | LineChanged(_) | NumberChanged { .. } | RangeChanged | WitnessGone(_) => Class::StaleRead,
             RangeMoved | Restyled | MissInChangedFile | FileChanged | FileChangedSinceAnonymousRead => Class::StaleRead,
+            NotFollowed => Class::StaleRead,
             MissInUnreadFile | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => Class::FileNotRead,
             FileDeleted => Class::StaleRead,
             UnreadWork(_) => Class::FileNotRead,
@@ -148,6 +150,7 @@ impl fmt::Display for Cause {
         const RETRY: &str = "If the edit still applies, retry against the current text below.";
         match self {
             QuoteChanged => write!(f, "the place where you saw this text has changed since. {RETRY}"),
+            NotFollowed => write!(f, "it may have changed since you saw it, while it was not followed. {RETRY}"),
             LineChanged(id) => write!(f, "line {id} has changed since you saw it. {BY_ID}."),
             NumberChanged { named, renewed: true } => {
                 write!(f, "{} changed since you read there. {RETRY}", Numbers(named))

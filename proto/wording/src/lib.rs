@@ -28,7 +28,7 @@ use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Refusal;
 pub use remark::Remark;
 use sheet::Sheet;
-pub use sheet::gist;
+pub use sheet::{OUTSIDE, gist};
 
 /// Writes a whole reply: its notices, and then what came of the call.
 pub fn reply<T: Outcome>(f: &mut Formatter<'_>, notices: &[Notice], outcome: Result<&T, &Refusal>) -> fmt::Result {

@@ -147,6 +147,10 @@ fn overwritten(sheet: &mut Sheet<'_, '_>, path: &FilePath, loss: Option<Loss>) -
 
 fn forgotten(sheet: &mut Sheet<'_, '_>, forgotten: &Forgotten) -> fmt::Result {
     let out = sheet.line()?;
+    if forgotten.paths.is_empty() {
+        return out
+            .write_str("[forgotten] any file that you saw earlier may no longer be followed, until you read it again");
+    }
     write!(out, "[forgotten] {}", Joined(&forgotten.paths))?;
     if forgotten.others > 0 {
         write!(out, " and {}", Count(forgotten.others, "other file"))?;

@@ -141,6 +141,9 @@ impl Display for Gist<'_> {
     }
 }
 
+/// Stands where an agent's name would, for a change that no agent made.
+pub const OUTSIDE: &str = "an outside process";
+
 /// ` by ann, bob and an outside process`, or nothing.
 pub(crate) struct By<'a>(pub &'a [Author]);
 
@@ -154,7 +157,7 @@ impl Display for By<'_> {
             })?;
             match author {
                 Author::Agent(name) => OneLine(name).fmt(f)?,
-                _ => f.write_str("an outside process")?,
+                _ => f.write_str(OUTSIDE)?,
             }
         }
         Ok(())

@@ -116,7 +116,7 @@ impl Hook {
 
     fn notices(&self) -> Result<Option<Value>> {
         self.deliver_reset()?;
-        let reply = self.agent().changes()?;
+        let reply = self.agent().notices()?;
         Ok((!reply.notices.is_empty()).then(|| self.harness.tell(&self.payload, &signed(&reply.to_string()))))
     }
 

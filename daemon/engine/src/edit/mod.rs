@@ -14,6 +14,7 @@ mod recall;
 mod receipt;
 mod restyled;
 mod undo;
+mod unfollowed;
 mod vet;
 mod whole;
 

@@ -5,6 +5,7 @@ mod awareness;
 mod belief;
 mod dry_run;
 mod ids;
+mod last_seen;
 mod saved;
 mod view;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub(crate) use awareness::Awareness;
 pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
+pub use last_seen::LastSeen;
 pub use saved::SavedLedger;
 pub(crate) use view::{Doubt, Seen, ShortAnswer, Standing, View};
 

@@ -10,6 +10,13 @@ use crate::store::records::{FileRecord, path_of, seal, unseal};
 const TABLES: &str = "
     -- used: when the file was last named, as of this row's save.
     CREATE TABLE ledgers (path BLOB, agent TEXT, used INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (path, agent));
+    CREATE INDEX ledgers_by_agent ON ledgers (agent);
+    -- The ledgers that are held in memory only.
+    CREATE TABLE unstored (path BLOB, agent TEXT, PRIMARY KEY (path, agent)) WITHOUT ROWID;
+    -- An agent's tombstones, which outlast its expiry.
+    CREATE TABLE forgotten (agent TEXT PRIMARY KEY, record BLOB NOT NULL);
+    -- What is secret because of another name.
+    CREATE TABLE secrets (path BLOB PRIMARY KEY) WITHOUT ROWID;
 ";
 
 /// A file's record in format 1.

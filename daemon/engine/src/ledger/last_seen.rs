@@ -1,0 +1,47 @@
+//! The little that is worth keeping of a ledger that is dropped.
+
+use super::Ledger;
+use crate::{History, Span, Version};
+
+/// The version of a file that an agent's knowledge has been followed to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LastSeen {
+    /// Every line that it saw stands so in this version.
+    Exactly(Version),
+    /// Some had changed by this version, and it had not read them again.
+    Before(Version),
+}
+
+impl LastSeen {
+    /// The version in which all that the agent believes is true, if there is one.
+    pub fn exact(self) -> Option<Version> {
+        match self {
+            Self::Exactly(version) => Some(version),
+            Self::Before(_) => None,
+        }
+    }
+}
+
+impl Ledger {
+    /// Nothing if the agent was never shown the file.
+    pub fn last_seen(&self) -> Option<LastSeen> {
+        let view = &self.view;
+        match view.told_gone {
+            _ if !self.is_acquainted() => None,
+            Some(gone) => Some(LastSeen::Before(gone)),
+            None if view.doubts.is_empty() && !self.is_owed_lines() => Some(LastSeen::Exactly(view.version)),
+            None => Some(LastSeen::Before(view.version)),
+        }
+    }
+
+    /// Whether this ledger showed the agent every line of the present version.
+    pub fn has_shown_all(&self, history: &History) -> bool {
+        let head = history.head();
+        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.never_shown(head.span()).is_empty()
+    }
+
+    /// The parts of `span` that this ledger has shown neither as they are nor as they were.
+    pub(crate) fn never_shown(&self, span: Span) -> Vec<Span> {
+        self.view.lacking(span, |_| true, |_| true)
+    }
+}
