@@ -12,7 +12,6 @@ const DIRECTIVES: &str = "go: +build nolint lint: @ts- @jsx @flow @__ #__ <refer
     clang-format NOSONAR [if";
 /// These begin ordinary sentences too, and are directives only with no space before them.
 const TIGHT_DIRECTIVES: [&str; 4] = ["//line ", "//export ", "//extern ", "#!"];
-const MARKERS: [char; 4] = ['/', '*', '#', '!'];
 
 fn is_directive(comment: &str) -> bool {
     let body = comment.trim_start_matches("<!--").trim_start_matches(['/', '*']).trim_start();
@@ -44,7 +43,7 @@ pub fn by_line(out: &mut Writer, range: Range<usize>) {
         return directive(out, range);
     }
     for line in text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
-        let words = line.trim_start_matches(MARKERS);
+        let words = line.trim_start_matches(if text.starts_with('#') { &['#'][..] } else { &['/', '*', '!'] });
         out.comment(out.range_of(line), (&line[..line.len() - words.len()], key_of_words(words)));
     }
 }
@@ -63,7 +62,8 @@ pub fn by_word(out: &mut Writer, range: Range<usize>) {
     for (n, line) in inside.lines().map(str::trim_ascii).enumerate() {
         let words = if n == 0 { &line[opener.len()..] } else { line.strip_prefix('*').unwrap_or(line) };
         out.prefix(out.range_of(&line[..line.len() - words.len()]));
-        for word in words.split_ascii_whitespace() {
+        // In a macro, each line of a comment may end with a backslash.
+        for word in words.strip_suffix('\\').unwrap_or(words).split_ascii_whitespace() {
             out.comment(out.range_of(word), (opener, word));
         }
     }

@@ -1,8 +1,10 @@
-//! Runs a grammar within limits. They count work and not time, so a text always gets the same answer.
+//! Runs a grammar within limits. They count work, so that a text gets the same answer on a busy machine.
 
 use std::cell::Cell;
 use std::fmt;
 use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use readledger_syntax::{Grammar, Parsed};
 use tree_sitter::{ParseOptions, ParseState, Parser};
@@ -19,6 +21,12 @@ const REPORTS: (usize, usize) = (200, 20_000);
 const PIECE: usize = 256;
 /// How many times over a text may be read, and how many pieces besides.
 const READINGS: (usize, usize) = (24, 4096);
+/// For work that the counts above miss. No real file comes near it.
+const LAST_RESORT: Duration = Duration::from_secs(10);
+const MAX_OPEN_TAGS: usize = 1000;
+/// A tree takes about fifty times the memory of its text, so texts of more bytes than this take turns.
+const LARGE: usize = 512 << 10;
+static LARGE_PARSE: Mutex<()> = Mutex::new(());
 
 /// A grammar and the rules for its trees.
 pub struct Language {
@@ -26,9 +34,18 @@ pub struct Language {
     pub grammar: fn() -> tree_sitter::Language,
     pub write: Rule,
     pub define: Define,
-    /// For a language in which indentation is syntax: how many levels of it the grammar's scanner can hold. With more,
-    /// the scanner overruns its buffer and aborts the process.
-    pub max_indents: Option<usize>,
+    pub nesting: Nesting,
+}
+
+/// What a grammar's scanner keeps a stack of. Depth that it cannot cope with must be found before it runs.
+#[derive(Clone, Copy)]
+pub enum Nesting {
+    /// Nothing. The parser's own stack has no limit.
+    Brackets,
+    /// With more levels than these, the scanner overruns its buffer and aborts the process.
+    Indentation(usize),
+    /// The scanner copies the open tags at each token.
+    Tags,
 }
 
 impl fmt::Debug for Language {
@@ -39,9 +56,12 @@ impl fmt::Debug for Language {
 
 impl Grammar for Language {
     fn parse(&self, text: &str) -> Option<Parsed> {
-        if self.max_indents.is_some_and(|most| indents(text) > most) {
-            return None;
+        match self.nesting {
+            Nesting::Indentation(most) if indents(text) > most => return None,
+            Nesting::Tags if open_tags(text) > MAX_OPEN_TAGS => return None,
+            _ => {}
         }
+        let _alone = (text.len() > LARGE).then(|| LARGE_PARSE.lock());
         let grammar = (self.grammar)();
         let tree = Tree::new(&parse_within_limits(&grammar, text)?, &grammar, text)?;
         let mut writer = Writer::new(text, self.write);
@@ -53,14 +73,14 @@ impl Grammar for Language {
     }
 
     fn indentation_is_syntax(&self) -> bool {
-        self.max_indents.is_some()
+        matches!(self.nesting, Nesting::Indentation(_))
     }
 }
 
 fn parse_within_limits(grammar: &tree_sitter::Language, text: &str) -> Option<tree_sitter::Tree> {
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
-    let mut reports_left = (text.len() / BYTES_PER_REPORT + REPORTS.0).min(REPORTS.1);
+    let (started, mut reports, mut reached) = (Instant::now(), 0, 0);
     let pieces_left = Cell::new(text.len() / PIECE * READINGS.0 + READINGS.1);
     let mut read = |at: usize, _| {
         pieces_left.set(pieces_left.get().saturating_sub(1));
@@ -68,9 +88,11 @@ fn parse_within_limits(grammar: &tree_sitter::Language, text: &str) -> Option<tr
         let rest = text.as_bytes().get(at..).unwrap_or_default();
         &rest[..len.min(rest.len())]
     };
-    let mut report = |_: &ParseState| {
-        reports_left = reports_left.saturating_sub(1);
-        if reports_left == 0 || pieces_left.get() == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    let mut report = |state: &ParseState| {
+        (reports, reached) = (reports + 1, state.current_byte_offset().max(reached));
+        let allowed = (REPORTS.0 + reached / BYTES_PER_REPORT).min(REPORTS.1);
+        let is_spent = reports > allowed || pieces_left.get() == 0 || started.elapsed() > LAST_RESORT;
+        if is_spent { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut report)));
     tree.filter(|_| pieces_left.get() > 0)
@@ -99,4 +121,20 @@ fn indents(text: &str) -> usize {
         }
     }
     columns.len()
+}
+
+/// Roughly the most tags that are open at once. Those that need no end tag do not count.
+fn open_tags(text: &str) -> usize {
+    const UNCLOSED: &str =
+        "area base br col dd dt embed hr img input li link meta option p param source td th tr track wbr";
+    let (mut open, mut most) = (0usize, 0);
+    for tag in text.split('<').skip(1) {
+        let name = tag.trim_start_matches('/').split(|char: char| !char.is_ascii_alphanumeric()).next().unwrap_or("");
+        let closes_itself = tag.split_once('>').is_none_or(|(inside, _)| inside.ends_with('/'));
+        if !name.is_empty() && !closes_itself && !UNCLOSED.split(' ').any(|other| other.eq_ignore_ascii_case(name)) {
+            open = if tag.starts_with('/') { open.saturating_sub(1) } else { open + 1 };
+            most = most.max(open);
+        }
+    }
+    most
 }

@@ -94,6 +94,12 @@ impl<'t> Writer<'t> {
         self.last.map_or("", |last| &self.text[self.tokens[last].bytes()])
     }
 
+    /// The text before the opening bracket, if the last token closes one.
+    pub fn before_opener(&self) -> Option<&'t str> {
+        let Role::Closer(opener) = self.tokens[self.last?].role else { return None };
+        Some(&self.text[..self.tokens[opener as usize].bytes().start])
+    }
+
     /// Counts a mistake that the grammar lets pass.
     pub fn error(&mut self) {
         self.errors += 1;
@@ -301,6 +307,9 @@ impl<'t> Writer<'t> {
 
     fn push_here(&mut self, range: Range<usize>, key: u64, role: Role) {
         self.advance(range.start);
+        if self.at == self.text.len() && self.text.ends_with('\n') {
+            return;
+        }
         // In a tree with errors, a rule can be handed text that is written already or that runs over its line.
         let rest = self.text.get(self.at..range.end).unwrap_or_default();
         let end = self.at + rest.bytes().position(|byte| byte == b'\n').unwrap_or(rest.len());

@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static C: Language =
-    Language { name: "C", grammar: || tree_sitter_c::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "C", grammar: || tree_sitter_c::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 pub static CPP: Language = Language { name: "C++", grammar: || tree_sitter_cpp::LANGUAGE.into(), ..C };
 
 /// Longer ones come first.
@@ -35,13 +35,11 @@ fn write(out: &mut Writer, node: Node) {
     }
 }
 
-/// clang-format adds such comments.
+/// Whether a comment after a brace repeats the heading of its namespace. clang-format adds such comments.
 fn closes_namespace(out: &Writer, comment: Node) -> bool {
-    let mut words = comment.text().split_ascii_whitespace();
-    matches!(out.last_text(), "}" | ";")
-        && comment.indentation().is_none()
-        && (words.next(), words.next()) == (Some("//"), Some("namespace"))
-        && words.count() <= 1
+    let Some(heading) = comment.text().strip_prefix("//").map(str::trim_ascii) else { return false };
+    let heading = heading.strip_prefix("end ").unwrap_or(heading);
+    heading.starts_with("namespace") && out.before_opener().is_some_and(|text| text.trim_ascii_end().ends_with(heading))
 }
 
 /// Writes the tokens that begin in `range`. A literal, a comment or a directive can reach past its end.

@@ -1,13 +1,13 @@
 //! Go, as gofmt leaves it.
 
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
 
 pub static GO: Language =
-    Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

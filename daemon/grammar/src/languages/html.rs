@@ -7,13 +7,13 @@ use readledger_syntax::{Grammar, key_of_words};
 
 use super::{css, javascript, json};
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
 
 pub static HTML: Language =
-    Language { name: "HTML", grammar: || tree_sitter_html::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "HTML", grammar: || tree_sitter_html::LANGUAGE.into(), write, define, nesting: Nesting::Tags };
 
 /// Elements beside whose tags space is not shown.
 const BLOCKS: &str = "address article aside base blockquote body br caption center col colgroup dd details dialog dir \
@@ -27,7 +27,7 @@ const VERBATIM: &str = "listing pre textarea xmp";
 
 /// The tags are written in one run, since their nesting follows from their order.
 fn write(out: &mut Writer, document: Node) {
-    let mut page = Page { at: 0, at_edge: true, verbatim: 0 };
+    let mut page = Page { at: 0, at_edge: true, verbatim: 0, opened_verbatim: false };
     page.visit(out, document);
     page.text(out, out.text().len(), true);
 }
@@ -39,6 +39,8 @@ struct Page {
     at_edge: bool,
     /// How many elements that show their text as it is are open.
     verbatim: usize,
+    /// The last tag opened one of them.
+    opened_verbatim: bool,
 }
 
 impl Page {
@@ -50,6 +52,7 @@ impl Page {
                 self.text(out, node.start(), is_among(BLOCKS) || (closes && is_among(BOXES)));
                 tag(out, node);
                 self.at_edge = is_among(BLOCKS) || (!closes && is_among(BOXES));
+                self.opened_verbatim = !closes && is_among(VERBATIM);
                 if is_among(VERBATIM) {
                     self.verbatim = if closes { self.verbatim.saturating_sub(1) } else { self.verbatim + 1 };
                 }
@@ -78,7 +81,9 @@ impl Page {
     fn text(&mut self, out: &mut Writer, end: usize, ends_at_edge: bool) -> bool {
         let text = &out.text()[self.at.min(end)..end];
         if self.verbatim > 0 {
-            out.exact(out.range_of(text));
+            // A line break that comes first in the element is not shown.
+            let is_first = self.opened_verbatim && !text.starts_with("\n\n");
+            out.exact(out.range_of(text.strip_prefix('\n').filter(|_| is_first).unwrap_or(text)));
             return false;
         }
         for word in text.split_ascii_whitespace() {
@@ -109,7 +114,9 @@ fn tag(out: &mut Writer, node: Node) {
     const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
     for child in node.children() {
         match child.kind() {
-            "tag_name" if is_standard(child.text()) => out.token(child.range(), child.text().to_ascii_lowercase()),
+            "tag_name" | "attribute_name" if is_in_capitals(child.text()) => {
+                out.token(child.range(), child.text().to_ascii_lowercase())
+            }
             "attribute" => tag(out, child),
             "attribute_value" => out.token(child.range(), ("string", child.text())),
             "quoted_attribute_value" => value(out, name_of(node), child.range()),
@@ -121,8 +128,8 @@ fn tag(out: &mut Writer, node: Node) {
     }
 }
 
-/// Templates tell their components from elements by case.
-fn is_standard(name: &str) -> bool {
+/// Case is formatting only in such a name, because templates tell `<Button>` from `<button>`.
+fn is_in_capitals(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 

@@ -3,13 +3,13 @@
 use readledger_syntax::key;
 
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
 
 pub static JAVA: Language =
-    Language { name: "Java", grammar: || tree_sitter_java::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "Java", grammar: || tree_sitter_java::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

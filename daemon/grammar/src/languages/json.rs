@@ -2,12 +2,12 @@
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 
 pub static JSON: Language =
-    Language { name: "JSON", grammar: || tree_sitter_json::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "JSON", grammar: || tree_sitter_json::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

@@ -4,12 +4,12 @@ use readledger_syntax::key;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 
 pub static RUST: Language =
-    Language { name: "Rust", grammar: || tree_sitter_rust::LANGUAGE.into(), write, define, max_indents: None };
+    Language { name: "Rust", grammar: || tree_sitter_rust::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {
@@ -28,6 +28,11 @@ fn write(out: &mut Writer, node: Node) {
         "use_list" if node.only_part().is_some_and(|item| item.kind() != "self") => out.unwrapped(node),
         "parenthesized_expression" if node.only_part().is_some_and(|inner| inner.kind() == node.kind()) => {
             out.unwrapped(node);
+        }
+        // In a macro, the grammar cannot know that these close two lists of generic arguments.
+        "" if node.symbol() == ">>" && node.parent().kind() == "token_tree" => {
+            out.symbol(node.start()..node.start() + 1, ">");
+            out.symbol(node.start() + 1..node.end(), ">");
         }
         "" if is_optional(node) => out.skip(node.range()),
         _ => out.plain(node),

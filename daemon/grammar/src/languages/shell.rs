@@ -6,12 +6,17 @@ use readledger_syntax::key;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 
-pub static SHELL: Language =
-    Language { name: "shell", grammar: || tree_sitter_bash::LANGUAGE.into(), write, define, max_indents: None };
+pub static SHELL: Language = Language {
+    name: "shell",
+    grammar: || tree_sitter_bash::LANGUAGE.into(),
+    write,
+    define,
+    nesting: Nesting::Brackets,
+};
 
 /// These end a word with or without space around them.
 const OPERATORS: &str = "| || && & |& ;; ;& ;;& < > >> >& <& &> &>> >| << <<- <<<";
@@ -29,7 +34,7 @@ fn write(out: &mut Writer, node: Node) {
         }
         "" if node.symbol() == "(" && parent.kind() == "case_item" => out.skip(node.range()),
         "" if node.symbol() == ")" && parent.kind() == "case_item" => out.token(node.range(), "end of pattern"),
-        "" if node.symbol() == "`" && parent.kind() == "command_substitution" && !parent.text().contains('\\') => {
+        "" if node.symbol() == "`" && is_plain_substitution(parent) => {
             let bracket = if node.previous().is_none() { "$(" } else { ")" };
             note_joint(out, node, bracket);
             out.symbol(node.range(), bracket);
@@ -53,6 +58,12 @@ fn write(out: &mut Writer, node: Node) {
         _ if is_statement(node) => out.statement(|out| out.plain(node)),
         _ => out.plain(node),
     }
+}
+
+/// Between backquotes, a backslash escapes more than it does in `$( )`.
+fn is_plain_substitution(node: Node) -> bool {
+    node.kind() == "command_substitution"
+        && !["\\\\", "\\$", "\\`", "\\\""].iter().any(|escape| node.text().contains(escape))
 }
 
 fn is_statement(node: Node) -> bool {

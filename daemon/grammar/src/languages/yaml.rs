@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 
@@ -17,7 +17,7 @@ pub static YAML: Language = Language {
     grammar: || tree_sitter_yaml::LANGUAGE.into(),
     write,
     define,
-    max_indents: Some(MAX_INDENTS),
+    nesting: Nesting::Indentation(MAX_INDENTS),
 };
 
 fn write(out: &mut Writer, node: Node) {

@@ -4,7 +4,7 @@ mod jsx;
 mod parentheses;
 
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
@@ -14,7 +14,7 @@ pub static JAVASCRIPT: Language = Language {
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     write,
     define,
-    max_indents: None,
+    nesting: Nesting::Brackets,
 };
 pub static TYPESCRIPT: Language =
     Language { name: "TypeScript", grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), ..JAVASCRIPT };

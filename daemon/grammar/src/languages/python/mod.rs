@@ -4,13 +4,18 @@ mod layout;
 mod strings;
 
 use crate::definitions::Heading;
-use crate::parse::Language;
+use crate::parse::{Language, Nesting};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
 
-pub static PYTHON: Language =
-    Language { name: "Python", grammar: || tree_sitter_python::LANGUAGE.into(), write, define, max_indents: Some(300) };
+pub static PYTHON: Language = Language {
+    name: "Python",
+    grammar: || tree_sitter_python::LANGUAGE.into(),
+    write,
+    define,
+    nesting: Nesting::Indentation(300),
+};
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {
@@ -68,6 +73,7 @@ fn are_redundant(parentheses: Node) -> bool {
         ("yield", parent) => matches!(parent, "expression_statement" | "assignment" | "augmented_assignment"),
         ("named_expression", parent) => matches!(parent, "if_statement" | "elif_clause" | "while_statement"),
         ("lambda" | "conditional_expression", "for_in_clause" | "if_clause") | ("list_splat", _) => false,
+        ("binary_operator", "unary_operator") => inner.has_symbol("**"),
         (_, "subscript") => place.field() != "value",
         (_, "assignment" | "augmented_assignment" | "argument_list" | "keyword_argument" | "pair" | "type")
         | (_, "list" | "set" | "tuple" | "expression_list" | "default_parameter" | "typed_default_parameter")

@@ -35,10 +35,25 @@ impl<'t> Literal<'t> {
         if has('f') && value.contains(['{', '}']) {
             value = value.replace("{{", "{").replace("}}", "}").into();
         }
+        if !has('r') && !has('b') && value.contains("\\U") {
+            value = lower_long_escapes(&value).into();
+        }
         // In bytes, `\u` begins no escape.
         let unescaped = (has('b') && text.contains("\\u")).then_some(text);
         key(("string", has('r'), has('b'), has('t'), value, unescaped))
     }
+}
+
+/// Puts the digits of each `\UXXXXXXXX` in lower case.
+fn lower_long_escapes(text: &str) -> String {
+    let (mut lowered, mut at) = (text.to_owned(), 0);
+    while let Some(found) = text.get(at..).and_then(|rest| rest.find('\\')) {
+        at += found + 2;
+        if let Some(digits) = lowered.get_mut(at..at + 8).filter(|_| text[..at].ends_with('U')) {
+            digits.make_ascii_lowercase();
+        }
+    }
+    lowered
 }
 
 /// Writes a string, or several adjacent ones.
