@@ -15,6 +15,7 @@ mod readme;
 mod reconnect;
 mod relay;
 mod released;
+mod replies;
 mod rig;
 mod scene;
 mod search;

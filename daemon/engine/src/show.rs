@@ -141,6 +141,14 @@ impl Excerpt {
         Self { text: text.clone(), lines, cuts: Vec::new(), removed: Vec::new(), complete }
     }
 
+    /// Whether it has the first line of a span, or the cut that an empty span stands for.
+    pub fn shows(&self, span: Span) -> bool {
+        if span.is_empty() {
+            return self.cuts.iter().any(|&(at, _)| at == span.start);
+        }
+        self.lines.binary_search_by_key(&span.start, |shown| shown.line).is_ok()
+    }
+
     /// Whether a line is shown whole.
     pub fn is_whole(&self, shown: &Shown) -> bool {
         shown.part.len() == self.text.line(shown.line).len()

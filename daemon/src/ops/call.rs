@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use readledger_engine::{Budget, Call, Checkpoint, Ledger, Moment, Reader, Visit};
+use readledger_engine::{Budget, Call, Checkpoint, Ledger, LineId, Moment, Reader, Visit};
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Caller;
 use readledger_wording::OUTSIDE;
+use readledger_wording::size::Tally;
 
 use super::Refusable;
 use super::paths::{Guard, Target};
@@ -20,7 +21,11 @@ use crate::tracker::{Daemon, Look, Refreshed};
 
 /// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
 const REPLY: Budget = Budget { bytes: 23_000, lines: 1950 };
-/// The part of that which notices take, when there are any.
+/// What that leaves free of 24 KB, and so of any lower limit that a caller sets.
+const MARGIN: usize = (24 << 10) - REPLY.bytes;
+/// A lower limit would leave no room for a page that starts with a long line.
+const LEAST_REPLY_BYTES: usize = 8000;
+/// The part of a reply that notices take, when there are any.
 const NOTICES: Budget = Budget { bytes: 4000, lines: 300 };
 const MAX_NAME_BYTES: usize = 200;
 const LARGE_FILE: usize = 4 << 20;
@@ -39,6 +44,8 @@ pub struct AgentCall<'a> {
     pub(super) notice_room: Budget,
     has_notice_room: bool,
     pub(super) notices: Vec<Notice>,
+    /// Their size so far.
+    pub(super) tally: Tally,
     /// The files whose ledger this call has moved, each as it was before.
     pub(super) visited: Vec<(Arc<File>, Checkpoint)>,
     /// The paths that it has touched, for claims.
@@ -48,7 +55,9 @@ pub struct AgentCall<'a> {
     pub(super) told_forgotten: ForgottenNews,
     /// Deliver what earlier notices left out, and wait for files that are busy.
     pub(super) is_sweep: bool,
-    /// A dry run is for a person, so nothing in it counts as shown.
+    /// The first id with letters that it has shown.
+    pub(super) lettered_id: Option<LineId>,
+    /// A dry run may be for a person, so nothing in it counts as shown.
     pub is_dry_run: bool,
     /// The reply will not reach the model, so notices stay pending.
     pub withholds_notices: bool,
@@ -92,19 +101,26 @@ impl<'a> AgentCall<'a> {
             link: None,
             agent,
             guard,
-            room: REPLY,
+            room: reply_room(caller),
             notice_room: Budget { bytes: 0, lines: 0 },
             has_notice_room: false,
             notices: Vec::new(),
+            tally: Tally::default(),
             visited: Vec::new(),
             touched: Vec::new(),
             switched_from: None,
             told_forgotten: ForgottenNews::default(),
             is_sweep: false,
+            lettered_id: None,
             is_dry_run: false,
             withholds_notices: false,
             moment: OnceCell::new(),
         })
+    }
+
+    /// Notes the connection that the request came on.
+    pub fn came_on(&mut self, link: Link) {
+        (self.link, self.tally) = (Some(link), Tally::for_protocol(link.protocol));
     }
 
     pub fn moment(&self) -> Moment {
@@ -186,7 +202,28 @@ impl<'a> AgentCall<'a> {
             if ledger.has_news(history) {
                 self.make_room_for_notices();
             }
-            act(&mut Visit::begin(history, ledger, &reader), &mut self.room)
+            let mut visit = Visit::begin(history, ledger, &reader);
+            let result = act(&mut visit, &mut self.room);
+            self.lettered_id = self.lettered_id.or(visit.lettered_id());
+            result
+        })
+    }
+
+    /// The same for planning a write. In a dry run `plan` may be called twice: see [`Ledger::dry_run`].
+    pub fn plan<T, E>(
+        &mut self,
+        file: &mut LockedFile,
+        plan: impl FnMut(&mut Visit, &mut Budget) -> Result<T, E>,
+    ) -> Result<T, E> {
+        if !self.is_dry_run {
+            return self.visit(file, plan);
+        }
+        let (reader, entry) = (self.reader(Some(self.moment())), file.entry.clone());
+        self.daemon.with_ledger(file, &self.agent.clone(), |history, ledger| {
+            if !self.has_visited(&entry) {
+                self.visited.push((entry, ledger.checkpoint()));
+            }
+            ledger.dry_run(history, &reader, &mut self.room, plan)
         })
     }
 
@@ -209,6 +246,11 @@ impl<'a> AgentCall<'a> {
     }
 }
 
+fn reply_room(caller: &Caller) -> Budget {
+    let limit = caller.max_reply_bytes.map_or(usize::MAX, |bytes| LEAST_REPLY_BYTES.max(bytes as usize));
+    Budget { bytes: REPLY.bytes.min(limit - MARGIN), ..REPLY }
+}
+
 /// What a reply counts as having shown, in case it never arrives.
 pub struct Delivery {
     agent: Weak<Agent>,
@@ -222,6 +264,7 @@ pub struct Delivery {
 impl Delivery {
     pub fn take_back(self, daemon: &Daemon) {
         let Some(agent) = self.agent.upgrade() else { return };
+        agent.session.lock().told.forget(|_, call| call == self.call);
         if let Some((workspace, branch)) = self.switch {
             *agent.session.lock().branch_in(&workspace.root, || None) = Some(branch);
         }

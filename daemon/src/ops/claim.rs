@@ -1,15 +1,18 @@
 //! `claim`.
 
+use std::path::PathBuf;
+
 use readledger_engine::Time;
 use readledger_proto::oversight::Event;
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::Claims;
 use readledger_proto::request;
+use readledger_wording::size;
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::wire::{self, refuse};
-use crate::state::Claim;
+use super::wire::refuse;
+use crate::state::{Claim, Fact};
 
 const MAX_NOTE_CHARS: usize = 200;
 
@@ -18,7 +21,7 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
     let (now, mut paths) = (daemon.clock.now(), Vec::new());
     for path in &request.paths {
         let target = call.guard.readable(path)?;
-        if !call.room.take(wire::path_bytes(&target.shown)) {
+        if !call.room.take(size::path(&target.shown)) {
             return Err(refuse(Code::OVER_LIMIT, "that is too many paths for one call. Claim their folder."));
         }
         paths.push(target.path);
@@ -33,7 +36,14 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
         paths.extend(paths.is_empty().then(|| root.clone()));
         let released =
             daemon.claims.release(|claim| claim.agent == name && paths.iter().any(|path| claim.path.starts_with(path)));
-        let shown = listed(&released).into_iter().take_while(|path| call.room.take(wire::path_bytes(path)));
+        // If one of them is made again, that is news.
+        for agent in daemon.agents.all().iter().filter(|_| !released.is_empty()) {
+            let is_released = |path: &PathBuf| paths.iter().any(|released| path.starts_with(released));
+            let is_over =
+                |fact: &Fact| matches!(fact, Fact::Claim { path, by, .. } if *by == name && is_released(path));
+            agent.session.lock().told.forget(|fact, _| is_over(fact));
+        }
+        let shown = listed(&released).into_iter().take_while(|path| call.room.take(size::path(path)));
         return Ok(Claims::new(shown.collect(), None));
     }
     if paths.is_empty() {

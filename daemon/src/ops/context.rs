@@ -44,6 +44,7 @@ pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusab
                     calls.last() != Some(call)
                 });
                 if !calls.is_empty() {
+                    agent.session.lock().told.forget(|_, call| calls.binary_search(&call).is_ok());
                     forget_in(daemon, &agent, agent.all_files(), |call| calls.binary_search(&call).is_ok());
                 }
             }

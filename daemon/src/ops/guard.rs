@@ -6,13 +6,14 @@ use std::sync::Arc;
 use readledger_engine::patch::{self, Action};
 use readledger_engine::{Address, Item, Matching, Notice, Proposal, Visit};
 use readledger_proto::guard::{self as wanted, EndTurn, Leave, Vet};
-use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::refusal::Code;
 use readledger_proto::request::Call;
 
 use super::Refusable;
 use super::call::AgentCall;
+use super::failures::Failures;
 use super::paths::Target;
-use super::wire::{self, refuse};
+use super::wire::refuse;
 use crate::state::Expected;
 use crate::tracker::{Daemon, Look};
 
@@ -55,7 +56,7 @@ pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
 fn check(call: &mut AgentCall, parts: &[Part], matching: Matching) -> Refusable<()> {
     call.make_room_for_notices();
     call.room.bytes = call.room.bytes.min(REFUSAL_BYTES);
-    let mut all: Option<Box<Refusal>> = None;
+    let mut failures = Failures::default();
     for Part { target, vetted, .. } in parts {
         let mut file = call.open(target);
         let Err(refusal) = call.visit(&mut file, |visit, room| visit.vet(vetted, matching, &[], room)) else {
@@ -63,16 +64,9 @@ fn check(call: &mut AgentCall, parts: &[Part], matching: Matching) -> Refusable<
         };
         call.withholds_notices = false;
         call.close(target, file);
-        let refusal = wire::refusal(&target.shown, &refusal, None);
-        match &mut all {
-            Some(all) => {
-                all.message = format!("{} {}", all.message, refusal.message);
-                all.excerpts.extend(refusal.excerpts);
-            }
-            None => all = Some(refusal),
-        }
+        failures.add_in(&target.shown, &refusal);
     }
-    all.map_or(Ok(()), Err)
+    failures.into_refusal(None).map_or(Ok(()), Err)
 }
 
 fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusable<Vec<Part>> {
@@ -97,7 +91,7 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
             Action::Add(content) => parts.push(part(file, Proposal::Write(content))),
             Action::Delete => parts.push(part(file, Proposal::Delete)),
             Action::Update { move_to, hunks } => {
-                let (edit, to) = (Proposal::Patch(hunks), move_to.map(|to| target(&PathBuf::from(to))));
+                let (edit, to) = (Proposal::Patch(patch::items(hunks)), move_to.map(|to| target(&PathBuf::from(to))));
                 if to.as_ref().is_none_or(|to| to.as_ref().is_ok_and(|to| to.path == file.path)) {
                     parts.push(part(file, edit));
                     continue;

@@ -3,6 +3,7 @@
 mod call;
 mod claim;
 mod context;
+mod failures;
 mod forgotten;
 mod guard;
 mod keys;
@@ -11,6 +12,7 @@ mod notices;
 mod oversight;
 mod paths;
 mod read;
+mod reminders;
 mod search;
 mod transact;
 mod wire;
@@ -171,7 +173,7 @@ impl Ops {
             Ok(call) => call,
             Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(refused(refusal)) }),
         };
-        call.link = Some(frame.link);
+        call.came_on(frame.link);
         call.follow_moves();
         let outcome = run(&mut call).map_err(refused);
         let notices = if call.withholds_notices { Vec::new() } else { call.notices() };

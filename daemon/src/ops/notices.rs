@@ -1,11 +1,12 @@
 //! Gathering what an agent is told at the head of its reply.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Budget};
-use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, Notice};
+use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
+use readledger_proto::reply::Excerpt;
+use readledger_wording::size;
 
 use super::call::AgentCall;
 use super::paths::Target;
@@ -16,20 +17,29 @@ use crate::tracker::{Look, Refreshed, wire_author};
 /// How long a reply waits for a file that another request is using. If that is too short, the news comes next time.
 const PATIENCE: Duration = Duration::from_millis(20);
 const PATIENCE_OF_SWEEP: Duration = Duration::from_secs(1);
-/// A file is announced only if at least this much room is left.
-const LEAST_ROOM: usize = 500;
-/// However many files are waiting, each may take this much.
+/// A notice has lines only if at least this much room is left.
+const LEAST_ROOM_FOR_LINES: usize = 500;
+/// However many files are waiting, each that has lines may take this much.
 const FAIR_SHARE: usize = 1000;
-/// The words around the path and authors in the first line of a notice.
-const HEADING: usize = 14;
-/// The most that the words of any other line take.
-const WORDING: usize = 50;
-const MAX_AUTHORS: usize = 4;
-/// This many files always fit.
-const FEW: usize = 3;
+/// With news of more files than this, lines that do not fit are left to a read and not to later notices.
+const CROWD: usize = 8;
 
-/// Whether a file has only lines left over from an earlier notice, and when the agent last heard of it.
-type Rank = (bool, engine::Call);
+/// What a file's news matters to the agent. The greatest comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    /// It is more than lines left over from an earlier notice.
+    is_new: bool,
+    /// The file has work of the agent's own, which may be lost.
+    has_own_work: bool,
+    last_used: engine::Call,
+}
+
+/// A file with news.
+struct Waiting {
+    weight: Weight,
+    target: Target,
+    file: Arc<File>,
+}
 
 impl AgentCall<'_> {
     /// All that `changes` does. Its answer may be "No changes", so it takes no file on the watcher's word.
@@ -58,8 +68,10 @@ impl AgentCall<'_> {
     /// Lets go of a file that the request names, taking its notice.
     pub fn close(&mut self, target: &Target, mut file: LockedFile) {
         self.touched.push(target.path.clone());
-        if !self.is_dry_run && self.has_news(&file) && self.notice_room.bytes >= LEAST_ROOM {
-            self.announce(target, &mut file, usize::MAX);
+        // Some room stays, for a loss in another file.
+        let share = self.notice_room.bytes.saturating_sub(LEAST_ROOM_FOR_LINES);
+        if !self.is_dry_run && self.has_news(&file) && share >= LEAST_ROOM_FOR_LINES {
+            self.announce(target, &mut file, share, false);
         }
     }
 
@@ -88,35 +100,59 @@ impl AgentCall<'_> {
         if !self.is_sweep && self.agent.sweep.lock().is_due(self.daemon.clock.now()) {
             self.sweep_on();
         }
-        let (claims, waiting, mut left_out) = (self.claims(), self.waiting(), 0);
+        let (claims, waiting) = (self.claims(), self.waiting());
         self.make_room_for_notices();
         let forgotten = self.forgotten_notices();
-        for (n, (target, file)) in waiting.iter().enumerate() {
-            let share = FAIR_SHARE.max(self.notice_room.bytes / (waiting.len() - n));
-            let may_announce = !self.has_visited(file) && self.notice_room.bytes >= LEAST_ROOM;
-            match may_announce.then(|| file.try_lock(PATIENCE)).flatten() {
-                Some(mut file) => self.announce(target, &mut file, share),
-                None => left_out += 1,
-            }
-        }
+        let left_out = self.announce_all(&waiting);
         // A file's new name comes before any news under that name.
         self.notices.sort_by_key(|notice| !matches!(notice, Notice::Moved(_)));
         let branch = self.branch().map(Notice::Branch);
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
-        branch.into_iter().chain(std::mem::take(&mut self.notices)).chain(forgotten).chain(more).chain(claims).collect()
+        let letters = self.id_letters();
+        let files = std::mem::take(&mut self.notices).into_iter().chain(forgotten).chain(more);
+        branch.into_iter().chain(files).chain(claims).chain(letters).collect()
+    }
+
+    /// Gives the first files their lines and the rest their names, and counts those for which even that has no room.
+    fn announce_all(&mut self, waiting: &[Waiting]) -> u32 {
+        let mut for_lines = self.notice_room.bytes;
+        if self.is_sweep {
+            // There is no outcome, so names may fill the reply.
+            self.notice_room.bytes += std::mem::take(&mut self.room.bytes);
+            self.notice_room.lines += std::mem::take(&mut self.room.lines);
+        }
+        let mut forecast = self.tally.clone();
+        let names: Vec<usize> = waiting.iter().map(|one| forecast.add(&bare_notice(&one.target))).collect();
+        let (mut for_names, mut left_out) = (names.iter().sum::<usize>(), 0);
+        for (n, Waiting { weight, target, file }) in waiting.iter().enumerate() {
+            for_names -= names[n];
+            let room = self.notice_room.bytes;
+            let spare =
+                room.saturating_sub(for_names).max(if n == 0 { room.min(FAIR_SHARE) } else { 0 }).min(for_lines);
+            let share = match spare {
+                LEAST_ROOM_FOR_LINES.. => spare.min(FAIR_SHARE.max(spare / (waiting.len() - n))),
+                _ => 0,
+            };
+            let is_crowd = waiting.len() > CROWD;
+            let fits = share > 0 || (room >= names[n] && (weight.is_new || is_crowd));
+            match (fits && !self.has_visited(file)).then(|| file.try_lock(PATIENCE)).flatten() {
+                Some(mut file) => self.announce(target, &mut file, share, is_crowd),
+                None => left_out += 1,
+            }
+            for_lines = for_lines.saturating_sub(room - self.notice_room.bytes);
+        }
+        left_out
     }
 
     /// The files that have news, in order. They stay pending until they have none.
-    fn waiting(&self) -> Vec<(Target, Arc<File>)> {
+    fn waiting(&self) -> Vec<Waiting> {
         let paths = self.agent.pending.lock().extract_if(.., |path| self.guard.workspace.holds(path)).collect();
         let mut waiting = self.with_news(paths);
-        // If not all can fit, no busy file may keep another waiting for ever.
-        let is_crowded = waiting.len() > FEW;
-        waiting.sort_by_cached_key(|(rank, target, _)| (rank.0, is_crowded.then_some(rank.1), target.path.clone()));
-        waiting.into_iter().map(|(_, target, file)| (target, file)).collect()
+        waiting.sort_by(|a, b| b.weight.cmp(&a.weight));
+        waiting
     }
 
-    fn with_news(&self, paths: Vec<PathKey>) -> Vec<(Rank, Target, Arc<File>)> {
+    fn with_news(&self, paths: Vec<PathKey>) -> Vec<Waiting> {
         let mut waiting = Vec::new();
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for entry in paths.iter().filter_map(|path| self.daemon.files.get(path)) {
@@ -131,8 +167,13 @@ impl AgentCall<'_> {
             let Some(ledger) = file.ledgers.get(&self.agent.name) else { continue };
             let has_news = self.has_news(&file);
             if has_news && is_current {
-                let rank = (!ledger.has_news(&file.history), ledger.last_visit());
-                waiting.extend(self.guard.admit(&entry.path).map(|target| (rank, target, entry.clone())));
+                let (is_new, has_own_work) = (ledger.has_news(&file.history), ledger.guards_work());
+                let weight = Weight { is_new, has_own_work, last_used: ledger.last_visit() };
+                waiting.extend(self.guard.admit(&entry.path).map(|target| Waiting {
+                    weight,
+                    target,
+                    file: entry.clone(),
+                }));
             }
             if has_news || ledger.is_owed_lines() || entry.watch.needs_look() {
                 self.agent.alert(&entry.path);
@@ -141,37 +182,35 @@ impl AgentCall<'_> {
         waiting
     }
 
-    fn announce(&mut self, target: &Target, file: &mut LockedFile, share: usize) {
-        let mut room = self.notice_room;
-        // Some of the wording is only known afterwards, and may overdraw the room by a few hundred bytes once.
-        let path = wire::path_bytes(&target.shown);
-        room.bytes = room.bytes.saturating_sub(path + HEADING);
-        let name = |author: &Author| if let Author::Agent(name) = author { wire::text_bytes(name) + 5 } else { 20 };
-        let (notice, words) = match self.visit(file, |visit, _| room.share(share, |room| visit.notice(room))) {
-            None => return,
-            Some(engine::Notice::Gone(author)) => {
-                let notice = self.departure(target, file, &author);
-                let to = if let Notice::Moved(moved) = &notice { wire::path_bytes(&moved.to) } else { 0 };
-                (notice, name(&author) + to)
+    /// Takes a file's notice, with up to `share` bytes of lines.
+    fn announce(&mut self, target: &Target, file: &mut LockedFile, share: usize, is_crowd: bool) {
+        let heading = size::notices(&[bare_notice(target)]);
+        let mut room = Budget { bytes: share.saturating_sub(heading), ..self.notice_room };
+        let taken = self.visit(file, |visit, _| {
+            let notice = visit.notice(&mut room);
+            if is_crowd {
+                visit.owe_no_lines();
             }
-            Some(engine::Notice::Changed(engine::Changed {
-                authors,
-                formatting_only,
-                overwritten,
-                excerpt,
-                rest,
-                ..
-            })) => {
-                let authors = &authors[authors.len().saturating_sub(MAX_AUTHORS)..];
-                let words = authors.iter().map(name).sum::<usize>()
-                    + usize::from(formatting_only) * " (formatting only)".len()
-                    + usize::from(overwritten) * (path + 2 * WORDING)
-                    + usize::from(rest.is_some()) * 2 * WORDING;
-                let (excerpt, by) = (wire::excerpt(&target.shown, &excerpt), authors.iter().map(wire_author).collect());
-                (Notice::Changed(Changed::new(excerpt, by, formatting_only, overwritten, rest.map(wire::range))), words)
+            notice
+        });
+        let notice = match taken {
+            None => return,
+            Some(engine::Notice::Gone(author)) => self.departure(target, file, &author),
+            Some(engine::Notice::Changed(changed)) => {
+                let mut changed = wire::changed(&target.shown, &changed);
+                if share == 0 && is_crowd {
+                    (changed.rest, changed.places) = (None, Vec::new());
+                    changed.no_lines.take_if(|why| *why != NoLines::NotText);
+                }
+                // Some wording is only known now. A loss and the authors may overdraw the room, but places may not.
+                if size::notices(&[Notice::Changed(changed.clone())]) > self.notice_room.bytes {
+                    changed.places.clear();
+                }
+                Notice::Changed(changed)
             }
         };
-        self.notice_room = Budget { bytes: room.bytes.saturating_sub(words), lines: room.lines.saturating_sub(3) };
+        let bytes = self.notice_room.bytes.saturating_sub(self.tally.add(&notice));
+        self.notice_room = Budget { bytes, lines: room.lines.saturating_sub(if share == 0 { 1 } else { 3 }) };
         self.notices.push(notice);
     }
 
@@ -232,18 +271,10 @@ impl AgentCall<'_> {
         self.switched_from = Some(before).filter(|before| *before != now);
         self.switched_from.clone().map(|before| Branch::new(before, now))
     }
+}
 
-    fn claims(&mut self) -> Vec<Notice> {
-        let touches = |claimed: &Path| self.touched.iter().any(|path| path.starts_with(claimed));
-        let now = self.daemon.clock.now();
-        let claims = self.daemon.claims.in_force(now, |claim| claim.agent != self.agent.name && touches(&claim.path));
-        let claims = claims.iter().filter_map(|claim| claim.seen_from(&self.guard.workspace.root, now));
-        // They come out of whatever the outcome left over, or else out of the room for notices.
-        let fit = claims.filter(|claim| {
-            let bytes =
-                wire::path_bytes(&claim.path) + wire::text_bytes(&claim.by) + wire::text_bytes(&claim.note) + WORDING;
-            self.room.take(bytes) || self.notice_room.take(bytes)
-        });
-        fit.map(Notice::Claimed).collect()
-    }
+/// The least that can be said of a file, to measure it by.
+fn bare_notice(target: &Target) -> Notice {
+    let nothing = Excerpt::new(target.shown.clone(), Vec::new(), Vec::new());
+    Notice::Changed(Changed::new(nothing, vec![wire_author(&Author::Outside)], false, false, None))
 }

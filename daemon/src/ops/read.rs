@@ -5,6 +5,7 @@ use readledger_proto::FilePath;
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::{Hunks, Listing, Page, Reading, Unchanged};
 use readledger_proto::request::{Ids, Read};
+use readledger_wording::size;
 
 use super::Refusable;
 use super::call::AgentCall;
@@ -15,14 +16,12 @@ use crate::state::Unreadable;
 
 const DEFAULT_CONTEXT: u32 = 10;
 const MAX_AROUND: usize = 1000;
-/// The heading of a page and its paging line, beside the path.
-const WORDING: usize = 150;
 
 pub fn read(call: &mut AgentCall, request: Read) -> Refusable<Reading> {
     let target = call.guard.readable(&request.path)?;
     call.expect_notices();
-    call.room.take(wire::path_bytes(&target.shown) + WORDING);
     let mut file = call.open(&target);
+    call.room.take(size::around_page(&target.shown, file.history.head().encoding().name()));
     if file.unreadable == Some(Unreadable::Folder) {
         drop(file);
         return list(call, &target, &request).map(Reading::Listing);
@@ -96,8 +95,7 @@ fn list(call: &mut AgentCall, target: &Target, request: &Read) -> Refusable<List
     let mut names: Vec<FilePath> = names.collect();
     names.sort_unstable();
     let (total, wanted) = (names.len(), spans(request, target, names.len())?[0]);
-    let page: Vec<FilePath> =
-        names.drain(wanted.range()).take_while(|name| call.room.take(wire::path_bytes(name) + 1)).collect();
+    let page: Vec<FilePath> = names.drain(wanted.range()).take_while(|name| call.room.take(size::path(name))).collect();
     let next = (page.len() < wanted.len()).then(|| (wanted.start + page.len() + 1) as u32);
     call.touched.push(target.path.clone());
     Ok(Listing::new(target.shown.clone(), page, total as u32, next))

@@ -13,6 +13,7 @@ use readledger_engine::{Encoding, Text, Version};
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::Hits;
 use readledger_proto::request::Search;
+use readledger_wording::size;
 
 use super::Refusable;
 use super::call::AgentCall;
@@ -144,8 +145,7 @@ fn page(call: &mut AgentCall, files: Vec<(PathBuf, usize)>, request: &Search, ma
             continue;
         }
         let skip = std::mem::take(&mut skip);
-        has_more =
-            shown == PAGE || !call.room.take(wire::path_bytes(&target.shown) + 2) || call.room.bytes < LEAST_ROOM;
+        has_more = shown == PAGE || !call.room.take(size::above_hits(&target.shown)) || call.room.bytes < LEAST_ROOM;
         if has_more {
             break;
         }

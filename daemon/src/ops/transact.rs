@@ -7,23 +7,21 @@ use std::time::Duration;
 use readledger_engine::{self as engine, Budget, Direction, Item, Overwrite, Plan, Rules, Time, Version, Visit};
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
+use readledger_wording::{batch, size};
 
 use super::Refusable;
 use super::call::AgentCall;
+use super::failures::Failures;
 use super::paths::{Target, Writable};
-use super::wire::{self, in_item, refuse};
+use super::wire::{self, refuse};
 use crate::disk::{CommitError, FileChange};
 use crate::state::{LockedFile, Unreadable};
 use crate::tracker::{Cause, Look, Refreshed};
 
 /// How long a write waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// The heading of a file's receipt, beside its path.
-const WORDING: usize = 40;
-/// The most of the room that headings may take.
-const MAX_HEADINGS: usize = 17_000;
-/// What is held back for each remark that a receipt may get.
-const REMARK_BYTES: usize = 80;
+/// What the headings of a receipt must leave of its room.
+const LEAST_ROOM_FOR_LINES: usize = 2000;
 
 /// What a batch does to one file.
 pub enum Job {
@@ -48,12 +46,14 @@ pub struct Batch {
     jobs: BTreeMap<PathBuf, (Writable, Job)>,
     /// What its items are called, if there is a need to name them.
     pub noun: Option<&'static str>,
+    /// The items that could not even be added.
+    pub failures: Failures,
     headings: usize,
 }
 
 impl Batch {
     pub fn new(noun: Option<&'static str>) -> Self {
-        Self { jobs: BTreeMap::new(), noun, headings: 0 }
+        Self { jobs: BTreeMap::new(), noun, failures: Failures::default(), headings: 0 }
     }
 
     pub fn add(&mut self, target: Writable, job: Job) -> Refusable<()> {
@@ -67,15 +67,9 @@ impl Batch {
                 ));
             }
             (None, job) => {
-                self.headings += wire::path_bytes(&target.shown) + WORDING;
+                self.headings += size::above_receipt(&target.shown);
                 self.jobs.insert(target.path.clone(), (target, job));
             }
-        }
-        if self.headings > MAX_HEADINGS {
-            return Err(refuse(
-                Code::OVER_LIMIT,
-                format!("a batch of {} files is too large for its receipt. Split it.", self.jobs.len()),
-            ));
         }
         Ok(())
     }
@@ -109,6 +103,10 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
         return Err(refuse(Code::READ_ONLY, format!("{by} is set to be read-only.")));
     }
     call.make_room_for_notices();
+    if batch.headings + LEAST_ROOM_FOR_LINES > call.room.bytes {
+        let problem = format!("a batch of {} files is too large for its receipt. Split it.", batch.jobs.len());
+        return Err(refuse(Code::OVER_LIMIT, problem));
+    }
     for (target, _) in batch.jobs.values() {
         call.await_memory(target);
     }
@@ -149,7 +147,7 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
             return Err(AttemptError::Busy(part.target.path.clone()));
         }
     }
-    let plans = plan(call, parts, batch.noun)?;
+    let plans = plan(call, parts, batch)?;
     if !call.is_dry_run {
         commit(call, parts, &plans)?;
     }
@@ -167,21 +165,27 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
     Ok(Receipt::new(files.collect(), call.is_dry_run))
 }
 
-fn plan(call: &mut AgentCall, parts: &mut [Part], noun: Option<&str>) -> Refusable<Vec<Plan>> {
+/// A plan for each part, or one refusal for all that fail.
+fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Vec<Plan>> {
     let config = &call.daemon.config;
     let rules = Rules { spread_long_strings: config.spread_long_strings, max_bytes: config.max_file_bytes };
     let (mut plans, mut departed) = (BTreeMap::new(), BTreeMap::new());
+    let (mut failures, room) = (batch.failures.clone(), call.room);
+    call.room.take(batch::MAX_BYTES);
     // A move's new path is planned from its old one.
     let mut order: Vec<usize> = (0..parts.len()).collect();
     order.sort_by_key(|&n| matches!(parts[n].job, Job::Arrive(_)));
     for n in order {
         let Part { target, job, file } = &mut parts[n];
         let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_));
-        if !(may_be_new && file.unreadable == Some(Unreadable::Missing)) {
-            call.guard.require_text(target, file).map_err(|refusal| match job {
-                Job::Edit(items) | Job::Depart(items, _) if !items.is_empty() => in_item(refusal, noun, items[0].index),
-                _ => refusal,
-            })?;
+        if !(may_be_new && file.unreadable == Some(Unreadable::Missing))
+            && let Err(refusal) = call.guard.require_text(target, file)
+        {
+            failures.add(&refusal, &job.items().iter().map(|item| item.index).collect::<Vec<_>>());
+            continue;
+        }
+        if matches!(job, Job::Arrive(from) if !departed.contains_key(&from.path)) {
+            continue;
         }
         let head = file.history.head().clone();
         let is_unsure = call.may_quote_forgotten(file, job.items());
@@ -192,23 +196,35 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], noun: Option<&str>) -> Refusab
             }
             Ok(plan)
         };
-        let plan = call.visit(file, |visit, room| match job {
+        let plan = call.plan(file, |visit, room| match job {
             Job::Edit(_) => edit(visit, room),
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
             Job::Revert(direction) => visit.plan_revert(*direction, room),
             Job::Depart(..) => {
                 let (edit, (plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
-                departed.insert(target.path.clone(), (ledger, head, edit));
+                departed.insert(target.path.clone(), (ledger, head.clone(), edit));
                 Ok(plan)
             }
             Job::Arrive(from) => {
+                visit.check_replaceable(room)?;
                 let (ledger, text, edit) = departed.remove(&from.path).expect("departures are planned first");
-                visit.plan_arrival(ledger, text, edit, room)
+                Ok(visit.plan_arrival(ledger, text, edit))
             }
         });
-        plans.insert(n, plan.map_err(|refusal| wire::refusal(&target.shown, &refusal, noun))?);
+        match plan {
+            Ok(plan) if call.caller.brief => _ = plans.insert(n, plan.with_brief_receipt(job.items().len())),
+            Ok(plan) => _ = plans.insert(n, plan),
+            Err(refusal) => {
+                call.room.take(size::path(&target.shown));
+                failures.add_in(&target.shown, &refusal);
+            }
+        }
     }
+    if let Some(refusal) = failures.into_refusal(batch.noun) {
+        return Err(refusal);
+    }
+    call.room = room;
     Ok(plans.into_values().collect())
 }
 
@@ -272,9 +288,9 @@ fn receipt(call: &mut AgentCall, part: &mut Part, plan: &Plan, time: Time, left:
         _ => Effect::Edited,
     };
     receipt.remarks.dedup();
-    let remarks =
-        receipt.remarks.iter().enumerate().filter(|&(n, _)| call.room.take(REMARK_BYTES) || (n == 0 && left == 1));
-    let remarks = remarks.map(|(_, remark)| remark.to_string()).collect();
+    let remarks = receipt.remarks.iter().map(ToString::to_string).enumerate();
+    let remarks = remarks.filter(|(n, remark)| call.room.take(size::remark(remark)) || (*n == 0 && left == 1));
+    let remarks = remarks.map(|(_, remark)| remark).collect();
     let (excerpt, removed) = (wire::excerpt(&part.target.shown, &receipt.excerpt), wire::lines(&receipt.removed));
     Some(FileReceipt::new(effect, excerpt, removed, receipt.lines_added as u32, receipt.lines_removed as u32, remarks))
 }
@@ -289,7 +305,7 @@ pub fn outcome_unknown(call: &mut AgentCall, batch: Option<&Batch>) -> Box<Refus
             engine::Address::Text { old, .. } | engine::Address::Hunk { old, .. } => vec![item.new.as_str(), old],
             _ => vec![item.new.as_str()],
         });
-        if file.unreadable.is_none() && call.room.take(wire::path_bytes(&target.shown)) {
+        if file.unreadable.is_none() && call.room.take(size::path(&target.shown)) {
             let share = call.room.bytes / 4;
             let excerpt = call.visit(&mut file, |visit, room| room.share(share, |room| visit.whereabouts(texts, room)));
             refusal.excerpts.push(wire::excerpt(&target.shown, &excerpt));

@@ -1,41 +1,19 @@
 //! The engine's values as wire messages.
 
-use readledger_engine::{self as engine, Class, Label, Span};
+use readledger_engine::{self as engine, Author, Label, Span};
 use readledger_proto::FilePath;
+use readledger_proto::notice::{Changed, NoLines, Place};
 use readledger_proto::refusal::{Code, Refusal};
-use readledger_proto::reply::{Clip, Cut, Excerpt, Line, LineRange};
+use readledger_proto::reply::{Clip, Cut, Excerpt, Line, LineRange, Removed};
+
+use crate::tracker::wire_author;
+
+const MAX_AUTHORS: usize = 4;
+/// The most changed places that a notice names without their lines.
+const MAX_UNSHOWN_PLACES: usize = 5;
 
 pub fn refuse(code: Code, message: impl Into<String>) -> Box<Refusal> {
     Box::new(Refusal::new(code, message.into(), None, Vec::new()))
-}
-
-/// Names the batch item at fault, as `noun` and its number from 1.
-pub fn in_item(mut refusal: Box<Refusal>, noun: Option<&str>, item: usize) -> Box<Refusal> {
-    refusal.item = Some(item as u32);
-    if let Some(noun) = noun {
-        refusal.message = format!("{noun} {}, {}", item + 1, refusal.message);
-    }
-    refusal
-}
-
-pub fn refusal(path: &FilePath, refusal: &engine::Refusal, noun: Option<&str>) -> Box<Refusal> {
-    let code = match refusal.cause.class() {
-        Class::StaleRead => Code::STALE_READ,
-        Class::FileNotRead => Code::FILE_NOT_READ,
-        Class::StringNotFound => Code::STRING_NOT_FOUND,
-        Class::AmbiguousMatch => Code::AMBIGUOUS_MATCH,
-        Class::AmbiguousLine => Code::AMBIGUOUS_LINE,
-        Class::UnknownId => Code::UNKNOWN_ID,
-        Class::InvalidRequest => Code::INVALID_REQUEST,
-        Class::Encoding => Code::ENCODING,
-        Class::OverLimit => Code::OVER_LIMIT,
-        Class::NothingToUndo => Code::NOTHING_TO_UNDO,
-        Class::UndoConflict => Code::UNDO_CONFLICT,
-    };
-    let mut wire = refuse(code, format!("{path}: {refusal}"));
-    let shown = &refusal.excerpt;
-    wire.excerpts.extend((!shown.lines.is_empty() || !shown.cuts.is_empty()).then(|| excerpt(path, shown)));
-    refusal.item.into_iter().fold(wire, |wire, item| in_item(wire, noun, item))
 }
 
 pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
@@ -56,20 +34,39 @@ pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
 
 pub fn excerpt(path: &FilePath, excerpt: &engine::Excerpt) -> Excerpt {
     let cuts = excerpt.cuts.iter().map(|&(at, count)| Cut::new(at as u32, count as u32));
-    Excerpt::new(path.clone(), lines(excerpt), cuts.collect())
+    let mut sent = Excerpt::new(path.clone(), lines(excerpt), cuts.collect());
+    sent.removed = excerpt.removed.iter().map(|(at, gist)| Removed::new(*at as u32, gist.clone())).collect();
+    sent
 }
 
 pub fn range(span: Span) -> LineRange {
     LineRange::new(span.start as u32 + 1, span.end as u32)
 }
 
-/// At least what a name or a note takes in the text of a reply, where control characters are escaped.
-pub fn text_bytes(text: &str) -> usize {
-    text.escape_debug().map(char::len_utf8).sum()
-}
-
-/// At least what a path takes in the text of a reply.
-pub fn path_bytes(path: &FilePath) -> usize {
-    let bytes = path.as_path().as_os_str().as_encoded_bytes();
-    2 + if bytes.iter().all(|byte| matches!(byte, b' '..=b'~')) { bytes.len() } else { path.to_string().len() }
+/// The notice of a change, with the last few authors and the first few places.
+pub fn changed(path: &FilePath, changed: &engine::Changed) -> Changed {
+    let by =
+        |authors: &[Author]| authors[authors.len().saturating_sub(MAX_AUTHORS)..].iter().map(wire_author).collect();
+    let (lines, rest) = (excerpt(path, &changed.excerpt), changed.rest.map(range));
+    let mut notice = Changed::new(lines, by(&changed.authors), changed.formatting_only, changed.overwritten, rest);
+    let (mut places, mut unshown): (Vec<_>, Vec<_>) =
+        changed.places.iter().cloned().partition(|place| changed.excerpt.shows(place.span));
+    // The last of those that are only named stands for all from there on.
+    for later in unshown.split_off(unshown.len().min(MAX_UNSHOWN_PLACES)) {
+        let last = &mut unshown[MAX_UNSHOWN_PLACES - 1];
+        last.span.end = later.span.end;
+        for author in later.authors {
+            if !last.authors.contains(&author) {
+                last.authors.push(author);
+            }
+        }
+    }
+    places.append(&mut unshown);
+    notice.places = places.iter().map(|place| Place::new(range(place.span), by(&place.authors))).collect();
+    notice.no_lines = changed.no_lines.map(|why| match why {
+        engine::NoLines::InOutcome => NoLines::InOutcome,
+        engine::NoLines::SameLines => NoLines::SameLines,
+        engine::NoLines::NotText => NoLines::NotText,
+    });
+    notice
 }

@@ -11,7 +11,7 @@ use super::Refusable;
 use super::call::AgentCall;
 use super::paths::Target;
 use super::transact::{Batch, Job};
-use super::wire::{in_item, refuse};
+use super::wire::refuse;
 use crate::host::Kind;
 
 const MAX_ITEMS: usize = 10_000;
@@ -29,7 +29,13 @@ pub fn edit(call: &mut AgentCall, request: Edit) -> Refusable<Batch> {
     check_size(request.items.len())?;
     let mut batch = Batch::new((request.items.len() > 1).then_some("edit"));
     for (index, item) in request.items.into_iter().enumerate() {
-        let target = call.guard.writable(&item.path).map_err(|refusal| in_item(refusal, batch.noun, index))?;
+        let target = match call.guard.writable(&item.path) {
+            Ok(target) => target,
+            Err(refusal) => {
+                batch.failures.add(&refusal, &[index]);
+                continue;
+            }
+        };
         let address = match item.address {
             Address::Text { old, all } => engine::Address::Text { old, all },
             Address::Lines { start, end } => engine::Address::Lines(start, end),

@@ -7,6 +7,8 @@ use parking_lot::RwLock;
 use readledger_engine::Time;
 use readledger_proto::notice::Claimed;
 
+use super::told::Fact;
+
 /// The most claims in force at once.
 const MAX_CLAIMS: usize = 10_000;
 
@@ -20,6 +22,11 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// What there is to tell of it. A renewal with the same note adds nothing.
+    pub fn fact(&self) -> Fact {
+        Fact::Claim { path: self.path.clone(), by: self.agent.clone(), note: self.note.clone() }
+    }
+
     /// The claim as someone who works in `root` is told of it. One on a folder above the root is on all of it.
     pub fn seen_from(&self, root: &Path, now: Time) -> Option<Claimed> {
         let whole = root.starts_with(&self.path).then_some(Path::new("."));

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use readledger_engine::{Call, Generation, Moment, Time};
 
+use super::told::{Fact, Told};
+
 /// The most call ids remembered for one agent. What older calls showed counts as forgotten, since they no longer can be.
 const MAX_LABELS: usize = 4096;
 
@@ -21,17 +23,32 @@ pub struct Session {
     /// The roots that it has worked in, and the branch that it last knew each to be on.
     pub roots: Vec<(PathBuf, Option<String>)>,
     pub active: Time,
+    pub told: Told,
 }
 
 impl Session {
     pub fn new(generation: Generation, active: Time) -> Self {
         let (last_call, context_from) = (Call(0), Call(1));
-        Self { last_call, served: 0, context_from, generation, labels: VecDeque::new(), roots: Vec::new(), active }
+        Self {
+            last_call,
+            served: 0,
+            context_from,
+            generation,
+            labels: VecDeque::new(),
+            roots: Vec::new(),
+            active,
+            told: Told::default(),
+        }
     }
 
     /// Whether no call has shown it anything yet.
     pub fn is_new(&self) -> bool {
         self.last_call == Call(0)
+    }
+
+    /// Whether it has been told a fact, and still has that in context.
+    pub fn knows(&self, fact: &Fact, now: Time) -> bool {
+        self.told.has(fact, self.context_from, now)
     }
 
     pub fn works_in(&self, root: &Path) -> bool {

@@ -10,7 +10,7 @@ use readledger_engine::{Call, Encoding, History, LastSeen, Ledger, Text, Time, V
 
 use crate::config::Config;
 use crate::host::Host;
-use crate::state::{Agent, Claim, Forgotten, Move, PathKey, Phase, Session, Task, Tombstone, Weight};
+use crate::state::{Agent, Claim, Forgotten, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight};
 use crate::store::{AgentRow, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, Written, path_of};
 use crate::tracker::{Daemon, Look, restore_forgotten};
 
@@ -95,6 +95,7 @@ fn restore_agent(
         labels: record.labels.into_iter().map(|(call, label)| (Call(call), label.into())).collect(),
         roots: record.roots.into_iter().map(|(root, branch)| (path_of(root), branch)).collect(),
         active: Time(record.active),
+        told: Told::default(),
     };
     if ending != Ending::Clean {
         session.forget_all();

@@ -7,6 +7,8 @@ use readledger_proto::refusal::Code;
 /// Past this many bytes, an item that fails in a way of its own is only named.
 const MAX_EXPLAINED_BYTES: usize = 900;
 const MAX_NUMBERS: usize = 40;
+/// The room to keep for a message. Only long paths or scattered items make one longer.
+pub const MAX_BYTES: usize = MAX_EXPLAINED_BYTES + 300;
 
 /// One part of a call that cannot be done.
 #[derive(Clone, Debug)]
@@ -32,7 +34,9 @@ pub fn message(noun: Option<&str>, failures: &[Failure]) -> String {
     let mut text = format!("{}{}", subject(noun, first.item.as_slice()), first.message);
     let (mut unexplained, mut unexplained_files) = (Vec::new(), 0);
     for (failure, items) in alike {
-        if failure.message == first.message {
+        if failure.message == first.message && items.is_empty() {
+            continue;
+        } else if failure.message == first.message {
             let _ = write!(text, " The same goes for {}.", numbers(noun.unwrap_or("item"), &items));
         } else if text.len() + failure.message.len() <= MAX_EXPLAINED_BYTES {
             let _ = write!(text, " Also [{}] {}{}", failure.code, subject(noun, &items), failure.message);

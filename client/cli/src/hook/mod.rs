@@ -21,6 +21,9 @@ use crate::harness::shell::script::{self, Command};
 use crate::harness::shown;
 use crate::harness::tool::{Change, Shell, Tool};
 
+/// Harnesses cut what a hook says at 10,000 characters, and a hook adds a few words of its own.
+const MAX_REPLY_BYTES: u32 = 9500;
+
 /// One event of one agent.
 pub struct Hook {
     pub harness: &'static dyn Adapter,
@@ -76,7 +79,8 @@ impl Hook {
     }
 
     fn agent_in(&self, root: &Path) -> Agent {
-        let agent = self.client.agent(root, &self.name).with_dedup(self.harness.reports_losses()).with_deny(&self.deny);
+        let agent = self.client.agent(root, &self.name).with_max_reply_bytes(Some(MAX_REPLY_BYTES));
+        let agent = agent.with_dedup(self.harness.reports_losses()).with_deny(&self.deny);
         match &self.payload.tool_use_id {
             Some(call) => agent.with_call(call),
             None => agent,

@@ -14,7 +14,7 @@ const EDGE: usize = 3;
 /// The agent has just sent this text, so a receipt need not be long.
 const MAX_BYTES: usize = 6 << 10;
 const MAX_BYTES_OF_WHOLE_FILE: usize = 2 << 10;
-const MAX_BYTES_OF_BRIEF_CHANGE: usize = 300;
+const MAX_BYTES_OF_BRIEF_CHANGE: usize = 280;
 /// For what a person, not the model, is shown.
 const PREVIEW: Budget = Budget { bytes: 256 << 10, lines: 4000 };
 

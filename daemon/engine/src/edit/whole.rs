@@ -48,17 +48,16 @@ impl Visit<'_> {
         (Plan::new(absent.clone(), all_of(self.history.head(), &absent), Intent::Edit), self.ledger.forked())
     }
 
-    /// Plans the new path's half of a move, for a file that was `text` and is changed by `edit` on the way.
-    pub fn plan_arrival(
-        &mut self,
-        ledger: Ledger,
-        text: Arc<Text>,
-        edit: Plan,
-        budget: &mut Budget,
-    ) -> Result<Plan, Box<Refusal>> {
-        self.check_held().map_err(|fault| self.refuse(*fault, budget))?;
+    /// Refuses unless the agent holds whatever text is there, so that another file may take its place.
+    pub fn check_replaceable(&mut self, budget: &mut Budget) -> Result<(), Box<Refusal>> {
+        self.check_held().map_err(|fault| self.refuse(*fault, budget))
+    }
+
+    /// Plans the new path's half of a move, for a file that was `text` and is changed by `edit` on the way. The path
+    /// must be [replaceable](Visit::check_replaceable).
+    pub fn plan_arrival(&self, ledger: Ledger, text: Arc<Text>, edit: Plan) -> Plan {
         let (new, hunks) = (edit.text.clone(), all_of(self.history.head(), &edit.text));
-        Ok(Plan::new(new, hunks, Intent::Arrival(Box::new((ledger, text, edit)))))
+        Plan::new(new, hunks, Intent::Arrival(Box::new((ledger, text, edit))))
     }
 
     fn try_write(&self, content: &str, overwrite: Overwrite) -> Located<Plan> {

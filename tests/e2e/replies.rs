@@ -1,0 +1,148 @@
+//! What replies cost: each thing is told once, in order of weight, and a refusal says all that is wrong.
+
+use readledger_client::notice::Notice;
+use readledger_client::{Claim, Code, Edit, Forget, Read};
+
+use crate::rig::{Rig, id, numbered};
+use crate::scene::*;
+
+#[test]
+fn a_checkout_of_300_files_is_told_in_one_reply_with_the_loss_first() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    let paths: Vec<String> =
+        (0..300).map(|n| format!("packages/checkout/src/components/forms/Field{n:03}.txt")).collect();
+    for path in &paths {
+        rig.save(path, numbered(40));
+        read(&ann, path);
+    }
+    replace(&ann, &paths[150], "line 7\n", "mine\n");
+    read(&ann, &paths[20]);
+    for path in &paths {
+        rig.save(path, numbered(40).replace("0\n", "0 and more\n"));
+    }
+    let reply = ann.changes().unwrap();
+    let text = reply.to_string();
+    fits(&text);
+    assert!(text.starts_with(&format!("[overwritten] {}", paths[150])), "{text}");
+    assert!(paths.iter().all(|path| text.contains(path)), "{text}");
+    let changed = reply.notices.iter().filter_map(|notice| match notice {
+        Notice::Changed(changed) => Some(changed.excerpt.path.to_string()),
+        _ => None,
+    });
+    let changed: Vec<String> = changed.collect();
+    assert_eq!((changed.len(), &changed[1]), (300, &paths[20]));
+    assert_eq!(done(ann.changes()), "No changes.");
+    // A name is no licence to edit.
+    refused(ann.edit(Edit::new().replace(&paths[0], "line 10\n", "x\n")), Code::STALE_READ);
+}
+
+#[test]
+fn replies_keep_to_the_limit_that_a_caller_sets() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann").with_max_reply_bytes(Some(9000));
+    let paths: Vec<String> = (0..150).map(|n| format!("{}{n}", "long-name-".repeat(9))).collect();
+    for path in &paths {
+        rig.save(path, "a\n");
+        read(&ann, path);
+    }
+    paths.iter().for_each(|path| rig.save(path, "b\n"));
+    rig.save("big", numbered(5000));
+    let mut replies = vec![read(&ann, "big")];
+    while replies.last().is_some_and(|reply| reply != "No changes.") {
+        replies.push(done(ann.changes()));
+        assert!(replies.len() < 6);
+    }
+    assert!(replies.iter().all(|reply| reply.len() <= 9000));
+    assert!(paths.iter().all(|path| replies.iter().any(|reply| reply.contains(path))));
+}
+
+#[test]
+fn a_claim_is_told_once_for_each_context_and_each_claim() {
+    let rig = Rig::new();
+    rig.save("src/f", "x\n");
+    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+    let claim = |note| done(ann.claim(Claim::new(["src"]).note(note)));
+    let is_told = || read(&bob.with_call("c"), "src/f").contains("[claimed] src by ann");
+    claim("renaming");
+    assert_eq!([is_told(), is_told()], [true, false]);
+    claim("renaming");
+    assert!(!is_told());
+    claim("testing");
+    assert!(is_told());
+    for forget in [Forget::calls(["c"]), Forget::all()] {
+        bob.forget(forget).unwrap();
+        assert_eq!([is_told(), is_told()], [true, false]);
+    }
+    done(ann.claim(Claim::new(["src"]).release(true)));
+    claim("testing");
+    assert!(is_told());
+}
+
+#[test]
+fn the_first_id_with_letters_is_explained() {
+    let rig = Rig::new();
+    rig.save("f", "x\n");
+    let ann = rig.agent("ann");
+    assert!(!read(&ann, "f").contains("[ids]"));
+    let insert = || done(ann.edit(Edit::new().insert_after("f", 0, "x")));
+    let first = insert();
+    has(&first, &format!("[ids] letters, as in {}", id(&first, 1)));
+    assert!(!insert().contains("[ids]"));
+}
+
+#[test]
+fn a_refused_batch_names_its_failing_items_in_every_file() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    for path in ["a", "b"] {
+        rig.save(path, numbered(20));
+        read(&ann, path);
+        rig.save(path, numbered(20).replace("line 5\n", &format!("five of {path}\n")));
+    }
+    let batch = Edit::new().replace("b", "line 5\n", "").replace("a", "line 9\n", "").replace("a", "line 5\n", "");
+    let batch = batch.replace("missing", "x", "y").replace("../out", "x", "y");
+    let text = refused(ann.edit(batch), Code::STALE_READ);
+    for part in ["] edit 1, b: ", "edit 3, a: ", "[file_not_found] edit 4", "[path_denied] edit 5", "of a", "of b"] {
+        has(&text, part);
+    }
+    assert!(!text.contains("edit 2"), "{text}");
+    assert_eq!(rig.text("a"), numbered(20).replace("line 5\n", "five of a\n"));
+}
+
+#[test]
+fn a_write_that_needs_approval_gets_past_a_refused_dry_run() {
+    let rig = Rig::new();
+    rig.save("f", numbered(9));
+    let ann = rig.agent("ann");
+    let write = |dry_run| ann.write(readledger_client::Write::new("f", "new\n").dry_run(dry_run));
+    has(refused(write(true), Code::FILE_NOT_READ), "|line 9");
+    has(done(write(true)), "Would edit f");
+    assert_eq!(rig.text("f"), numbered(9));
+    done(write(false));
+    assert_eq!(rig.text("f"), "new\n");
+}
+
+#[test]
+fn a_brief_receipt_is_short_and_its_ids_work() {
+    let rig = Rig::new();
+    rig.save("f", "top\nend\n");
+    let long: String = (0..100).map(|n| format!("{n:03} {}\n", "word ".repeat(22))).collect();
+    let words = ["edit", "f", "--agent", "ann", "--brief", "--old-string", "top\n", "--new-string", &long];
+    let receipt = rig.cli(&words).exits(0).stdout;
+    assert!(receipt.len() < 500, "{receipt}");
+    let ann = rig.agent("ann");
+    done(ann.edit(Edit::new().replace_lines("f", id(&receipt, 1), id(&receipt, 100), "short")));
+    assert_eq!(rig.text("f"), "short\nend\n");
+    has(done(ann.read(Read::new("f").force(true))), "|short");
+}
+
+#[test]
+fn text_cannot_reorder_the_terminal() {
+    let rig = Rig::new();
+    rig.save("a\u{202e}b", "if admin \u{202e}{\u{2066}\n");
+    for words in [&["read", "a\u{202e}b"][..], &["read", "a\u{202e}b", "--json"], &["read", "."], &["status"]] {
+        let ran = rig.cli(words).exits(0);
+        assert!(ran.stdout.contains("202e") && !ran.stdout.contains(['\u{202e}', '\u{2066}']), "{}", ran.stdout);
+    }
+}
