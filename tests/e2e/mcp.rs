@@ -123,7 +123,7 @@ fn the_tools_are_listed_in_under_6_kb_and_need_no_daemon() {
     let mut mcp = Mcp::start(&rig, &[]);
     let tools = mcp.request("tools/list", json!({}))["result"]["tools"].take();
     let read_only = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
-    assert_eq!(read_only.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["read", "search", "changes"]);
+    assert_eq!(read_only.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["read", "search", "changes", "work"]);
     assert!(tools.to_string().len() < 6000);
     assert_eq!(rig.daemon_pid(), None);
     mcp.process.finish().exits(0);

@@ -16,6 +16,9 @@ pub enum Exit {
     Refused = 1,
     Usage = 2,
     NoDaemon = 3,
+    /// As in a shell, for the program of `run`.
+    CannotRun = 126,
+    NoProgram = 127,
 }
 
 impl From<Exit> for ExitCode {

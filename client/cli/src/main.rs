@@ -2,11 +2,13 @@
 
 mod commands;
 mod exit;
+mod git;
 mod harness;
 mod hook;
 mod input;
 mod mcp;
 mod output;
+mod patch;
 mod workspace;
 
 use std::process::ExitCode;

@@ -7,10 +7,11 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 
-use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::styling::{Ansi256Color, AnsiColor, Style};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use readledger_client::notice::Author;
+use readledger_client::{Effect, FilePath};
 use readledger_wording::escape::is_unruly;
 use serde::Serialize;
 
@@ -35,6 +36,13 @@ pub fn json(value: &impl Serialize) -> io::Result<()> {
     line(&escape(&text, is_unruly, |out, c| write!(out, "\\u{:04x}", u32::from(c))))
 }
 
+/// Prints the fields of a result as JSON, beside `"ok": true`.
+pub fn done(result: &impl Serialize) -> io::Result<()> {
+    let mut object = serde_json::to_value(result)?;
+    object["ok"] = true.into();
+    json(&object)
+}
+
 /// Escapes every control character but tab and newline.
 pub fn tame(text: &str) -> Cow<'_, str> {
     escape(text, |c| c != '\n' && is_unruly(c), |out, c| write!(out, "{}", c.escape_default()))
@@ -57,11 +65,37 @@ pub fn plain(text: impl Display) -> String {
     paint(Style::new(), text)
 }
 
+/// An agent's colour goes by its name alone, so it is the same in every command. Sub-agents have their parent's.
+pub fn style_of(author: &Author) -> Style {
+    // Of the terminal's 256, these are readable on dark and light, and are not the red and green of a diff.
+    const COLOURS: [u8; 12] = [33, 37, 67, 72, 99, 130, 136, 141, 166, 168, 31, 172];
+    let Author::Agent(name) = author else { return MAGENTA };
+    let family = name.split('/').next().unwrap_or(name);
+    Ansi256Color(COLOURS[usize::from(blake3::hash(family.as_bytes()).as_bytes()[0]) % COLOURS.len()]).on_default()
+}
+
 /// Who made a change.
 pub fn author(author: &Author) -> String {
-    match author {
-        Author::Agent(name) => paint(CYAN, name),
-        _ => paint(MAGENTA, "an outside process"),
+    paint(style_of(author), if let Author::Agent(name) = author { name } else { readledger_wording::OUTSIDE })
+}
+
+/// An agent's name, in its colour.
+pub fn agent(name: &str) -> String {
+    author(&Author::Agent(name.to_owned()))
+}
+
+/// Lines added and removed.
+pub fn counts(added: u32, removed: u32) -> String {
+    format!("{} {}", paint(GREEN, format!("+{added}")), paint(RED, format!("-{removed}")))
+}
+
+/// A file, with what becomes of it unless it is only edited.
+pub fn file_and_effect(path: &FilePath, effect: &Effect) -> String {
+    match effect {
+        Effect::Created => format!("{path} (new)"),
+        Effect::Deleted => format!("{path} (deleted)"),
+        Effect::Moved(from) => format!("{path} (moved from {from})"),
+        _ => path.to_string(),
     }
 }
 

@@ -44,4 +44,8 @@ impl Workspace {
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         self.prefix.join(path)
     }
+
+    pub fn resolve_all(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths.iter().map(|path| self.resolve(path)).collect()
+    }
 }

@@ -32,6 +32,8 @@ pub enum ToolCall {
     Undo(crate::Undo),
     /// `claim`
     Claim(crate::Claim),
+    /// `work`
+    Work(crate::work::Work),
 }
 
 /// Every tool, in the order in which they are offered.
@@ -46,6 +48,7 @@ pub fn tables() -> &'static [Table<ToolCall>] {
             tables::changes::table().then(|()| Ok(ToolCall::Changes)),
             tables::undo::table().then(|undo| Ok(ToolCall::Undo(undo))),
             tables::claim::table().then(|claim| Ok(ToolCall::Claim(claim))),
+            tables::work::table().then(|work| Ok(ToolCall::Work(work))),
         ]
     });
     &TABLES
@@ -74,6 +77,7 @@ macro_rules! dispatcher {
                     ToolCall::Changes => O::from_reply(self.changes()$(.$await)??),
                     ToolCall::Undo(undo) => O::from_reply(self.undo(undo)$(.$await)??),
                     ToolCall::Claim(claim) => O::from_reply(self.claim(claim)$(.$await)??),
+                    ToolCall::Work(work) => O::from_reply(self.work(work)$(.$await)??),
                 })
             }
         }

@@ -89,7 +89,7 @@ fn mistakes_are_named() {
     let refusals = calls.map(|(name, arguments)| ToolCall::parse(name, &arguments).unwrap_err());
     assert_eq!(refusals[15].item, Some(1));
     assert_snapshot!(refusals.map(|refusal| refusal.to_string()).join("\n"), @r#"
-    [invalid_request] there is no tool "fly"; the tools are read, search, edit, write, patch, changes, undo, claim.
+    [invalid_request] there is no tool "fly"; the tools are read, search, edit, write, patch, changes, undo, claim, work.
     [invalid_request] the arguments must be a JSON object, not [1].
     [invalid_request] path is missing.
     [invalid_request] start must be a whole number from 0 up, not -1.

@@ -19,6 +19,7 @@ mod sheet;
 pub mod size;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use std::fmt::{self, Formatter};
 
@@ -29,6 +30,7 @@ use readledger_proto::refusal::Refusal;
 pub use remark::Remark;
 use sheet::Sheet;
 pub use sheet::{OUTSIDE, gist};
+pub use work::some_definitions;
 
 /// Writes a whole reply: its notices, and then what came of the call.
 pub fn reply<T: Outcome>(f: &mut Formatter<'_>, notices: &[Notice], outcome: Result<&T, &Refusal>) -> fmt::Result {

@@ -4,9 +4,11 @@ use std::fmt;
 
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Claims, Effect, FileReceipt, Hits, Listing, Page, Reading, Receipt, Unchanged};
+use readledger_proto::work::WorkReport;
 
 use crate::escape::OneLine;
 use crate::sheet::{Count, Leading, Sheet, Span, Text};
+use crate::work;
 
 /// The most bytes in the answer to a read of text that the agent holds.
 const MAX_STUB: usize = 159;
@@ -35,6 +37,7 @@ outcomes! {
     Hits => hits,
     Receipt => receipt,
     Claims => claims,
+    WorkReport => work::report,
     Refusal => refusal,
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ValueEnum, ValueHint};
 use readledger_client::tools::ToolCall;
 use readledger_client::tools::command_line::FromReply;
+use readledger_client::work::Scope;
 use readledger_client::{Agent, Client, ClientBuilder, Forget, Reply};
 use serde::Serialize;
 
@@ -99,6 +100,17 @@ impl Global {
 
     pub fn workspace(&self) -> Result<Workspace> {
         Workspace::find(self.root.as_deref())
+    }
+
+    /// These paths of the command line, or all of the workspace.
+    pub(super) fn scope(&self, workspace: &Workspace, paths: &[PathBuf]) -> Scope {
+        Scope::new(workspace.root()).paths(workspace.resolve_all(paths)).deny(&self.deny)
+    }
+
+    /// For a command that writes, and has no agent to be refused as.
+    pub(super) fn require_writable(&self) -> Result<()> {
+        anyhow::ensure!(!self.read_only, "--read-only refuses every write; leave it out, or add --dry-run");
+        Ok(())
     }
 
     pub(super) fn agent(&self, workspace: &Workspace) -> Result<Agent> {

@@ -17,6 +17,7 @@ struct Entry {
 
 const TOOL: &[&str] = &["root", "agent", "call", "json", "dedup", "read_only", "deny"];
 const REPORT: &[&str] = &["root", "agent", "json", "deny"];
+const REWORK: &[&str] = &["root", "json", "read_only", "deny"];
 const OF_AGENT: &[&str] = &["root", "agent", "json"];
 const OF_WORKSPACE: &[&str] = &["root", "json"];
 
@@ -40,16 +41,16 @@ const GROUPS: &[(&str, &[Entry])] = &[
             entry("status", OF_AGENT, &["--agent ann"]),
             entry("watch", OF_AGENT, &["--json"]),
             entry("log", OF_AGENT, &["src/main.rs", "--agent ann -n 5"]),
-            entry("blame", OF_WORKSPACE, &["src/main.rs"]),
-            entry("diff", OF_AGENT, &["--agent ann", "--agent bob --with ann src"]),
-            entry("run", &["root", "agent"], &["--agent ann -- cargo test"]),
+            entry("blame", &["root", "json", "deny"], &["src/main.rs"]),
+            entry("diff", REPORT, &["--agent ann", "--agent bob --with ann src"]),
+            entry("run", &["root", "agent", "deny"], &["--agent ann -- cargo test"]),
             entry(
                 "commit",
-                OF_AGENT,
+                &["root", "agent", "json", "read_only", "deny"],
                 &["--agent ann -m 'Retry failed uploads'", "--agent ann -m Draft --branch draft"],
             ),
-            entry("revert", OF_WORKSPACE, &["ann --dry-run"]),
-            entry("reapply", OF_WORKSPACE, &["--dry-run"]),
+            entry("revert", REWORK, &["ann --dry-run"]),
+            entry("reapply", REWORK, &["--dry-run"]),
         ],
     ),
     (

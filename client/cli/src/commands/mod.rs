@@ -1,8 +1,11 @@
 //! The command line, with a file for each command, and one for all the tools.
 
+mod blame;
 mod check;
+mod commit;
 mod completions;
 mod daemon;
+mod diff;
 mod doctor;
 mod forget;
 mod fork;
@@ -13,7 +16,12 @@ mod log;
 mod man;
 mod mcp;
 mod observe;
+mod reapply;
 mod restore;
+mod revert;
+mod reworked;
+mod run;
+mod selection;
 mod service;
 mod setup;
 mod status;
@@ -29,6 +37,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use global::Global;
 
 use crate::exit::Exit;
+use crate::git::publish;
 
 /// Keeps what coding agents know of files coherent with the disk
 #[derive(Parser)]
@@ -83,6 +92,21 @@ pub enum Command {
     Watch,
     /// Show who changed what, with diffs
     Log(log::Args),
+    /// Show who wrote each uncommitted line of a file
+    Blame(blame::Args),
+    /// Print one agent's work as a patch against HEAD
+    Diff(diff::Args),
+    /// Run a command on HEAD plus one agent's work
+    Run(run::Args),
+    /// Commit one agent's work, and nobody else's
+    Commit(commit::Args),
+    /// The last step of `commit`
+    #[command(name = publish::COMMAND, hide = true)]
+    PublishCommit(publish::Job),
+    /// Take back one agent's work
+    Revert(revert::Args),
+    /// Bring back everyone's overwritten work
+    Reapply(reapply::Args),
     /// Serve the tools over MCP, on standard input and output
     Mcp,
     /// Register the MCP server and the hooks with an agent harness
@@ -117,6 +141,13 @@ impl Command {
             Self::Status => status::run(global),
             Self::Watch => watch::run(global),
             Self::Log(args) => log::run(args, global),
+            Self::Blame(args) => blame::run(args, global),
+            Self::Diff(args) => diff::run(args, global),
+            Self::Run(args) => run::run(args, global),
+            Self::Commit(args) => commit::run(args, global),
+            Self::PublishCommit(job) => publish::serve(&job).map(|()| Exit::Done),
+            Self::Revert(args) => revert::run(args, global),
+            Self::Reapply(args) => reapply::run(args, global),
             Self::Mcp => mcp::run(global),
             Self::Setup(args) => setup::run(args, global),
             Self::Hook(args) => Ok(hook::run(args, global)),

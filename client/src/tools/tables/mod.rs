@@ -7,4 +7,5 @@ pub(super) mod patch;
 pub(super) mod read;
 pub(super) mod search;
 pub(super) mod undo;
+pub(super) mod work;
 pub(super) mod write;

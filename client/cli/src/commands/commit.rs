@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Global, selection};
+use crate::exit::{Exit, usage};
+use crate::git::commit::{Committed, Request, Verify, commit};
+use crate::git::{Repository, Selection};
+use crate::input;
+use crate::output::{self, BOLD, counts, file_and_effect, paint, plain};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only the work in these files and folders
+    paths: Vec<PathBuf>,
+    /// The message; each further one is another paragraph
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Vec<String>,
+    /// Take the message from this file, or from standard input for `-`
+    #[arg(long, short = 'F', value_name = "FILE", conflicts_with = "message")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    selection: selection::Args,
+    /// Commit to this branch, and leave HEAD and the work as they are
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Skip the pre-commit and commit-msg hooks
+    #[arg(long)]
+    no_verify: bool,
+    /// Show what would be committed and left out; change nothing, and run no hook
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit> {
+    let workspace = global.workspace()?;
+    let selection = args.selection.select(&args.paths, &workspace, global)?;
+    let message = if args.dry_run {
+        None
+    } else {
+        global.require_writable()?;
+        let paragraphs = (!args.message.is_empty()).then(|| args.message.join("\n\n"));
+        let message = input::given(paragraphs, args.file.as_deref())?;
+        Some(message.ok_or_else(|| usage("give the commit message with -m TEXT or -F FILE"))?)
+    };
+    let mut repo = Repository::require(workspace.root())?;
+    if args.dry_run {
+        repo = repo.read_only()?;
+    }
+    let verify = if args.no_verify { Verify::No } else { Verify::Yes };
+    let request = Request { selection, message, branch: args.branch, verify };
+
+    let committed = commit(&repo, &global.client()?, &request)?;
+    if global.json {
+        output::done(&committed)?;
+    } else {
+        output::line(&describe(&committed, &request.selection).join("\n"))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn describe(committed: &Committed, selection: &Selection) -> Vec<String> {
+    let branch = committed.branch.as_deref().unwrap_or("detached HEAD");
+    let mut lines = vec![match committed.commit.as_ref().zip(committed.subject.as_ref()) {
+        Some((id, subject)) => format!("{} {}", paint(BOLD, format!("[{branch} {id:.8}]")), plain(subject)),
+        None => format!("Dry run. This would be committed on {}:", plain(branch)),
+    }];
+    for file in &committed.files {
+        let size = file.lines_added.zip(file.lines_removed).map(|(added, removed)| counts(added, removed));
+        let size = size.unwrap_or_else(|| "binary".to_owned());
+        lines.push(format!("  {}  {size}", file_and_effect(&file.path, &file.effect)));
+    }
+    let left_out = selection::left_out(&committed.left_out, selection);
+    if !left_out.is_empty() {
+        lines.push("Left out:".to_owned());
+        lines.extend(left_out.iter().map(|line| format!("  {line}")));
+    }
+    for path in &committed.changed_by_hook {
+        lines.push(format!("Note: The pre-commit hook changed {path} in the commit, and not in the checkout."));
+    }
+    lines.extend(committed.left_out.remarks.iter().map(|remark| format!("Note: {}", plain(remark))));
+    lines
+}

@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use readledger_client::work::Revert;
+
+use super::{Global, reworked};
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+#[command(after_help = "The agent is told, and can bring its work back with `undo --redo`.")]
+pub struct Args {
+    /// The agent whose work to take back
+    name: String,
+    /// Only in these files and folders
+    paths: Vec<PathBuf>,
+    /// Show what would be taken back, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit> {
+    if !args.dry_run {
+        global.require_writable()?;
+    }
+    let scope = global.scope(&global.workspace()?, &args.paths);
+    let outcome = global.client()?.revert(Revert::new(scope, &args.name).dry_run(args.dry_run))?;
+    let words = reworked::Words {
+        done: "Took back",
+        planned: "Would take back",
+        skipped: "Kept",
+        nothing: format!("Nothing to take back: no work of {} stands here.", args.name),
+    };
+    reworked::print(&outcome, &words, global)
+}

@@ -1,0 +1,93 @@
+//! What `diff`, `run` and `commit` share: the flags that select work, and the words for what was left out.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use readledger_client::FilePath;
+
+use super::Global;
+use crate::exit::usage;
+use crate::git::{Omitted, Selection};
+use crate::output::{RED, author, counts, paint, plain};
+use crate::workspace::Workspace;
+
+/// The most files of one kind to name. `--json` has them all.
+const MAX_FILES: usize = 20;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// This agent's work too; may be repeated
+    #[arg(long, value_name = "NAME")]
+    with: Vec<String>,
+    /// The outside changes in this file or folder too, such as a lock file; may be repeated
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn select(self, paths: &[PathBuf], workspace: &Workspace, global: &Global) -> Result<Selection> {
+        let agent = global.agent_name().ok_or_else(|| {
+            usage("say whose work with --agent NAME or READLEDGER_AGENT; `readledger status` lists the agents")
+        })?;
+        Ok(Selection {
+            root: workspace.root().to_owned(),
+            agent: agent.to_owned(),
+            with: self.with,
+            paths: workspace.resolve_all(paths),
+            include: workspace.resolve_all(&self.include),
+            deny: global.deny.clone(),
+        })
+    }
+}
+
+/// What someone who asked for this work would expect to get, and does not.
+pub fn warnings(omitted: &Omitted, selection: &Selection) -> Vec<String> {
+    let mut lines = Vec::new();
+    for lost in omitted.changes.iter().filter(|change| change.overwritten && selection.has(&change.by)) {
+        let (what, whose) = (counts(lost.lines_added, lost.lines_removed), author(&lost.by));
+        let state = paint(RED, "overwritten");
+        lines.push(format!("{}  {what} by {whose}, {state}; `readledger reapply` brings it back", lost.path));
+    }
+    lines.extend(each(&omitted.ignored, "ignored by git"));
+    lines.extend(each(&omitted.nested, "in a repository of its own; use --root there"));
+    lines
+}
+
+/// Everything that was left out, a line for each.
+pub fn left_out(omitted: &Omitted, selection: &Selection) -> Vec<String> {
+    let standing = omitted.changes.iter().filter(|change| !change.overwritten).map(|change| {
+        format!("{}  {} by {}", change.path, counts(change.lines_added, change.lines_removed), author(&change.by))
+    });
+    let mut lines = warnings(omitted, selection);
+    lines.extend(at_most(standing.collect()));
+    lines.extend(each(&omitted.outside, "changed by an outside process; --include takes it"));
+    lines
+}
+
+/// Tells of the [warnings] on standard error, for a command whose output is something else.
+pub fn warn(omitted: &Omitted, selection: &Selection) {
+    for warning in warnings(omitted, selection) {
+        eprintln!("Left out: {warning}");
+    }
+    note(&omitted.remarks);
+}
+
+/// Prints the daemon's remarks on standard error.
+pub fn note(remarks: &[String]) {
+    for remark in remarks {
+        eprintln!("Note: {}", plain(remark));
+    }
+}
+
+fn each(paths: &[FilePath], cause: &str) -> Vec<String> {
+    at_most(paths.iter().map(|path| format!("{path}  {cause}")).collect())
+}
+
+fn at_most(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > MAX_FILES {
+        let more = lines.split_off(MAX_FILES).len();
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}

@@ -1,0 +1,262 @@
+//! HEAD plus the selected work, as a git tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use ignore::gitignore::GitignoreBuilder;
+use readledger_client::notice::Author;
+use readledger_client::work::{Export, Exported, LeftOut, Scope};
+use readledger_client::{Client, FilePath};
+use serde::Serialize;
+
+use super::blobs::{self, Blob};
+use super::repository::{Repository, fields, path};
+use super::tree::{self, Entry, FileStat, Folders, Mode};
+
+/// Which changes to take. Its paths are absolute, or relative to the root.
+pub struct Selection {
+    pub root: PathBuf,
+    pub agent: String,
+    pub with: Vec<String>,
+    /// The work only in these files and folders, if there are any.
+    pub paths: Vec<PathBuf>,
+    /// And the outside changes in these.
+    pub include: Vec<PathBuf>,
+    pub deny: Vec<String>,
+}
+
+impl Selection {
+    pub fn scope(&self) -> Scope {
+        Scope::new(&self.root).paths(&self.paths).deny(&self.deny)
+    }
+
+    /// The agents that were named.
+    pub fn agents(&self) -> impl Iterator<Item = &String> {
+        [&self.agent].into_iter().chain(&self.with)
+    }
+
+    /// Whether an author is one of them, or a sub-agent of one.
+    pub fn has(&self, author: &Author) -> bool {
+        let Author::Agent(name) = author else { return false };
+        self.agents().filter_map(|agent| name.strip_prefix(agent)).any(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+/// What becomes of new files that git ignores.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ignored {
+    Kept,
+    LeftOut,
+}
+
+pub struct Snapshot {
+    /// The commit that it is built on, unless there is none yet.
+    pub head: Option<String>,
+    pub tree: String,
+    /// The paths at which it differs from that commit.
+    pub changes: BTreeMap<PathBuf, Option<Entry>>,
+    pub omitted: Omitted,
+}
+
+/// The changes in the checkout that a snapshot does not hold. Paths are relative to the top.
+#[derive(Default, Serialize)]
+pub struct Omitted {
+    /// In the files that hold work.
+    pub changes: Vec<LeftOut>,
+    /// Changed files that hold nobody's work. Only a commit looks for them.
+    pub outside: Vec<FilePath>,
+    /// Selected files that git ignores.
+    pub ignored: Vec<FilePath>,
+    /// Selected files of a submodule, or of another repository inside this one.
+    pub nested: Vec<FilePath>,
+    pub remarks: Vec<String>,
+}
+
+/// A file as the snapshot should have it.
+struct Wanted {
+    bytes: Vec<u8>,
+    is_filtered: bool,
+    /// Without one, it keeps the mode of `origin` at HEAD.
+    mode: Option<Mode>,
+    origin: PathBuf,
+}
+
+/// By path. Nothing means that the file is deleted.
+type Files = BTreeMap<PathBuf, Option<Wanted>>;
+
+impl Snapshot {
+    /// Asks the daemon for the work as it stands.
+    pub fn take(repo: &Repository, client: &Client, selection: &Selection, ignored: Ignored) -> Result<Self> {
+        let export = Export::new(selection.scope(), &selection.agent).with(&selection.with).include(&selection.include);
+        Self::build(repo, selection, client.export(export)?, ignored)
+    }
+
+    pub(super) fn build(repo: &Repository, selection: &Selection, export: Exported, ignored: Ignored) -> Result<Self> {
+        let Exported { head, files: exported, left_out, remarks, .. } = export;
+        let prefix = selection.root.strip_prefix(&repo.top).context("the workspace is outside git's work tree")?;
+        let mut omitted = Omitted { changes: left_out, remarks, ..Omitted::default() };
+        for change in &mut omitted.changes {
+            change.path = prefix.join(change.path.as_path()).into();
+        }
+
+        let mut files = Files::new();
+        for file in exported {
+            let origin = prefix.join(file.moved_from.as_ref().unwrap_or(&file.path).as_path());
+            let mode = file.executable.map(|executable| if executable { Mode::Executable } else { Mode::File });
+            let wanted = file.bytes.map(|bytes| Wanted { bytes, is_filtered: file.is_filtered, mode, origin });
+            files.insert(prefix.join(file.path.as_path()), wanted);
+        }
+        include_outside(repo, selection, &omitted.changes, &mut files)?;
+
+        let is_nested = |path: &Path| {
+            let mut above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+            above.any(|folder| repo.top.join(folder).join(".git").exists())
+        };
+        omitted.nested.extend(files.extract_if(.., |path, _| is_nested(path)).map(|(path, _)| path.into()));
+
+        let origins = files.values().flatten().map(|wanted| &wanted.origin);
+        let folders = Folders::read(repo, head.as_deref(), files.keys().chain(origins).map(PathBuf::as_path))?;
+        if ignored == Ignored::LeftOut {
+            let new = files.iter().filter(|(path, wanted)| wanted.is_some() && folders.file(path).is_none());
+            for path in ignored_among(repo, new.map(|(path, _)| path).collect())? {
+                files.remove(&path);
+                omitted.ignored.push(path.into());
+            }
+        }
+
+        let mut changes = store(repo, &folders, &files)?;
+        changes.retain(|path, entry| entry.as_ref() != folders.file(path));
+        let tree = folders.write(repo, &changes)?;
+        Ok(Self { head, tree, changes, omitted })
+    }
+
+    /// What it omits, with those of the checkout's [changed files](changed_files) that hold nobody's work.
+    pub(super) fn omitted_among(self, changed: Vec<PathBuf>) -> Omitted {
+        let Omitted { changes, ignored, nested, .. } = &self.omitted;
+        let named = changes.iter().map(|change| &change.path).chain(ignored).chain(nested).map(FilePath::as_path);
+        let named: BTreeSet<_> = named.chain(self.changes.keys().map(PathBuf::as_path)).collect();
+        let outside = changed.iter().filter(|path| !named.contains(path.as_path())).map(FilePath::from).collect();
+        Omitted { outside, ..self.omitted }
+    }
+
+    /// A patch that `git apply` takes at HEAD.
+    pub fn patch(&self, repo: &Repository) -> Result<Vec<u8>> {
+        let head = tree::or_empty(repo, self.head.as_deref())?;
+        repo.git("diff-tree").args(["-p", "-M", "--binary", &head, &self.tree, "--"]).run()
+    }
+
+    pub fn stats(&self, repo: &Repository) -> Result<Vec<FileStat>> {
+        tree::stats(repo, self.head.as_deref(), &self.tree)
+    }
+}
+
+/// The files at or beneath these paths of a folder that `git status` lists, relative to the top.
+pub fn changed_files(repo: &Repository, folder: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "--"];
+    let status = repo.git_in(folder, "status").args(options).args(paths).run()?;
+    Ok(fields(&status).filter_map(|line| line.get(3..)).map(|name| path(name).to_owned()).collect())
+}
+
+/// Adds the included files that hold nobody's work, as they stand on the disk. The daemon has answered for the others.
+fn include_outside(repo: &Repository, selection: &Selection, left_out: &[LeftOut], files: &mut Files) -> Result<()> {
+    let mut deny = GitignoreBuilder::new("");
+    for glob in &selection.deny {
+        deny.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
+    }
+    let deny = deny.build()?;
+    let holds_work = |path: &Path| {
+        left_out.iter().any(|left| left.path.as_path() == path && left.by != Author::Outside && !left.overwritten)
+    };
+
+    for included in &selection.include {
+        let mut changed = changed_files(repo, &selection.root, std::slice::from_ref(included))?;
+        if changed.is_empty() {
+            let place = selection.root.join(included).canonicalize();
+            let place = place.with_context(|| format!("cannot include {}", included.display()))?;
+            // It may be ignored.
+            changed.extend(place.strip_prefix(&repo.top).ok().filter(|_| place.is_file()).map(Path::to_owned));
+        }
+        for path in changed {
+            let place = repo.top.join(&path);
+            let Ok(shown) = place.strip_prefix(&selection.root) else {
+                bail!("cannot include {}: it is outside the workspace", place.display());
+            };
+            if deny.matched_path_or_any_parents(shown, false).is_ignore() {
+                bail!("cannot include {}: --deny forbids it", shown.display());
+            }
+            if let Some(exported) = files.get_mut(&path) {
+                if let Some(wanted) = exported {
+                    wanted.mode = mode_on_disk(repo, &path)?.or(wanted.mode);
+                }
+            } else if !holds_work(&path) && !place.join(".git").exists() {
+                let wanted = from_disk(repo, &path).with_context(|| format!("cannot include {}", shown.display()))?;
+                files.insert(path, wanted);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn from_disk(repo: &Repository, path: &Path) -> Result<Option<Wanted>> {
+    let (place, origin) = (repo.top.join(path), path.to_owned());
+    match fs::symlink_metadata(&place) {
+        Ok(found) if found.is_symlink() => {
+            let bytes = fs::read_link(&place)?.into_os_string().into_vec();
+            Ok(Some(Wanted { bytes, is_filtered: true, mode: Some(Mode::Link), origin }))
+        }
+        Ok(found) if found.is_file() => {
+            Ok(Some(Wanted { bytes: fs::read(&place)?, is_filtered: false, mode: mode_on_disk(repo, path)?, origin }))
+        }
+        Ok(_) => Ok(None),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Nothing if there is no file, or git is set to distrust modes here.
+fn mode_on_disk(repo: &Repository, path: &Path) -> Result<Option<Mode>> {
+    let Ok(found) = fs::metadata(repo.top.join(path)) else { return Ok(None) };
+    if repo.switch("core.filemode")? == Some(false) {
+        return Ok(None);
+    }
+    Ok(Some(if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }))
+}
+
+fn ignored_among(repo: &Repository, paths: Vec<&PathBuf>) -> Result<Vec<PathBuf>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    // This command refuses literal paths, so `./` keeps a leading colon from meaning anything.
+    let check = repo.git("check-ignore").args(["-z", "--stdin"]).env("GIT_LITERAL_PATHSPECS", "0");
+    let ignored = check.input_paths(paths.iter().map(|path| Path::new(".").join(path))).ask()?.unwrap_or_default();
+    Ok(fields(&ignored).filter_map(|name| name.strip_prefix(b"./")).map(|name| path(name).to_owned()).collect())
+}
+
+fn store(repo: &Repository, folders: &Folders, files: &Files) -> Result<BTreeMap<PathBuf, Option<Entry>>> {
+    let mut blobs = Vec::new();
+    for (path, wanted) in files {
+        if let Some(Wanted { bytes, is_filtered, origin, .. }) = wanted {
+            blobs.push(Blob { path, bytes, is_filtered: *is_filtered, old: folders.file(origin) });
+        }
+    }
+    let mut ids = blobs::store(repo, &blobs)?.into_iter();
+
+    let mut entries = BTreeMap::new();
+    for (path, wanted) in files {
+        let mut entry = None;
+        if let Some(wanted) = wanted {
+            let old = folders.file(&wanted.origin).map(|old| old.mode);
+            let mode = match wanted.mode.or(old.filter(|mode| matches!(mode, Mode::File | Mode::Executable))) {
+                Some(mode) => mode,
+                None => mode_on_disk(repo, path)?.unwrap_or(Mode::File),
+            };
+            entry = Some(Entry { mode, id: ids.next().context("git hash-object gave too few ids")? });
+        }
+        entries.insert(path.clone(), entry);
+    }
+    Ok(entries)
+}

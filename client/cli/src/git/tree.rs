@@ -1,0 +1,222 @@
+//! Git's trees: changing a few paths of one, and comparing two. The cost goes with the changes, not with the tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use readledger_client::FilePath;
+use serde::Serialize;
+
+use super::repository::{Repository, fields, path, succeeded};
+
+/// Keeps a command line well within the kernel's limit.
+pub const PATHS_AT_ONCE: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    File = 0o100_644,
+    Executable = 0o100_755,
+    Link = 0o120_000,
+    Submodule = 0o160_000,
+    Folder = 0o040_000,
+}
+
+/// What a tree or an index holds at one path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub mode: Mode,
+    pub id: String,
+}
+
+impl Entry {
+    /// Nothing, for the zeros by which git means that.
+    fn parse(mode: &str, id: &str) -> Option<Self> {
+        let mode = u32::from_str_radix(mode, 8).ok()?;
+        let modes = [Mode::File, Mode::Executable, Mode::Link, Mode::Submodule, Mode::Folder];
+        Some(Self { mode: modes.into_iter().find(|known| *known as u32 == mode)?, id: id.to_owned() })
+    }
+}
+
+/// The folders of a tree that lead to some paths, open to change.
+pub struct Folders(BTreeMap<PathBuf, BTreeMap<OsString, Entry>>);
+
+impl Folders {
+    /// Reads the folders above these paths. Without a `base` they are all empty.
+    pub fn read<'a>(repo: &Repository, base: Option<&str>, paths: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let above = paths.into_iter().flat_map(|path| path.ancestors().skip(1));
+        let names: BTreeSet<&Path> = above.chain([Path::new("")]).collect();
+        let mut folders: BTreeMap<_, _> = names.iter().map(|name| (name.to_path_buf(), BTreeMap::new())).collect();
+        let Some(base) = base else { return Ok(Self(folders)) };
+
+        // The slash at the end asks for what is in the folder.
+        let contents: Vec<_> = names.iter().map(|name| Path::new(".").join(name).join("")).collect();
+        for contents in contents.chunks(PATHS_AT_ONCE) {
+            for line in fields(&repo.git("ls-tree").args(["-z", "-t", base, "--"]).args(contents).run()?) {
+                let (path, entry) = parse_listed(line).context("git ls-tree printed a line of an unknown form")?;
+                if let Some((folder, name)) = path.parent().and_then(|up| folders.get_mut(up)).zip(path.file_name()) {
+                    folder.insert(name.to_owned(), entry);
+                }
+            }
+        }
+        Ok(Self(folders))
+    }
+
+    /// The file or link at one of the paths that were read.
+    pub fn file(&self, path: &Path) -> Option<&Entry> {
+        self.0.get(path.parent()?)?.get(path.file_name()?).filter(|entry| entry.mode != Mode::Folder)
+    }
+
+    /// Writes the tree with these paths replaced or removed, and gives its id.
+    pub fn write(mut self, repo: &Repository, changes: &BTreeMap<PathBuf, Option<Entry>>) -> Result<String> {
+        for (path, _) in changes.iter().filter(|(_, entry)| entry.is_none()) {
+            if self.file(path).is_some() {
+                self.set(path, None);
+            }
+        }
+        let mut maker = repo.git("mktree").args(["-z", "--batch", "--missing"]).spawn()?;
+        let mut input = maker.stdin.take().expect("it is piped");
+        let mut ids = BufReader::new(maker.stdout.take().expect("it is piped")).lines();
+        let mut make = |entries: &BTreeMap<OsString, Entry>| {
+            input.write_all(&listing(entries)).ok()?;
+            ids.next()?.ok()
+        };
+
+        // Inner folders come last in the map, and are needed first. The top is the very last.
+        while let Some((folder, mut entries)) = self.0.pop_last() {
+            let inside = changes.range(folder.clone()..).take_while(|(path, _)| path.starts_with(&folder));
+            for (path, entry) in inside.filter(|(path, _)| path.parent() == Some(&folder)) {
+                let (Some(entry), Some(name)) = (entry, path.file_name()) else { continue };
+                if entries.insert(name.to_owned(), entry.clone()).is_some_and(|old| old.mode == Mode::Folder) {
+                    return clash(path);
+                }
+            }
+            let is_top = self.0.is_empty();
+            if entries.is_empty() && !is_top {
+                if self.file(&folder).is_none() {
+                    self.set(&folder, None);
+                }
+                continue;
+            }
+            let Some(id) = make(&entries) else { break };
+            if is_top {
+                drop(input);
+                maker.wait()?;
+                return Ok(id);
+            }
+            if self.file(&folder).is_some() {
+                return clash(&folder);
+            }
+            self.set(&folder, Some(Entry { mode: Mode::Folder, id }));
+        }
+        drop(input);
+        succeeded("mktree", maker.wait_with_output()?)?;
+        bail!("git mktree ended early")
+    }
+
+    fn set(&mut self, path: &Path, entry: Option<Entry>) {
+        let Some((folder, name)) = path.parent().and_then(|up| self.0.get_mut(up)).zip(path.file_name()) else {
+            return;
+        };
+        match entry {
+            Some(entry) => folder.insert(name.to_owned(), entry),
+            None => folder.remove(name),
+        };
+    }
+}
+
+fn clash<T>(path: &Path) -> Result<T> {
+    let path = FilePath::from(path);
+    bail!("{path} would be both a file and a folder; take the removal of the old one along, with --include {path}")
+}
+
+fn parse_listed(line: &[u8]) -> Option<(&Path, Entry)> {
+    let tab = line.iter().position(|&byte| byte == b'\t')?;
+    let mut words = str::from_utf8(&line[..tab]).ok()?.split(' ');
+    Some((path(&line[tab + 1..]), Entry::parse(words.next()?, words.nth(1)?)?))
+}
+
+/// One tree, as `git mktree -z --batch` takes it.
+fn listing(entries: &BTreeMap<OsString, Entry>) -> Vec<u8> {
+    let mut listing = Vec::new();
+    for (name, Entry { mode, id }) in entries {
+        let kind = match mode {
+            Mode::Folder => "tree",
+            Mode::Submodule => "commit",
+            _ => "blob",
+        };
+        listing.extend([format!("{:o} {kind} {id}\t", *mode as u32).as_bytes(), name.as_bytes(), b"\0"].concat());
+    }
+    listing.push(0);
+    listing
+}
+
+/// A commit to compare with, or the empty tree if there is none yet.
+pub fn or_empty(repo: &Repository, commit: Option<&str>) -> Result<String> {
+    match commit {
+        Some(commit) => Ok(commit.to_owned()),
+        None => repo.git("hash-object").args(["-t", "tree", "--stdin"]).line(),
+    }
+}
+
+/// How one path differs.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub path: PathBuf,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+    /// The index holds a conflict there.
+    pub is_unmerged: bool,
+}
+
+/// Reads the output of a diff with `-z --raw`, which finds no renames.
+pub fn parse_raw(output: &[u8]) -> Result<Vec<Difference>> {
+    let fields: Vec<_> = fields(output).collect();
+    let parse = |[header, name]: &[&[u8]; 2]| {
+        let words: Vec<_> = str::from_utf8(header).ok()?.strip_prefix(':')?.split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
+        let (old, new) = (Entry::parse(old_mode, old_id), Entry::parse(new_mode, new_id));
+        Some(Difference { path: path(name).to_owned(), old, new, is_unmerged: status == "U" })
+    };
+    fields.as_chunks().0.iter().map(parse).collect::<Option<_>>().context("git printed a diff of an unknown form")
+}
+
+/// What a change does to one file.
+#[derive(Debug, Serialize)]
+pub struct FileStat {
+    pub path: FilePath,
+    pub effect: readledger_client::Effect,
+    /// A binary file has no counts.
+    pub lines_added: Option<u32>,
+    pub lines_removed: Option<u32>,
+}
+
+pub fn stats(repo: &Repository, from: Option<&str>, to: &str) -> Result<Vec<FileStat>> {
+    use readledger_client::Effect;
+
+    let options = ["-r", "-z", "-M", "--raw", "--numstat", &or_empty(repo, from)?, to, "--"];
+    let output = repo.git("diff-tree").args(options).run()?;
+    let (mut fields, mut stats) = (fields(&output).peekable(), Vec::new());
+    while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
+        let mut next_path = || FilePath::from(path(fields.next().unwrap_or_default()));
+        let effect = match header.rsplit(|&byte| byte == b' ').next() {
+            Some(b"A") => Effect::Created,
+            Some(b"D") => Effect::Deleted,
+            Some([b'R', ..]) => Effect::Moved(next_path()),
+            _ => Effect::Edited,
+        };
+        stats.push(FileStat { path: next_path(), effect, lines_added: None, lines_removed: None });
+    }
+    // The counts follow in the same order. Those of a move are followed by its two paths.
+    for stat in &mut stats {
+        let counts = String::from_utf8_lossy(fields.next().unwrap_or_default());
+        let mut counts = counts.split('\t').map(|count| count.parse().ok());
+        (stat.lines_added, stat.lines_removed) = (counts.next().flatten(), counts.next().flatten());
+        if matches!(stat.effect, Effect::Moved(_)) {
+            fields.nth(1);
+        }
+    }
+    Ok(stats)
+}
