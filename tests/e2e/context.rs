@@ -38,14 +38,14 @@ fn each_kind_of_forgetting_takes_just_what_it_names() {
 }
 
 #[test]
-fn a_forgotten_file_keeps_its_ids_and_is_announced_in_one_line() {
+fn a_forgotten_file_keeps_its_ids_and_is_announced_without_its_lines() {
     let rig = Rig::new();
     rig.save("f", numbered(9));
     let ann = rig.agent("ann");
     let page = read(&ann, "f");
     ann.forget(Forget::all()).unwrap();
     rig.shell("sed -i 1d f");
-    assert_eq!(done(ann.changes()), outside("f"));
+    assert_eq!(done(ann.changes()), outside("f") + "\n(changes: a removal before line 1)");
     done(ann.edit(Edit::new().replace_line("f", id(page, 5), "five")));
     has(rig.text("f"), "line 4\nfive\nline 6");
 }

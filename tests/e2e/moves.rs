@@ -48,7 +48,7 @@ fn many_folders_can_move_into_a_new_one() {
         read(&ann, path);
     }
     rig.unwatched(|| rig.shell("mkdir new; mv d* new"));
-    let moved = paths.iter().map(|path| format!("[moved] {path} to new/{path} by an outside process"));
+    let moved = paths.iter().rev().map(|path| format!("[moved] {path} to new/{path} by an outside process"));
     assert_eq!(news(&ann), moved.collect::<Vec<_>>());
 }
 

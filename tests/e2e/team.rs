@@ -135,7 +135,7 @@ fn a_claim_informs_never_blocks_and_ends() {
     let page = read(&bob, "src/big");
     fits(&page);
     assert_eq!(page.matches(&format!("[claimed] src by ann: {note}\n")).count(), 1);
-    has(done(bob.edit(Edit::new().replace_line("src/big", id(page, 1), "one"))), "[claimed] src");
+    assert!(!done(bob.edit(Edit::new().replace_line("src/big", id(page, 1), "one"))).contains("[claimed]"));
     assert!(!read(&ann, "src/big").contains("[claimed]"));
 
     (0..40).for_each(|n| drop(done(rig.agent(&format!("crowd{n}")).claim(Claim::new(["src/big"]).note(&note)))));

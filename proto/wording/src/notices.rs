@@ -122,8 +122,8 @@ fn changed(sheet: &mut Sheet<'_, '_>, change: &Changed) -> fmt::Result {
     sheet.signed_excerpt(&change.excerpt, &shown)?;
     if !unshown.is_empty() {
         let places: Vec<String> = unshown.iter().map(|place| where_and_who(place, change.by.len() > 1)).collect();
-        let also = if change.excerpt.lines.is_empty() { "" } else { "also " };
-        write!(sheet.line()?, "({also}at {})", Joined(&places))?;
+        let other = if change.excerpt.lines.is_empty() { "" } else { "other " };
+        write!(sheet.line()?, "({other}changes: {})", Joined(&places))?;
     }
     change.rest.map_or(Ok(()), |rest| write!(sheet.line()?, "[more] further changes in {} are not shown", Span(rest)))
 }

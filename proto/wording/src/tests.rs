@@ -282,9 +282,9 @@ fn each_place_says_who_changed_it_and_a_removal_what_went() {
     2:c7|y
     3:c7|z
     (4 lines removed) by an outside process: fn f() { … }
-    (also at lines 70-75 by bob)
+    (other changes: lines 70-75 by bob)
     [changed] b by bob
-    (at lines 200-201, a removal before line 300)
+    (changes: lines 200-201, a removal before line 300)
     [changed] c by bob (it can no longer be read as text)
     [changed] d by bob, lines not shown
     ");
