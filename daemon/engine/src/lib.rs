@@ -15,27 +15,31 @@ mod notice;
 pub mod patch;
 mod read;
 mod refusal;
+mod revision;
 mod show;
 mod span;
 mod syntax;
 mod text;
 mod triage;
 mod visit;
+mod work;
 
 pub use address::{Generation, LineId, Witness};
 pub use align::Hunk;
 pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules};
-pub use history::{Author, Change, History, Place, SavedHistory, Time};
-pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, State};
-pub use notice::{Changed, NoLines, Notice};
+pub use history::{Change, History, Place, SavedHistory, SavedStep};
+pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
+pub use notice::{Changed, Loss, NoLines, Notice};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
 pub use refusal::{AlsoFailing, Refusal};
+pub use revision::{Author, Time};
 pub use show::{Budget, Excerpt, Label, Labels, Shown};
 pub use span::Span;
 pub use syntax::Language;
 pub use text::{Binary, Encoding, Lines, Text, Version};
 pub use visit::Visit;
+pub use work::{Export, Order, Rework, SavedWork, Selection, Share, Skipped, Work};
 
 /// A hash of some text that stays the same across releases, so that it can be stored.
 fn digest(text: &str) -> u64 {

@@ -16,7 +16,7 @@ pub enum Notice {
     /// Its text changed.
     Changed(Changed),
     /// It is no longer at its path.
-    Gone(Author),
+    Gone(Author, Option<Loss>),
 }
 
 /// The net effect of the changes since the agent last heard of a file.
@@ -26,8 +26,10 @@ pub struct Changed {
     pub authors: Vec<Author>,
     /// The tokens are the same.
     pub formatting_only: bool,
-    /// Some of the agent's own work is gone.
-    pub overwritten: bool,
+    /// What is gone of the agent's own work.
+    pub loss: Option<Loss>,
+    /// The agents that changed its lines, having seen them.
+    pub rewriters: Vec<std::sync::Arc<str>>,
     /// The changed lines in and beside what the agent holds, except those that this reply shows anyway.
     pub excerpt: Excerpt,
     /// The span of those that did not fit.
@@ -36,6 +38,15 @@ pub struct Changed {
     pub places: Vec<Place>,
     /// Why it has no lines, if `places` and `rest` do not say.
     pub no_lines: Option<NoLines>,
+}
+
+/// Work that is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Loss {
+    /// How many lines, or 0 if that is not known.
+    pub lines: usize,
+    /// A redo can bring some of it back.
+    pub can_redo: bool,
 }
 
 /// Why the notice of a change has no lines.
@@ -54,7 +65,7 @@ impl Visit<'_> {
     pub fn notice(&mut self, budget: &mut Budget) -> Option<Notice> {
         let version = self.history.head().version();
         if !version.is_text() {
-            return self.notice_of_loss(version, budget);
+            return self.notice_without_text(version, budget);
         }
         let mut headline = self.ledger.view.headline.take()?;
         let told_at = std::mem::replace(&mut self.ledger.view.told_at, self.ledger.view.at);
@@ -79,7 +90,8 @@ impl Visit<'_> {
             no_lines,
             authors: headline.authors.clone(),
             formatting_only: headline.formatting_only,
-            overwritten: std::mem::take(&mut headline.overwritten),
+            loss: self.take_loss(std::mem::take(&mut headline.overwritten)),
+            rewriters: self.history.work().map(|work| work.rewriters(&self.reader.name, told_at)).unwrap_or_default(),
             excerpt,
             rest,
         };
@@ -91,6 +103,13 @@ impl Visit<'_> {
             self.owe_no_lines();
         }
         Some(Notice::Changed(changed))
+    }
+
+    /// What the agent has lost and not been told of, which counts as told from here on.
+    fn take_loss(&mut self, is_unrecorded: bool) -> Option<Loss> {
+        let lines = self.ledger.lines_lost(self.history, &self.reader.name);
+        self.ledger.view.losses_told = self.history.rev();
+        (lines > 0 || is_unrecorded).then(|| Loss { lines, can_redo: self.history.can_restore(&self.reader.name) })
     }
 
     /// Leaves the lines that the last notice had no room for to a read, in place of a later notice.
@@ -126,22 +145,23 @@ impl Visit<'_> {
         due.flat_map(|&Doubt { hole, .. }| if hole.is_empty() { vec![hole] } else { view.seen.gaps(hole, |_| true) })
     }
 
-    fn notice_of_loss(&mut self, version: Version, budget: &mut Budget) -> Option<Notice> {
-        self.ledger.view.headline = None;
-        if !self.ledger.has_news(self.history) {
+    fn notice_without_text(&mut self, version: Version, budget: &mut Budget) -> Option<Notice> {
+        let overwritten = self.ledger.view.headline.take().is_some_and(|headline| headline.overwritten);
+        let loss = self.take_loss(overwritten);
+        if loss.is_none() && !self.ledger.has_news(self.history) {
             return None;
         }
         self.ledger.view.told_gone = Some(version);
         let author = self.history.last_author().cloned().unwrap_or(Author::Outside);
         if version == Version::ABSENT {
-            return Some(Notice::Gone(author));
+            return Some(Notice::Gone(author, loss));
         }
         let excerpt = Excerpt::fit(self.history.head(), &[], Layout::BARE, budget);
-        let (formatting_only, overwritten) = (false, !self.ledger.view.own.runs().is_empty());
         Some(Notice::Changed(Changed {
             authors: vec![author],
-            formatting_only,
-            overwritten,
+            formatting_only: false,
+            loss,
+            rewriters: Vec::new(),
             excerpt,
             rest: None,
             places: Vec::new(),

@@ -18,7 +18,7 @@ impl<'a> Visit<'a> {
     pub fn begin(history: &'a mut History, ledger: &'a mut Ledger, reader: &'a Reader) -> Self {
         let head = history.pin();
         ledger.view.visited = reader.now.call;
-        ledger.catch_up(history, head, reader.now.call);
+        ledger.catch_up(history, head);
         Self { history, ledger, reader, is_rehearsal: false, lettered_id: None }
     }
 

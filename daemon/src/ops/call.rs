@@ -94,8 +94,10 @@ impl<'a> AgentCall<'a> {
             // A switch that came before the agent did is no news to it.
             daemon.check_branch(workspace);
             agent.session.lock().branch_in(&workspace.root, || workspace.branch());
+            daemon.resume_work(&agent, &workspace.root);
         }
-        Ok(Self {
+        let is_new_here = !agent.heads.lock().contains_key(&workspace.root);
+        let call = Self {
             daemon,
             caller,
             link: None,
@@ -115,7 +117,11 @@ impl<'a> AgentCall<'a> {
             is_dry_run: false,
             withholds_notices: false,
             moment: OnceCell::new(),
-        })
+        };
+        if is_new_here {
+            call.note_head();
+        }
+        Ok(call)
     }
 
     /// Notes the connection that the request came on.
@@ -267,6 +273,11 @@ impl Delivery {
         agent.session.lock().told.forget(|_, call| call == self.call);
         if let Some((workspace, branch)) = self.switch {
             *agent.session.lock().branch_in(&workspace.root, || None) = Some(branch);
+        }
+        for known in agent.heads.lock().values_mut() {
+            if let Some((_, earlier)) = known.earlier.take_if(|(call, _)| *call == self.call) {
+                known.commit = earlier;
+            }
         }
         agent.forgotten.lock().put_back(self.forgotten);
         for (entry, checkpoint) in self.visited {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_engine::patch::{self, Action};
-use readledger_engine::{Address, Item, Matching, Notice, Proposal, Visit};
+use readledger_engine::{Address, Item, Matching, Proposal};
 use readledger_proto::guard::{self as wanted, EndTurn, Leave, Vet};
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Call;
@@ -114,22 +114,16 @@ pub fn end_turn(call: &mut AgentCall, _: EndTurn) -> Refusable<()> {
 }
 
 fn has_untold_loss(call: &AgentCall) -> bool {
-    let (daemon, reader) = (call.daemon, call.reader(None));
+    let (daemon, name) = (call.daemon, &call.agent.name);
     let pending: Vec<_> = call.agent.pending.lock().iter().cloned().collect();
-    pending.iter().filter(|path| call.guard.admit(path).is_some()).filter_map(|path| daemon.files.lock(path)).any(
-        |mut file| {
-            let _ = daemon.refresh(&mut file, Look::ForNews);
-            let Some(mut copy) = file.ledgers.get(&call.agent.name).map(|ledger| (**ledger).clone()) else {
-                return false;
-            };
-            let had_work = copy.guards_work();
-            match Visit::rehearse(&mut file.history, &mut copy, &reader).notice(&mut { call.room }) {
-                Some(Notice::Changed(changed)) => changed.overwritten,
-                Some(Notice::Gone(_)) => had_work && file.moved_to().is_none(),
-                None => false,
-            }
-        },
-    )
+    let mut files =
+        pending.iter().filter(|path| call.guard.admit(path).is_some()).filter_map(|path| daemon.files.lock(path));
+    files.any(|mut file| {
+        // A file that is half-written stays as it was last seen whole.
+        let _ = daemon.refresh(&mut file, Look::ForNews);
+        daemon.carry_work(&mut file);
+        file.ledgers.get(name).is_some_and(|ledger| ledger.has_untold_loss(&file.history, name))
+    })
 }
 
 /// It never admits an agent: one that is unknown is not at work.

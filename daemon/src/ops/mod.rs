@@ -6,6 +6,7 @@ mod context;
 mod failures;
 mod forgotten;
 mod guard;
+mod head;
 mod keys;
 mod log;
 mod notices;
@@ -15,7 +16,9 @@ mod read;
 mod reminders;
 mod search;
 mod transact;
+mod undo;
 mod wire;
+mod work;
 mod write;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -128,7 +131,13 @@ impl Ops {
             .or_else(|| self.writing(frame, write::edit))
             .or_else(|| self.writing(frame, write::write))
             .or_else(|| self.writing(frame, write::patch))
-            .or_else(|| self.writing(frame, write::undo))
+            .or_else(|| self.writing(frame, undo::undo))
+            .or_else(|| self.tool(frame, work::work))
+            .or_else(|| frame.plain(|request| work::get_work(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::export(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::blame(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::revert(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::reapply(daemon, &request).map_err(refused)))
             .or_else(|| self.tool(frame, guard::vet))
             .or_else(|| self.tool(frame, guard::end_turn))
             .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))

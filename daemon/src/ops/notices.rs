@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Budget};
+use readledger_engine::{self as engine, Author, Budget, Loss};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
 use readledger_proto::reply::Excerpt;
 use readledger_wording::size;
@@ -27,9 +27,10 @@ const CROWD: usize = 8;
 /// What a file's news matters to the agent. The greatest comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Weight {
+    has_loss: bool,
     /// It is more than lines left over from an earlier notice.
     is_new: bool,
-    /// The file has work of the agent's own, which may be lost.
+    /// The file has work of the agent's own.
     has_own_work: bool,
     last_used: engine::Call,
 }
@@ -106,11 +107,11 @@ impl AgentCall<'_> {
         let left_out = self.announce_all(&waiting);
         // A file's new name comes before any news under that name.
         self.notices.sort_by_key(|notice| !matches!(notice, Notice::Moved(_)));
-        let branch = self.branch().map(Notice::Branch);
+        let (branch, commit) = (self.branch().map(Notice::Branch), self.commit_notice());
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         let letters = self.id_letters();
         let files = std::mem::take(&mut self.notices).into_iter().chain(forgotten).chain(more);
-        branch.into_iter().chain(files).chain(claims).chain(letters).collect()
+        branch.into_iter().chain(commit).chain(files).chain(claims).chain(letters).collect()
     }
 
     /// Gives the first files their lines and the rest their names, and counts those for which even that has no room.
@@ -167,8 +168,10 @@ impl AgentCall<'_> {
             let Some(ledger) = file.ledgers.get(&self.agent.name) else { continue };
             let has_news = self.has_news(&file);
             if has_news && is_current {
-                let (is_new, has_own_work) = (ledger.has_news(&file.history), ledger.guards_work());
-                let weight = Weight { is_new, has_own_work, last_used: ledger.last_visit() };
+                let (is_new, name) = (ledger.has_news(&file.history), &self.agent.name);
+                let has_own_work = file.history.work().is_some_and(|work| work.agents().contains(name));
+                let has_loss = ledger.has_untold_loss(&file.history, name);
+                let weight = Weight { has_loss, is_new, has_own_work, last_used: ledger.last_visit() };
                 waiting.extend(self.guard.admit(&entry.path).map(|target| Waiting {
                     weight,
                     target,
@@ -195,7 +198,7 @@ impl AgentCall<'_> {
         });
         let notice = match taken {
             None => return,
-            Some(engine::Notice::Gone(author)) => self.departure(target, file, &author),
+            Some(engine::Notice::Gone(author, loss)) => self.departure(target, file, &author, loss),
             Some(engine::Notice::Changed(changed)) => {
                 let mut changed = wire::changed(&target.shown, &changed);
                 if share == 0 && is_crowd {
@@ -214,12 +217,17 @@ impl AgentCall<'_> {
         self.notices.push(notice);
     }
 
-    fn departure(&self, target: &Target, file: &LockedFile, author: &Author) -> Notice {
+    fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<Loss>) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
-        match self.carry_ledger(file) {
-            Some(to) => Notice::Moved(Moved::new(from, to.shown, by)),
-            None => Notice::Deleted(Deleted::new(from, by)),
+        let to = self.carry_ledger(file);
+        // Work that has gone along with the file is not lost.
+        let loss = loss.filter(|_| to.is_none() || file.history.work().is_some());
+        if let (Some(to), None) = (to, loss) {
+            return Notice::Moved(Moved::new(from, to.shown, by));
         }
+        let mut deleted = Deleted::new(from, by);
+        deleted.loss = loss.map(wire::loss);
+        Notice::Deleted(deleted)
     }
 
     /// Carries ledgers over to where their files were moved, ahead of the call: the agent may have moved them itself,
@@ -235,14 +243,15 @@ impl AgentCall<'_> {
                 let _ = self.daemon.refresh(&mut file, Look::ForNews);
             }
             if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
-                self.carry_ledger(&file);
+                self.carry_ledger(&mut file);
             }
         }
     }
 
-    /// Where a file that is gone is now, if it was moved. The agent's ledger goes with it.
-    fn carry_ledger(&self, file: &LockedFile) -> Option<Target> {
+    /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.
+    fn carry_ledger(&self, file: &mut LockedFile) -> Option<Target> {
         let to = self.guard.admit(&self.daemon.follow_move(file.moved_to()?)?)?;
+        self.daemon.carry_work(file);
         // Waiting for a second lock out of path order could deadlock, and the agent can do without its old ledger.
         let arrival = self.daemon.files.entry(&to.path, &self.guard.workspace);
         if let Some(mut there) = arrival.try_lock(PATIENCE)
@@ -250,9 +259,8 @@ impl AgentCall<'_> {
             && let Some(source) = file.ledgers.get(&self.agent.name)
             && self.daemon.refresh(&mut there, Look::ForNews) == Refreshed::Current
         {
-            let reader = self.reader(None);
             self.daemon.with_ledger(&mut there, &self.agent, |history, ledger| {
-                ledger.inherit(history, source, &file.history, &reader);
+                ledger.inherit(history, source, &file.history);
             });
             self.agent.forgotten.lock().follow_move(file.path(), &to.path);
             self.agent.alert(&arrival.path);

@@ -33,6 +33,10 @@ pub enum Job {
     /// It is where that file goes.
     Arrive(Target),
     Revert(Direction),
+    /// The agent's lost work is brought back. With other files to restore, a conflict here refuses nothing.
+    Restore {
+        has_others: bool,
+    },
 }
 
 impl Job {
@@ -177,7 +181,7 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
     order.sort_by_key(|&n| matches!(parts[n].job, Job::Arrive(_)));
     for n in order {
         let Part { target, job, file } = &mut parts[n];
-        let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_));
+        let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_) | Job::Restore { .. });
         if !(may_be_new && file.unreadable == Some(Unreadable::Missing))
             && let Err(refusal) = call.guard.require_text(target, file)
         {
@@ -200,6 +204,7 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
             Job::Edit(_) => edit(visit, room),
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
+            Job::Restore { has_others } => visit.plan_restore(*has_others, room),
             Job::Revert(direction) => visit.plan_revert(*direction, room),
             Job::Depart(..) => {
                 let (edit, (plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
@@ -241,7 +246,7 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan]) -> Result<(), Attemp
     }
     let changes = contents.iter().map(|(part, plan, before, after)| FileChange {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
-        mode: part.file.mode.filter(|_| matches!(part.job, Job::Revert(_))),
+        mode: part.file.mode.filter(|_| matches!(part.job, Job::Revert(_) | Job::Restore { .. })),
         umask: if before.is_none() { call.link.and_then(|link| link.umask()) } else { None },
         hashes: Some((part.file.history.head().version().0, plan.text().version().0)),
         ..FileChange::new(&part.target.path, before.as_deref(), after.as_deref())

@@ -39,6 +39,10 @@ pub fn excerpt(path: &FilePath, excerpt: &engine::Excerpt) -> Excerpt {
     sent
 }
 
+pub fn loss(loss: engine::Loss) -> readledger_proto::notice::Loss {
+    readledger_proto::notice::Loss::new(loss.lines as u32, loss.can_redo)
+}
+
 pub fn range(span: Span) -> LineRange {
     LineRange::new(span.start as u32 + 1, span.end as u32)
 }
@@ -48,7 +52,9 @@ pub fn changed(path: &FilePath, changed: &engine::Changed) -> Changed {
     let by =
         |authors: &[Author]| authors[authors.len().saturating_sub(MAX_AUTHORS)..].iter().map(wire_author).collect();
     let (lines, rest) = (excerpt(path, &changed.excerpt), changed.rest.map(range));
-    let mut notice = Changed::new(lines, by(&changed.authors), changed.formatting_only, changed.overwritten, rest);
+    let mut notice = Changed::new(lines, by(&changed.authors), changed.formatting_only, changed.loss.is_some(), rest);
+    (notice.loss, notice.yours_changed_by) =
+        (changed.loss.map(loss), changed.rewriters.iter().map(|name| name.to_string()).collect());
     let (mut places, mut unshown): (Vec<_>, Vec<_>) =
         changed.places.iter().cloned().partition(|place| changed.excerpt.shows(place.span));
     // The last of those that are only named stands for all from there on.

@@ -1,15 +1,12 @@
-//! `edit`, `write`, `patch` and `undo`, each turned into a batch of jobs.
-
-use std::path::Path;
+//! `edit`, `write` and `patch`, each turned into a batch of jobs.
 
 use readledger_engine::patch::{self, Action};
-use readledger_engine::{self as engine, Direction, Item, Overwrite};
+use readledger_engine::{self as engine, Item, Overwrite};
 use readledger_proto::refusal::Code;
-use readledger_proto::request::{Address, Edit, Patch, Undo, Write};
+use readledger_proto::request::{Address, Edit, Patch, Write};
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::paths::Target;
 use super::transact::{Batch, Job};
 use super::wire::refuse;
 use crate::host::Kind;
@@ -89,53 +86,4 @@ fn refuse_link(call: &AgentCall, path: &str) -> Refusable<()> {
         return Err(refuse(Code::NOT_TEXT, problem));
     }
     Ok(())
-}
-
-/// The path that goes with `target`, if the call to revert moved it. Reverting one end alone would lose the file.
-fn other_end_of_move(call: &AgentCall, target: &Target, direction: Direction) -> Option<Target> {
-    let next = |path: &Path| {
-        let file = call.daemon.files.lock(path)?;
-        let (_, made_by) = file.ledgers.get(&call.agent.name)?.next_to(direction)?;
-        Some((made_by, file.moves.iter().map(|step| step.to.clone()).collect::<Vec<_>>()))
-    };
-    let (made_by, went_to) = next(&target.path)?;
-    let is_other_end = |path: &Path| {
-        next(path).is_some_and(|(its_call, its)| {
-            its_call == made_by && (went_to.iter().any(|to| to == path) || its.contains(&target.path))
-        })
-    };
-    call.guard.admit(call.agent.written_files().iter().find(|path| is_other_end(path))?)
-}
-
-pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
-    let direction = if request.redo { Direction::Redo } else { Direction::Undo };
-    let mut batch = Batch::new(None);
-    if let Some(path) = &request.path {
-        let target = call.guard.writable(path)?;
-        if let Some(other_end) = other_end_of_move(call, &target, direction) {
-            batch.add(call.guard.allow_writing(other_end)?, Job::Revert(direction))?;
-        }
-        batch.add(target, Job::Revert(direction))?;
-        return Ok(batch);
-    }
-    let written = call.agent.written_files();
-    let candidates = written.iter().filter_map(|path| {
-        let target = call.guard.admit(path)?;
-        // Only a look at the file tells whether the write has been overwritten.
-        let mut file = if request.redo { call.open(&target) } else { call.lock(&target) };
-        if request.redo {
-            call.visit(&mut file, |_, _| ());
-        }
-        let (rank, made_by) = file.ledgers.get(&call.agent.name)?.next_to(direction)?;
-        Some((rank, made_by, target))
-    });
-    let candidates: Vec<(_, _, Target)> = candidates.collect();
-    let Some(&(_, last, _)) = candidates.iter().max_by_key(|(rank, ..)| *rank) else {
-        let cause = if request.redo { engine::Cause::NothingToRedo } else { engine::Cause::NothingToUndo };
-        return Err(refuse(Code::NOTHING_TO_UNDO, cause.to_string()));
-    };
-    for (.., target) in candidates.into_iter().filter(|(_, made_by, _)| *made_by == last) {
-        batch.add(call.guard.allow_writing(target)?, Job::Revert(direction))?;
-    }
-    Ok(batch)
 }

@@ -1,15 +1,18 @@
 //! Agents, and which files each has to do with.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use readledger_engine::{Moment, Reader};
 
+use super::checkouts::KnownHead;
 use super::forgotten::Forgotten;
 use super::path_key::PathKey;
 use super::session::Session;
 use super::sweep::Sweep;
+use super::writes::Writes;
 
 /// The most agents at once. Well before that, the longest idle are expired.
 pub const MAX_AGENTS: usize = 4096;
@@ -22,8 +25,11 @@ pub struct Agent {
     pub files: Mutex<BTreeSet<PathKey>>,
     /// Those that may have changed since it last heard of them.
     pub pending: Mutex<BTreeSet<PathKey>>,
-    /// Those that it has written.
-    pub written: Mutex<BTreeSet<PathKey>>,
+    pub writes: Mutex<Writes>,
+    /// By workspace. It is not stored, so a move of HEAD while no daemon runs is not told.
+    pub heads: Mutex<BTreeMap<PathBuf, KnownHead>>,
+    /// The files in which HEAD has taken work of its own since it last heard of HEAD.
+    pub committed: Mutex<BTreeSet<PathBuf>>,
     pub forgotten: Mutex<Forgotten>,
     pub sweep: Mutex<Sweep>,
     pub presence: Mutex<Presence>,
@@ -40,13 +46,16 @@ pub struct Presence {
 
 impl Agent {
     pub fn new(name: Arc<str>, session: Session, forgotten: Forgotten) -> Self {
-        let ((files, pending, written, presence), sweep) = (Default::default(), Mutex::new(Sweep::new(session.active)));
+        let ((files, pending, writes, heads, committed, presence), sweep) =
+            (Default::default(), Mutex::new(Sweep::new(session.active)));
         Self {
             name,
             session: Mutex::new(session),
             files,
             pending,
-            written,
+            writes,
+            heads,
+            committed,
             forgotten: Mutex::new(forgotten),
             sweep,
             presence,
@@ -72,17 +81,13 @@ impl Agent {
         self.files.lock().iter().cloned().collect()
     }
 
-    pub fn written_files(&self) -> Vec<PathKey> {
-        self.written.lock().iter().cloned().collect()
-    }
-
     /// Makes it look at a file in its next request.
     pub fn alert(&self, path: &PathKey) {
         self.pending.lock().insert(path.clone());
     }
 
     pub(super) fn drop_file(&self, path: &PathKey) {
-        for set in [&self.files, &self.pending, &self.written] {
+        for set in [&self.files, &self.pending] {
             set.lock().remove(path);
         }
     }

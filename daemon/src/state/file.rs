@@ -89,9 +89,6 @@ impl LockedFile {
     /// Gives an agent a ledger, in place of any that it had.
     pub fn set_ledger(&mut self, agent: &Arc<Agent>, ledger: Ledger) {
         self.remove_ledger(agent);
-        if ledger.has_deeds() {
-            agent.written.lock().insert(self.path().clone());
-        }
         self.ledgers.insert(agent.name.clone(), Box::new(ledger));
         self.entry.readers.lock().push(Arc::downgrade(agent));
         agent.files.lock().insert(self.path().clone());

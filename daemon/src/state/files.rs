@@ -15,6 +15,9 @@ use super::path_key::PathKey;
 use super::tracked::{Phase, Tracked, Unsaved, Weight, no_history};
 use super::workspaces::Workspace;
 
+/// How many files are remembered for having lost their work.
+const MAX_LOST_WORK: usize = 256;
+
 /// The same entries twice: to find one quickly, and so that a folder's files are a range.
 #[derive(Default)]
 struct Table {
@@ -29,6 +32,9 @@ pub struct Files {
     unsaved: Mutex<BTreeSet<PathKey>>,
     /// Those that the watcher cannot cover.
     pub polled: Mutex<BTreeSet<PathKey>>,
+    with_work: Mutex<BTreeSet<PathKey>>,
+    /// The latest files whose work could not be kept, so that their lines are nobody's.
+    lost_work: Mutex<Vec<PathKey>>,
     total: Mutex<Weight>,
 }
 
@@ -73,6 +79,7 @@ impl Files {
         file.phase = Phase::Evicted;
         // The entry itself lives on while a reply that may yet be taken back refers to it.
         file.history = no_history(file.path());
+        self.with_work.lock().remove(file.path());
         self.polled.lock().remove(file.path());
         self.unsaved.lock().remove(file.path());
         let mut table = self.table.write();
@@ -84,6 +91,32 @@ impl Files {
     pub fn reset(&self, file: &mut LockedFile) {
         self.set_weight(file, Weight::default());
         **file = Tracked::new(&file.entry.path, file.workspace.clone());
+    }
+
+    pub fn set_has_work(&self, file: &LockedFile, has_work: bool) {
+        let mut with_work = self.with_work.lock();
+        if has_work {
+            with_work.insert(file.path().clone());
+        } else {
+            with_work.remove(file.path());
+        }
+    }
+
+    /// Those of the files [`under`](Files::under) a path that have work.
+    pub fn with_work(&self, path: &Path) -> Vec<Arc<File>> {
+        let paths: Vec<PathKey> = self.with_work.lock().iter().filter(|file| file.starts_with(path)).cloned().collect();
+        paths.iter().filter_map(|path| self.get(path)).collect()
+    }
+
+    pub fn note_lost_work(&self, path: &PathKey) {
+        let mut lost = self.lost_work.lock();
+        lost.retain(|other| other != path);
+        lost.insert(0, path.clone());
+        lost.truncate(MAX_LOST_WORK);
+    }
+
+    pub fn lost_work(&self) -> Vec<PathKey> {
+        self.lost_work.lock().clone()
     }
 
     /// Notes that the store lacks one agent's ledger, or with no agent, all of the file.

@@ -1,9 +1,10 @@
 //! What the daemon holds in memory. Nothing here does I/O or reads a clock.
 //!
 //! Each file has one lock around its history and ledgers, which may be held across that file's own I/O. Several are
-//! taken in path order. Every other lock here is a leaf: nothing is waited for under it.
+//! taken in path order. A checkout's comes after them. Every other lock here is a leaf: nothing is waited for under it.
 
 mod agents;
+mod checkouts;
 mod claims;
 mod expected;
 mod file;
@@ -20,8 +21,10 @@ mod told;
 mod tracked;
 mod watch_status;
 mod workspaces;
+mod writes;
 
 pub use agents::{Agent, Agents, MAX_AGENTS};
+pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop};
 pub use claims::{Claim, Claims};
 pub use expected::Expected;
 pub use file::{File, LockedFile};
@@ -37,3 +40,4 @@ pub use told::{Fact, Told};
 pub use tracked::{LastStamp, Move, Phase, Tracked, Unreadable, Unsaved, Weight};
 pub use watch_status::{Destination, Writing};
 pub use workspaces::{Workspace, Workspaces};
+pub use writes::WrittenFile;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
+use super::checkouts::Footing;
 use super::expected::Expectations;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
@@ -34,6 +35,10 @@ pub struct Tracked {
     /// Oldest first.
     pub moves: Vec<Move>,
     pub expected: Expectations,
+    /// Where its work is counted from, if it has work and is in a git checkout.
+    pub footing: Option<Footing>,
+    /// The version that the store and the journal give, so that the next note need not hold it.
+    pub journalled: Option<Version>,
     pub used: Time,
     pub(super) unsaved: Unsaved,
     pub(super) weight: Weight,
@@ -119,6 +124,8 @@ impl Tracked {
             stamp: None,
             mode: None,
             moves: Vec::new(),
+            footing: None,
+            journalled: None,
             expected: Expectations::default(),
             unsaved: Unsaved::Nothing,
             weight: Weight::default(),
@@ -130,6 +137,10 @@ impl Tracked {
         Some((&mut self.history, self.ledgers.get_mut(agent)?))
     }
 
+    pub fn has_unsaved_history(&self) -> bool {
+        self.unsaved == Unsaved::Everything
+    }
+
     /// As it was last weighed.
     pub fn weight(&self) -> Weight {
         self.weight
@@ -138,7 +149,8 @@ impl Tracked {
     /// The memory that it takes now.
     pub fn memory(&self) -> usize {
         let ledgers: usize = self.ledgers.values().map(|ledger| ledger.weight() + LEDGER_ENTRY_BYTES).sum();
-        ENTRY_BYTES + self.history.weight() + ledgers
+        let base = self.footing.as_ref().and_then(|footing| footing.base.as_ref()).map_or(0, |base| base.weight());
+        ENTRY_BYTES + self.history.weight() + base + ledgers
     }
 
     /// Where the file went, if it is gone and was moved.

@@ -50,6 +50,13 @@ impl<Note: Serialize + DeserializeOwned> Journal<Note> {
         drop(fs::remove_file(&self.older));
     }
 
+    /// Deletes a journal that nothing is appended to.
+    pub fn discard(&self) {
+        for path in [&self.path, &self.older] {
+            drop(fs::remove_file(path));
+        }
+    }
+
     /// The notes in order, each file's up to its first damaged one.
     pub fn read(&self) -> Vec<Note> {
         let mut notes = Vec::new();
@@ -69,13 +76,13 @@ impl<Note: Serialize + DeserializeOwned> Journal<Note> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Written;
+    use crate::store::Written1;
 
     #[test]
     fn a_format_1_journal_reads_whole() {
         let state = tempfile::tempdir().unwrap();
         let (root, path) = (b"/w".to_vec(), b"/w/f".to_vec());
-        let note = Written { agent: "ann".into(), root, path, added: vec![1, 300], removed: vec![2] };
+        let note = Written1 { agent: "ann".into(), root, path, added: vec![1, 300], removed: vec![2] };
         let journal = Journal::new(state.path().join("writes-1"));
         journal.append(&note);
         let bytes = fs::read(&journal.path).unwrap();

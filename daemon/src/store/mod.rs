@@ -25,7 +25,8 @@ use opening::OpenError;
 pub use opening::{Contents, Ending};
 use parking_lot::Mutex;
 pub use records::{
-    AgentRecord, AgentRow, FileRecord, FileUpdate, ForgottenRecord, Sighting, StoredFile, Written, bytes_of, path_of,
+    AgentRecord, AgentRow, FileRecord, FileUpdate, ForgottenRecord, Sighting, StoredFile, WorkRecord, Written,
+    Written1, bytes_of, path_of,
 };
 use rusqlite::{Connection, Transaction};
 
@@ -36,6 +37,8 @@ const UNRECORDED: &str = "store.unrecorded";
 pub struct Store {
     pub path: PathBuf,
     pub journal: Journal<Written>,
+    /// It is only read, after a crash of release 0.1.
+    pub journal_1: Journal<Written1>,
     pub sightings: Journal<Sighting>,
     /// What happened to it at start-up.
     pub warning: Option<String>,
@@ -75,7 +78,8 @@ impl Store {
         }
         let mut store = Self {
             // The numbers are those of the formats that brought them in.
-            journal: Journal::new(state.join("writes-1")),
+            journal: Journal::new(state.join("writes-2")),
+            journal_1: Journal::new(state.join("writes-1")),
             sightings: Journal::new(state.join("sightings-2")),
             path,
             warning,

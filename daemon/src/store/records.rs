@@ -7,9 +7,11 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{Generation, SavedHistory, SavedLedger, Text, Time};
+use readledger_engine::{Generation, SavedHistory, SavedLedger, SavedStep, SavedWork, Text, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::git::Head;
 
 const CHECKSUM: usize = 8;
 
@@ -23,7 +25,11 @@ pub struct AgentRecord {
     pub active: u64,
     /// Path, note and time of expiry.
     pub claims: Vec<(Vec<u8>, String, u64)>,
+    /// Each file of each recent write: the call, the path, where it was moved to, and the call that undid it.
+    pub writes: Vec<WriteRecord>,
 }
+
+pub type WriteRecord = (u32, Vec<u8>, Option<Vec<u8>>, Option<u32>);
 
 #[derive(Serialize, Deserialize)]
 pub struct FileRecord {
@@ -32,11 +38,32 @@ pub struct FileRecord {
     /// The time of the step, and the new path.
     pub moves: Vec<(u64, Vec<u8>)>,
     pub history: SavedHistory,
+    pub work: WorkRecord,
 }
 
-/// One note of the journal: an agent added and removed the lines with these digests.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
+pub enum WorkRecord {
+    None,
+    /// With the place of HEAD that it is counted from.
+    Some(SavedWork, Option<Head>),
+    /// The file was stored before there was work, which is to be had from its history.
+    InHistory,
+}
+
+/// One note of the journal: an agent's step.
+#[derive(Serialize, Deserialize)]
 pub struct Written {
+    pub agent: String,
+    pub root: Vec<u8>,
+    pub path: Vec<u8>,
+    /// Where HEAD was.
+    pub head: Option<Head>,
+    pub step: SavedStep,
+}
+
+/// The same in format 1: an agent added and removed the lines with these digests.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Written1 {
     pub agent: String,
     pub root: Vec<u8>,
     pub path: Vec<u8>,
@@ -74,7 +101,7 @@ pub struct AgentRow {
 /// A file on its way into the store. A saved ledger refers to the head, so a new history brings every ledger with it.
 pub enum FileUpdate {
     Replace {
-        record: FileRecord,
+        record: Box<FileRecord>,
         versions: Vec<Arc<Text>>,
         used: Time,
         ledgers: Vec<(Arc<str>, SavedLedger)>,

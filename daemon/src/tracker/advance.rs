@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Version};
+use readledger_engine::{Author, Text, Version};
 
 use super::daemon::Daemon;
-use crate::state::{Agent, LastStamp, LockedFile, Phase, Unreadable};
+use super::secrets::holds_private_key;
+use crate::state::{Agent, LastStamp, LockedFile, Phase, Unreadable, WrittenFile};
 use crate::store::{Written, bytes_of};
 
 /// What is behind a step of a file's history.
@@ -18,6 +19,8 @@ pub enum Cause<'a> {
     Write { agent: &'a Arc<Agent>, moved_to: Option<&'a Path> },
     /// A harness's own tool made the step, which is on disk already and may have been taken for an outside one.
     Report { agent: &'a Arc<Agent> },
+    /// The daemon has just committed a person's revert or reapply.
+    Order,
 }
 
 impl Daemon {
@@ -26,6 +29,7 @@ impl Daemon {
     pub fn advance<T>(&self, file: &mut LockedFile, cause: Cause, step: impl FnOnce(&mut LockedFile) -> T) -> T {
         let (before, author_before) = (file.history.head().clone(), file.history.last_author().cloned());
         let result = step(file);
+        self.note_work(file);
         if file.phase == Phase::Unloaded {
             file.phase = Phase::Loaded;
             self.mark_unsaved(file);
@@ -40,9 +44,11 @@ impl Daemon {
             return result;
         }
 
-        if let Cause::Write { agent, moved_to } = cause {
+        if let Cause::Write { .. } | Cause::Order = cause {
             file.unreadable = (after.version() == Version::ABSENT).then_some(Unreadable::Missing);
             file.stamp = self.disk.stamp(file.path()).map(LastStamp::Racy);
+        }
+        if let Cause::Write { agent, moved_to } = cause {
             if let Some(to) = moved_to {
                 file.note_move(to.to_owned());
                 agent.forgotten.lock().follow_move(file.path(), to);
@@ -52,10 +58,10 @@ impl Daemon {
         }
         self.mark_unsaved(file);
         let author = match cause {
-            Cause::Disk => Author::Outside,
+            Cause::Disk | Cause::Order => Author::Outside,
             Cause::Write { agent, .. } | Cause::Report { agent } => {
-                agent.written.lock().insert(file.path().clone());
-                self.journal_write(agent, file);
+                note_write(agent, file);
+                self.journal_write(agent, file, &before);
                 Author::Agent(agent.name.clone())
             }
         };
@@ -64,12 +70,23 @@ impl Daemon {
         result
     }
 
-    fn journal_write(&self, agent: &Agent, file: &LockedFile) {
-        // Even the digest of a short secret could be guessed.
-        if !self.has_secret_name(file) {
-            let (added, removed) = file.history.trace_of_last_step();
-            let (root, path) = (bytes_of(&file.workspace.root).to_vec(), bytes_of(file.path()).to_vec());
-            self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, added, removed });
+    fn journal_write(&self, agent: &Agent, file: &mut LockedFile, before: &Text) {
+        let head = file.history.head().clone();
+        if self.has_secret_name(file) || holds_private_key(before) || holds_private_key(&head) {
+            return;
         }
+        let Some(step) = file.history.save_last_step(file.journalled) else { return };
+        let (root, path) = (bytes_of(&file.workspace.root).to_vec(), bytes_of(file.path()).to_vec());
+        let footing = file.footing.as_ref().map(|footing| footing.head.clone());
+        self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, head: footing, step });
+        file.journalled = Some(head.version());
+    }
+}
+
+/// Adds the file to the record of the call that wrote it.
+fn note_write(agent: &Agent, file: &LockedFile) {
+    if let Some((call, undone_by)) = file.ledgers.get(&agent.name).and_then(|ledger| ledger.last_write()) {
+        let (path, moved_to) = (file.path().to_path_buf(), file.moved_to().map(Path::to_owned));
+        agent.writes.lock().note(call, WrittenFile { path, moved_to, undone_by });
     }
 }

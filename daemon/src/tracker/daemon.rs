@@ -9,7 +9,8 @@ use crate::config::Config;
 use crate::git::Git;
 use crate::host::{Clock, Disk, Host, Watch};
 use crate::state::{
-    Agent, Agents, Claims, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks, Workspace, Workspaces,
+    Agent, Agents, Checkouts, Claims, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks, Workspace,
+    Workspaces,
 };
 use crate::store::Store;
 
@@ -22,6 +23,7 @@ pub struct Daemon {
     pub files: Files,
     pub agents: Agents,
     pub workspaces: Workspaces,
+    pub checkouts: Checkouts,
     pub claims: Claims,
     pub moves: Moves,
     pub secret_paths: SecretPaths,
@@ -53,6 +55,7 @@ impl Daemon {
                 files: Files::default(),
                 agents: Agents::default(),
                 workspaces: Workspaces::default(),
+                checkouts: Checkouts::default(),
                 claims: Claims::default(),
                 moves: Moves::default(),
                 secret_paths: SecretPaths::default(),

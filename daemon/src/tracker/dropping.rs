@@ -85,6 +85,7 @@ impl Daemon {
         let _no_newcomers = self.agents.admission.lock();
         let Some(agent) = self.agents.remove_unused(name) else { return };
         for mut file in agent.all_files().iter().filter_map(|path| self.files.lock(path)) {
+            self.release_work(&mut file, |other| other == &**name);
             self.leave_tombstone(&file, &agent, false);
             file.remove_ledger(&agent);
             self.mark_ledger_unsaved(&mut file, &agent);
@@ -103,7 +104,11 @@ impl Daemon {
                 self.drop_ledger(&mut file, agent, &raised);
             }
         }
+        if file.history.work().is_some() {
+            self.files.note_lost_work(file.path());
+        }
         self.files.reset(&mut file);
+        self.note_work(&mut file);
         self.mark_unsaved(&mut file);
     }
 

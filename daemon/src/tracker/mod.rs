@@ -3,6 +3,7 @@
 //! A file's history moves on through one function, [`Daemon::advance`].
 
 mod advance;
+mod checkouts;
 mod credit;
 mod daemon;
 mod dropping;
@@ -12,6 +13,7 @@ mod moves;
 mod refresh;
 mod secrets;
 mod signals;
+mod work;
 mod workspaces;
 
 pub use advance::Cause;
@@ -20,3 +22,4 @@ pub use dropping::Raised;
 pub use feed::wire_author;
 pub use forgetting::restore_forgotten;
 pub use refresh::{Look, Refreshed};
+pub use work::Need;

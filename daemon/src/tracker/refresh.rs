@@ -7,6 +7,7 @@ use readledger_engine::{History, Text, Version};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
+use super::work::Need;
 use crate::disk::LoadError;
 use crate::host::OpenFile;
 use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
@@ -52,6 +53,9 @@ impl Daemon {
             } else {
                 self.poll(&entry);
             }
+        }
+        if look == Look::ToWrite {
+            self.try_to_follow_head(file, Need::Commits);
         }
         let is_suspect = entry.watch.begin_look();
         if let Some(LastStamp::Settled(stamp)) = file.stamp
@@ -163,6 +167,7 @@ impl Daemon {
     }
 
     fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>) {
+        self.try_to_follow_head(file, Need::Base);
         file.unreadable = found.as_ref().err().cloned();
         let text = found.unwrap_or_else(|why| {
             if why != Unreadable::Binary {

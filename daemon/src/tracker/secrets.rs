@@ -2,11 +2,17 @@
 
 use std::path::Path;
 
+use readledger_engine::Text;
+
 use super::daemon::Daemon;
 use crate::state::{LockedFile, Workspace, renamed};
 
 /// How the first line of a private key ends, in PEM and in PGP.
 const PRIVATE_KEYS: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
+
+pub(super) fn holds_private_key(text: &Text) -> bool {
+    PRIVATE_KEYS.iter().any(|marker| text.body().contains(marker))
+}
 
 impl Daemon {
     pub fn is_secret(&self, file: &LockedFile) -> bool {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use readledger_engine::Work;
+
 use super::fairness::{self, Candidate};
-use crate::state::{File, LockedFile, Weight};
+use crate::state::{File, LockedFile, Tombstone, Weight};
 use crate::tracker::{Daemon, Raised};
 
 /// Frees what the files that have changed can do without, and finds what they weigh.
@@ -73,14 +75,27 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
     let victims = fairness::choose(&candidates, cap * 3 / 4).into_iter().map(|n| entries[n].clone());
     let (victims, raised) = lock_to_drop(daemon, victims.collect());
     tracing::info!("over a cap of {cap} bytes: dropping the ledgers of {} files", victims.len());
-    // An agent should hear if its edit is wiped, so the latest of the written files keep a little.
-    let mut room = cap / 8;
-    for mut file in victims.into_iter().rev() {
-        if pare(daemon, &mut file, &raised) && share(file.weight()) <= room {
-            room -= share(file.weight());
+    let mut pared = Vec::new();
+    for mut file in victims {
+        daemon.release_work(&mut file, |_| false);
+        if file.history.work().is_some() {
+            pare(daemon, &mut file, &raised);
+            pared.push(file);
         } else {
             empty(daemon, &mut file, &raised);
         }
+    }
+    // Work goes only if the files that have it pass the cap by themselves, and then the largest go first.
+    pared.sort_by_key(|file| share(file.weight()));
+    while let Some(mut file) = pared.pop().filter(|_| share(daemon.files.total()) > cap * 7 / 8) {
+        tracing::warn!("over a cap of {cap} bytes: the lines of {} lose their authors", file.path().display());
+        file.history.drop_work();
+        daemon.note_work(&mut file);
+        daemon.files.note_lost_work(file.path());
+        for agent in file.entry.readers() {
+            agent.forgotten.lock().replace(file.path(), Tombstone::unknown(agent.session.lock().last_call));
+        }
+        empty(daemon, &mut file, &raised);
     }
     true
 }
@@ -102,34 +117,42 @@ fn lock_to_drop(daemon: &Daemon, entries: Vec<Arc<File>>) -> (Vec<LockedFile>, R
     (files, raised)
 }
 
-/// The file then weighs nothing, and leaves memory and the store at the next save.
+/// Unless it has work, the file then weighs nothing, and leaves memory and the store at the next save.
 fn empty(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) {
     for agent in file.entry.readers() {
         daemon.drop_ledger(file, &agent, raised);
     }
-    daemon.files.set_weight(file, Weight::default());
+    if file.history.work().is_some() {
+        keep_only_work(daemon, file);
+    } else {
+        daemon.files.set_weight(file, Weight::default());
+    }
     daemon.mark_unsaved(file);
 }
 
-/// Cuts a file down to its head and the marks on agents' own lines. False if it has none, and so is not worth keeping.
-fn pare(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) -> bool {
+/// Drops all that ledgers know of a file. An agent with work in it keeps a blank one, through which it hears of a loss.
+fn pare(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) {
+    let authors = file.history.work().map(Work::agents).unwrap_or_default();
     for agent in file.entry.readers() {
-        if file.ledger_of(&agent).1.guards_work() {
+        if authors.contains(&agent.name) {
             daemon.leave_tombstone(file, &agent, true);
             let (history, ledger) = file.ledger_of(&agent);
-            ledger.pare(history);
+            ledger.watch_over_work(history, &agent.name);
         } else {
             daemon.drop_ledger(file, &agent, raised);
         }
     }
-    if file.ledgers.is_empty() {
-        return false;
-    }
+    keep_only_work(daemon, file);
+    daemon.mark_unsaved(file);
+}
+
+fn keep_only_work(daemon: &Daemon, file: &mut LockedFile) {
     file.history.trim(0);
     file.history.tidy();
+    if let Some(footing) = &mut file.footing {
+        footing.base = None;
+    }
     // The next save finds its true size in the store.
     let weight = Weight { memory: file.memory(), disk: file.weight().disk.min(file.history.head().body().len()) };
     daemon.files.set_weight(file, weight);
-    daemon.mark_unsaved(file);
-    true
 }

@@ -58,6 +58,7 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
             let roots = entry.readers().into_iter().flat_map(|agent| agent.session.lock().roots.clone());
             let mut others = roots.filter_map(|(root, _)| daemon.workspaces.get(&root));
             let Some(heir) = others.find(|other| other.holds(&entry.path)) else {
+                daemon.release_work(&mut file, |_| true);
                 orphans.push(entry.clone());
                 continue;
             };

@@ -8,11 +8,15 @@ use std::time::Duration;
 use foldhash::HashMap;
 use readledger_engine::{Call, Encoding, History, LastSeen, Ledger, Text, Time, Version};
 
+use super::recovery;
 use crate::config::Config;
 use crate::host::Host;
-use crate::state::{Agent, Claim, Forgotten, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight};
-use crate::store::{AgentRow, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, Written, path_of};
-use crate::tracker::{Daemon, Look, restore_forgotten};
+use crate::state::{
+    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight,
+    WrittenFile,
+};
+use crate::store::{AgentRow, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of};
+use crate::tracker::{Daemon, restore_forgotten};
 
 /// A daemon with what the store in `state` holds. Every file is suspect, so what changed meanwhile is in each agent's
 /// first reply.
@@ -35,7 +39,8 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
     give_up_on(&daemon, &unstored);
     if ending != Ending::Clean {
         recover_sightings(&daemon);
-        recover_writes(&daemon);
+        recovery::recover_digests(&daemon);
+        recovery::replay_writes(&daemon);
     }
     daemon
 }
@@ -109,7 +114,13 @@ fn restore_agent(
     let claim =
         |(path, note, expires)| Claim { path: path_of(path), agent: name.clone(), note, expires: Time(expires) };
     daemon.claims.add(&record.claims.into_iter().map(claim).collect::<Vec<_>>(), daemon.clock.now());
-    daemon.agents.add(Agent::new(name, session, forgotten));
+    let mut agent = Agent::new(name, session, forgotten);
+    // After a crash the ledgers have nothing to undo.
+    for (call, path, moved_to, undone_by) in record.writes.into_iter().filter(|_| ending == Ending::Clean) {
+        let file = WrittenFile { path: path_of(path), moved_to: moved_to.map(path_of), undone_by: undone_by.map(Call) };
+        agent.writes.get_mut().note(Call(call), file);
+    }
+    daemon.agents.add(agent);
 }
 
 /// Nothing if its parts do not fit together.
@@ -139,6 +150,18 @@ fn restore_file(
         }
         file.set_ledger(&agent, ledger);
     }
+    match record.work {
+        WorkRecord::None => {}
+        WorkRecord::InHistory => rebuild_work(daemon, &mut file),
+        WorkRecord::Some(work, head) => {
+            let checkout = daemon.checkout(&path).zip(head);
+            file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
+            if !file.history.restore_work(work) {
+                daemon.files.note_lost_work(file.path());
+            }
+        }
+    }
+    daemon.note_work(&mut file);
     let weight = Weight { memory: file.memory(), disk: size };
     daemon.files.set_weight(&mut file, weight);
     if ending != Ending::Clean || file.ledgers.is_empty() {
@@ -148,24 +171,20 @@ fn restore_file(
     Some(())
 }
 
-/// Has each agent watch over the lines that it wrote after the last save.
-fn recover_writes(daemon: &Daemon) {
-    let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
-    for Written { agent, root, path, added, removed } in daemon.store.journal.read() {
-        let lines = standing.entry((path, root, agent)).or_default();
-        lines.retain(|line| !removed.contains(line));
-        lines.extend(added);
+/// Gives a file that was stored without work the work that its history shows, and its agents their calls.
+fn rebuild_work(daemon: &Daemon, file: &mut LockedFile) {
+    file.history.rebuild_work();
+    // A line that went may have been committed first. Only a change that an agent has yet to hear of is a loss to it.
+    let with_news = file.ledgers.iter().filter(|(_, ledger)| ledger.has_news(&file.history));
+    let with_news: BTreeSet<Arc<str>> = with_news.map(|(name, _)| name.clone()).collect();
+    file.history.drop_lost_work(|name| !with_news.contains(name));
+    for (name, ledger) in &file.ledgers {
+        let Some(agent) = daemon.agents.get(name) else { continue };
+        for (call, undone_by) in ledger.writes() {
+            let is_last = ledger.last_write() == Some((call, undone_by));
+            let moved_to = file.moved_to().filter(|_| is_last).map(Path::to_owned);
+            agent.writes.lock().note(call, WrittenFile { path: file.path().to_path_buf(), moved_to, undone_by });
+        }
     }
-    for ((path, root, name), lines) in standing {
-        let Some(agent) = daemon.agents.get(&name) else { continue };
-        let workspace = daemon.workspace_at(&path_of(root));
-        workspace.note_use(daemon.clock.now());
-        let mut file = daemon.lock_file(&path_of(path), &workspace);
-        // This look does not wait for a writer, so it always leaves the history current.
-        let _ = daemon.refresh(&mut file, Look::AsItIs);
-        let (history, ledger) = file.ledger_of(&agent);
-        ledger.recover_writes(history, &lines);
-        file.entry.alert_readers();
-        daemon.mark_unsaved(&mut file);
-    }
+    daemon.mark_unsaved(file);
 }

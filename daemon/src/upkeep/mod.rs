@@ -8,6 +8,7 @@ mod expiry;
 mod fairness;
 mod follow_up;
 mod loading;
+mod recovery;
 mod saving;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use readledger_engine::Time;
 
 use super::eviction;
-use crate::state::{Agent, LockedFile, PathKey, Unsaved, Weight};
-use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, Store, bytes_of};
+use crate::state::{Agent, LockedFile, PathKey, Unsaved, Weight, WrittenFile};
+use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, Store, WorkRecord, bytes_of};
 use crate::tracker::Daemon;
 
 /// How many files go in one transaction, between which an agent's first request can have the store.
@@ -21,8 +21,9 @@ pub struct Saver {
 impl Saver {
     /// Saves what has changed.
     pub fn save(&mut self, daemon: &Daemon) {
-        let Store { journal, sightings, .. } = &daemon.store;
+        let Store { journal, journal_1, sightings, .. } = &daemon.store;
         journal.around_save(|| sightings.around_save(|| self.save_changes(daemon)));
+        journal_1.discard();
     }
 
     fn save_changes(&mut self, daemon: &Daemon) {
@@ -42,6 +43,13 @@ impl Saver {
 
 fn agent_row(daemon: &Daemon, agent: &Agent) -> AgentRow {
     let claims = daemon.claims.in_force(daemon.clock.now(), |claim| claim.agent == agent.name);
+    let mut writes = Vec::new();
+    for write in &agent.writes.lock().0 {
+        writes.extend(write.files.iter().map(|WrittenFile { path, moved_to, undone_by }| {
+            let moved_to = moved_to.as_deref().map(|to| bytes_of(to).to_vec());
+            (write.call.0, bytes_of(path).to_vec(), moved_to, undone_by.map(|call| call.0))
+        }));
+    }
     let session = agent.session.lock();
     let record = AgentRecord {
         last_call: session.last_call.0,
@@ -51,6 +59,7 @@ fn agent_row(daemon: &Daemon, agent: &Agent) -> AgentRow {
         roots: session.roots.iter().map(|(root, branch)| (bytes_of(root).to_vec(), branch.clone())).collect(),
         active: session.active.0,
         claims: claims.into_iter().map(|claim| (bytes_of(&claim.path).to_vec(), claim.note, claim.expires.0)).collect(),
+        writes,
     };
     AgentRow { name: agent.name.clone(), generation: session.generation, record }
 }
@@ -71,6 +80,9 @@ impl Batch<'_> {
             if let Some(mut file) = files.lock(path) {
                 let weight = Weight { disk, ..file.weight() };
                 files.set_weight(&mut file, weight);
+                if disk > 0 && !file.has_unsaved_history() {
+                    file.journalled = Some(file.history.head().version());
+                }
             }
         }
     }
@@ -89,12 +101,16 @@ impl Drop for Batch<'_> {
     }
 }
 
-/// What brings the store up to date for a file. One that has no ledgers also leaves memory.
+/// What brings the store up to date for a file. One that has neither ledgers nor work also leaves memory.
 fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
     let unsaved = daemon.files.take_unsaved(&mut file);
-    if file.ledgers.is_empty() {
+    if file.ledgers.is_empty() && file.history.work().is_none() {
         daemon.files.remove(file);
         return FileUpdate::Remove;
+    }
+    if unsaved == Unsaved::Everything {
+        // Until this save is done, a note that builds on it could not be replayed.
+        file.journalled = None;
     }
     // It may have changed again since this round weighed it.
     daemon.files.weigh(&mut file);
@@ -113,14 +129,17 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
         return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect());
     }
     let (saved_history, versions) = history.save();
+    let head = file.footing.as_ref().map(|footing| footing.head.clone());
+    let work = history.work().map_or(WorkRecord::None, |work| WorkRecord::Some(work.save(), head));
     let record = FileRecord {
         root: bytes_of(&file.workspace.root).to_vec(),
         mode: file.mode,
         moves: file.moves.iter().map(|step| (step.time.0, bytes_of(&step.to).to_vec())).collect(),
         history: saved_history,
+        work,
     };
     let ledgers = file.ledgers.iter().map(|(name, ledger)| (name.clone(), ledger.save(history))).collect();
-    FileUpdate::Replace { record, versions, used, ledgers }
+    FileUpdate::Replace { record: Box::new(record), versions, used, ledgers }
 }
 
 fn is_stored(file: &LockedFile) -> bool {

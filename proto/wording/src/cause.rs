@@ -91,6 +91,7 @@ pub enum Cause {
     NothingToUndo,
     NothingToRedo,
     UndoExpired,
+    UndoIncomplete,
     UndoConflict,
 }
 
@@ -114,7 +115,7 @@ impl Cause {
             EmptyQuote | NotAnAddress(_) | Reversed | Overlap(_) | ClippedLine(_) => Class::InvalidRequest,
             PastedIds(..) | PastedReply | UnevenElision | HoldsNul => Class::InvalidRequest,
             Unencodable(..) | Irreproducible(_) => Class::Encoding,
-            NothingToUndo | NothingToRedo | UndoExpired => Class::NothingToUndo,
+            NothingToUndo | NothingToRedo | UndoExpired | UndoIncomplete => Class::NothingToUndo,
             TooManyMatches | NotChecked => Class::OverLimit,
             UndoConflict => Class::UndoConflict,
         }
@@ -178,9 +179,9 @@ impl fmt::Display for Cause {
                 let names = crate::escape::OneLine(&names.join(", ")).to_string();
                 write!(f, "this would replace work by {names} that you have not read. {RETRY}")
             }
-            FileChangedSinceAnonymousRead => {
-                f.write_str("the file has changed since its last read, and this connection has no agent name. Read it again, or use force.")
-            }
+            FileChangedSinceAnonymousRead => f.write_str(
+                "the file has changed since its last read, and others may edit through this connection. Read it again.",
+            ),
             MissInUnreadFile => {
                 f.write_str("the text is not there, and you have not read the lines that are most like it.")
             }
@@ -254,6 +255,9 @@ impl fmt::Display for Cause {
             NotChecked => f.write_str("so many fail that this one and those after it were not checked."),
             NothingToUndo => f.write_str("you have no write to undo."),
             NothingToRedo => f.write_str("you have no write that was undone or overwritten."),
+            UndoIncomplete => f.write_str(
+                "that call wrote a file whose earlier version is not kept, or that you have written since. Nothing was changed; edit the files instead.",
+            ),
             UndoExpired => f.write_str("that write is older than the versions that are kept."),
             UndoConflict => {
                 f.write_str("the lines of that write have changed since. Edit the current text below instead.")

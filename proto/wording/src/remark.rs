@@ -20,6 +20,15 @@ pub enum Remark {
     Spread(Vec<usize>),
     /// The agent may have meant to replace one more line.
     RepeatsNextLine,
+    /// A redo left out a change, whose place others have changed.
+    NotRestored {
+        /// The place.
+        line: usize,
+        /// The first lines that the change added.
+        text: Vec<String>,
+        /// How many more it added.
+        more: usize,
+    },
 }
 
 impl fmt::Display for Remark {
@@ -36,6 +45,14 @@ impl fmt::Display for Remark {
             Self::Spread(lines) => {
                 let numbers: Vec<String> = lines.iter().map(|line| (line + 1).to_string()).collect();
                 write!(f, "Changed all {} matches, at lines {}.", lines.len(), numbers.join(", "))
+            }
+            Self::NotRestored { line, text, more } => {
+                write!(f, "Not restored at line {}, which others have changed: ", line + 1)?;
+                match (crate::escape::echo(&text.join("\n")), more) {
+                    _ if text.is_empty() => f.write_str("your removal."),
+                    (text, 0) => write!(f, "{text}."),
+                    (text, more) => write!(f, "{text} and {more} more lines."),
+                }
             }
             Self::RepeatsNextLine => f.write_str("Warning: the last new line repeats the line after the range."),
         }

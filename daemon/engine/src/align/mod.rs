@@ -65,6 +65,11 @@ pub(crate) fn align_with(
     }
 }
 
+/// The pairs of equal items on which every longest common subsequence agrees.
+pub(crate) fn sure_pairs(a: &[u64], b: &[u64]) -> Vec<(usize, usize)> {
+    lcs::certain_pairs(a, b, &mut lcs::Fuel::for_size(a.len() + b.len()))
+}
+
 /// The hunks between the lines that an agent quoted and those that it put in their place.
 pub(crate) fn align_quote(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();

@@ -10,6 +10,7 @@ use super::proposal::Proposal;
 use crate::align::{Hunk, Kind, align};
 use crate::history::Author;
 use crate::text::with_lf;
+use crate::work::Sight;
 use crate::{History, Ledger, Lines, Reader, Span, Text, Version, Visit};
 
 impl Visit<'_> {
@@ -34,8 +35,7 @@ impl Visit<'_> {
         if !is_exact && !self.holds_change(found, &text, &foreseen.hunks) || text.version() == head.version() {
             return None;
         }
-        let intent = if matches!(proposal, Proposal::Write(_)) { Intent::Whole } else { Intent::Edit };
-        Some(self.plan_made(text, foreseen.hunks, intent))
+        Some(self.plan_made(text, foreseen.hunks, matches!(proposal, Proposal::Write(_))))
     }
 
     /// Whether `found` differs from the head at each of the hunks, and is there as they would leave it in `proposed`.
@@ -53,10 +53,12 @@ impl Visit<'_> {
     }
 
     /// The plan of a change that has been made already.
-    fn plan_made(&self, text: Arc<Text>, hunks: Vec<Hunk>, intent: Intent) -> Plan {
+    fn plan_made(&self, text: Arc<Text>, hunks: Vec<Hunk>, is_whole: bool) -> Plan {
         let is_known =
             |hunk: &Hunk| self.ledger.view.lacking(hunk.old, |at| self.reader.holds(at), |_| false).is_empty();
-        let known = hunks.iter().map(is_known).collect();
+        let known: Vec<bool> = hunks.iter().map(is_known).collect();
+        let sight = if known.contains(&false) { Sight::Unseen } else { Sight::Seen };
+        let intent = if is_whole { Intent::Whole(sight) } else { Intent::Edit };
         Plan { known, ..Plan::new(text, hunks, intent) }
     }
 }
@@ -77,13 +79,16 @@ impl Ledger {
         if !is_whole && !(step.additions_are_given() && step.removals_are_given()) {
             return false;
         }
-        history.attribute(reader.name.clone(), hunks.clone());
-        if self.view.at < rev {
-            self.catch_up(history, rev.previous(), reader.now.call);
-            let mut visit = Visit { history, ledger: self, reader, is_rehearsal: false, lettered_id: None };
-            let plan = visit.plan_made(new, hunks, if is_whole { Intent::Whole } else { Intent::Edit });
-            visit.take_in(&plan, &old);
+        if self.view.at == rev {
+            history.attribute(reader.name.clone(), hunks, if is_whole { Sight::Unseen } else { Sight::Seen });
+            return true;
         }
+        self.catch_up(history, rev.previous());
+        let mut visit = Visit { history, ledger: self, reader, is_rehearsal: false, lettered_id: None };
+        let plan = visit.plan_made(new, hunks.clone(), is_whole);
+        let sight = if let Intent::Whole(sight) = plan.intent { sight } else { Sight::Seen };
+        visit.history.attribute(reader.name.clone(), hunks, sight);
+        visit.take_in(&plan, &old);
         true
     }
 }

@@ -7,7 +7,8 @@ use super::{Located, Remark, Replacement};
 use crate::align::{Hunk, Kind, Point, align_quote};
 use crate::ledger::{Ledger, Outcome};
 use crate::refusal::{Cause, Showing};
-use crate::text::{Builder, Form};
+use crate::text::{Form, spliced};
+use crate::work::{Rework, Sight};
 use crate::{Lines, Span, Text, Visit};
 
 /// What a write would make of one file.
@@ -28,8 +29,10 @@ pub struct Plan {
 #[derive(Debug)]
 pub(super) enum Intent {
     Edit,
-    /// The agent gave every line.
-    Whole,
+    /// The agent gave every line, with or without knowing those that were there.
+    Whole(Sight),
+    /// It brings back lost work.
+    Restore(Box<Rework>),
     /// It undoes or redoes the deed at this index, which then has this outcome.
     Revert(usize, Outcome),
     /// The file comes from another path. This is the agent's ledger there, and its edit on the way.
@@ -38,7 +41,7 @@ pub(super) enum Intent {
 
 impl Plan {
     pub(super) fn new(text: Arc<Text>, hunks: Vec<Hunk>, intent: Intent) -> Self {
-        let known = vec![matches!(intent, Intent::Whole); hunks.len()];
+        let known = vec![matches!(intent, Intent::Whole(_)); hunks.len()];
         Self { text, hunks, known, focus: Vec::new(), remarks: Vec::new(), intent, brief: None }
     }
 
@@ -145,26 +148,7 @@ fn regions(head: &Lines, replacements: &[Replacement]) -> Vec<Region> {
 }
 
 /// The head with the `added` lines in place of the old sides of `hunks`. Each takes the line ending of its place.
-pub(super) fn compose(head: &Text, hunks: &[Hunk], added: Vec<&str>, mut form: Form) -> Located<Arc<Text>> {
-    let lines = head.len().wrapping_add_signed(hunks.last().map_or(0, |hunk| hunk.shift()));
-    let removed: usize = hunks.iter().map(|hunk| head.bytes_of(hunk.old).len()).sum();
-    let bytes = head.body().len() - removed + added.iter().map(|line| line.len() + 1).sum::<usize>();
-    let (mut builder, mut at, mut added) = (Builder::with_capacity(bytes, lines), 0, added.into_iter());
-    for hunk in hunks {
-        builder.copy(head, Span::new(at, hunk.old.start));
-        for (n, line) in added.by_ref().take(hunk.new.len()).enumerate() {
-            let place = match hunk.old.len() {
-                0 => hunk.old.start.saturating_sub(1),
-                _ if n + 1 == hunk.new.len() => hunk.old.end - 1,
-                len => hunk.old.start + n.min(len - 1),
-            };
-            builder.push(line, head.ending(place));
-        }
-        at = hunk.old.end;
-    }
-    builder.copy(head, Span::new(at, head.len()));
-    let lines = builder.finish();
-    // An empty last line cannot be without its newline.
-    form.final_newline |= lines.iter().next_back().is_none_or(str::is_empty);
-    Text::compose(lines, form).map(Arc::new).map_err(|c| Cause::Unencodable(form.encoding.name(), c).into())
+pub(super) fn compose(head: &Text, hunks: &[Hunk], added: Vec<&str>, form: Form) -> Located<Arc<Text>> {
+    let replaced: Vec<(Span, usize)> = hunks.iter().map(|hunk| (hunk.old, hunk.new.len())).collect();
+    spliced(head, &replaced, added, form).map(Arc::new).map_err(|c| Cause::Unencodable(form.encoding.name(), c).into())
 }

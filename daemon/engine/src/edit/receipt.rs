@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::plan::{Intent, Plan};
-use crate::ledger::{Outcome, Seen, Standing};
+use crate::align::project;
+use crate::history::Making;
+use crate::ledger::{Seen, Standing};
 use crate::show::{Clipping, Layout};
+use crate::work::Sight;
 use crate::{Budget, Excerpt, Hunk, Remark, Span, Text, Time, Visit};
 
 /// The lines shown on each side of a change.
@@ -39,6 +42,14 @@ impl Plan {
         match &self.intent {
             Intent::Arrival(arrival) => (&arrival.1, &arrival.2),
             _ => (head, self),
+        }
+    }
+
+    fn making(&self) -> Making<'_> {
+        match &self.intent {
+            Intent::Restore(rework) => Making::Restored(rework),
+            Intent::Whole(sight) => Making::Written(*sight),
+            _ => Making::Written(Sight::Seen),
         }
     }
 
@@ -93,15 +104,20 @@ impl Visit<'_> {
         let head = self.history.head().clone();
         if plan.text.version() != head.version() {
             self.keep_numbers_of_lines_replaced_in_place(plan);
-            self.history.record(self.reader.name.clone(), time, plan.text.clone(), plan.hunks.clone());
+            self.history.record(self.reader.name.clone(), time, plan.text.clone(), plan.hunks.clone(), plan.making());
             self.take_in(plan, &head);
         }
         let (old, own) = plan.own_change(&head);
-        let (room, wanted) = match (plan.brief, &plan.intent) {
+        let (room, mut wanted) = match (plan.brief, &plan.intent) {
             (Some(changes), _) => (MAX_BYTES.min(changes * MAX_BYTES_OF_BRIEF_CHANGE), own.ends_of_changes()),
-            (None, Intent::Whole) => (MAX_BYTES_OF_WHOLE_FILE, own.new_lines()),
+            (None, Intent::Whole(_)) => (MAX_BYTES_OF_WHOLE_FILE, own.new_lines()),
             (None, _) => (MAX_BYTES, own.new_lines()),
         };
+        if let Intent::Restore(rework) = &plan.intent {
+            let conflicts = rework.skipped.iter().map(|skipped| project(&plan.hunks, skipped.place));
+            wanted.splice(0..0, conflicts.map(|place| place.widened(1, plan.text.len())));
+        }
+        let room = if matches!(plan.intent, Intent::Restore(_)) { MAX_BYTES } else { room };
         budget.share(room, |budget| own.receipt(old, self.show(&wanted, Standing::Told, &own.focus, budget), budget))
     }
 
@@ -119,32 +135,27 @@ impl Visit<'_> {
     pub(super) fn take_in(&mut self, plan: &Plan, old: &Arc<Text>) {
         let (now, call, version) = (self.seen_now(Standing::Read), self.reader.now.call, plan.text.version());
         let ledger = &mut *self.ledger;
-        let owner = match plan.intent {
-            Intent::Revert(deed, outcome) => {
-                let deed = &mut ledger.deeds[deed];
-                (deed.rev, deed.outcome, deed.since) = (now.rev, outcome, call);
-                (outcome == Outcome::Stands).then_some(deed.call)
-            }
-            _ => {
-                ledger.add_deed(call, now.rev);
-                Some(call)
-            }
-        };
+        if let Intent::Revert(deed, outcome) = plan.intent {
+            let deed = &mut ledger.deeds[deed];
+            (deed.rev, deed.outcome, deed.since) = (now.rev, outcome, call);
+        } else {
+            ledger.add_deed(call, now.rev);
+        }
         if !old.version().is_text() || !version.is_text() {
             ledger.view.reset(now.rev, version);
         }
         if let Intent::Arrival(arrival) = &plan.intent {
-            let (headline, visited) = (ledger.view.headline.take(), ledger.view.visited);
+            let own = (ledger.view.headline.take(), ledger.view.visited, ledger.view.losses_told);
             ledger.view = arrival.0.view.transplanted(now.rev);
-            (ledger.view.headline, ledger.view.visited) = (headline, visited);
+            (ledger.view.headline, ledger.view.visited, ledger.view.losses_told) = own;
             ledger.ids.inherit(&arrival.0.ids, now.rev, |_, _| Vec::new());
         }
-        let ((old, own), view) = (plan.own_change(old), &mut ledger.view);
+        let ((_, own), view) = (plan.own_change(old), &mut ledger.view);
         if version.is_text() {
-            view.absorb(old, &own.hunks, &own.known, now, owner);
+            view.absorb(&own.hunks, &own.known, now);
         }
         view.version = version;
-        if matches!(plan.intent, Intent::Whole) {
+        if matches!(plan.intent, Intent::Whole(_)) {
             view.mark(plan.text.span(), Seen { labelled: false, ..now });
         }
         for hunk in own.hunks.iter().filter(|_| version.is_text()) {

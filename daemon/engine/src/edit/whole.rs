@@ -8,7 +8,11 @@ use crate::align::{Hunk, Kind, align};
 use crate::refusal::{Cause, Retry, Showing};
 use crate::show::is_long;
 use crate::text::{Form, with_lf};
+use crate::work::Sight;
 use crate::{Budget, Encoding, Ledger, Lines, Refusal, Span, Text, Version, Visit, digest};
+
+/// The address under which a refused write may be retried. No quote can be the same, since no text holds a NUL.
+const WHOLE_FILE: &str = "\0";
 
 /// Whether an agent may replace text that it does not hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,14 +67,16 @@ impl Visit<'_> {
     fn try_write(&self, content: &str, overwrite: Overwrite) -> Located<Plan> {
         let head = self.history.head();
         pasted::check(content, self.ledger, head)?;
-        if overwrite == Overwrite::IfHeld {
-            self.check_held()?;
-        }
+        let sight = match self.check_held() {
+            Ok(()) => Sight::Seen,
+            Err(_) if overwrite == Overwrite::Forced => Sight::Unseen,
+            Err(fault) => return Err(fault),
+        };
         if head.is_empty() && head.encoding() == Encoding::Utf8 || !head.round_trips() {
             let text = Text::decode(content.into(), Version::of(content.as_bytes()), Encoding::Utf8)
                 .map_err(|_| Cause::HoldsNul)?;
             let hunks = all_of(head, &text);
-            return Ok(Plan::new(Arc::new(text), hunks, Intent::Whole));
+            return Ok(Plan::new(Arc::new(text), hunks, Intent::Whole(sight)));
         }
         let content = with_lf(content.strip_prefix('\u{feff}').unwrap_or(content));
         let (ended, new) = (content.ends_with('\n'), Lines::from_body(content.into_owned()));
@@ -78,11 +84,11 @@ impl Visit<'_> {
         // Models end a file with a newline by habit, so one is added only where nothing else is asked for.
         let form = Form { final_newline: ended && (head.form().final_newline || hunks.is_empty()), ..head.form() };
         let added = hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| new.line(line));
-        Ok(Plan::new(compose(head, &hunks, added.collect(), form)?, hunks, Intent::Whole))
+        Ok(Plan::new(compose(head, &hunks, added.collect(), form)?, hunks, Intent::Whole(sight)))
     }
 
     fn check_held(&self) -> Located<()> {
-        let (head, view, address) = (self.history.head(), &self.ledger.view, digest("whole file"));
+        let (head, view, address) = (self.history.head(), &self.ledger.view, digest(WHOLE_FILE));
         if !head.version().is_text() {
             return Ok(());
         }

@@ -6,8 +6,10 @@
 mod comeback;
 mod follow;
 mod places;
+mod replay;
 mod saved;
 mod syntax;
+mod work;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -16,11 +18,15 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 pub(crate) use follow::{Follower, Net, Traced};
 pub use places::Place;
+pub use replay::SavedStep;
 pub use saved::SavedHistory;
+pub(crate) use work::Making;
 
 use crate::align::{Alignment, Hunk, align_with};
+pub(crate) use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
-use crate::{Language, Lines, Span, Text, Version, line_digest};
+use crate::work::{Sight, Work};
+use crate::{Language, Lines, Span, Text, Version};
 
 /// The most steps that a history keeps.
 const MAX_STEPS: usize = 10_000;
@@ -28,35 +34,6 @@ const MAX_STEPS: usize = 10_000;
 const MAX_BYTES: (usize, usize) = (2 << 20, 16);
 /// Cached diffs are dropped once they take more than this.
 const MAX_ALIGNMENT_BYTES: usize = 256 << 10;
-/// The most added and removed lines in the trace of a step.
-const MAX_TRACED: (usize, usize) = (16, 256);
-
-/// A position in one file's history.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Rev(pub u32);
-
-impl Rev {
-    pub fn previous(self) -> Self {
-        Self(self.0 - 1)
-    }
-
-    pub fn next(self) -> Self {
-        Self(self.0 + 1)
-    }
-}
-
-/// Who made a change.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Author {
-    /// An agent, by name.
-    Agent(Arc<str>),
-    /// Any process that did not say who it was.
-    Outside,
-}
-
-/// Milliseconds since 1970. The engine only stores them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Time(pub u64);
 
 #[derive(Debug)]
 enum Before {
@@ -118,6 +95,10 @@ pub struct History {
     /// Text that ledgers remember, held once however many do.
     remembered: HashSet<Arc<str>>,
     remembered_weight: usize,
+    /// It outlasts the steps, and every ledger.
+    work: Option<Box<Work>>,
+    /// Whether the agent behind the latest of the agents' steps knew what it replaced.
+    last_sight: Sight,
 }
 
 impl History {
@@ -134,6 +115,8 @@ impl History {
             parses: syntax::Parses::default(),
             remembered: HashSet::default(),
             remembered_weight: 0,
+            work: None,
+            last_sight: Sight::Seen,
         }
     }
 
@@ -166,6 +149,13 @@ impl History {
 
     /// Takes the version that is on disk, which an outside process wrote if it is new.
     pub fn observe(&mut self, text: Arc<Text>, time: Time) {
+        if text.version() != self.head.version() {
+            self.push_outside(text, time);
+            self.weave_unseen(Author::Outside);
+        }
+    }
+
+    fn push_outside(&mut self, text: Arc<Text>, time: Time) {
         if text.version() == self.head.version() {
             return;
         }
@@ -185,25 +175,29 @@ impl History {
         }
     }
 
-    pub(crate) fn record(&mut self, agent: Arc<str>, time: Time, text: Arc<Text>, hunks: Vec<Hunk>) -> Rev {
-        let head = &self.head;
-        let before = if head.round_trips() {
-            let pieces: Vec<(&Lines, Span)> = hunks.iter().map(|hunk| (&***head, hunk.old)).collect();
-            Before::Removed { lines: Lines::assemble(&pieces), form: head.form(), version: head.version() }
+    pub(crate) fn record(&mut self, agent: Arc<str>, time: Time, text: Arc<Text>, hunks: Vec<Hunk>, making: Making) {
+        let old = self.head.clone();
+        let before = if old.round_trips() {
+            let pieces: Vec<(&Lines, Span)> = hunks.iter().map(|hunk| (&**old, hunk.old)).collect();
+            Before::Removed { lines: Lines::assemble(&pieces), form: old.form(), version: old.version() }
         } else {
-            Before::Whole(head.clone())
+            Before::Whole(old.clone())
         };
-        self.push(Step { author: Author::Agent(agent), time, before, hunks }, text);
-        self.pin()
+        self.push(Step { author: Author::Agent(agent.clone()), time, before, hunks: hunks.clone() }, text);
+        self.pinned = true;
+        self.weave_own(agent, &old, &hunks, making);
     }
 
     /// Puts an agent's name on the last step, which was taken for an outside one.
-    pub(crate) fn attribute(&mut self, agent: Arc<str>, hunks: Vec<Hunk>) {
-        if let Some(step) = self.steps.back_mut() {
-            self.steps_weight -= step.weight();
-            (step.author, step.hunks) = (Author::Agent(agent), hunks);
-            self.steps_weight += step.weight();
-            self.pinned = true;
+    pub(crate) fn attribute(&mut self, agent: Arc<str>, hunks: Vec<Hunk>, sight: Sight) {
+        let Some(step) = self.steps.back_mut() else { return };
+        self.steps_weight -= step.weight();
+        (step.author, step.hunks) = (Author::Agent(agent.clone()), hunks.clone());
+        self.steps_weight += step.weight();
+        self.pinned = true;
+        // Without the state before the step, its lines stay nobody's.
+        if self.work.as_mut().is_none_or(|work| work.step_back()) {
+            self.weave_own(agent, &self.text(self.rev().previous()), &hunks, Making::Written(sight));
         }
     }
 
@@ -306,22 +300,6 @@ impl History {
         all.any(|text| finder.find(text.as_bytes()).is_some())
     }
 
-    /// Digests of the first few lines that the last step added, and of those that it removed, if an agent made it.
-    pub fn trace_of_last_step(&self) -> (Vec<u64>, Vec<u64>) {
-        let Some(step) = self.steps.back() else { return Default::default() };
-        let trace = |lines: &mut dyn Iterator<Item = &str>, most| {
-            lines.filter(|line| !line.trim().is_empty()).take(most).map(line_digest).collect()
-        };
-        let added = &mut step.hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| self.head.line(line));
-        let removed = match &step.before {
-            Before::Removed { lines, .. } => trace(&mut lines.iter(), MAX_TRACED.1),
-            Before::Whole(text) => {
-                trace(&mut step.hunks.iter().flat_map(|hunk| hunk.old.range()).map(|n| text.line(n)), MAX_TRACED.1)
-            }
-        };
-        (trace(added, MAX_TRACED.0), removed)
-    }
-
     /// The time of each step, newest first.
     pub fn times(&self) -> impl Iterator<Item = Time> {
         self.steps.iter().rev().map(|step| step.time)
@@ -337,7 +315,8 @@ impl History {
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let remembered: usize = self.remembered.iter().map(|text| text.len() + 32).sum();
-        self.head.weight() + self.steps_weight + self.alignments_weight() + self.parses.weight() + remembered
+        let work = self.work().map_or(0, Work::weight);
+        self.head.weight() + work + self.steps_weight + self.alignments_weight() + self.parses.weight() + remembered
     }
 
     fn alignments_weight(&self) -> usize {

@@ -1,6 +1,6 @@
 //! A history as it is stored.
 //!
-//! These types are part of store format 1. They are apart from the working types so that those can change; a change
+//! These types are part of the store's format. They are apart from the working types so that those can change; a change
 //! here needs a new format and a migration.
 
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::{Encoding, Language, Lines, Span, Text, Version};
 pub struct SavedHistory {
     head: SavedText,
     oldest: u32,
-    steps: Vec<SavedStep>,
+    steps: Vec<StoredStep>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,7 +28,7 @@ struct SavedText {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedStep {
+struct StoredStep {
     agent: Option<String>,
     time: u64,
     before: SavedBefore,
@@ -39,14 +39,14 @@ struct SavedStep {
 #[derive(Serialize, Deserialize)]
 enum SavedBefore {
     Whole(SavedText),
-    /// Each ending is its place in `ENDINGS`.
-    Removed {
-        body: String,
-        endings: Vec<u8>,
-        encoding: String,
-        final_newline: bool,
-        version: [u8; 32],
-    },
+    Removed { lines: SavedLines, encoding: String, final_newline: bool, version: [u8; 32] },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct SavedLines {
+    body: String,
+    /// Each is its place in `ENDINGS`.
+    endings: Vec<u8>,
 }
 
 const KINDS: [Kind; 3] = [Kind::Exact, Kind::Unsure, Kind::Reformatted];
@@ -65,7 +65,7 @@ impl History {
             SavedText { version: text.version().0, encoding: text.encoding().name().to_owned(), lines: text.len() }
         };
         let head = name(&self.head);
-        let steps = self.steps.iter().map(|step| SavedStep {
+        let steps = self.steps.iter().map(|step| StoredStep {
             agent: match &step.author {
                 Author::Agent(name) => Some(name.to_string()),
                 Author::Outside => None,
@@ -74,16 +74,13 @@ impl History {
             before: match &step.before {
                 Before::Whole(text) => SavedBefore::Whole(name(text)),
                 Before::Removed { lines, form, version } => SavedBefore::Removed {
-                    body: lines.body().to_owned(),
-                    endings: (0..lines.len()).map(|line| place_in(&ENDINGS, lines.ending(line)) as u8).collect(),
+                    lines: SavedLines::of(lines),
                     encoding: form.encoding.name().to_owned(),
                     final_newline: form.final_newline,
                     version: version.0,
                 },
             },
-            hunks: (step.hunks.iter())
-                .map(|hunk| [hunk.old.start, hunk.old.end, hunk.new.start, hunk.new.end, place_in(&KINDS, hunk.kind)])
-                .collect(),
+            hunks: step.hunks.iter().map(save_hunk).collect(),
         });
         (SavedHistory { head, oldest: self.oldest.0, steps: steps.collect() }, texts)
     }
@@ -103,15 +100,13 @@ impl History {
         for step in saved.steps {
             let before = match step.before {
                 SavedBefore::Whole(saved) => Before::Whole(text(saved)?),
-                SavedBefore::Removed { body, endings, encoding, final_newline, version } => Before::Removed {
-                    lines: lines(&body, &endings)?,
+                SavedBefore::Removed { lines, encoding, final_newline, version } => Before::Removed {
+                    lines: lines.restore()?,
                     form: Form { encoding: Encoding::named(&encoding)?, final_newline },
                     version: Version(version),
                 },
             };
-            let hunks = step.hunks.into_iter().map(|[a, b, c, d, kind]| {
-                Some(Hunk { old: Span::new(a, b), new: Span::new(c, d), kind: *KINDS.get(kind)? })
-            });
+            let hunks = step.hunks.into_iter().map(restore_hunk);
             let author = step.agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
             let step = Step { author, time: Time(step.time), before, hunks: hunks.collect::<Option<_>>()? };
             history.steps_weight += step.weight();
@@ -121,10 +116,25 @@ impl History {
     }
 }
 
-fn lines(body: &str, endings: &[u8]) -> Option<Lines> {
-    let mut builder = Builder::with_capacity(body.len(), endings.len());
-    for (line, &ending) in body.split('\n').zip(endings) {
-        builder.push(line, *ENDINGS.get(usize::from(ending))?);
+pub(super) fn save_hunk(hunk: &Hunk) -> [usize; 5] {
+    [hunk.old.start, hunk.old.end, hunk.new.start, hunk.new.end, place_in(&KINDS, hunk.kind)]
+}
+
+pub(super) fn restore_hunk([a, b, c, d, kind]: [usize; 5]) -> Option<Hunk> {
+    Some(Hunk { old: Span::new(a, b), new: Span::new(c, d), kind: *KINDS.get(kind)? })
+}
+
+impl SavedLines {
+    pub fn of(lines: &Lines) -> Self {
+        let endings = (0..lines.len()).map(|line| place_in(&ENDINGS, lines.ending(line)) as u8).collect();
+        Self { body: lines.body().to_owned(), endings }
     }
-    Some(builder.finish())
+
+    pub fn restore(&self) -> Option<Lines> {
+        let mut builder = Builder::with_capacity(self.body.len(), self.endings.len());
+        for (line, &ending) in self.body.split('\n').zip(&self.endings) {
+            builder.push(line, *ENDINGS.get(usize::from(ending))?);
+        }
+        Some(builder.finish())
+    }
 }

@@ -1,31 +1,24 @@
 //! Moving a view on to a later revision.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
-use super::{Call, Deed, Ledger, Moment, Outcome, Reader};
+use super::view::{Doubt, Headline, Seen, Standing, View};
+use super::{Ledger, Moment};
 use crate::align::{Hunk, Kind, align, carry, knots, project};
 use crate::history::{Author, History, Net, Rev};
-use crate::span::SpanMap;
-use crate::{Lines, Span, Text, Version, line_digest};
+use crate::{Lines, Span};
 
 /// The most texts that one doubt remembers: the first, and the latest.
 const MAX_LAYERS: usize = 8;
-/// The most removals of its own that a view watches over.
-const MAX_OWN_CUTS: usize = 256;
 /// Stands for a line that the agent never saw. No text holds it.
 const UNSEEN_LINE: &str = "\0\n";
 
 impl Ledger {
     /// Brings the view up to `to`, turning others' changes into doubts and a headline.
-    pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev, now: Call) {
+    pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev) {
         let (from, version) = (self.view.at, history.version(to));
         self.after_dry_refusal = None;
         if !version.is_text() {
-            if self.view.version.is_text() {
-                self.note_overwritten(history, version, &[], now);
-            }
             return;
         }
         let returned = self.view.told_gone.take().is_some();
@@ -35,13 +28,11 @@ impl Ledger {
         let changed = self.is_acquainted() && (returned || version != self.view.version);
         let mut headline = if self.is_acquainted() && history.keeps(from) {
             let net = history.net(from, to);
-            self.take_in(&net, history, to, now)
+            self.take_in(&net, history, to)
         } else {
             let authors = if changed { history.authors(from, to) } else { Vec::new() };
-            // Its own lines can no longer be followed, so it must not take them to be there.
-            let overwritten = self.view.has_own_work();
             self.view.reset(to, version);
-            Headline { authors, formatting_only: false, overwritten, announced: false }
+            Headline { authors, formatting_only: false, overwritten: false, announced: false }
         };
         if changed {
             // A file that comes back as it was has no net change to take the authors from.
@@ -52,54 +43,15 @@ impl Ledger {
         }
     }
 
-    fn take_in(&mut self, net: &Net, history: &mut History, to: Rev, now: Call) -> Headline {
-        let lost = self.view.carry_own(net);
-        if !lost.is_empty() {
-            self.note_overwritten(history, net.new.version(), &lost, now);
-        }
+    fn take_in(&mut self, net: &Net, history: &mut History, to: Rev) -> Headline {
         self.view.doubt(net, history, to);
         (self.view.at, self.view.version) = (to, net.new.version());
         let formatting_only = net.hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
-        Headline { authors: net.authors.clone(), formatting_only, overwritten: !lost.is_empty(), announced: false }
-    }
-
-    /// Marks the writes of the `lost` calls, and all since the file was last as it is now. Those that a later write
-    /// replaced have no lines left to miss.
-    fn note_overwritten(&mut self, history: &History, version: Version, lost: &[Call], now: Call) {
-        let stands = |deed: &Deed| deed.outcome == Outcome::Stands;
-        let began_here = |rev| history.keeps(rev) && history.version(rev) == version;
-        let wiped_from = self.deeds.iter().rposition(|deed| stands(deed) && began_here(deed.rev.previous()));
-        for (n, deed) in self.deeds.iter_mut().enumerate().filter(|(_, deed)| stands(deed)) {
-            if lost.contains(&deed.call) || wiped_from.is_some_and(|first| first <= n) {
-                (deed.outcome, deed.since) = (Outcome::Overwritten, now);
-            }
-        }
-    }
-
-    /// After a crash, takes the lines with these digests to be the agent's own. If any is missing, it will be told.
-    pub fn recover_writes(&mut self, history: &mut History, digests: &BTreeSet<u64>) {
-        let (rev, head) = (history.pin(), history.head().clone());
-        self.catch_up(history, rev, Call::default());
-        let view = &mut self.view;
-        view.last_shown.get_or_insert_default();
-        if !head.version().is_text() {
-            // Any other version makes it news that the file is gone.
-            view.told_gone = view.told_gone.or((!digests.is_empty()).then_some(Version::OPAQUE));
-            return;
-        }
-        let mut found: Vec<(u64, usize)> = head.iter().map(line_digest).zip(0..).collect();
-        found.retain(|(digest, _)| digests.contains(digest));
-        found.sort_unstable();
-        let places = found.chunk_by(|a, b| a.0 == b.0);
-        if places.clone().count() < digests.len() {
-            let authors = vec![Author::Outside];
-            view.add_headline(Headline { authors, formatting_only: false, overwritten: true, announced: false });
-        }
-        places.filter(|lines| lines.len() == 1).for_each(|lines| view.own.set(Span::line(lines[0].1), Call::default()));
+        Headline { authors: net.authors.clone(), formatting_only, overwritten: false, announced: false }
     }
 
     /// Takes over what the agent knew of a file that someone moved here, unless it knows this one already.
-    pub fn inherit(&mut self, history: &mut History, source: &Self, source_history: &History, reader: &Reader) {
+    pub fn inherit(&mut self, history: &mut History, source: &Self, source_history: &History) {
         if self.is_acquainted() || !source_history.keeps(source.view.at) || !history.head().version().is_text() {
             return;
         }
@@ -112,7 +64,7 @@ impl Ledger {
         });
         self.view = source.view.transplanted(rev);
         let authors = vec![source_history.last_author().cloned().unwrap_or(Author::Outside)];
-        let headline = self.take_in(&Net { old, new, hunks, authors }, history, rev, reader.now.call);
+        let headline = self.take_in(&Net { old, new, hunks, authors }, history, rev);
         if !same {
             self.view.add_headline(headline);
         }
@@ -129,7 +81,7 @@ impl View {
         Self { seen, doubts, last_shown: self.last_shown, ..Self::blank(rev, self.version) }
     }
 
-    fn add_headline(&mut self, mut headline: Headline) {
+    pub(super) fn add_headline(&mut self, mut headline: Headline) {
         if let Some(earlier) = self.headline.take().filter(|earlier| !earlier.announced) {
             headline.authors.retain(|author| !earlier.authors.contains(author));
             headline.authors.splice(0..0, earlier.authors);
@@ -137,37 +89,6 @@ impl View {
             headline.overwritten |= earlier.overwritten;
         }
         self.headline = Some(Box::new(headline));
-    }
-
-    /// Moves the marks on the agent's own work, and returns the calls whose work did not last.
-    fn carry_own(&mut self, net: &Net) -> Vec<Call> {
-        let (mut lost, mut marks) = (Vec::new(), Vec::new());
-        for hunk in &net.hunks {
-            for (_, call) in self.own.within(hunk.old) {
-                match hunk.kind {
-                    Kind::Reformatted => marks.push((hunk.new, call)),
-                    _ => lost.push(call),
-                }
-            }
-        }
-        for &(span, call) in self.own.runs() {
-            carry(&net.hunks, span, |kept, _| marks.push((kept, call)));
-        }
-        marks.sort_unstable();
-        self.own = marks.into_iter().collect();
-        self.own_cuts.retain_mut(|cut| {
-            let place = Span::sized(cut.at, 0);
-            let first = net.hunks.partition_point(|hunk| hunk.old.end < cut.at);
-            let near = net.hunks[first..].iter().take_while(|hunk| hunk.old.touches(place));
-            let holds =
-                |text: &Text, span: Span| span.range().filter(|&n| line_digest(text.line(n)) == cut.digest).count();
-            let back = near.into_iter().any(|hunk| holds(&net.new, hunk.new) > holds(&net.old, hunk.old));
-            lost.extend(back.then_some(cut.call));
-            cut.at = project(&net.hunks, place).start;
-            !back
-        });
-        lost.dedup();
-        lost
     }
 
     /// Merges others' hunks with the doubts that they tangle with.
@@ -249,7 +170,7 @@ impl View {
     }
 
     /// Moves on through the agent's own write. `known` says for each hunk whether it knows the whole of the new lines.
-    pub(crate) fn absorb(&mut self, old: &Lines, hunks: &[Hunk], known: &[bool], now: Seen, owner: Option<Call>) {
+    pub(crate) fn absorb(&mut self, hunks: &[Hunk], known: &[bool], now: Seen) {
         let holes: Vec<Span> = self.doubts.iter().map(|doubt| doubt.hole).collect();
         let changed: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
         let mut doubts = Vec::with_capacity(holes.len());
@@ -265,24 +186,13 @@ impl View {
         self.doubts = doubts;
 
         self.carry_seen(hunks);
-        let mut own = Vec::new();
-        self.own.runs().iter().for_each(|&(span, call)| carry(hunks, span, |kept, _| own.push((kept, call))));
-        self.own_cuts.iter_mut().for_each(|cut| cut.at = project(hunks, Span::sized(cut.at, 0)).start);
         let mut seen = self.seen.runs().to_vec();
         for (hunk, &known) in hunks.iter().zip(known) {
             seen.push((hunk.new, Seen { whole: known, standing: Standing::Read, ..now }));
-            let Some(call) = owner else { continue };
-            own.push((hunk.new, call));
-            let longest = hunk.old.range().map(|line| old.line(line).trim()).max_by_key(|line| line.len());
-            if let Some(line) = longest.filter(|line| hunk.new.is_empty() && !line.is_empty()) {
-                self.own_cuts.push(OwnCut { at: hunk.new.start, call, digest: line_digest(line) });
-            }
         }
-        self.own_cuts.drain(..self.own_cuts.len().saturating_sub(MAX_OWN_CUTS));
-        // Both are two ordered runs, which this sort merges in one pass.
+        // They are two ordered runs, which this sort merges in one pass.
         seen.sort_by_key(|&(span, _)| span);
-        own.sort_by_key(|&(span, _)| span);
-        (self.seen, self.own) = (seen.into_iter().collect(), own.into_iter().collect::<SpanMap<Call>>());
+        self.seen = seen.into_iter().collect();
         if self.told_at == self.at {
             self.told_at = now.rev;
         }

@@ -6,6 +6,7 @@ mod belief;
 mod dry_run;
 mod ids;
 mod last_seen;
+mod losses;
 mod saved;
 mod view;
 
@@ -15,7 +16,7 @@ pub(crate) use awareness::Awareness;
 pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
 pub use last_seen::LastSeen;
-pub use saved::SavedLedger;
+pub use saved::{SavedLedger, SavedLedger1};
 pub(crate) use view::{Doubt, Seen, ShortAnswer, Standing, View};
 
 use crate::Generation;
@@ -84,7 +85,6 @@ pub enum State {
 pub(crate) enum Outcome {
     Stands,
     Undone,
-    Overwritten,
 }
 
 /// One of the agent's own writes.
@@ -211,7 +211,7 @@ impl Ledger {
 
     /// A copy for an agent that inherits this one's context, though not its writes.
     pub fn forked(&self) -> Self {
-        let view = View { own: Default::default(), own_cuts: Vec::new(), ..self.view.clone() };
+        let view = View { losses_told: Rev::default(), ..self.view.clone() };
         Self { view, ids: self.ids.clone(), deeds: Vec::new(), checked: None, after_dry_refusal: None }
     }
 
@@ -237,23 +237,6 @@ impl Ledger {
         });
         runs.drain(..excess);
         runs.shrink_to_fit();
-    }
-
-    /// Whether it knows of work by the agent that could yet be lost, or that was lost without the agent having heard.
-    pub fn guards_work(&self) -> bool {
-        self.view.has_own_work() || self.view.headline.as_ref().is_some_and(|headline| headline.overwritten)
-    }
-
-    /// Drops all but what it takes to say `[overwritten]`, which needs no history before the head. The agent's
-    /// generation must have risen first.
-    pub fn pare(&mut self, history: &mut History) {
-        let head = history.pin();
-        self.catch_up(history, head, self.view.visited);
-        let view = &mut self.view;
-        let work = (std::mem::take(&mut view.own), std::mem::take(&mut view.own_cuts), view.told_gone);
-        view.reset(view.at, view.version);
-        (view.own, view.own_cuts, view.told_gone) = work;
-        (self.ids, self.deeds, self.checked) = Default::default();
     }
 
     /// The agent's last call that touched the file.

@@ -1,6 +1,6 @@
 //! A ledger as it is stored.
 //!
-//! These types are part of store format 1. They are apart from the working types so that those can change; a change
+//! These types are part of the store's format. They are apart from the working types so that those can change; a change
 //! here needs a new format and a migration.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{Ids, Origin, Run};
-use super::view::{Doubt, Headline, OwnCut, Seen, Standing, View};
+use super::view::{Doubt, Headline, Seen, Standing, View};
 use super::{Call, Deed, Ledger, Moment, Outcome};
 use crate::address::Suffix;
 use crate::history::{Author, History, Rev};
@@ -23,6 +23,30 @@ type SavedMoment = (u32, u32);
 /// A [`Ledger`], which only has a meaning beside the history that it was saved with.
 #[derive(Serialize, Deserialize)]
 pub struct SavedLedger {
+    view: SavedView,
+    grants: SavedGrants,
+    losses_told: u32,
+}
+
+/// The same in store format 1, which had marks on the agent's own lines in place of work.
+#[derive(Deserialize)]
+pub struct SavedLedger1 {
+    view: SavedView,
+    _own_lines: Vec<(SavedSpan, u32)>,
+    _own_removals: Vec<(usize, u32, u64)>,
+    grants: SavedGrants,
+}
+
+impl From<SavedLedger1> for SavedLedger {
+    fn from(SavedLedger1 { view, mut grants, .. }: SavedLedger1) -> Self {
+        // A write that was overwritten has not been undone.
+        grants.deeds.iter_mut().filter(|deed| deed[2] == 2).for_each(|deed| deed[2] = 0);
+        Self { losses_told: view.at, view, grants }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedView {
     at: u32,
     version: [u8; 32],
     told_at: u32,
@@ -31,9 +55,11 @@ pub struct SavedLedger {
     seen: Vec<(SavedSpan, SavedSeen)>,
     doubts: Vec<SavedDoubt>,
     numbers: Vec<(SavedSpan, u32)>,
-    own: Vec<(SavedSpan, u32)>,
-    /// Line, call and digest.
-    own_cuts: Vec<(usize, u32, u64)>,
+}
+
+/// What the agent may go on to do: retry, write whole, use ids and undo.
+#[derive(Serialize, Deserialize)]
+struct SavedGrants {
     passes: Vec<(u64, u32)>,
     last_shown: Option<SavedMoment>,
     last_read: Option<u32>,
@@ -82,7 +108,7 @@ struct SavedRun {
     origin: Option<(u32, u32)>,
 }
 
-const OUTCOMES: [Outcome; 3] = [Outcome::Stands, Outcome::Undone, Outcome::Overwritten];
+const OUTCOMES: [Outcome; 2] = [Outcome::Stands, Outcome::Undone];
 
 fn save_moment(moment: Moment) -> SavedMoment {
     (moment.call.0, moment.served)
@@ -127,7 +153,7 @@ impl Ledger {
             origin: run.origin.map(|origin| (origin.issued.0, origin.anchor.0)),
         });
         let outcome = |deed: &Deed| OUTCOMES.iter().take_while(|&&outcome| outcome != deed.outcome).count() as u32;
-        SavedLedger {
+        let saved = SavedView {
             at: view.at.0,
             version: view.version.0,
             told_at: view.told_at.0,
@@ -148,18 +174,20 @@ impl Ledger {
             }),
             doubts: doubts.collect(),
             numbers: save_map(&view.numbers, |rev| rev.0),
-            own: save_map(&view.own, |call| call.0),
-            own_cuts: view.own_cuts.iter().map(|cut| (cut.at, cut.call.0, cut.digest)).collect(),
+        };
+        let grants = SavedGrants {
             passes: view.passes.iter().map(|&(address, rev)| (address, rev.0)).collect(),
             last_shown: view.last_shown.map(save_moment),
             last_read: view.last_read.map(|rev| rev.0),
             ids: ids.collect(),
             deeds: self.deeds.iter().map(|deed| [deed.call.0, deed.rev.0, outcome(deed), deed.since.0]).collect(),
-        }
+        };
+        SavedLedger { view: saved, grants, losses_told: view.losses_told.0 }
     }
 
     /// The reverse of [`Ledger::save`].
     pub fn restore(saved: SavedLedger, history: &mut History) -> Option<Self> {
+        let SavedLedger { view: saved, grants, losses_told } = saved;
         let author = |agent: Option<String>| agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
         let doubts = saved.doubts.into_iter().map(|doubt| Doubt {
             hole: Span::new(doubt.hole.0, doubt.hole.1),
@@ -187,19 +215,14 @@ impl Ledger {
             }),
             doubts: doubts.collect(),
             numbers: map(saved.numbers, Rev),
-            own: map(saved.own, Call),
-            own_cuts: saved
-                .own_cuts
-                .into_iter()
-                .map(|(at, call, digest)| OwnCut { at, call: Call(call), digest })
-                .collect(),
-            passes: saved.passes.into_iter().map(|(address, rev)| (address, Rev(rev))).collect(),
-            last_shown: saved.last_shown.map(moment),
-            last_read: saved.last_read.map(Rev),
+            losses_told: Rev(losses_told),
+            passes: grants.passes.into_iter().map(|(address, rev)| (address, Rev(rev))).collect(),
+            last_shown: grants.last_shown.map(moment),
+            last_read: grants.last_read.map(Rev),
             ..View::blank(Rev(saved.at), Version(saved.version))
         };
-        let mut runs = Vec::with_capacity(saved.ids.len());
-        for run in saved.ids {
+        let mut runs = Vec::with_capacity(grants.ids.len());
+        for run in grants.ids {
             let span = Span::new(run.span.0, run.span.1);
             let tags = run.tags.map_or_else(|| history.head().tags().clone(), Arc::from);
             (tags.len() == span.len()).then_some(())?;
@@ -207,7 +230,7 @@ impl Ledger {
             let origin = run.origin.map(|(issued, anchor)| Origin { issued: Rev(issued), anchor: Rev(anchor) });
             runs.push(Run { span, tags, tags_from: span.start, suffix, origin });
         }
-        let deeds = saved.deeds.into_iter().map(|[call, rev, outcome, since]| {
+        let deeds = grants.deeds.into_iter().map(|[call, rev, outcome, since]| {
             Some(Deed {
                 call: Call(call),
                 rev: Rev(rev),

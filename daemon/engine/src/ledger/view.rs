@@ -67,18 +67,10 @@ pub(crate) struct ShortAnswer {
 pub(crate) struct Headline {
     pub authors: Vec<Author>,
     pub formatting_only: bool,
+    /// Work is gone that is older than any record of work: it was done under release 0.1.
     pub overwritten: bool,
     /// It was sent, but some of its lines were not.
     pub announced: bool,
-}
-
-/// A place where the agent removed lines.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct OwnCut {
-    pub at: usize,
-    pub call: Call,
-    /// Of the longest line that went, to notice it coming back.
-    pub digest: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -96,9 +88,8 @@ pub(crate) struct View {
     pub doubts: Vec<Doubt>,
     /// For each line number, the revision whose line the agent takes it to mean.
     pub numbers: SpanMap<Rev>,
-    /// The lines that the agent wrote, by call.
-    pub own: SpanMap<Call>,
-    pub own_cuts: Vec<OwnCut>,
+    /// The revision up to which the agent has been told what it lost of its work.
+    pub losses_told: Rev,
     /// Digests of addresses whose refusal showed all that had changed, and the revision that it showed.
     pub passes: Vec<(u64, Rev)>,
     pub last_shown: Option<Moment>,
@@ -119,8 +110,7 @@ impl View {
             seen: SpanMap::default(),
             doubts: Vec::new(),
             numbers: SpanMap::default(),
-            own: SpanMap::default(),
-            own_cuts: Vec::new(),
+            losses_told: Rev::default(),
             passes: Vec::new(),
             last_shown: None,
             last_read: None,
@@ -132,11 +122,8 @@ impl View {
     /// Starts again with nothing seen, but still acquainted with the file.
     pub fn reset(&mut self, at: Rev, version: Version) {
         let last_shown = self.last_shown.map(|_| Moment::default());
-        *self = Self { last_shown, visited: self.visited, headline: self.headline.take(), ..Self::blank(at, version) };
-    }
-
-    pub fn has_own_work(&self) -> bool {
-        !self.own.runs().is_empty() || !self.own_cuts.is_empty()
+        let (visited, losses_told, headline) = (self.visited, self.losses_told, self.headline.take());
+        *self = Self { last_shown, visited, losses_told, headline, ..Self::blank(at, version) };
     }
 
     fn doubt_indices(&self, span: Span) -> std::ops::Range<usize> {
@@ -224,10 +211,6 @@ impl View {
     }
 
     pub fn weight(&self) -> usize {
-        self.seen.bytes()
-            + self.numbers.bytes()
-            + self.own.bytes()
-            + self.doubts.capacity() * (size_of::<Doubt>() + 32)
-            + self.own_cuts.capacity() * size_of::<OwnCut>()
+        self.seen.bytes() + self.numbers.bytes() + self.doubts.capacity() * (size_of::<Doubt>() + 32)
     }
 }

@@ -60,6 +60,14 @@ impl Language {
         lines.body().len() <= self.max_bytes
     }
 
+    pub(crate) fn has_grammar(self) -> bool {
+        matches!(self.reader, Reader::Grammar(_))
+    }
+
+    pub(crate) fn is_prose(self) -> bool {
+        matches!(self.reader, Reader::Layout(Layout::Markdown))
+    }
+
     /// Whether its files have definitions or headings.
     pub(crate) fn has_definitions(self) -> bool {
         matches!(self.reader, Reader::Grammar(_) | Reader::Layout(Layout::Markdown))

@@ -2,6 +2,7 @@
 
 mod encoding;
 mod lines;
+mod splice;
 
 use std::borrow::Cow;
 use std::ops::Deref;
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub use encoding::{Binary, Encoding};
 pub use lines::Lines;
 pub(crate) use lines::{Builder, Ending};
+pub(crate) use splice::spliced;
 
 use crate::address::{Witness, line_tag, witnesses};
 

@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use readledger_engine::{
     Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label,
-    Labels, Language, Ledger, Moment, Notice, Overwrite, Place, Plan, Read, Reader, Reading, Refusal, Rules, Span,
-    State, Text, Time, Version, Visit, patch,
+    Labels, Language, Ledger, Moment, Notice, Order, Overwrite, Place, Plan, Read, Reader, Reading, Refusal, Rules,
+    Selection, Span, State, Text, Time, Version, Visit, patch,
 };
 
 const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
 
 pub struct Desk {
     language: Language,
-    history: History,
+    pub history: History,
+    /// What git would have at HEAD.
+    base: Option<Arc<Text>>,
     agents: BTreeMap<&'static str, (Reader, Ledger)>,
     /// The room for each outcome, and for each notice.
     pub budget: Budget,
@@ -75,6 +77,7 @@ impl Desk {
         Self {
             language,
             history,
+            base: None,
             agents: BTreeMap::new(),
             budget: Budget { bytes: 20_000, lines: 1900 },
             is_brief: false,
@@ -133,12 +136,12 @@ impl Desk {
         let mut reply = Reply { call: reader.now.call, outcome, excerpts: Vec::new(), text: String::new() };
         let name = |author: &Author| if let Author::Agent(name) = author { name.to_string() } else { "outside".into() };
         match visit.notice(&mut { budget }) {
-            Some(Notice::Gone(author)) => reply.add(&format!("[deleted] by {}", name(&author)), None),
+            Some(Notice::Gone(author, _)) => reply.add(&format!("[deleted] by {}", name(&author)), None),
             Some(Notice::Changed(changed)) => {
                 let mut heading =
                     format!("[changed] by {}", changed.authors.iter().map(name).collect::<Vec<_>>().join(", "));
                 heading.extend(changed.formatting_only.then_some(" (formatting only)"));
-                heading.extend(changed.overwritten.then_some(" [overwritten]"));
+                heading.extend(changed.loss.map(|_| " [overwritten]"));
                 heading.extend(changed.rest.map(|rest| format!(" [more in {}-{}]", rest.start + 1, rest.end)));
                 for Place { span, authors } in &changed.places {
                     let authors: Vec<String> = authors.iter().map(name).collect();
@@ -247,7 +250,59 @@ impl Desk {
     }
 
     pub fn redo(&mut self, name: &'static str) -> Reply {
-        self.commit(name, |visit, budget| visit.plan_revert(Direction::Redo, budget))
+        let has_undone = self.agent(name).2.next_to(Direction::Redo).is_some();
+        let has_lost = self.history.can_restore(&name.into());
+        self.commit(name, |visit, budget| match has_undone && !has_lost {
+            true => visit.plan_revert(Direction::Redo, budget),
+            false => visit.plan_restore(false, budget),
+        })
+    }
+
+    /// A person's revert or reapply. It gives those whose changes were in the way.
+    pub fn rework(&mut self, order: Order) -> Vec<Author> {
+        let rework = self.history.plan_rework(&order).unwrap().unwrap();
+        self.history.record_rework(&rework, Time(0));
+        rework.skipped.into_iter().flat_map(|skipped| skipped.because_of).collect()
+    }
+
+    /// As if HEAD moved to a commit with this text, or without the file.
+    pub fn set_head(&mut self, content: Option<&str>) {
+        let absent = Arc::new(Text::placeholder(Version::ABSENT));
+        let base = content.map_or(absent, |content| text_of(content.as_bytes(), Encoding::Utf8));
+        self.history.rebase_work(&base);
+        self.base = Some(base);
+    }
+
+    /// HEAD with the changes of these agents, or `outside` ones. The error is whose changes those rest on.
+    pub fn export(&mut self, names: &[&str]) -> Result<String, Vec<Author>> {
+        let agents = names.iter().map(|&name| name.into()).collect();
+        let selection = Selection { agents, outside: names.contains(&"outside") };
+        if let Some(base) = &self.base {
+            self.history.rebase_work(base);
+        }
+        self.history.expect_commit(&selection);
+        let text = match self.history.work().map(|work| work.export(self.base.as_deref(), &selection).unwrap()) {
+            Some(export) if export.lacks.is_empty() => export.text,
+            Some(export) => return Err(export.lacks),
+            None => self.base.clone().unwrap(),
+        };
+        Ok(String::from_utf8(text.bytes().unwrap().into()).unwrap())
+    }
+
+    pub fn commit_work(&mut self, names: &[&str]) -> String {
+        let text = self.export(names).unwrap();
+        self.set_head(Some(&text));
+        text
+    }
+
+    /// Each line's author, or `-` if it is committed.
+    pub fn blame(&self) -> String {
+        let names = self.history.work().unwrap().blame().into_iter().map(|author| match author {
+            Some(Author::Agent(name)) => name.to_string(),
+            Some(Author::Outside) => "outside".into(),
+            None => "-".into(),
+        });
+        names.collect::<Vec<_>>().join(" ")
     }
 
     /// The harness's own tool, given `new`, makes the file `content`.
@@ -298,6 +353,7 @@ impl Desk {
         let fetch =
             |version, encoding| Some(text_of(&texts.iter().find(|text| text.version() == version)?.bytes()?, encoding));
         let mut history = History::restore(saved, self.language, fetch).unwrap();
+        assert!(self.history.work().is_none_or(|work| history.restore_work(work.save())));
         for (_, ledger) in self.agents.values_mut() {
             *ledger = Ledger::restore(ledger.save(&self.history), &mut history).unwrap();
         }

@@ -10,3 +10,4 @@ mod messages;
 mod quotes;
 mod round_trips;
 mod undo;
+mod work;

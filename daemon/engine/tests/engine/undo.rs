@@ -32,7 +32,7 @@ fn undo_follows_a_formatter_and_refuses_over_anyone_s_work() {
     assert_eq!(desk.text(), "a();\nrun();\n");
     desk.redo("ann").done();
     desk.edit("bob", swap("2", "3")).done();
-    desk.undo("ann").refused(Class::UndoConflict).has("[overwritten]");
+    desk.undo("ann").refused(Class::UndoConflict).lacks("[overwritten]");
 }
 
 #[test]
@@ -67,17 +67,16 @@ fn every_kind_of_edit_that_an_old_buffer_wipes_is_reported_and_can_be_redone() {
 }
 
 #[test]
-fn several_edits_that_were_wiped_at_once_are_redone_in_order() {
+fn several_edits_that_were_wiped_at_once_are_redone_at_once() {
     let (mut desk, _) = Desk::seen("f", "a\nb\nc\n");
     desk.edit("ann", swap("a", "one")).done();
     desk.edit("ann", swap("one", "two")).done();
     desk.edit("ann", swap("c", "three")).done();
     desk.save("a\nb\nc\n");
     desk.changes("ann").has("[overwritten]");
-    for expected in ["one\nb\nc\n", "two\nb\nc\n", "two\nb\nthree\n"] {
-        desk.redo("ann").done();
-        assert_eq!(desk.text(), expected);
-    }
+    desk.redo("ann").done();
+    assert_eq!(desk.text(), "two\nb\nthree\n");
+    desk.redo("ann").refused(Class::NothingToUndo);
 }
 
 #[test]
@@ -89,7 +88,7 @@ fn a_change_beside_an_edit_does_not_overwrite_it() {
 }
 
 #[test]
-fn an_edit_that_can_no_longer_be_followed_counts_as_overwritten() {
+fn a_loss_is_told_even_if_the_history_is_gone() {
     let (mut desk, _) = Desk::seen("f", "a\n");
     desk.edit("ann", swap("a", "b")).done();
     desk.save("c\n");

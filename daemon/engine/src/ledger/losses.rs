@@ -1,0 +1,56 @@
+//! A ledger's part in telling an agent that its work is gone. What is gone is for the work to say.
+
+use std::collections::BTreeSet;
+
+use super::Ledger;
+use super::view::Headline;
+use crate::revision::Author;
+use crate::{History, line_digest};
+
+impl Ledger {
+    /// How many lines of its work the agent has lost without having been told.
+    pub(crate) fn lines_lost(&self, history: &History, agent: &str) -> usize {
+        history.work().map_or(0, |work| work.lines_lost(agent, self.view.losses_told))
+    }
+
+    /// Whether the agent has lost work without having been told.
+    pub fn has_untold_loss(&self, history: &History, agent: &str) -> bool {
+        self.lines_lost(history, agent) > 0 || self.view.headline.as_ref().is_some_and(|headline| headline.overwritten)
+    }
+
+    /// Forgets all that the agent was shown and could undo, and still hears of changes, which may be losses. The
+    /// agent's generation must have risen first, if the ledger has issued ids.
+    pub fn watch_over_work(&mut self, history: &mut History, agent: &str) {
+        (self.ids, self.deeds, self.checked) = Default::default();
+        self.expect_losses(history, agent);
+        self.view.reset(history.pin(), history.head().version());
+    }
+
+    /// Counts the head as a version that the agent knows of, so that any change from it is news, as is any loss.
+    pub fn expect_losses(&mut self, history: &mut History, agent: &str) {
+        let head = history.pin();
+        self.catch_up(history, head);
+        self.view.last_shown.get_or_insert_default();
+        let own = [Author::Agent(agent.into())];
+        self.view.headline.take_if(|headline| headline.authors == own && !headline.overwritten);
+        if self.lines_lost(history, agent) > 0 {
+            self.announce_loss(false);
+        }
+    }
+
+    /// Takes in the journal of store format 1, which names the lines that an agent wrote by their digests. If they
+    /// are all that the last step added, that step is its work. If any is missing, it will be told.
+    pub fn recover_digests(&mut self, history: &mut History, agent: &str, digests: &BTreeSet<u64>) {
+        let found: BTreeSet<u64> = history.head().iter().map(line_digest).collect();
+        history.attribute_lines(agent.into(), |line| digests.contains(&line_digest(line)));
+        self.expect_losses(history, agent);
+        if !digests.is_subset(&found) {
+            self.announce_loss(true);
+        }
+    }
+
+    fn announce_loss(&mut self, overwritten: bool) {
+        let authors = vec![Author::Outside];
+        self.view.add_headline(Headline { authors, formatting_only: false, overwritten, announced: false });
+    }
+}

@@ -1,0 +1,197 @@
+//! Work: the net of each agent's changes to a file since its base, which is what HEAD holds.
+//!
+//! It is kept as a weave: every line that the file has had since the base, with who added it and who removed it. The
+//! text for some agents is the lines that the base or one of them added, less those that one of them removed. Work
+//! knows nothing of ledgers, and outlasts them.
+
+mod export;
+mod marks;
+mod pairing;
+mod rebase;
+mod report;
+mod rework;
+mod step;
+mod survey;
+mod weave;
+mod weaver;
+mod words;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use export::{Export, Selection};
+pub use report::Share;
+pub use rework::{Order, Rework, Skipped};
+use serde::{Deserialize, Serialize};
+pub(crate) use step::Step;
+use weave::Weave;
+pub(crate) use weaver::Sight;
+pub(crate) use words::Style;
+
+use crate::align::{Alignment, Hunk};
+use crate::revision::{Author, Rev};
+use crate::{Text, Version};
+
+/// How many exports are remembered, so that a commit of one is known for what it is.
+const MAX_EXPORTS: usize = 8;
+
+/// The work in one file.
+#[derive(Clone, Debug)]
+pub struct Work {
+    head: Arc<Text>,
+    weave: Weave,
+    /// The version that the base is known to be. Until then it is the file as the first agent found it.
+    base: Option<Version>,
+    /// The state before the last step, if that was an outside one.
+    earlier: Option<Box<(Arc<Text>, Weave)>>,
+    /// The latest first.
+    exports: Vec<Selection>,
+}
+
+/// A [`Work`] without its head, as it is stored.
+#[derive(Serialize, Deserialize)]
+pub struct SavedWork {
+    weave: Weave,
+    base: Option<[u8; 32]>,
+}
+
+impl Work {
+    pub(crate) fn new(head: Arc<Text>) -> Self {
+        Self { weave: Weave::new(&head), head, base: None, earlier: None, exports: Vec::new() }
+    }
+
+    pub(crate) fn restore(saved: SavedWork, head: Arc<Text>) -> Option<Self> {
+        let SavedWork { weave, base } = saved;
+        weave.fits(&head).then(|| Self { weave, base: base.map(Version), ..Self::new(head) })
+    }
+
+    /// Its stored form.
+    pub fn save(&self) -> SavedWork {
+        SavedWork { weave: self.weave.clone(), base: self.base.map(|version| version.0) }
+    }
+
+    /// Takes in an agent's step, whose hunks are exact.
+    pub(crate) fn edit(&mut self, step: &Step, hunks: &[Hunk], new: Arc<Text>) {
+        self.weave.edit(step, hunks);
+        (self.head, self.earlier) = (new, None);
+    }
+
+    /// Takes in a step by someone who may not have seen what it replaces. `align` says how two versions differ.
+    pub(crate) fn follow(&mut self, step: Step, new: Arc<Text>, align: impl FnOnce(&Text) -> Arc<Alignment>) {
+        let returns = |earlier: &Text| earlier.version() == new.version();
+        // Editors and git empty or remove a file on the way to writing it.
+        if self.earlier.as_ref().is_some_and(|earlier| returns(&earlier.0) || self.head.is_empty()) {
+            self.step_back();
+        }
+        let old = std::mem::replace(&mut self.head, new.clone());
+        if !returns(&old) {
+            let is_outside = step.author == Author::Outside;
+            self.earlier = is_outside.then(|| Box::new((old.clone(), self.weave.clone())));
+            self.weave.follow(&Step { old: &old, ..step }, || align(&old));
+        }
+    }
+
+    /// Goes back to before the last step, and says whether it could. Only an outside step can be taken back.
+    pub(crate) fn step_back(&mut self) -> bool {
+        let Some(earlier) = self.earlier.take() else { return false };
+        (self.head, self.weave) = *earlier;
+        true
+    }
+
+    pub(crate) fn head(&self) -> &Arc<Text> {
+        &self.head
+    }
+
+    /// Takes in a rework that has been written.
+    pub(crate) fn install(&mut self, rework: &Rework) {
+        (self.head, self.weave, self.earlier) = (rework.text.clone(), rework.weave.clone(), None);
+    }
+
+    /// Makes it fit for a file that has another history, and another base.
+    pub(crate) fn start_again_elsewhere(&mut self) {
+        self.base = None;
+        self.weave.changes.all.values_mut().for_each(|change| change.made = Rev::default());
+        let marks = self.weave.marks_mut().flat_map(|marks| marks.all_mut());
+        marks.filter_map(|mark| mark.lost.as_mut()).for_each(|loss| loss.at = Rev::default());
+    }
+
+    pub(crate) fn rebase(&mut self, base: &Text) {
+        if self.base.replace(base.version()) != Some(base.version()) {
+            self.weave.rebase(&self.head, base, &self.exports);
+            if let Some(earlier) = &mut self.earlier {
+                earlier.1.rebase(&earlier.0, base, &self.exports);
+            }
+        }
+    }
+
+    pub(crate) fn drop_lost(&mut self, is_over: impl Fn(&str) -> bool) {
+        self.weave.drop_lost(&self.head, is_over);
+        self.earlier = None;
+    }
+
+    pub(crate) fn note_export(&mut self, selection: &Selection) {
+        self.exports.retain(|other| other != selection);
+        self.exports.insert(0, selection.clone());
+        self.exports.truncate(MAX_EXPORTS);
+    }
+
+    /// The base with the selected changes. Without the `base` itself, the head's encoding and line endings stand in
+    /// for its own. The error is a character that the encoding cannot hold.
+    pub fn export(&self, base: Option<&Text>, selection: &Selection) -> Result<Export, char> {
+        match base {
+            Some(base) => self.weave.export(&self.head, base, selection),
+            None => self.weave.export(&self.head, &self.base_text()?, selection),
+        }
+    }
+
+    /// The base's lines, in the head's encoding and with its line endings.
+    pub fn base_text(&self) -> Result<Text, char> {
+        self.weave.base(&self.head)
+    }
+
+    pub(crate) fn rework(&self, order: &Order, rev: Rev) -> Result<Rework, char> {
+        self.weave.rework(&self.head, order, rev)
+    }
+
+    /// Whether no agent has anything in it, standing or lost.
+    pub fn is_empty(&self) -> bool {
+        !self.weave.has_work()
+    }
+
+    /// The agents that have something in it, standing or lost.
+    pub fn agents(&self) -> BTreeSet<Arc<str>> {
+        self.weave.agents()
+    }
+
+    /// Each agent's part by name, and then that of outside changes.
+    pub fn shares(&self) -> Vec<Share> {
+        self.weave.shares(&self.head)
+    }
+
+    /// For each line of the head, who wrote it, or nobody if the base holds it.
+    pub fn blame(&self) -> Vec<Option<Author>> {
+        self.weave.blame(&self.head)
+    }
+
+    /// The same for a file in which no agent has work.
+    pub fn blame_without(head: &Arc<Text>, base: &Text) -> Vec<Option<Author>> {
+        let mut none = Self::new(head.clone());
+        none.rebase(base);
+        none.blame()
+    }
+
+    /// How many of an agent's lines were lost after `since`, and are still.
+    pub(crate) fn lines_lost(&self, agent: &str, since: Rev) -> usize {
+        self.weave.lines_lost(agent, since)
+    }
+
+    /// The other agents that replaced lines of this one after `since`, having seen them.
+    pub(crate) fn rewriters(&self, agent: &str, since: Rev) -> Vec<Arc<str>> {
+        self.weave.rewriters(agent, since)
+    }
+
+    /// Roughly the memory that it takes, apart from the head.
+    pub fn weight(&self) -> usize {
+        self.weave.weight() + self.earlier.as_ref().map_or(0, |earlier| earlier.1.weight())
+    }
+}

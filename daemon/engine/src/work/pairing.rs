@@ -1,0 +1,69 @@
+//! Finding the rows that some lines are, where equal lines leave a choice.
+
+use crate::align::sure_pairs;
+use crate::syntax::key;
+
+/// The largest table that is filled in. A larger problem is first cut at the pairs that are beyond doubt.
+const MAX_CELLS: usize = 1 << 18;
+/// What any pair is worth, so that a preference decides only between pairings of about the same length.
+const PAIR: u32 = 64;
+
+/// A row that a line could be.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    pub row: usize,
+    pub text: &'a str,
+    /// From 0 to 3: how much it is preferred to an equal one.
+    pub preference: u32,
+}
+
+/// As many rows and lines as can be paired in order, each pair as the row and the line's index.
+pub(super) fn pair(candidates: &[Candidate], lines: &[&str]) -> Vec<(usize, usize)> {
+    let mut cuts = Vec::new();
+    if candidates.len() * lines.len() > MAX_CELLS {
+        let rows: Vec<u64> = candidates.iter().map(|candidate| key(candidate.text)).collect();
+        cuts = sure_pairs(&rows, &lines.iter().map(key).collect::<Vec<u64>>());
+        cuts.retain(|&(i, j)| candidates[i].text == lines[j]);
+    }
+    let (mut pairs, mut from) = (Vec::new(), (0, 0));
+    for (i, j) in cuts.into_iter().chain([(candidates.len(), lines.len())]) {
+        let between = best(&candidates[from.0..i], &lines[from.1..j]);
+        pairs.extend(between.into_iter().map(|(row, line)| (row, from.1 + line)));
+        pairs.extend(candidates.get(i).map(|candidate| (candidate.row, j)));
+        from = (i + 1, j + 1);
+    }
+    pairs
+}
+
+fn best(candidates: &[Candidate], lines: &[&str]) -> Vec<(usize, usize)> {
+    if candidates.is_empty() || lines.is_empty() {
+        return Vec::new();
+    }
+    if candidates.len() * lines.len() > MAX_CELLS {
+        let same_start = candidates.iter().zip(lines).take_while(|(candidate, line)| candidate.text == **line);
+        return same_start.map(|(candidate, _)| candidate.row).zip(0..).collect();
+    }
+    // `score[i * width + j]` is the most that the candidates from `i` on and the lines from `j` on are worth.
+    let width = lines.len() + 1;
+    let mut score = vec![0; (candidates.len() + 1) * width];
+    let worth = |i: usize, j: usize| (candidates[i].text == lines[j]).then(|| PAIR + candidates[i].preference);
+    for i in (0..candidates.len()).rev() {
+        for j in (0..lines.len()).rev() {
+            let paired = worth(i, j).map_or(0, |worth| worth + score[(i + 1) * width + j + 1]);
+            score[i * width + j] = paired.max(score[(i + 1) * width + j]).max(score[i * width + j + 1]);
+        }
+    }
+    let (mut pairs, mut i, mut j) = (Vec::new(), 0, 0);
+    while i < candidates.len() && j < lines.len() {
+        let here = score[i * width + j];
+        if worth(i, j).is_some_and(|worth| worth + score[(i + 1) * width + j + 1] == here) {
+            pairs.push((candidates[i].row, j));
+            (i, j) = (i + 1, j + 1);
+        } else if score[(i + 1) * width + j] == here {
+            i += 1;
+        } else {
+            j += 1;
+        }
+    }
+    pairs
+}

@@ -1,0 +1,282 @@
+//! Moving a weave on from one version of its file to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::marks::{Cause, ChangeId, Loss, Maker, Marks};
+use super::weave::{Row, Strand, Weave, pack, push, unpack};
+use super::weaver::{Sight, Weaver};
+use super::words::{Passage, Style, has_words};
+use crate::align::{Alignment, Hunk, Kind, carry};
+use crate::revision::{Author, Rev};
+use crate::{Span, Text, Version};
+
+/// One version following another.
+pub(crate) struct Step<'a> {
+    pub old: &'a Text,
+    pub new: &'a Text,
+    /// The revision that it makes.
+    pub rev: Rev,
+    pub author: Author,
+    pub sight: Sight,
+    pub style: Style,
+}
+
+impl<'a> Step<'a> {
+    fn lines(&self, span: Span) -> Vec<&'a str> {
+        span.range().map(|line| self.new.line(line)).collect()
+    }
+}
+
+/// Lines whose place in the new version is known, with their rows.
+struct Block {
+    hunk: Hunk,
+    is_move: bool,
+    /// The absent rows before its own that go with it, its own, and those up to the next block's.
+    rows: [Range<usize>; 3],
+}
+
+impl Weave {
+    /// Takes in a step whose hunks are exact. It costs no more than a pass over the strands.
+    pub(super) fn edit(&mut self, step: &Step, hunks: &[Hunk]) {
+        let (mut rest, mut line) = (std::mem::take(&mut self.strands).into_iter().peekable(), 0);
+        let mut take_to = |end: usize, with_absent: bool, into: &mut Vec<Strand>| {
+            while let Some(strand) = rest.peek_mut() {
+                let len = if strand.marks.is_present() { strand.len } else { 0 };
+                if line == end && (len > 0 || !with_absent) {
+                    return strand.marks.adder();
+                }
+                let taken = if line + len > end { Some(strand.split_front(end - line)) } else { rest.next() };
+                line = end.min(line + len);
+                taken.into_iter().for_each(|strand| push(into, strand));
+            }
+            None
+        };
+        let (mut strands, mut joined, mut revived) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        let ending = changed_ending(step, hunks);
+        for hunk in hunks.iter().chain(&ending) {
+            let mut window = Vec::new();
+            take_to(hunk.old.start, false, &mut strands);
+            let after = take_to(hunk.old.end, true, &mut window);
+            let (rows, lines) = (unpack(&window, step.old, hunk.old.start), step.lines(hunk.new));
+            let mut weaver = self.weaver(step, &rows);
+            (weaver.joined, weaver.revived) = (joined, revived);
+            weaver.home = strands.last().map_or(0, Strand::next_home);
+            let before = strands.iter().rfind(|strand| strand.marks.is_present());
+            weaver.neighbours.before = before.and_then(|strand| strand.marks.adder());
+            if Some(*hunk) == ending && !rows.iter().any(|row| !row.is_present() && [row.text] == *lines) {
+                weaver.rewrite(rows, &lines);
+            } else {
+                weaver.replace(rows, &lines, after);
+            }
+            pack(weaver.rows, &mut strands);
+            (joined, revived) = (weaver.joined, weaver.revived);
+        }
+        take_to(step.old.len(), true, &mut strands);
+        self.strands = strands;
+        self.finish(step, &joined, &revived);
+        if self.changes.all.len() > 2 * self.strands.len() + 16 {
+            self.tidy();
+        }
+    }
+
+    /// Takes in a step of which only the two versions are known.
+    pub(super) fn follow(&mut self, step: &Step, alignment: impl FnOnce() -> std::sync::Arc<Alignment>) {
+        let strands = std::mem::take(&mut self.strands);
+        let mut rows = unpack(&strands, step.old, 0);
+        let is_base_again = step.author == Author::Outside && step.new.version().is_text() && {
+            let mut base: Vec<&Row> = rows.iter().filter(|row| row.marks.is_base()).collect();
+            base.sort_by_key(|row| row.home);
+            base.iter().map(|row| row.text).eq(step.new.iter())
+        };
+        let mut weaver = self.weaver(step, &rows);
+        if is_base_again {
+            rows.sort_by_key(Row::place_in_base);
+            for mut row in rows {
+                match &mut row.marks.added {
+                    None => weaver.bring_back(&mut row.marks),
+                    Some(added) if row.marks.removals.iter().all(|mark| !mark.stands()) => {
+                        added.lost = added.lost.or(weaver.loss());
+                    }
+                    Some(_) => {}
+                }
+                weaver.push(row);
+            }
+        } else {
+            let blocks = blocks(&rows, step.old.span(), &alignment());
+            weave_blocks(&mut weaver, rows, blocks, step);
+        }
+        let Weaver { mut rows, joined, revived, .. } = weaver;
+        self.pass_losses_down(&mut rows, step);
+        pack(rows, &mut self.strands);
+        self.finish(step, &joined, &revived);
+        self.tidy();
+    }
+
+    /// A weaver for the step, which has created the file if the step does.
+    fn weaver<'a>(&mut self, step: &Step, rows: &[Row]) -> Weaver<'_, 'a> {
+        let by = match &step.author {
+            Author::Agent(name) => Maker::Agent(name.clone()),
+            Author::Outside => Maker::Outside,
+        };
+        let creator = self.creator();
+        let mut weaver = Weaver { creator, ..Weaver::new(&mut self.changes, by, step.sight, step.rev, step.style) };
+        if step.new.version() != Version::ABSENT && !self.lives.iter().any(Marks::is_present) {
+            weaver.create(&mut self.lives, &step.lines(step.new.span()), rows);
+        }
+        weaver
+    }
+
+    fn finish(&mut self, step: &Step, joined: &BTreeMap<ChangeId, ChangeId>, revived: &BTreeSet<ChangeId>) {
+        let mut joined = joined.clone();
+        if (step.old.version() == Version::ABSENT) != (step.new.version() == Version::ABSENT) {
+            self.change_existence(step, &mut joined);
+        }
+        if !revived.is_empty() {
+            self.pass_returns_down(revived.clone());
+        }
+        if !joined.is_empty() {
+            self.join(&joined);
+        }
+    }
+
+    /// Creating or deleting a file is one change with what it does to the lines.
+    fn change_existence(&mut self, step: &Step, joined: &mut BTreeMap<ChangeId, ChangeId>) {
+        let Weaver { changes, by, sight, rev, style, .. } = self.weaver(step, &[]);
+        let own = changes.all.iter().filter(|(id, change)| change.made == rev && !joined.contains_key(id));
+        let mut own: Vec<ChangeId> = own.filter(|(_, change)| change.by == by).map(|(&id, _)| id).collect();
+        if own.is_empty() {
+            own.push(changes.add(by.clone(), rev));
+        }
+        if let Some(life) = self.lives.iter_mut().find(|life| life.is_present()) {
+            own.extend(life.adder().filter(|id| by != Maker::Outside && self.changes[*id].by == by));
+            own.retain(|id| !joined.contains_key(id));
+            own.sort();
+            own.dedup();
+            if step.new.version() == Version::ABSENT {
+                Weaver::new(&mut self.changes, by, sight, rev, style).take_away(life, own[0]);
+            }
+        }
+        joined.extend(own[1..].iter().map(|&part| (part, own[0])));
+    }
+
+    /// Lines that a change replaced are lost with it, unless their words stand in what has taken its place. An
+    /// agent that replaced them had seen them, so they stay its business while anything is left there.
+    fn pass_losses_down(&mut self, rows: &mut [Row], step: &Step) {
+        let loss = Some(Loss { at: step.rev, cause: Cause::Overwritten });
+        let mut heirs = BTreeMap::<ChangeId, Vec<ChangeId>>::new();
+        for (&id, change) in self.changes.all.iter().filter(|(_, change)| change.made == step.rev) {
+            change.within.iter().for_each(|&outer| heirs.entry(outer).or_default().push(id));
+        }
+        let (mut present, mut under) = (BTreeMap::<_, Vec<usize>>::new(), BTreeMap::<_, Vec<usize>>::new());
+        let mut shaken = BTreeSet::new();
+        for (n, row) in rows.iter().enumerate() {
+            let Some(added) = row.marks.added else { continue };
+            row.marks.removers().for_each(|change| under.entry(change).or_default().push(n));
+            if row.is_present() {
+                present.entry(added.change).or_default().push(n);
+            } else if added.lost == loss {
+                shaken.insert(added.change);
+            }
+        }
+        while let Some(change) = shaken.pop_last() {
+            let heirs = heirs.remove(&change).unwrap_or_default();
+            let mut left: Vec<usize> =
+                heirs.iter().chain([&change]).filter_map(|id| present.get(id)).flatten().copied().collect();
+            left.sort_unstable();
+            if self.changes.is_agents(change) && !left.is_empty() {
+                continue;
+            }
+            let passage = Passage::new(left.iter().map(|&n| rows[n].text), step.style);
+            for n in under.remove(&change).unwrap_or_default() {
+                let Row { marks, text, .. } = &mut rows[n];
+                if !left.is_empty() && (!has_words(text) || passage.holds(text)) {
+                    heirs.first().into_iter().for_each(|&heir| marks.remove(heir));
+                } else if let Some(added) = marks.added.as_mut().filter(|added| added.stands()) {
+                    added.lost = loss;
+                    shaken.insert(added.change);
+                    marks.removals.iter_mut().filter(|mark| mark.stands()).for_each(|mark| mark.lost = loss);
+                }
+            }
+        }
+    }
+
+    /// Lines that were lost with the change that replaced them stand again with it.
+    fn pass_returns_down(&mut self, mut revived: BTreeSet<ChangeId>) {
+        while !revived.is_empty() {
+            let returned = std::mem::take(&mut revived);
+            for Marks { added, removals } in self.marks_mut() {
+                let Some(added) = added.as_mut().filter(|added| !added.stands()) else { continue };
+                let mut removals = removals.iter_mut();
+                if let Some(removal) = removals.find(|mark| mark.lost == added.lost && returned.contains(&mark.change))
+                {
+                    (added.lost, removal.lost) = (None, None);
+                    revived.insert(added.change);
+                }
+            }
+        }
+    }
+}
+
+/// Git counts a last line that gains or loses its newline as changed, and that gives the change a line to mark.
+fn changed_ending(step: &Step, hunks: &[Hunk]) -> Option<Hunk> {
+    let (old, new) = (step.old.len().checked_sub(1)?, step.new.len().checked_sub(1)?);
+    let is_untouched = hunks.last().is_none_or(|last| last.old.end <= old);
+    let differs = step.old.form().final_newline != step.new.form().final_newline;
+    (differs && is_untouched).then_some(Hunk { old: Span::line(old), new: Span::line(new), kind: Kind::Exact })
+}
+
+/// The kept, reformatted and moved lines, in the order of the old version.
+fn blocks(rows: &[Row], all: Span, alignment: &Alignment) -> Vec<Block> {
+    let mut known: Vec<(Hunk, bool)> = alignment.moves.iter().map(|&hunk| (hunk, true)).collect();
+    carry(&alignment.hunks, all, |new, shift| {
+        known.push((Hunk { old: new.shifted(-shift), new, kind: Kind::Exact }, false));
+    });
+    known.extend(alignment.hunks.iter().filter(|hunk| hunk.kind == Kind::Reformatted).map(|&hunk| (hunk, false)));
+    known.sort_by_key(|(hunk, _)| (hunk.old, hunk.new));
+
+    let row_of: Vec<usize> = (0..rows.len()).filter(|&n| rows[n].is_present()).collect();
+    let after = |lines: usize| lines.checked_sub(1).map_or(0, |last| row_of[last] + 1);
+    let mut blocks: Vec<Block> = Vec::with_capacity(known.len());
+    for (hunk, is_move) in known {
+        let (previous_end, end) = (after(hunk.old.start), after(hunk.old.end));
+        let start = if hunk.old.is_empty() { end } else { row_of[hunk.old.start] };
+        // What its first line replaced goes where that line goes.
+        let first = rows.get(start).and_then(|row| row.marks.adder());
+        let replaced = (previous_end..start).find(|&n| rows[n].marks.removers().any(|change| Some(change) == first));
+        let lead = replaced.unwrap_or(start);
+        if let Some(previous) = blocks.last_mut() {
+            previous.rows[2].end = lead;
+        }
+        blocks.push(Block { hunk, is_move, rows: [lead..start, start..end, end..rows.len()] });
+    }
+    blocks
+}
+
+/// Puts the blocks in their new order, and weaves the new lines between them into the rows between them.
+fn weave_blocks<'a>(weaver: &mut Weaver<'_, 'a>, rows: Vec<Row<'a>>, mut blocks: Vec<Block>, step: &Step<'a>) {
+    let top = 0..blocks.first().map_or(rows.len(), |first| first.rows[0].start);
+    let adders: Vec<_> = rows.iter().filter(|row| row.is_present()).map(|row| row.marks.adder()).collect();
+    let adder_of = |line: usize| adders.get(line).copied().flatten();
+    let mut rows: Vec<Option<Row>> = rows.into_iter().map(Some).collect();
+    let mut take = |range: Range<usize>| -> Vec<Row> { rows[range].iter_mut().filter_map(Option::take).collect() };
+    blocks.sort_by_key(|block| block.hunk.new);
+    let (mut between, mut line) = (take(top), 0);
+    for Block { hunk, is_move, rows: [lead, own, tail] } in blocks {
+        between.extend(take(lead));
+        let (mut own, tail) = (take(own), take(tail));
+        weaver.replace(between, &step.lines(Span::new(line, hunk.new.start)), adder_of(hunk.old.start));
+        if is_move && !own.iter().any(|row| row.marks.is_base()) {
+            // Only work has moved, as when an import is sorted, and it is committed at its new place.
+            own.iter_mut().for_each(|row| row.home = weaver.home);
+        }
+        if hunk.kind == Kind::Reformatted {
+            weaver.neighbours.after = adder_of(hunk.old.end);
+            weaver.restyle(own, &step.lines(hunk.new));
+        } else {
+            own.into_iter().for_each(|row| weaver.push(row));
+        }
+        (between, line) = (tail, hunk.new.end);
+    }
+    weaver.replace(between, &step.lines(Span::new(line, step.new.len())), None);
+}

@@ -1,0 +1,307 @@
+//! Each agent's work: what a commit of it holds, and what becomes of it under other hands.
+
+use readledger_engine::{Author, Labels, Order, Span};
+
+use crate::desk::{Desk, Dice, after, put, swap};
+
+fn agent(name: &str) -> Author {
+    Author::Agent(name.into())
+}
+
+/// Ann and bob on neighbouring lines, and a person on the next.
+fn two_at_work() -> Desk {
+    let mut desk = Desk::new("f", "a\nb\nc\nd\n");
+    desk.edit("ann", swap("a", "A")).done();
+    desk.edit("bob", swap("b", "B")).done();
+    desk.save("A\nB\nC\nd\n");
+    desk
+}
+
+#[test]
+fn neighbouring_lines_are_committed_apart() {
+    let mut desk = two_at_work();
+    assert_eq!(desk.blame(), "ann bob outside -");
+    assert_eq!(desk.export(&["bob", "outside"]), Ok("a\nB\nC\nd\n".into()));
+    assert_eq!(desk.commit_work(&["bob"]), "a\nB\nc\nd\n");
+    assert_eq!(desk.blame(), "ann - outside -");
+    assert_eq!(desk.commit_work(&["ann"]), "A\nB\nc\nd\n");
+    assert!(desk.history.work().is_none());
+}
+
+#[test]
+fn work_on_another_s_lines_or_between_them_rests_on_them() {
+    for edit in [swap("two", "TWO"), swap("one", "one\nhalf")] {
+        let mut desk = Desk::new("f", "a\nz\n");
+        desk.edit("ann", swap("a", "a\none\ntwo")).done();
+        desk.edit("bob", edit).done();
+        desk.changes("ann").lacks("[overwritten]");
+        assert_eq!(desk.export(&["bob"]), Err(vec![agent("ann")]));
+        assert_eq!(desk.export(&["ann", "bob"]), Ok(desk.text()));
+        assert_eq!(desk.commit_work(&["ann"]), "a\none\ntwo\nz\n");
+        assert_eq!(desk.commit_work(&["bob"]), desk.text());
+    }
+}
+
+#[test]
+fn what_was_in_the_file_but_not_in_head_is_an_outside_change() {
+    let mut desk = Desk::new("f", "a\nmine\nmine too\nb\n");
+    desk.edit("ann", swap("b", "B")).done();
+    desk.edit("bob", swap("mine\n", "mine\nbetween\n")).done();
+    desk.set_head(Some("a\nb\nc\n"));
+    assert_eq!(desk.export(&["ann"]), Ok("a\nB\nc\n".into()));
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Outside]));
+    assert_eq!(desk.export(&["bob", "outside"]), Ok("a\nmine\nbetween\nmine too\nb\n".into()));
+
+    desk.set_head(None);
+    assert_eq!(desk.export(&["ann"]), Err(vec![Author::Outside]));
+}
+
+#[test]
+fn lines_that_a_formatter_joined_are_committed_in_either_order() {
+    for (first, second) in [("ann", "bob"), ("bob", "ann")] {
+        let mut desk = Desk::new("a.rs", "fn a() {\n    f(\n        one,\n        two,\n    );\n}\n");
+        desk.edit("ann", swap("one,", "one,\n        ann,")).done();
+        desk.edit("bob", swap("two,", "two,\n        bob,")).done();
+        desk.save("fn a() {\n    f(one, ann, two, bob);\n}\n");
+        desk.changes("ann").lacks("[overwritten]");
+        let commit = desk.commit_work(&[first]);
+        assert!(commit.contains(first) && !commit.contains(second), "{commit}");
+        assert_eq!(desk.commit_work(&[second]), desk.text());
+    }
+}
+
+#[test]
+fn a_wipe_of_restyled_work_is_told_and_redone() {
+    let base = "fn a() {\n    f(\n        one,\n    );\n}\n";
+    let mut desk = Desk::new("a.rs", base);
+    desk.edit("ann", swap("one,", "one,\n        ann,")).done();
+    desk.save("fn a() {\n    f(one, ann);\n}\n");
+    desk.changes("ann").lacks("[overwritten]");
+    desk.save(format!("{base}// more\n"));
+    desk.changes("ann").has("[overwritten]");
+    desk.redo("ann").done();
+    assert_eq!(desk.text().matches("ann").count(), 1);
+}
+
+#[test]
+fn words_that_still_stand_are_not_overwritten() {
+    let cases = [
+        ("a.vue", "<b  x='1'>hi</b>", "<b x=\"1\">\n  hi\n</b>", true),
+        ("a.md", "* some *stress*", "- some _stress_", true),
+        ("a.py", "from a import y", "from a import x, y", false),
+    ];
+    for (name, written, restyled, comes_along) in cases {
+        let mut desk = Desk::new(name, "first\nlast\n");
+        desk.edit("ann", swap("last", &format!("{written}\nlast"))).done();
+        desk.save(format!("first\n{restyled}\nlast\n"));
+        desk.changes("ann").has("[changed]").lacks("[overwritten]");
+        let expected = if comes_along { restyled } else { written };
+        assert_eq!(desk.export(&["ann"]), Ok(format!("first\n{expected}\nlast\n")));
+        desk.save("first\nother\nlast\n");
+        desk.changes("ann").has("[overwritten]");
+    }
+}
+
+#[test]
+fn words_that_an_agent_removed_and_that_are_back_are_a_loss() {
+    let mut desk = Desk::new("a.py", "f(a, b)\n");
+    desk.edit("ann", swap("a, b", "a")).done();
+    desk.save("f(a, b, c)\n");
+    desk.changes("ann").has("[overwritten]");
+}
+
+#[test]
+fn work_in_a_moved_function_is_committed_without_the_move() {
+    let function = |name: &str, body: &str| format!("def {name}():\n    start_{name}()\n    {body}\n    stop()\n\n");
+    let mut desk = Desk::new("a.py", function("a", "one()") + &function("b", "two()"));
+    desk.edit("ann", swap("one()", "mine()")).done();
+    desk.save(function("b", "two()") + &function("a", "mine()"));
+    desk.changes("ann").lacks("[overwritten]");
+    assert_eq!(desk.commit_work(&["ann"]), function("a", "mine()") + &function("b", "two()"));
+}
+
+#[test]
+fn a_person_s_partial_commit_leaves_the_rest() {
+    let mut desk = Desk::new("f", "a\nb\nc\nd\ne\n");
+    desk.batch("ann", [swap("a", "A"), swap("e", "E")]).done();
+    desk.edit("bob", swap("c", "C")).done();
+    desk.edit("ann", swap("A", "A2")).done();
+    desk.set_head(Some("A\nb\nC\nd\ne\n"));
+    assert_eq!(desk.blame(), "ann - - - ann");
+    assert_eq!(desk.commit_work(&["ann"]), "A2\nb\nC\nd\nE\n");
+}
+
+#[test]
+fn work_lasts_through_a_pull_with_an_autostash() {
+    let mut desk = Desk::new("f", "a\nb\nc\nd\n");
+    desk.edit("ann", swap("a", "A")).done();
+    desk.save("a\nb\nc\nd\n");
+    desk.save("a\nb\nc\nupstream\n");
+    desk.set_head(Some("a\nb\nc\nupstream\n"));
+    desk.save("A\nb\nc\nupstream\n");
+    desk.changes("ann").lacks("[overwritten]");
+    assert_eq!(desk.blame(), "ann - - -");
+    assert_eq!(desk.commit_work(&["ann"]), desk.text());
+}
+
+#[test]
+fn work_lasts_through_a_stash_and_a_visit_to_another_branch() {
+    let mut desk = Desk::new("f", "a\nb\nc\n");
+    desk.edit("ann", swap("b", "B")).done();
+    for text in ["a\nb\nc\n", "a\nother\nc\n", "a\nb\nc\n"] {
+        desk.save(text);
+        desk.set_head(Some(text));
+    }
+    desk.save("a\nB\nc\n");
+    assert_eq!(desk.export(&["ann"]), Ok("a\nB\nc\n".into()));
+}
+
+#[test]
+fn reapply_brings_back_everyone_and_nothing_that_was_undone() {
+    let mut desk = two_at_work();
+    desk.edit("bob", swap("d", "discarded")).done();
+    desk.undo("bob").done();
+    desk.edit("cy", swap("A", "A2")).done();
+    desk.save("a\nb\nc\nd\n");
+    desk.restart();
+    assert_eq!(desk.rework(Order::Reapply), []);
+    assert_eq!(desk.text(), "A2\nB\nC\nd\n");
+    assert_eq!(desk.export(&["ann"]), Ok("A\nb\nc\nd\n".into()));
+}
+
+#[test]
+fn a_revert_leaves_what_others_rest_on_and_only_its_agent_takes_it_back() {
+    let mut desk = Desk::new("f", "a\nb\nc\nd\n");
+    desk.batch("bob", [swap("a", "A"), swap("c", "C")]).done();
+    desk.edit("cy", swap("C", "cy")).done();
+    assert_eq!(desk.rework(Order::Revert(vec!["bob".into()])), [agent("cy")]);
+    desk.rework(Order::Reapply);
+    assert_eq!(desk.text(), "a\nb\ncy\nd\n");
+    desk.changes("bob").has("[overwritten]");
+    desk.redo("bob").done();
+    assert_eq!(desk.text(), "A\nb\ncy\nd\n");
+}
+
+#[test]
+fn a_change_that_is_wholly_overwritten_is_left_out() {
+    let mut desk = Desk::new("f", "a\nb\nc\n");
+    desk.batch("ann", [swap("a", "A"), swap("c", "C")]).done();
+    desk.save("theirs\nb\nC\n");
+    assert_eq!(desk.export(&["ann"]), Ok("a\nb\nC\n".into()));
+    assert_eq!(desk.export(&["ann", "outside"]), Ok("theirs\nb\nC\n".into()));
+}
+
+#[test]
+fn a_file_s_creation_deletion_and_line_endings_are_work() {
+    let mut desk = Desk::new("f", "a\r\nb");
+    desk.edit("ann", swap("a", "a\nmore")).done();
+    assert_eq!(desk.export(&["ann"]), Ok("a\r\nmore\r\nb".into()));
+
+    let mut desk = Desk::new("f", "");
+    desk.remove();
+    desk.write("ann", "new\r\n").done();
+    desk.edit("bob", swap("new", "new\nmore")).done();
+    assert_eq!(desk.export(&["ann"]), Ok("new\r\n".into()));
+    assert_eq!(desk.export(&["bob"]), Err(vec![agent("ann")]));
+    desk.remove();
+    desk.rework(Order::Reapply);
+    assert_eq!(desk.text().lines().collect::<Vec<_>>(), ["new", "more"]);
+}
+
+#[test]
+fn a_forced_write_overwrites_and_its_undo_gives_the_lines_back() {
+    let mut desk = two_at_work();
+    desk.force_write("cy", "a\nb\nc\ncy\n").done();
+    desk.changes("ann").has("[overwritten]");
+    assert_eq!(desk.export(&["cy"]), Ok("a\nb\nc\ncy\n".into()));
+    desk.undo("cy").done();
+    assert_eq!(desk.blame(), "ann bob outside -");
+}
+
+#[test]
+fn work_takes_memory_by_its_changes_and_not_by_its_edits() {
+    let mut desk = Desk::new("f", "a\nvalue 0.\nc\n");
+    let mut weight_after = |edits: std::ops::Range<usize>| {
+        for n in edits {
+            desk.edit("ann", swap(&format!("value {n}."), &format!("value {}.", n + 1))).done();
+        }
+        desk.history.work().unwrap().weight()
+    };
+    let (early, late) = (weight_after(0..100), weight_after(100..900));
+    assert!(late < 2 * early, "{early} bytes became {late}");
+}
+
+/// A line of the base, and what one author put in its place.
+struct Slot {
+    base: String,
+    edit: Option<(&'static str, Vec<String>)>,
+}
+
+fn text_of<'a>(slots: impl Iterator<Item = &'a Slot>, is_wanted: impl Fn(&str) -> bool) -> String {
+    let lines = slots.flat_map(|slot| match &slot.edit {
+        Some((by, lines)) if is_wanted(by) => lines.as_slice(),
+        _ => std::slice::from_ref(&slot.base),
+    });
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+#[test]
+fn in_any_order_each_commit_holds_exactly_its_agent_s_lines() {
+    const AGENTS: [&str; 4] = ["ann", "bob", "cy", "dee"];
+    const BODY: usize = 5;
+    for (seed, mut dice) in Dice::each(150) {
+        let line = |function: usize, n: usize, dice: &mut Dice| match n {
+            0 => format!("def function_{function}():"),
+            1 => format!("    begin_{function}()"),
+            _ => format!("    step(\"{}\")", dice.below(3)),
+        };
+        let function = |f| (0..2 + BODY).map(|n| Slot { base: line(f, n, &mut dice), edit: None }).collect();
+        let mut functions: Vec<Vec<Slot>> = (0..4).map(function).collect();
+        let mut order: Vec<usize> = (0..functions.len()).collect();
+        let present =
+            |functions: &[Vec<Slot>], order: &[usize]| text_of(order.iter().flat_map(|&f| &functions[f]), |_| true);
+        let mut desk = Desk::new("m.py", present(&functions, &order));
+        desk.set_head(Some(&desk.text()));
+        for round in 0..14 {
+            let (f, n, name) = (dice.below(4), 2 + dice.below(BODY), dice.pick(&AGENTS));
+            match dice.below(8) {
+                0 => {
+                    let edits = functions.iter_mut().flatten().filter_map(|slot| slot.edit.as_mut());
+                    edits.flat_map(|(_, lines)| lines).for_each(|line| *line = line.replace('\'', "\""));
+                }
+                1 => order.swap(dice.below(4), dice.below(4)),
+                2 if functions[f][1].edit.is_none() => {
+                    functions[f][1].edit = Some(("outside", vec![format!("    person_{round}()")]));
+                }
+                _ if functions[f][n].edit.is_none() => {
+                    let above = order.iter().take_while(|&&other| other != f).flat_map(|&f| &functions[f]);
+                    let number = text_of(above.chain(&functions[f][..n]), |_| true).lines().count() + 1;
+                    let view = desk.read_as(name, Span::line(number - 1), Labels::Ids, true);
+                    let (id, new) = (view.id(number), format!("    call('{}')", dice.below(2)));
+                    let (edit, lines) = match dice.below(3) {
+                        0 => (put(id, &new), vec![new]),
+                        1 => (after(id, &new), vec![functions[f][n].base.clone(), new]),
+                        _ => (put(id, ""), Vec::new()),
+                    };
+                    desk.edit(name, edit).done();
+                    functions[f][n].edit = Some((name, lines));
+                }
+                _ => {}
+            }
+            desk.save(present(&functions, &order));
+            if dice.below(10) == 0 {
+                desk.restart();
+            }
+        }
+        let (mut waiting, mut done) = (AGENTS.to_vec(), Vec::new());
+        while !waiting.is_empty() {
+            let name = waiting.swap_remove(dice.below(waiting.len()));
+            done.push(name);
+            let told = desk.changes(name).to_string();
+            assert!(!told.contains("[overwritten]"), "seed {seed}: {told}");
+            let expected = text_of(functions.iter().flatten(), |by| done.contains(&by));
+            assert_eq!(desk.commit_work(&[name]), expected, "seed {seed}, after {done:?}");
+        }
+        assert!(desk.history.work().is_none(), "seed {seed}");
+    }
+}

@@ -1,0 +1,84 @@
+//! `undo` and `redo`: which files they are about.
+
+use std::path::Path;
+
+use readledger_engine::{Cause, Direction, Order};
+use readledger_proto::request::Undo;
+
+use super::Refusable;
+use super::call::AgentCall;
+use super::paths::{Target, Writable};
+use super::transact::{Batch, Job};
+use super::wire::refuse;
+use crate::tracker::Need;
+
+pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
+    let only = request.path.as_ref().map(|path| call.guard.writable(path)).transpose()?;
+    if !request.redo {
+        return revert(call, only, Direction::Undo);
+    }
+    let (restorable, conflicting) = lost_work(call, only.as_deref());
+    let counts = |path: &Path| only.as_ref().map_or(call.guard.admit(path).is_some(), |only| only.path == path);
+    let writes = call.agent.writes.lock();
+    let (has_undone, has_just_undone) = (writes.next_to(Direction::Redo, counts).is_some(), writes.ends_with_undo());
+    drop(writes);
+    let has_others = !restorable.is_empty();
+    if (has_undone && (has_just_undone || !has_others)) || (!has_others && conflicting.is_empty()) {
+        return revert(call, only, Direction::Redo);
+    }
+    let mut batch = Batch::new(None);
+    for target in restorable.into_iter().chain(conflicting) {
+        batch.add(call.guard.allow_writing(target)?, Job::Restore { has_others })?;
+    }
+    Ok(batch)
+}
+
+/// The files in which the agent has lost work: those where some can be restored, and those where none can.
+fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Target>) {
+    let (mut restorable, mut conflicting) = (Vec::new(), Vec::new());
+    let folder = only.map_or(&call.guard.workspace.root, |only| &only.path);
+    for entry in call.daemon.files_with_work(folder, Need::Commits) {
+        let is_own = |work: &readledger_engine::Work| work.agents().contains(&call.agent.name);
+        let has_work = entry.lock().is_some_and(|file| file.history.work().is_some_and(is_own));
+        let Some(target) = call.guard.admit(&entry.path).filter(|_| has_work) else { continue };
+        // Only a look at the file tells whether the work has been overwritten.
+        let mut file = call.open(&target);
+        call.daemon.try_to_follow_head(&mut file, Need::Commits);
+        match file.history.plan_rework(&Order::Redo(call.agent.name.clone())) {
+            _ if file.history.head().version() == readledger_engine::Version::OPAQUE => {}
+            Some(Ok(rework)) if !rework.by.is_empty() => restorable.push(target),
+            Some(Ok(rework)) if !rework.skipped.is_empty() => conflicting.push(target),
+            _ => {}
+        }
+    }
+    (restorable, conflicting)
+}
+
+/// All files of the last call, or one file's last write. A move has two ends, and one alone would lose the file.
+fn revert(call: &AgentCall, only: Option<Writable>, direction: Direction) -> Refusable<Batch> {
+    let next_at = |path: &Path| call.daemon.files.lock(path)?.ledgers.get(&call.agent.name)?.next_to(direction);
+    let write = match &only {
+        Some(only) => next_at(&only.path).and_then(|made_by| call.agent.writes.lock().get(made_by).cloned()),
+        None => call.agent.writes.lock().next_to(direction, |path| call.guard.admit(path).is_some()).cloned(),
+    };
+    let paths: Vec<&Path> = match (&only, &write) {
+        (Some(only), write) => write.iter().filter_map(|write| write.other_end(&only.path)).collect(),
+        (None, Some(write)) => write.paths(direction).collect(),
+        (None, None) if direction == Direction::Undo => return Err(refusal(&Cause::NothingToUndo)),
+        (None, None) => return Err(refusal(&Cause::NothingToRedo)),
+    };
+    let mut batch = Batch::new(None);
+    for path in paths {
+        let is_next = next_at(path) == write.as_ref().map(|write| write.call);
+        let target = call.guard.admit(path).filter(|_| is_next).ok_or_else(|| refusal(&Cause::UndoIncomplete))?;
+        batch.add(call.guard.allow_writing(target)?, Job::Revert(direction))?;
+    }
+    if let Some(only) = only {
+        batch.add(only, Job::Revert(direction))?;
+    }
+    Ok(batch)
+}
+
+fn refusal(cause: &Cause) -> Box<readledger_proto::refusal::Refusal> {
+    refuse(cause.class().code(), cause.to_string())
+}

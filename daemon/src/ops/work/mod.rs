@@ -1,0 +1,10 @@
+//! Requests about work: reports, exports, blame, and taking it back or bringing it back.
+
+mod export;
+mod report;
+mod rework;
+mod scope;
+
+pub use export::export;
+pub use report::{blame, get_work, work};
+pub use rework::{reapply, revert};

@@ -1,0 +1,130 @@
+//! `revert` and `reapply`: a person's orders to take work back out of the files, or to bring it back into them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use readledger_engine::{self as engine, Author, Order, Rework, Version};
+use readledger_proto::refusal::Code;
+use readledger_proto::reply::Effect;
+use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Scope, Skipped};
+
+use super::scope::{self, Paths};
+use crate::disk::{CommitError, FileChange};
+use crate::ops::Refusable;
+use crate::ops::paths::{Guard, Target};
+use crate::ops::wire::refuse;
+use crate::state::{File, LockedFile, Unreadable};
+use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
+
+/// How long it waits for another process to be done with a file.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// The most lines that are shown of a change that is left.
+const MAX_SHOWN: usize = 12;
+
+pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
+    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let agents = scope::families(daemon, &scope::files(daemon, &guard), [&*request.agent])?;
+    carry_out(daemon, &guard, &request.scope, &Order::Revert(agents), request.dry_run)
+}
+
+pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
+    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    carry_out(daemon, &guard, &request.scope, &Order::Reapply, request.dry_run)
+}
+
+/// Each file is done by itself, so that one that cannot be written keeps no other from being restored.
+fn carry_out(daemon: &Daemon, guard: &Guard, scope: &Scope, order: &Order, dry_run: bool) -> Refusable<Reworked> {
+    if daemon.config.read_only && !dry_run {
+        return Err(refuse(Code::READ_ONLY, "the daemon is set to be read-only."));
+    }
+    let (paths, mut done) = (Paths::new(guard, &scope.paths)?, Reworked::new(Vec::new(), Vec::new(), dry_run));
+    for (target, entry) in scope::files(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
+        let target = guard.allow_writing(target)?;
+        let began = daemon.clock.instant();
+        while let Some(Busy(by)) = attempt(daemon, &target, &entry, order, &mut done)? {
+            if daemon.clock.elapsed(began) >= PATIENCE {
+                done.skipped.push(unwritable(&target, &by, "another process keeps writing it".to_owned()));
+                break;
+            }
+            daemon.clock.back_off(began);
+        }
+    }
+    Ok(done)
+}
+
+/// Another process is writing the file, in which these authors have something to be done.
+struct Busy(Vec<Author>);
+
+fn attempt(
+    daemon: &Daemon,
+    target: &Target,
+    entry: &Arc<File>,
+    order: &Order,
+    done: &mut Reworked,
+) -> Refusable<Option<Busy>> {
+    let Some(mut file) = entry.lock() else { return Ok(None) };
+    let is_current = daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current;
+    daemon.follow_head(&mut file, Need::Base).map_err(scope::git_failed)?;
+    let Some(rework) = file.history.plan_rework(order) else { return Ok(None) };
+    let rework = rework.map_err(|character| scope::unencodable(target, character))?;
+    if !is_current {
+        return Ok(Some(Busy(rework.by)));
+    }
+    let before = file.history.head().version();
+    if !rework.by.is_empty() {
+        if file.unreadable.as_ref().is_some_and(|why| *why != Unreadable::Missing) {
+            done.skipped.push(unwritable(target, &rework.by, "what is there is not text".to_owned()));
+            return Ok(None);
+        }
+        match if done.dry_run { Ok(()) } else { write(daemon, &mut file, &rework) } {
+            Ok(()) => done.files.push(reworked_file(target, before, &rework)),
+            Err(CommitError::Busy(_) | CommitError::Changed(_)) => return Ok(Some(Busy(rework.by))),
+            Err(error) => done.skipped.push(unwritable(target, &rework.by, error.to_string())),
+        }
+    }
+    done.skipped.extend(rework.skipped.into_iter().map(|left| skipped(target, left, order)));
+    Ok(None)
+}
+
+fn write(daemon: &Daemon, file: &mut LockedFile, rework: &Rework) -> Result<(), CommitError> {
+    let head = file.history.head().clone();
+    if head.version() != rework.text.version() {
+        let (before, after) = (head.bytes(), rework.text.bytes());
+        let change =
+            FileChange { mode: file.mode, ..FileChange::new(file.path(), before.as_deref(), after.as_deref()) };
+        file.entry.watch.expect_echo();
+        daemon.disk.commit(&[change]).inspect_err(|_| _ = file.entry.watch.suspect())?;
+    }
+    daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now()));
+    Ok(())
+}
+
+fn reworked_file(target: &Target, before: Version, rework: &Rework) -> ReworkedFile {
+    let effect = match (before, rework.text.version()) {
+        (before, after) if before == after => Effect::Unaltered,
+        (Version::ABSENT, _) => Effect::Created,
+        (_, Version::ABSENT) => Effect::Deleted,
+        _ => Effect::Edited,
+    };
+    let added = rework.hunks.iter().map(|hunk| hunk.new.len() as u32).sum();
+    let removed = rework.hunks.iter().map(|hunk| hunk.old.len() as u32).sum();
+    ReworkedFile::new(target.shown.clone(), effect, added, removed, rework.by.iter().map(wire_author).collect())
+}
+
+fn skipped(target: &Target, mut left: engine::Skipped, order: &Order) -> Skipped {
+    let name = |author: &Author| match author {
+        Author::Agent(name) => name.to_string(),
+        Author::Outside => "an outside process".to_owned(),
+    };
+    let obstacle = match order {
+        Order::Revert(_) => Obstacle::RestedOn(left.because_of.iter().map(name).collect()),
+        Order::Reapply | Order::Redo(_) => Obstacle::Conflict(left.because_of.iter().map(wire_author).collect()),
+    };
+    left.lines.truncate(MAX_SHOWN);
+    Skipped::new(target.shown.clone(), Some(left.place.start as u32 + 1), wire_author(&left.by), left.lines, obstacle)
+}
+
+fn unwritable(target: &Target, by: &[Author], cause: String) -> Skipped {
+    let by = wire_author(by.first().unwrap_or(&Author::Outside));
+    Skipped::new(target.shown.clone(), None, by, Vec::new(), Obstacle::Unwritable(cause))
+}

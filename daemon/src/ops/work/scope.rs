@@ -1,0 +1,118 @@
+//! The files and the agents that a request about work means.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use readledger_proto::FilePath;
+use readledger_proto::refusal::{Code, Refusal};
+
+use crate::git::GitError;
+use crate::ops::Refusable;
+use crate::ops::paths::{Guard, Target};
+use crate::ops::wire::refuse;
+use crate::state::{File, LockedFile};
+use crate::tracker::{Daemon, Look, Need};
+
+/// The most names that a refusal offers.
+const MAX_NAMES: usize = 20;
+
+/// Some files and folders of a workspace.
+pub struct Paths(Vec<PathBuf>);
+
+impl Paths {
+    pub fn new(guard: &Guard, paths: &[FilePath]) -> Refusable<Self> {
+        Ok(Self(paths.iter().map(|path| Ok(guard.readable(path)?.path)).collect::<Refusable<_>>()?))
+    }
+
+    pub fn hold(&self, target: &Target) -> bool {
+        self.0.iter().any(|path| target.path.starts_with(path))
+    }
+
+    /// No paths at all mean the whole workspace.
+    pub fn admit(&self, target: &Target) -> bool {
+        self.0.is_empty() || self.hold(target)
+    }
+}
+
+pub fn git_failed(error: GitError) -> Box<Refusal> {
+    refuse(Code::IO_ERROR, format!("{error}. Work is counted from HEAD, so git must be able to read it."))
+}
+
+pub fn unencodable(target: &Target, character: char) -> Box<Refusal> {
+    refuse(Code::NOT_TEXT, format!("{}: its encoding cannot hold {character:?}.", target.shown))
+}
+
+/// The files of the workspace that have work, and that the caller may know of.
+pub fn files(daemon: &Daemon, guard: &Guard) -> Vec<(Target, Arc<File>)> {
+    let files = daemon.files_with_work(&guard.workspace.root, Need::Base).into_iter();
+    files.filter_map(|file| Some((guard.admit(&file.path)?, file))).collect()
+}
+
+/// Locks a file, as it is on disk and counted from HEAD. Nothing if it then has no work.
+pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Refusable<Option<LockedFile>> {
+    let Some(mut file) = entry.lock() else { return Ok(None) };
+    // A file that is half-written stays as it was last seen whole.
+    let _ = daemon.refresh(&mut file, Look::ForNews);
+    daemon.follow_head(&mut file, Need::Base).map_err(git_failed)?;
+    Ok(Some(file).filter(|file| file.history.work().is_some()))
+}
+
+pub fn is_in_family(name: &str, parent: &str) -> bool {
+    name.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// These agents and their sub-agents, as far as they are at work or have left work.
+pub fn families<'a>(
+    daemon: &Daemon,
+    files: &[(Target, Arc<File>)],
+    parents: impl IntoIterator<Item = &'a str>,
+) -> Refusable<Vec<Arc<str>>> {
+    let locked = files.iter().filter_map(|(_, file)| file.lock());
+    let with_work: std::collections::BTreeSet<Arc<str>> =
+        locked.flat_map(|file| file.history.work().map(|work| work.agents()).unwrap_or_default()).collect();
+    let mut known = with_work.clone();
+    known.extend(daemon.agents.all().iter().map(|agent| agent.name.clone()));
+    let mut found = Vec::new();
+    for parent in parents {
+        let before = found.len();
+        found.extend(known.iter().filter(|name| is_in_family(name, parent)).cloned());
+        if found.len() == before {
+            let names: Vec<&str> = with_work.iter().take(MAX_NAMES).map(|name| &**name).collect();
+            let hint = if names.is_empty() {
+                "No agent has work here".to_owned()
+            } else {
+                format!("These have work here: {}", names.join(", "))
+            };
+            return Err(refuse(Code::UNKNOWN_AGENT, format!("there is no agent {parent:?}. {hint}.")));
+        }
+    }
+    Ok(found)
+}
+
+/// The id of the commit that the workspace is at.
+pub fn head(daemon: &Daemon, guard: &Guard) -> Refusable<Option<String>> {
+    let Some(checkout) = daemon.checkout(&guard.workspace.root) else { return Ok(None) };
+    Ok(checkout.head().map_err(git_failed)?.commit.map(|commit| commit.0))
+}
+
+/// The path from which a file was moved to `target`.
+pub fn moved_from(moves: &[(FilePath, PathBuf)], target: &Target) -> Option<FilePath> {
+    moves.iter().find(|(_, to)| *to == target.path).map(|(from, _)| from.clone())
+}
+
+/// Each file that has gone to another path, with that path.
+pub fn moves(files: &[(Target, Arc<File>)]) -> Vec<(FilePath, PathBuf)> {
+    let gone = files.iter().filter_map(|(target, file)| Some((target, file.lock()?.moved_to()?.to_owned())));
+    gone.map(|(target, to)| (target.shown.clone(), to)).collect()
+}
+
+/// Says which files had work that could not be kept.
+pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
+    let lost = daemon.files.lost_work();
+    let names: Vec<String> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown.to_string())).collect();
+    let (named, more) = names.split_at(names.len().min(MAX_NAMES));
+    let more = if more.is_empty() { String::new() } else { format!(" and {} more files", more.len()) };
+    let remark =
+        format!("Who wrote what could not be kept in {}{more}. Earlier lines there are nobody's.", named.join(", "));
+    if names.is_empty() { Vec::new() } else { vec![remark] }
+}

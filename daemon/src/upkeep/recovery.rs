@@ -1,0 +1,73 @@
+//! Making up, after a crash, for the writes since the last save.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use readledger_engine::{History, Text, Version};
+
+use crate::state::{Footing, LockedFile, Phase};
+use crate::store::{Written, Written1, path_of};
+use crate::tracker::{Daemon, Look};
+
+/// Takes each journalled step again, so that its lines keep their author.
+pub fn replay_writes(daemon: &Daemon) {
+    let mut by_file = BTreeMap::<PathBuf, Vec<Written>>::new();
+    for note in daemon.store.journal.read() {
+        by_file.entry(path_of(note.path.clone())).or_default().push(note);
+    }
+    for (path, mut notes) in by_file {
+        let mut file = lock(daemon, notes[0].root.clone(), path);
+        notes.retain(|note| !file.history.has_step(&note.step));
+        if file.phase == Phase::Unloaded {
+            let nothing = Text::placeholder(Version::ABSENT).into();
+            (file.history, file.phase) = (History::new(daemon.config.language(file.path()), nothing), Phase::Loaded);
+        }
+        for Written { agent, head, step, .. } in notes {
+            if file.footing.is_none() {
+                let checkout = daemon.checkout(file.path()).zip(head);
+                file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
+            }
+            if file.history.replay(agent.as_str().into(), step).is_none() {
+                daemon.files.note_lost_work(file.path());
+            }
+            if let Some(agent) = daemon.agents.get(&agent) {
+                let (history, ledger) = file.ledger_of(&agent);
+                ledger.expect_losses(history, &agent.name);
+            }
+        }
+        daemon.note_work(&mut file);
+        look(daemon, &mut file);
+    }
+}
+
+/// The same for the journal of store format 1, which has only the digests of some lines.
+pub fn recover_digests(daemon: &Daemon) {
+    let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
+    for Written1 { agent, root, path, added, removed } in daemon.store.journal_1.read() {
+        let lines = standing.entry((path, root, agent)).or_default();
+        lines.retain(|line| !removed.contains(line));
+        lines.extend(added);
+    }
+    for ((path, root, name), lines) in standing {
+        let Some(agent) = daemon.agents.get(&name) else { continue };
+        let mut file = lock(daemon, root, path_of(path));
+        look(daemon, &mut file);
+        let (history, ledger) = file.ledger_of(&agent);
+        ledger.recover_digests(history, &name, &lines);
+        daemon.note_work(&mut file);
+        file.entry.alert_readers();
+    }
+}
+
+fn lock(daemon: &Daemon, root: Vec<u8>, path: PathBuf) -> LockedFile {
+    let workspace = daemon.workspace_at(&path_of(root));
+    workspace.note_use(daemon.clock.now());
+    daemon.lock_file(&path, &workspace)
+}
+
+fn look(daemon: &Daemon, file: &mut LockedFile) {
+    // This look does not wait for a writer, so it always leaves the history current.
+    let _ = daemon.refresh(file, Look::AsItIs);
+    file.entry.alert_readers();
+    daemon.mark_unsaved(file);
+}
