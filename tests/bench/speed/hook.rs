@@ -1,9 +1,10 @@
 //! A harness's hook, from the start of its process to the end.
 
+use readledger_client::Edit;
 use serde_json::{Value, json};
 
 use crate::report::{Figure, Report, Target};
-use crate::rig::{Daemon, Tree, process};
+use crate::rig::{Daemon, Tree, granted, process};
 use crate::source::{self, Source};
 use crate::timing::{median, timed};
 
@@ -39,5 +40,44 @@ pub fn run(report: &mut Report) {
     let floor = Some(median(floor));
     for (measure, times) in [("Hook that records a 300-line read", reads), ("Hook that delivers a notice", notices)] {
         report.row(measure, median(times)).beside("running `true`", floor).target(Target::AtMost(Figure::millis(10)));
+    }
+}
+
+pub fn guard(report: &mut Report) {
+    let tree = Tree::new();
+    tree.fill(ROUNDS, LINES);
+    tree.commit();
+    let daemon = Daemon::start(&tree);
+    let bob = daemon.agent("bob");
+    let hook = |event: &str, tool: &str, input: Value, response: Value| {
+        let payload = json!({
+            "hook_event_name": event, "session_id": "bench", "cwd": tree.root, "tool_use_id": "use",
+            "tool_name": tool, "tool_input": input, "tool_response": response,
+        });
+        let (payload, mut command) = (payload.to_string(), daemon.command(&["hook", "claude-code", "--guard"]));
+        timed(|| process::filter(&mut command, &payload).expect("a hook should succeed"))
+    };
+    let before = |tool: &str, input: Value, is_denied: bool| {
+        let (said, time) = hook("PreToolUse", tool, input, Value::Null);
+        assert_eq!(said.contains("\"deny\""), is_denied, "{said}");
+        time
+    };
+
+    let mut times: [Vec<_>; 4] = Default::default();
+    for n in 0..ROUNDS {
+        let (path, mut source) = (source::path(n), Source::new(n, LINES));
+        let file = json!({"content": source.text(), "startLine": 1, "numLines": LINES, "totalLines": LINES});
+        hook("PostToolUse", "Read", json!({"file_path": path}), json!({"type": "text", "file": file}));
+        let (seen, change) = (source.text(), source.revise(55));
+        granted(bob.edit(Edit::new().replace(&path, change.old, change.new)));
+        let own = source.revise(155);
+        times[0].push(before("Edit", json!({"file_path": path, "old_string": own.old, "new_string": own.new}), false));
+        times[1].push(before("Write", json!({"file_path": path, "content": seen}), true));
+        times[2].push(before("Bash", json!({"command": "cargo test && git status"}), false));
+        times[3].push(before("Bash", json!({"command": format!("git checkout -- {path}")}), true));
+    }
+    let measures = ["passes an edit", "denies a stale write", "passes a shell command", "holds a git command"];
+    for (measure, times) in measures.into_iter().zip(times) {
+        report.row(format!("Guard that {measure}"), median(times)).target(Target::AtMost(Figure::millis(10)));
     }
 }

@@ -10,3 +10,4 @@ pub mod scale;
 pub mod search;
 pub mod team;
 pub mod watch;
+pub mod work;

@@ -1,14 +1,15 @@
-//! Reads, and the two answers that carry no text.
+//! Reads, outlines, and the two answers that carry no text.
 
 use fastrand::Rng;
 use readledger_client::{Read, Reading, State};
+use serde_json::json;
 
 use crate::report::{Report, Target};
 use crate::rig::echo::Echo;
 use crate::rig::mcp::{Address, Mcp, Server};
 use crate::rig::{Daemon, Tree, granted, page};
 use crate::source::Source;
-use crate::timing::{Trial, interleave, timed};
+use crate::timing::{Trial, grouped, interleave, median, timed};
 
 pub fn run(report: &mut Report) {
     let tree = Tree::new();
@@ -64,5 +65,28 @@ pub fn check(report: &mut Report) {
             .row(format!("{name} through the client crate"), ours)
             .beside("socket round trip", Some(medians[2]))
             .target(Target::Within(2.5));
+    }
+}
+
+pub fn outline(report: &mut Report) {
+    let tree = Tree::new();
+    let daemon = Daemon::start(&tree);
+    let ann = daemon.agent("ann");
+    for lines in [2_000, 20_000] {
+        let outline = |path: &str| {
+            let (output, time) =
+                timed(|| ann.call_tool("read", &json!({"path": path, "outline": true, "force": true})));
+            assert!(output.text.contains("fn step_12()") && !output.text.contains("let value"), "{}", output.text);
+            time
+        };
+        let (mut first, mut again) = (Vec::new(), Vec::new());
+        for n in 0..15 {
+            let path = format!("f{lines}-{n}.rs");
+            tree.save(&path, &Source::new(n, lines).text());
+            first.push(outline(&path));
+            again.push(outline(&path));
+        }
+        report.row(format!("Outline of a new version, {} lines", grouped(lines)), median(first));
+        report.row(format!("The same outline again, {} lines", grouped(lines)), median(again));
     }
 }
