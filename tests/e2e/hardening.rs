@@ -41,7 +41,7 @@ fn without_inotify_files_are_polled_and_status_says_so() {
         [("max_inotify_instances", "max_user_instances"), ("max_inotify_watches", "max_user_watches")]
     {
         let rig = Rig::new();
-        let Some(_daemon) = rig.start_daemon_in_namespace(&format!("echo 0 > /proc/sys/user/{limit}")) else { return };
+        let _daemon = rig.start_daemon_in_namespace(&format!("echo 0 > /proc/sys/user/{limit}"));
         no_save_is_missed(&rig.agent("ann"), |path, text| rig.save(path, text));
         rig.cli(&["status"]).says(remedy).says("3 ledger files cannot be watched");
         let mut feed = rig.feed();
@@ -54,7 +54,7 @@ fn without_inotify_files_are_polled_and_status_says_so() {
 fn coarse_timestamps_hide_no_change_even_without_inotify() {
     let rig = Rig::new();
     let script = "mount -t ramfs none \"$PWD\"; echo 0 > /proc/sys/user/max_inotify_instances";
-    let Some(daemon) = rig.start_daemon_in_namespace(script) else { return };
+    let daemon = rig.start_daemon_in_namespace(script);
     let inside = format!("/proc/{}/root{}", daemon.child.id(), rig.root.display());
     no_save_is_missed(&rig.agent("ann"), |path, text| fs::write(format!("{inside}/{path}"), text).unwrap());
 }
@@ -97,15 +97,17 @@ fn clients_that_stall_or_die_in_a_frame_hold_nothing() {
 }
 
 #[test]
+#[ignore = "it takes root, so `.ci/run` runs it"]
 fn another_user_gets_nothing_even_if_the_socket_is_opened_up() {
     let rig = Rig::new();
     rig.save("f", "private\n");
     read(&rig.agent("ann"), "f");
     rig.shell("chmod 755 .. ../home; chmod 666 ../home/socket");
     let other = rustix::process::geteuid().as_raw() + 1;
-    let Ok(output) = rig.command(&["read", "f"]).uid(other).gid(other).output() else {
-        return skipped("the binary cannot be run as another user").unwrap_or_default();
-    };
+    // The build folder may be closed to that user.
+    let binary = rig.top.join("readledger");
+    std::fs::copy(crate::rig::BINARY, &binary).unwrap();
+    let output = rig.program(binary.to_str().unwrap()).args(["read", "f"]).uid(other).gid(other).output().unwrap();
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), &b""[..]), "{output:?}");
     assert!(holds(&rig.agent("ann"), "f"));
 }

@@ -77,17 +77,16 @@ impl Rig {
         self.start(self.program("sh").args(["-ec", &format!("{script}\nexec \"$0\" daemon"), BINARY]))
     }
 
-    /// The same in user and mount namespaces of its own, unless this system does not allow the script there.
-    pub fn start_daemon_in_namespace(&self, script: &str) -> Option<Process> {
+    /// The same in user and mount namespaces of its own.
+    pub fn start_daemon_in_namespace(&self, script: &str) -> Process {
         let unshared = |script: &str| {
             let mut command = self.program("unshare");
             command.args(["-Urm", "sh", "-ec", script, BINARY]);
             command
         };
-        if !unshared(script).output().is_ok_and(|output| output.status.success()) {
-            return skipped(&format!("`unshare -Urm` cannot run `{script}`"));
-        }
-        Some(self.start(&mut unshared(&format!("{script}\nexec \"$0\" daemon"))))
+        // This names the cause if the system allows no such namespace.
+        run(&mut unshared(script), "").exits(0);
+        self.start(&mut unshared(&format!("{script}\nexec \"$0\" daemon")))
     }
 
     fn start(&self, command: &mut Command) -> Process {
@@ -99,13 +98,6 @@ impl Rig {
     pub fn feed(&self) -> Feed<'_> {
         Feed { rig: self, events: self.client().subscribe(&self.root).unwrap(), fences: 0 }
     }
-}
-
-/// Says why a test does not run, past the test runner's capture.
-pub fn skipped<T>(reason: &str) -> Option<T> {
-    let name = std::thread::current().name().unwrap_or_default().to_owned();
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipping {name}: {reason}\n").as_bytes());
-    None
 }
 
 /// A subscription whose events are short sentences.

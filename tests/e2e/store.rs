@@ -138,7 +138,7 @@ fn a_full_state_disk_stops_no_edit() {
     let rig = Rig::new();
     let state = rig.places().state().display().to_string();
     let fill = format!("mkdir -p '{state}'; mount -t tmpfs -o size=16k,mode=700 none '{state}'");
-    let Some(_daemon) = rig.start_daemon_in_namespace(&fill) else { return };
+    let _daemon = rig.start_daemon_in_namespace(&fill);
     blank_line_id(&rig);
     replace(&rig.agent("ann"), "f", "a", "edited");
     assert!(holds(&rig.agent("ann"), "f"));

@@ -97,9 +97,6 @@ fn stores_through_a_mapping_are_never_unchanged() {
     const STORER: &str = "import mmap, sys\nf = open('f', 'r+b')\nm = mmap.mmap(f.fileno(), 0)\n\
         for line in sys.stdin:\n m[0:1] = line[:1].encode()\n print(flush=True)";
     let rig = Rig::new();
-    if rig.program("python3").arg("-V").output().is_err() {
-        return skipped("there is no python3 to map a file").unwrap_or_default();
-    }
     rig.save("f", numbered(40_000));
     let (ann, top) = (rig.agent("ann"), Read::new("f").end(3));
     done(ann.read(top.clone()));
@@ -166,9 +163,7 @@ fn a_switch_from_before_an_agent_came_is_no_news_to_it() {
 #[test]
 fn an_overflow_loses_no_change() {
     let queue: usize = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
-    if queue > 1 << 20 {
-        return skipped("the kernel's event queue is too long to fill").unwrap_or_default();
-    }
+    assert!(queue <= 1 << 20, "fs.inotify.max_queued_events is too large for this test to fill the queue");
     let rig = Rig::new();
     rig.save("d/f", "a\n");
     let ann = rig.agent("ann");
