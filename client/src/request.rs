@@ -211,7 +211,7 @@ pub struct Undo(pub(crate) wire::Undo);
 impl Undo {
     /// Its last write, in all of its files.
     pub fn last() -> Self {
-        Self(wire::Undo { path: None, redo: false })
+        Self(wire::Undo { path: None, redo: false, dry_run: false })
     }
 
     /// Only in this file.
@@ -222,6 +222,11 @@ impl Undo {
     /// Whether to reapply the last write that was undone or overwritten instead.
     pub fn redo(self, redo: bool) -> Self {
         Self(wire::Undo { redo, ..self.0 })
+    }
+
+    /// As [`Edit::dry_run`].
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self(wire::Undo { dry_run, ..self.0 })
     }
 }
 

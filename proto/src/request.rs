@@ -169,6 +169,9 @@ requests! {
         pub path: Option<FilePath>,
         /// Reapply the last write that was undone or overwritten instead.
         pub redo: bool,
+    } added {
+        /// As in [`Edit`].
+        required dry_run: bool,
     }
 
     /// Tells other agents that this one is at work on some files or folders.

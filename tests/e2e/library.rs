@@ -123,3 +123,23 @@ fn the_async_client_edits_and_hears_of_it() {
     });
     assert_eq!(rig.text("f"), "two\n");
 }
+
+#[test]
+fn a_dry_run_of_undo_or_redo_shows_its_files_and_uses_nothing_up() {
+    use crate::scene::{done, has};
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    rig.save("g", "two\n");
+    let (ann, undo) = (rig.agent("ann"), readledger_client::Undo::last());
+    done(ann.edit(Edit::new().replace("f", "one", "uno").replace("g", "two", "dos")));
+    let receipt = ann.undo(undo.clone().dry_run(true)).unwrap().outcome.unwrap();
+    assert!(receipt.dry_run && receipt.files.len() == 2, "{receipt:?}");
+    assert_eq!([rig.text("f"), rig.text("g")], ["uno\n", "dos\n"]);
+
+    rig.save("f", "one\n");
+    has(done(ann.undo(undo.clone().redo(true).dry_run(true))), "uno");
+    assert_eq!(rig.text("f"), "one\n");
+    has(done(ann.changes()), "[overwritten] f");
+    done(ann.undo(undo.redo(true)));
+    assert_eq!(rig.text("f"), "uno\n");
+}

@@ -208,6 +208,7 @@ fn a_call_says_what_it_writes() {
     assert_eq!(ToolCall::Edit(edit.clone()).writes(), paths(&["f", "g"]));
     assert_eq!(ToolCall::Write(Write::new("f", "")).writes(), paths(&["f"]));
     assert_eq!(ToolCall::Undo(Undo::last()).writes(), Writes::EarlierPaths);
+    assert_eq!(ToolCall::Undo(Undo::last().dry_run(true)).writes(), Writes::Nothing);
     for call in [ToolCall::Edit(edit.dry_run(true)), ToolCall::Patch(Patch::new("nonsense")), ToolCall::Changes] {
         assert_eq!(call.writes(), Writes::Nothing);
     }

@@ -45,7 +45,7 @@ impl ToolCall {
                 Ok(sections) => Writes::Paths(sections.iter().flat_map(Section::paths).map(PathBuf::from).collect()),
                 Err(_) => Writes::Nothing,
             },
-            Self::Undo(_) => Writes::EarlierPaths,
+            Self::Undo(undo) if !undo.0.dry_run => Writes::EarlierPaths,
             _ => Writes::Nothing,
         }
     }

@@ -13,6 +13,7 @@ use super::wire::refuse;
 use crate::tracker::Need;
 
 pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
+    call.is_dry_run = request.dry_run;
     let only = request.path.as_ref().map(|path| call.guard.writable(path)).transpose()?;
     if !request.redo {
         return revert(call, only, Direction::Undo);

@@ -124,7 +124,7 @@ fn tools(samples: &mut Samples) {
     samples.kind("write", [write(true, false)], [receipt(Effect::Created)]);
     samples.kind("patch", [keyed(Patch { text: "p".into(), dry_run: true })], [receipt(Effect::Deleted)]);
     let refused = Reply { notices: vec![], outcome: Err(refusal()) };
-    samples.kind("undo", [keyed(Undo { path: Some(path()), redo: true })], [refused]);
+    samples.kind("undo", [keyed(Undo { path: Some(path()), redo: true, dry_run: false })], [refused]);
 
     let notices = vec![
         Notice::Changed(Changed::new(excerpt(), vec![bob(), Author::Outside], true, false, Some(range))),

@@ -19,7 +19,7 @@ pub fn table() -> Table<Undo> {
             .flag_help("Only in this file [default: every file of that write]")
             .positional(),
         Arg::switch("redo", |undo, redo| undo.0.redo = redo).help("Reapply what was undone or [overwritten]"),
-        Arg::no_dry_run("an undo can be taken back with redo"),
+        Arg::dry_run(|undo, dry_run| undo.0.dry_run = dry_run),
         Arg::refused_unless(&["count", "steps", "n", "times"], &["1", "1.0"], "each call takes back one write"),
         Arg::refused(&["all", "id", "call", "call_id", "edit_id", "to"], "each call takes back your last write"),
         Arg::refused(&["agent", "author"], "undo takes back only your own writes"),
