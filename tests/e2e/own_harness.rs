@@ -1,8 +1,10 @@
 //! What a harness in another language uses: the reports on the command line, and replies as JSON.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, run};
+use crate::rig::{BINARY, Rig, run};
 
 #[track_caller]
 fn answer(rig: &Rig, agent: &str, words: &[&str]) -> Value {
@@ -40,6 +42,40 @@ fn reads_and_writes_by_other_tools_are_reported() {
     rig.cli(&["check", "f", "--agent", "bob"]).exits(0).says("stale");
     rig.cli(&["changes", "--agent", "bob"]).says("by ann");
     rig.cli(&["check", "../outside"]).exits(1).says("outside the workspace");
+}
+
+#[test]
+fn a_change_by_another_tool_is_vetted_in_each_form() {
+    let rig = Rig::new();
+    rig.save("d/f", "one\ntwo\n");
+    rig.save("d/change", "*** Begin Patch\n*** Update File: f\n@@\n-deux\n+zwei\n*** End Patch");
+    let vet = |words: &[&str]| {
+        run(rig.command(&[&["vet", "--agent", "ann"], words].concat()).current_dir(rig.root.join("d")), "")
+    };
+    for change in [
+        &["f", "--old-string", "deux", "--new-string", "zwei"][..],
+        &["f", "--content", "one\nzwei\n"],
+        &["--patch-file", "change"],
+    ] {
+        rig.save("d/f", "one\ntwo\n");
+        answer(&rig, "ann", &["read", "d/f", "--force"]);
+        rig.save("d/f", "one\ndeux\n");
+        vet(change).exits(1).says("|deux");
+        assert_eq!(vet(change).exits(0).stdout, "");
+    }
+    assert_eq!(rig.text("d/f"), "one\ndeux\n");
+    vet(&["f", "--old-string", "one"]).exits(2);
+    vet(&["f", "--content", "x", "--new-string", "y"]).exits(2);
+}
+
+#[test]
+fn the_python_example_runs() {
+    let rig = Rig::new();
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/harness.py");
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let ran = run(rig.program("python3").arg(example).env("PATH", path), "").exits(0);
+    ran.says("[stale_read] app.toml").says("[changed] app.toml by ann").says("copy is unread").says("copy is fresh");
+    assert_eq!(rig.text("app.toml"), "limit = 20\nretries = 5\n");
 }
 
 #[test]

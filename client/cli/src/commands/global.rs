@@ -56,10 +56,10 @@ enum Switch {
 
 /// A reply as JSON, with the text to give the model.
 #[derive(Serialize)]
-struct Answer {
+pub(super) struct Answer {
     #[serde(flatten)]
     reply: serde_json::Value,
-    text: String,
+    pub text: String,
     #[serde(skip)]
     is_ok: bool,
 }
@@ -125,15 +125,27 @@ impl Global {
         Ok(if let Some(id) = &self.call { agent.with_call(id) } else { agent })
     }
 
-    /// Makes a tool call and prints its reply, refusal or not. A reply that cannot be printed was not shown.
+    /// Makes a tool call and prints its reply, with the note after it.
     pub(super) fn call(&self, workspace: &Workspace, call: ToolCall, note: Option<String>) -> Result<Exit> {
+        self.deliver(workspace, |agent| {
+            let mut answer: Answer = agent.dispatch(call)?;
+            if let Some(note) = note {
+                answer.text.extend(["\n", &note]);
+            }
+            Ok(answer)
+        })
+    }
+
+    /// Prints what `ask` has for the model, refusal or not. What cannot be printed was not shown.
+    pub(super) fn deliver(&self, workspace: &Workspace, ask: impl FnOnce(&Agent) -> Result<Answer>) -> Result<Exit> {
         let id = self.call.clone().unwrap_or_else(fresh_call_id);
         let agent = self.agent(workspace)?;
-        let mut answer: Answer = agent.with_call(&id).dispatch(call)?;
-        if let Some(note) = note {
-            answer.text.extend(["\n", &note]);
-        }
-        let printed = if self.json { output::json(&answer) } else { output::line(&output::tame(&answer.text)) };
+        let answer = ask(&agent.with_call(&id))?;
+        let printed = match answer.text.as_str() {
+            _ if self.json => output::json(&answer),
+            "" => Ok(()),
+            text => output::line(&output::tame(text)),
+        };
         if let Err(error) = printed {
             agent.forget(Forget::calls([id]))?;
             if error.kind() != io::ErrorKind::BrokenPipe {

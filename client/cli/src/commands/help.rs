@@ -85,7 +85,11 @@ const GROUPS: &[(&str, &[Entry])] = &[
                 &["--agent ann app.toml --text-file app.toml"],
             ),
             entry("check", REPORT, &["--agent ann app.toml"]),
-            entry("vet", REPORT, &["--agent ann app.toml --old-string 'limit = 10' --new-string 'limit = 20'"]),
+            entry(
+                "vet",
+                &["root", "agent", "call", "json", "deny"],
+                &["--agent ann app.toml --old-string 'limit = 10' --new-string 'limit = 20'"],
+            ),
             entry("wrote", REPORT, &["--agent ann app.toml --text 'limit = 20'"]),
             entry("forget", OF_AGENT, &["--agent ann", "--agent ann --call call-7"]),
             entry("fork", OF_AGENT, &["--agent ann/scout ann"]),

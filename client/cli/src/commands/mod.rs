@@ -27,6 +27,7 @@ mod setup;
 mod status;
 mod stop;
 mod tool;
+mod vet;
 mod watch;
 mod wrote;
 
@@ -78,6 +79,8 @@ pub enum Command {
     Observe(observe::Args),
     /// Say whether the agent's copy of a file is current
     Check(check::Args),
+    /// Ask whether the harness's own tool would replace something that the agent has not seen
+    Vet(vet::Args),
     /// Report that the harness's own tool changed a file for the agent
     Wrote(wrote::Args),
     /// Start an agent with a copy of another's context
@@ -134,6 +137,7 @@ impl Command {
             Self::Tool(args) => tool::run(args, global),
             Self::Observe(args) => observe::run(args, global),
             Self::Check(args) => check::run(args, global),
+            Self::Vet(args) => vet::run(args, global),
             Self::Wrote(args) => wrote::run(args, global),
             Self::Fork(args) => fork::run(args, global),
             Self::Restore(args) => restore::run(args, global),
