@@ -261,7 +261,7 @@ pub struct Log(pub(crate) wire::GetLog);
 impl Log {
     /// The last 20 in the workspace at `root`.
     pub fn new(root: impl AsRef<Path>) -> Self {
-        Self(wire::GetLog { root: absolute(root.as_ref()).into(), path: None, limit: 20 })
+        Self(wire::GetLog { root: absolute(root.as_ref()).into(), path: None, limit: 20, agent: None, patch_bytes: 0 })
     }
 
     /// Only those to this file or folder.
@@ -272,5 +272,15 @@ impl Log {
     /// The most to return.
     pub fn limit(self, limit: u32) -> Self {
         Self(wire::GetLog { limit, ..self.0 })
+    }
+
+    /// Only those by this agent and its sub-agents.
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self(wire::GetLog { agent: Some(name.into()), ..self.0 })
+    }
+
+    /// Gives each entry a patch, unless that would take more than this many bytes.
+    pub fn patches(self, most_bytes: u32) -> Self {
+        Self(wire::GetLog { patch_bytes: most_bytes, ..self.0 })
     }
 }

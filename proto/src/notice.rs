@@ -258,3 +258,9 @@ records! {
         pub files: u32,
     }
 }
+
+/// Whether a name is that of `agent`, or of a sub-agent of it.
+#[doc(hidden)]
+pub fn is_within(name: &str, agent: &str) -> bool {
+    name.strip_prefix(agent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -84,6 +84,9 @@ records! {
         pub stale: Vec<String>,
         /// When the daemon learnt of it.
         pub time: u64,
+    } added {
+        /// The agents whose work the change overwrote.
+        optional overwritten: Vec<String>,
     }
 
     /// One change to one file.
@@ -100,6 +103,9 @@ records! {
         pub hunks: Vec<LogHunk>,
         /// Whether some lines were left out.
         pub truncated: bool,
+    } added {
+        /// The whole change as the hunks of a unified diff, with context, if that was asked for and fits.
+        optional patch: Option<Vec<u8>>,
     }
 
     /// Consecutive lines that were replaced.

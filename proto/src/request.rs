@@ -66,6 +66,11 @@ requests! {
         pub path: Option<FilePath>,
         /// The most entries to return.
         pub limit: u32,
+    } added {
+        /// Only the changes by this agent and its sub-agents.
+        required agent: Option<String>,
+        /// The most bytes in the patch of one entry. With 0, none has a patch.
+        optional patch_bytes: u32,
     }
 
     /// Identity comes with each request, so one connection can serve many agents.

@@ -84,6 +84,17 @@ pub fn agent(name: &str) -> String {
     author(&Author::Agent(name.to_owned()))
 }
 
+/// Several, with commas between.
+pub fn agents(names: &[String]) -> String {
+    names.iter().map(|name| agent(name)).collect::<Vec<_>>().join(", ")
+}
+
+/// A word as it would be typed in a shell.
+pub fn quoted(word: impl Display) -> String {
+    let word = word.to_string();
+    plain(shlex::try_quote(&word).unwrap_or(Cow::Borrowed(&word)))
+}
+
 /// Lines added and removed.
 pub fn counts(added: u32, removed: u32) -> String {
     format!("{} {}", paint(GREEN, format!("+{added}")), paint(RED, format!("-{removed}")))

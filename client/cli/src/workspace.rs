@@ -31,6 +31,14 @@ impl Workspace {
         Ok(Self { root, prefix })
     }
 
+    /// The start of a command line that works in the workspace at `root`, from the current folder.
+    pub fn command(root: &Path, name: &str) -> String {
+        if Self::find(None).is_ok_and(|here| here.root == root) {
+            return format!("readledger {name}");
+        }
+        format!("readledger {name} --root {}", crate::output::quoted(root.display()))
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

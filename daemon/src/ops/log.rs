@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Change, History, Lines, Span, Time, Version};
+use readledger_engine::{Author, Change, History, Lines, Span, Time, Version};
+use readledger_proto::notice::is_within;
 use readledger_proto::oversight::{LogEntry, LogHunk};
 use readledger_proto::reply::Effect;
 use readledger_proto::request::GetLog;
 
-use super::Refusable;
+use super::{Refusable, unified};
 use super::oversight::current;
 use super::paths::{Guard, Target};
 use crate::state::File;
@@ -18,6 +19,8 @@ use crate::tracker::{Daemon, wire_author};
 const MAX_ENTRIES: u32 = 1000;
 /// The most lines of one entry, and the most characters of each.
 const MAX_DIFF: (usize, usize) = (400, 300);
+/// What the patches of one answer may take together, well under the limit of a frame.
+const MAX_PATCH_BYTES: usize = 64 << 20;
 
 /// One step of one file's history. Its diff is made only if it is among the newest.
 struct LoggedStep {
@@ -34,11 +37,16 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     let limit = request.limit.min(MAX_ENTRIES) as usize;
     daemon.watch.drain();
 
+    let is_wanted = |author: &Author| match (&request.agent, author) {
+        (Some(agent), Author::Agent(name)) => is_within(name, agent),
+        (agent, _) => agent.is_none(),
+    };
     let mut steps = Vec::new();
     for file in daemon.files.under(&guard.workspace.root).into_iter().filter(|file| guard.admit(&file.path).is_some()) {
         let Some(locked) = current(daemon, &file) else { continue };
-        let times: Vec<Time> = locked.history.times().take(limit).collect();
-        for (rank, &time) in times.chunk_by(|a, b| a == b).flat_map(|same| same.iter().enumerate()) {
+        let times: Vec<(Time, &Author)> = locked.history.times().collect();
+        let ranked = times.chunk_by(|a, b| a.0 == b.0).flat_map(|same| same.iter().enumerate());
+        for (rank, &(time, _)) in ranked.filter(|(_, (_, author))| is_wanted(author)).take(limit) {
             let moved_to = locked.moved_at(time).map(PathBuf::from);
             if file.path.starts_with(&top) || moved_to.as_ref().is_some_and(|to| to.starts_with(&top)) {
                 steps.push(LoggedStep { time, rank, file: file.clone(), moved_to });
@@ -50,17 +58,23 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
         steps.iter().filter_map(|step| Some((step.time.0, step.moved_to.clone()?))).collect();
     steps.retain(|step| !arrivals.contains(&(step.time.0, step.file.path.to_path_buf())));
     steps.sort_by_key(|step| Reverse(step.time));
-    Ok(steps.iter().filter_map(|step| entry(daemon, &guard, step)).take(limit).collect())
+    let mut room = MAX_PATCH_BYTES;
+    let entries = steps.iter().filter_map(|step| {
+        let entry = entry(daemon, &guard, step, room.min(request.patch_bytes as usize))?;
+        room -= entry.patch.as_ref().map_or(0, Vec::len);
+        Some(entry)
+    });
+    Ok(entries.take(limit).collect())
 }
 
 /// The change that a file's history has for this time, and whether its text must be kept back.
 fn change_at(daemon: &Daemon, file: &Arc<File>, time: Time, rank: usize) -> Option<(Change, bool)> {
     let file = current(daemon, file)?;
-    let back = file.history.times().position(|each| each == time)? + rank;
+    let back = file.history.times().position(|(each, _)| each == time)? + rank;
     Some((file.history.change(back)?, daemon.is_secret(&file)))
 }
 
-fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep) -> Option<LogEntry> {
+fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep, patch_bytes: usize) -> Option<LogEntry> {
     let Target { shown: mut path, .. } = guard.admit(&step.file.path)?;
     let (mut change, mut is_secret) = change_at(daemon, &step.file, step.time, step.rank)?;
     let effect = match (change.old.version(), change.new.version()) {
@@ -82,7 +96,20 @@ fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep) -> Option<LogEntry> 
         _ => Effect::Edited,
     };
     let (hunks, truncated) = diff(&change, if is_secret { 0 } else { MAX_DIFF.0 });
-    Some(LogEntry::new(path, wire_author(&change.author), step.time.0, effect, hunks, truncated))
+    let mut entry = LogEntry::new(path, wire_author(&change.author), step.time.0, effect, hunks, truncated);
+    if patch_bytes > 0 && !is_secret {
+        entry.patch = patch(&change).filter(|patch| patch.len() <= patch_bytes);
+    }
+    Some(entry)
+}
+
+/// Nothing where git would see a binary file.
+fn patch(change: &Change) -> Option<Vec<u8>> {
+    let [old, new] = [&change.old, &change.new].map(|text| match text.version() {
+        Version::ABSENT => Some(Default::default()),
+        _ => text.bytes().filter(|bytes| !bytes.contains(&0)),
+    });
+    Some(unified::hunks(&old?, &new?))
 }
 
 /// At most `room` lines of a change, and whether anything was left out.

@@ -17,6 +17,7 @@ mod reminders;
 mod search;
 mod transact;
 mod undo;
+mod unified;
 mod wire;
 mod work;
 mod write;

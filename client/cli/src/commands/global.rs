@@ -46,6 +46,9 @@ pub struct Global {
     pub read_only: bool,
     #[arg(id = DENY, long = DENY, value_name = "GLOB", help = DENY_HELP)]
     pub deny: Vec<String>,
+    /// The agent was named by the flag, and not by the variable.
+    #[arg(skip)]
+    pub(super) is_agent_typed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -82,6 +85,11 @@ impl Global {
     /// The name from `--agent` or `READLEDGER_AGENT`.
     pub fn agent_name(&self) -> Option<&str> {
         self.agent.as_deref().filter(|name| !name.is_empty())
+    }
+
+    /// The only agent that an overview is to show. The variable is set for a whole shell, and so narrows nothing.
+    pub fn agent_filter(&self) -> Option<&str> {
+        self.agent_name().filter(|_| self.is_agent_typed)
     }
 
     /// What `--dedup` says, if it is given.

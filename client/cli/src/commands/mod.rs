@@ -62,7 +62,8 @@ impl Cli {
         if let Some((name, inner)) = matches.subcommand() {
             cli.global.deny.extend(inner.get_many(global::DENY).into_iter().flatten().cloned());
             // The variable is set for a whole shell, and so says nothing of this command.
-            if matches.value_source("agent") == Some(ValueSource::CommandLine) && !help::obeys(name, "agent") {
+            cli.global.is_agent_typed = matches.value_source("agent") == Some(ValueSource::CommandLine);
+            if cli.global.is_agent_typed && !help::obeys(name, "agent") {
                 let message = format!("`{name}` does not act for one agent, so it takes no --agent\n");
                 clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
             }
@@ -89,7 +90,7 @@ pub enum Command {
     Restore(restore::Args),
     /// Report that text has left the agent's context
     Forget(forget::Args),
-    /// Show the daemon, its workspaces and their agents
+    /// Show the daemon, its workspaces, and each agent's work
     Status,
     /// Follow who changes what, live
     Watch,

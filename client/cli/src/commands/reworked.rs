@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Global;
 use crate::exit::Exit;
-use crate::output::{self, BOLD, DIM, YELLOW, agent, author, counts, file_and_effect, paint, plain};
+use crate::output::{self, BOLD, DIM, YELLOW, agents, author, counts, file_and_effect, paint, plain};
 
 pub struct Words {
     /// Above the files that changed.
@@ -63,9 +63,7 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
 
 fn why(obstacle: &Obstacle) -> String {
     match obstacle {
-        Obstacle::RestedOn(names) => {
-            format!("the work of {} rests on it", names.iter().map(|name| agent(name)).collect::<Vec<_>>().join(", "))
-        }
+        Obstacle::RestedOn(names) => format!("the work of {} rests on it", agents(names)),
         Obstacle::Conflict(by) if !by.is_empty() => format!("its place has since been changed by {}", authors(by)),
         Obstacle::Unwritable(cause) => plain(cause),
         _ => "its place has since been changed".to_owned(),

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
 use ignore::gitignore::GitignoreBuilder;
-use readledger_client::notice::Author;
+use readledger_client::notice::{Author, is_within};
 use readledger_client::work::{Export, Exported, LeftOut, Scope};
 use readledger_client::{Client, FilePath};
 use serde::Serialize;
@@ -42,7 +42,7 @@ impl Selection {
     /// Whether an author is one of them, or a sub-agent of one.
     pub fn has(&self, author: &Author) -> bool {
         let Author::Agent(name) = author else { return false };
-        self.agents().filter_map(|agent| name.strip_prefix(agent)).any(|rest| rest.is_empty() || rest.starts_with('/'))
+        self.agents().any(|agent| is_within(name, agent))
     }
 }
 

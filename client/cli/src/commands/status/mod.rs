@@ -1,0 +1,159 @@
+//! `status`: the daemon, and for each workspace what its agents have read and written.
+
+mod work;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use readledger_client::notice::is_within;
+use readledger_client::oversight::{AgentStatus, Status, WorkspaceStatus};
+use readledger_client::work::{Scope, Survey, WorkReport};
+use readledger_client::{Autostart, Client, FilePath};
+use serde::Serialize;
+
+use self::work::Overlap;
+use super::Global;
+use crate::exit::Exit;
+use crate::output::{self, BOLD, DIM, GREEN, YELLOW, agent, paint, plain, span};
+use crate::workspace::Workspace;
+
+/// The most files of one state to name for an agent. `--json` has them all.
+const MAX_FILES: usize = 8;
+
+/// The work in one workspace.
+#[derive(Serialize)]
+struct Work {
+    #[serde(flatten)]
+    report: WorkReport,
+    overlaps: Vec<Overlap>,
+}
+
+pub fn run(global: &Global) -> Result<Exit> {
+    let client = global.client_builder().autostart(Autostart::Off).build()?;
+    let mut status = client.status()?;
+    if global.root.is_some() {
+        let only = global.workspace()?;
+        status.workspaces.retain(|workspace| workspace.root.as_path() == only.root());
+    }
+    let workspaces = std::mem::take(&mut status.workspaces).into_iter();
+    let mut workspaces: Vec<_> = workspaces.map(|workspace| (survey(&client, &workspace), workspace)).collect();
+    if let Some(agent) = global.agent_filter() {
+        workspaces.retain_mut(|(work, workspace)| narrow(workspace, work.as_mut().ok(), agent));
+        if workspaces.is_empty() {
+            bail!("there is no agent {agent:?}; `readledger status` lists them all");
+        }
+    }
+
+    if global.json {
+        status.workspaces = workspaces.iter().map(|(_, workspace)| workspace.clone()).collect();
+        let mut object = serde_json::to_value(&status)?;
+        for (index, (work, _)) in workspaces.iter().enumerate() {
+            object["workspaces"][index]["work"] = serde_json::to_value(work.as_ref().ok())?;
+        }
+        output::json(&object)?;
+    } else {
+        let mut lines = describe(&status);
+        for (work, workspace) in &workspaces {
+            describe_workspace(workspace, work, &mut lines);
+        }
+        output::line(&lines.join("\n"))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn survey(client: &Client, workspace: &WorkspaceStatus) -> readledger_client::Result<Work> {
+    let report = client.work(Survey::new(Scope::new(workspace.root.as_path())))?;
+    Ok(Work { overlaps: work::overlaps(&report), report })
+}
+
+/// Keeps what is about an agent and its sub-agents, and says whether there is any.
+fn narrow(workspace: &mut WorkspaceStatus, work: Option<&mut Work>, agent: &str) -> bool {
+    workspace.agents.retain(|each| is_within(&each.name, agent));
+    workspace.claims.retain(|claim| is_within(&claim.by, agent));
+    let Some(Work { report, overlaps }) = work else { return !workspace.agents.is_empty() };
+    report.agents.retain(|each| is_within(&each.name, agent));
+    report.wiped.clear();
+    overlaps.retain(|overlap| overlap.agents.iter().any(|name| is_within(name, agent)));
+    !workspace.agents.is_empty() || !report.agents.is_empty()
+}
+
+fn describe(status: &Status) -> Vec<String> {
+    let Status { watcher, store, .. } = status;
+    let mut lines = vec![
+        format!(
+            "{}, process {}, up {}",
+            paint(BOLD, format!("readledger {}", status.version)),
+            status.pid,
+            span(status.uptime)
+        ),
+        format!("  clients  {}", status.connections),
+        format!("  memory   {}", size(status.memory_bytes)),
+        format!(
+            "  watcher  {}, {} watches, {} overflows",
+            health(watcher.degraded.as_deref()),
+            watcher.watches,
+            watcher.overflows
+        ),
+        format!("  store    {}, {} in {}", health(store.degraded.as_deref()), size(store.bytes), store.path),
+    ];
+    lines.extend(store.warning.iter().map(|warning| format!("  warning  {}", paint(YELLOW, warning))));
+    lines
+}
+
+fn describe_workspace(workspace: &WorkspaceStatus, work: &readledger_client::Result<Work>, lines: &mut Vec<String>) {
+    let branch = workspace.branch.as_ref().map(|branch| format!(" on {}", plain(branch))).unwrap_or_default();
+    lines.push(format!("\n{}{branch}", paint(BOLD, &workspace.root)));
+    lines.extend(workspace.degraded.iter().map(|cause| format!("  {}", health(Some(cause)))));
+    let with_work = work.as_ref().map_or(&[][..], |work| &work.report.agents);
+    let names = workspace.agents.iter().map(|each| &each.name).chain(with_work.iter().map(|each| &each.name));
+    for name in names.collect::<BTreeSet<_>>() {
+        let present = workspace.agents.iter().find(|each| each.name == *name);
+        let state = match present {
+            Some(AgentStatus { idle, fresh, stale, .. }) => {
+                format!("{} fresh, {} stale  {}", fresh.len(), stale.len(), paint(DIM, format!("idle {}", span(*idle))))
+            }
+            None => paint(DIM, "not at work"),
+        };
+        lines.push(format!("  {}  {state}", agent(name)));
+        lines.extend(with_work.iter().filter(|each| each.name == *name).flat_map(work::describe));
+        let Some(AgentStatus { fresh, stale, .. }) = present else { continue };
+        for (label, files) in [(paint(YELLOW, "stale"), stale), (paint(GREEN, "fresh"), fresh)] {
+            if !files.is_empty() {
+                lines.push(format!("    {label}  {}", some_of(files)));
+            }
+        }
+    }
+    for claim in &workspace.claims {
+        let note = if claim.note.is_empty() { String::new() } else { format!(": {}", plain(&claim.note)) };
+        let left = paint(DIM, format!("{} left", span(claim.expires_in.into())));
+        lines.push(format!("  {} claims {}{note}  {left}", agent(&claim.by), claim.path));
+    }
+    match work {
+        Ok(Work { report, overlaps }) => {
+            lines.extend(work::describe_overlaps(overlaps));
+            lines.extend(report.remarks.iter().map(|remark| format!("  note  {}", plain(remark))));
+            lines.extend(work::describe_losses(report, &Workspace::command(workspace.root.as_path(), "reapply")));
+        }
+        Err(error) => lines.push(format!("  {}", paint(YELLOW, format!("work cannot be shown: {error}")))),
+    }
+}
+
+fn health(degraded: Option<&str>) -> String {
+    degraded.map_or_else(|| paint(GREEN, "ok"), |cause| paint(YELLOW, format!("degraded ({cause})")))
+}
+
+fn some_of(files: &[FilePath]) -> String {
+    let named = files.iter().take(MAX_FILES).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match files.len().saturating_sub(MAX_FILES) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+fn size(bytes: u64) -> String {
+    if bytes < 1 << 20 {
+        format!("{} KiB", bytes.div_ceil(1 << 10))
+    } else {
+        format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+    }
+}

@@ -1,0 +1,63 @@
+//! Unified diffs of bytes, so that git takes them whatever the encoding and the line endings.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+/// The lines on each side of a change.
+const CONTEXT: usize = 3;
+/// After this long a diff is coarser, not wrong.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// The lines that one change removes, and those that it adds.
+type Change = (Range<usize>, Range<usize>);
+
+/// The hunks that lead from `old` to `new`, from the first `@@`.
+pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let mut patch = Vec::new();
+    for group in changes(&old, &new).chunk_by(|(before, _), (after, _)| after.start - before.end <= 2 * CONTEXT) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let (above, below) = (first.0.start.min(CONTEXT), (old.len() - last.0.end).min(CONTEXT));
+        let (from, to) = (first.0.start - above..last.0.end + below, first.1.start - above..last.1.end + below);
+        patch.extend(format!("@@ -{} +{} @@\n", range(&from), range(&to)).bytes());
+        let mut done = from.start;
+        for (removed, added) in group {
+            write(&mut patch, b' ', &old[done..removed.start]);
+            write(&mut patch, b'-', &old[removed.clone()]);
+            write(&mut patch, b'+', &new[added.clone()]);
+            done = removed.end;
+        }
+        write(&mut patch, b' ', &old[done..from.end]);
+    }
+    patch
+}
+
+fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let (mut old_end, mut new_end, mut changes) = (0, 0, Vec::new());
+    for op in capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + PATIENCE)) {
+        // Only the lengths are used, since the place of an empty range is not always right.
+        let change = (old_end..old_end + op.old_range().len(), new_end..new_end + op.new_range().len());
+        (old_end, new_end) = (change.0.end, change.1.end);
+        if op.tag() != DiffTag::Equal {
+            changes.push(change);
+        }
+    }
+    changes
+}
+
+/// An empty range goes by the line before it.
+fn range(lines: &Range<usize>) -> String {
+    format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+}
+
+fn write(patch: &mut Vec<u8>, sign: u8, lines: &[&[u8]]) {
+    for line in lines {
+        patch.push(sign);
+        patch.extend(*line);
+        if !line.ends_with(b"\n") {
+            patch.extend(b"\n\\ No newline at end of file\n");
+        }
+    }
+}
