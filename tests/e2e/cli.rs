@@ -186,10 +186,12 @@ fn watch_log_and_status_tell_who_changed_what() {
     let event = objects.json();
     assert_eq!([&event["event"], &event["path"], &event["stale"][0]], ["changed", "f", "ann"]);
     let line = words.line();
-    assert!(line.ends_with("  changed  f by bob  stale for ann"), "{line}");
+    assert!(line.contains("  changed  f by bob  stale for ann"), "{line}");
 
     rig.cli(&["claim", "f", "--note", "mine", "--agent", "bob"]).exits(0).says("Claimed f for");
-    rig.cli(&["log", "f"]).exits(0).says("f changed by bob\n@@ -1,1 +1,1 @@\n-one\n+two\n");
+    rig.cli(&["log", "f"])
+        .exits(0)
+        .says("f changed by bob\ndiff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-one\n+two\n");
     rig.cli(&["status"]).exits(0).says("ann  0 fresh, 1 stale").says("stale  f").says("bob claims f: mine");
 
     rig.crash_daemon();

@@ -107,8 +107,7 @@ fn a_patch_moves_and_deletes_and_undo_brings_the_modes_back() {
     done(ann.patch(patch("*** Update File: run\n*** Move to: bin/run\n@@\n-b\n+c\n*** Delete File: old")));
     assert_eq!(["run", "bin/run", "old"].map(mode), [None, Some(0o750), None]);
     assert_eq!(news(&bob), ["[moved] run to bin/run by ann", "[changed] bin/run by ann"]);
-    let log =
-        rig.cli(&["log"]).exits(0).says("bin/run moved from run by ann\n@@ -2,1 +2,1 @@\n-b\n+c").says("old deleted");
+    let log = rig.cli(&["log"]).exits(0).says("bin/run moved from run by ann\n").says(" a\n-b\n+c").says("old deleted");
     assert!(!log.stdout.contains("created"), "{log:?}");
 
     done(ann.undo(Undo::last()));

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Change, History, Lines, Span, Time, Version};
-use readledger_proto::notice::is_within;
+use readledger_engine::{Change, History, Lines, Span, Time, Version};
+use readledger_proto::notice::{Author, is_within};
 use readledger_proto::oversight::{LogEntry, LogHunk};
 use readledger_proto::reply::Effect;
 use readledger_proto::request::GetLog;
 
-use super::{Refusable, unified};
 use super::oversight::current;
 use super::paths::{Guard, Target};
+use super::{Refusable, unified};
 use crate::state::File;
 use crate::tracker::{Daemon, wire_author};
 
@@ -44,9 +44,9 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     let mut steps = Vec::new();
     for file in daemon.files.under(&guard.workspace.root).into_iter().filter(|file| guard.admit(&file.path).is_some()) {
         let Some(locked) = current(daemon, &file) else { continue };
-        let times: Vec<(Time, &Author)> = locked.history.times().collect();
-        let ranked = times.chunk_by(|a, b| a.0 == b.0).flat_map(|same| same.iter().enumerate());
-        for (rank, &(time, _)) in ranked.filter(|(_, (_, author))| is_wanted(author)).take(limit) {
+        let most = if request.agent.is_some() { usize::MAX } else { limit };
+        let times: Vec<Time> = locked.history.times().take(most).collect();
+        for (rank, &time) in times.chunk_by(|a, b| a == b).flat_map(|same| same.iter().enumerate()) {
             let moved_to = locked.moved_at(time).map(PathBuf::from);
             if file.path.starts_with(&top) || moved_to.as_ref().is_some_and(|to| to.starts_with(&top)) {
                 steps.push(LoggedStep { time, rank, file: file.clone(), moved_to });
@@ -60,7 +60,8 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     steps.sort_by_key(|step| Reverse(step.time));
     let mut room = MAX_PATCH_BYTES;
     let entries = steps.iter().filter_map(|step| {
-        let entry = entry(daemon, &guard, step, room.min(request.patch_bytes as usize))?;
+        let entry =
+            entry(daemon, &guard, step, room.min(request.patch_bytes as usize)).filter(|entry| is_wanted(&entry.by))?;
         room -= entry.patch.as_ref().map_or(0, Vec::len);
         Some(entry)
     });
@@ -70,7 +71,7 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
 /// The change that a file's history has for this time, and whether its text must be kept back.
 fn change_at(daemon: &Daemon, file: &Arc<File>, time: Time, rank: usize) -> Option<(Change, bool)> {
     let file = current(daemon, file)?;
-    let back = file.history.times().position(|(each, _)| each == time)? + rank;
+    let back = file.history.times().position(|each| each == time)? + rank;
     Some((file.history.change(back)?, daemon.is_secret(&file)))
 }
 

@@ -93,7 +93,11 @@ fn oversight(samples: &mut Samples) {
 
     let hunk = LogHunk::new(1, vec!["old".into()], 2, vec!["new".into()]);
     let entry = LogEntry::new(path(), Author::Outside, 1 << 40, Effect::Edited, vec![hunk], true);
-    samples.kind("log", [GetLog { root: "/w".into(), path: Some(path()), limit: 20, agent: None, patch_bytes: 0 }], [Ok(vec![entry])]);
+    samples.kind(
+        "log",
+        [GetLog { root: "/w".into(), path: Some(path()), limit: 20, agent: None, patch_bytes: 0 }],
+        [Ok(vec![entry])],
+    );
 }
 
 fn tools(samples: &mut Samples) {

@@ -63,7 +63,11 @@ fn work_so_far(client: &Client, root: &Path, event: &Event) -> Option<String> {
     }
     let report = client.work(Survey::new(Scope::new(root).paths([path.as_path()])).agent(name)).ok()?;
     let file = report.agents.first()?.files.first()?;
-    let place = if file.definitions.is_empty() { String::new() } else { format!(" in {}", some_definitions(&file.definitions)) };
+    let place = if file.definitions.is_empty() {
+        String::new()
+    } else {
+        format!(" in {}", some_definitions(&file.definitions))
+    };
     Some(format!("  ({}{} so far)", counts(file.lines_added, file.lines_removed), plain(place)))
 }
 

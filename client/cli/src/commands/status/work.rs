@@ -70,7 +70,8 @@ fn describe_file(file: &FileWork) -> String {
 
 pub fn describe_overlaps(overlaps: &[Overlap]) -> Vec<String> {
     let describe = |Overlap { path, agents: names, definitions }: &Overlap| {
-        let shared = if definitions.is_empty() { String::new() } else { format!(", in {}", some_definitions(definitions)) };
+        let shared =
+            if definitions.is_empty() { String::new() } else { format!(", in {}", some_definitions(definitions)) };
         format!("  {}  {path}: {}{}", paint(YELLOW, "overlap"), agents(names), plain(shared))
     };
     let mut lines: Vec<_> = overlaps.iter().take(MAX_FILES).map(describe).collect();
