@@ -22,4 +22,4 @@ pub mod work;
 
 pub use extension::EXTENSIBLE;
 pub use hello::{Hello, NotReadledger, PROTOCOL, Release};
-pub use path::{FilePath, is_unprintable};
+pub use path::{FilePath, is_unprintable, unexpanded_start};

@@ -54,3 +54,34 @@ impl serde::Serialize for FilePath {
         serializer.serialize_str(&self.lossy())
     }
 }
+
+/// The first component of a path, if it means something only to a shell or a browser: `~`, `~ann`, `$HOME`, `file:`.
+#[doc(hidden)]
+pub fn unexpanded_start(path: &Path) -> Option<&Path> {
+    let mut components = path.iter();
+    let first = components.next()?.to_str()?;
+    let is_folder = components.next().is_some();
+    // Web frameworks have folders like `$lang`, and office programs files like `~$a.docx`.
+    let is_variable = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_uppercase())
+            && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b"_})%".contains(&byte))
+    };
+    let is_user = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-+".contains(&byte));
+    let is_unexpanded = match first.split_at_checked(1)? {
+        ("~", "") | ("$", "HOME" | "{HOME}") => true,
+        ("~", name) => is_folder && is_user(name),
+        ("$" | "%", name) => is_folder && is_variable(name.trim_start_matches(['{', '('])),
+        _ => first.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")),
+    };
+    is_unexpanded.then(|| Path::new(first))
+}
+
+#[test]
+fn only_a_start_that_a_shell_would_expand_is_unexpanded() {
+    for path in ["~", "~/a", "~ann/a", "$HOME/a", "${HOME}/a", "$PWD/a", "%USERPROFILE%/a", "file:///a", "FILE:a"] {
+        assert!(unexpanded_start(Path::new(path)).is_some(), "{path}");
+    }
+    for path in ["", "./~/a", "a/~", "/~", "~$a.docx", "~draft", "$lang/a.tsx", "$ID.tsx", "files/a", "é"] {
+        assert_eq!(unexpanded_start(Path::new(path)), None, "{path}");
+    }
+}

@@ -161,6 +161,9 @@ records! {
         pub count: u32,
         /// The `offset` of the next page.
         pub next: Option<u32>,
+    } added {
+        /// Sentences on files that were left out, or on why nothing may have been found.
+        optional notes: Vec<String>,
     }
 
     /// What a write did.

@@ -84,3 +84,52 @@ fn pages_hold_every_hit_once_however_long_the_lines() {
     }
     assert!(hits.len() == 850 && hits.is_sorted_by(|a, b| a < b), "{} hits", hits.len());
 }
+
+#[test]
+fn git_alone_says_what_is_ignored() {
+    let rig = Rig::new();
+    for path in ["api.gen.ts", "other.gen.ts", "build/kept.rs", "build/made.rs", "vendor/a.rs", "gone.gen.ts"] {
+        rig.save(path, "needle\n");
+    }
+    rig.save(".gitignore", "*.gen.ts\nbuild/\n");
+    rig.save(".ignore", "vendor/\n");
+    rig.shell("git init -q .; git add -f api.gen.ts gone.gen.ts build/kept.rs vendor; rm gone.gen.ts");
+    let (ann, needle) = (rig.agent("ann"), || Search::new("needle"));
+    assert_eq!(files(&ann, needle()), ["api.gen.ts", "build/kept.rs", "vendor/a.rs"]);
+    assert_eq!(files(&ann, needle().glob("*.ts, *.rs, !vendor/")), ["api.gen.ts", "build/kept.rs"]);
+    assert_eq!(files(&ann, needle().glob("*.py *.ts")), ["api.gen.ts"]);
+}
+
+#[test]
+fn an_answer_says_what_it_may_have_missed() {
+    let rig = Rig::new();
+    rig.save("f", "alpha(1)\nbeta\n");
+    rig.save("k.js", "const alpha = 1;\nconst sep = '\0';\n");
+    let ann = rig.agent("ann");
+    let notes = |search| ann.search(search).unwrap().outcome.unwrap().notes.join(" ");
+    assert_eq!(notes(Search::new("gamma")), "");
+    assert_eq!(notes(Search::new("alpha")), "Left out: k.js: it matches, but holds a NUL.");
+    assert!(notes(Search::new("alpha|beta")).contains("Set regex"));
+    assert!(notes(Search::new("alpha(1)").regex(true)).contains("Unset regex"));
+    assert!(notes(Search::new("beta").glob("*.rs")).contains("matches no file"));
+    assert!(notes(Search::new("beta").offset(1)).contains("skips all"));
+    assert!(ann.search(Search::new("alpha").path("k.js")).unwrap().to_string().contains("line 2 holds a NUL"));
+
+    // Unlike a mode, a path that is too long stops root too.
+    rig.shell("mkdir deep; for n in $(seq 17); do mkdir new; mv deep new/$(printf %0250d 0); mv new deep; done");
+    assert!(notes(Search::new("gamma")).contains("File name too long"));
+}
+
+#[test]
+fn the_store_is_never_opened_as_a_file_of_a_workspace() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    read(&rig.agent("ann"), "f");
+    let store = rig.client().status().unwrap().store.path;
+    let above = rig.client().agent(&rig.top, "bob");
+    refused(above.search(Search::new("SQLite").path(store.as_path())), Code::PATH_DENIED);
+    assert_eq!(files(&above, Search::new("one")), ["ws/f"]);
+    let other = rusqlite::Connection::open(store.as_path()).unwrap();
+    other.busy_timeout(std::time::Duration::ZERO).unwrap();
+    assert!(other.execute_batch("BEGIN EXCLUSIVE").is_err(), "the daemon has lost its lock");
+}

@@ -60,7 +60,7 @@ impl<'a> Given<'a> {
     /// The argument's paths, as the daemon takes them.
     pub(super) fn paths(&self, argument: &Argument) -> Result<Vec<PathBuf>, Problem> {
         let typed = self.paths.iter().filter(|(name, _)| *name == argument.name);
-        let mut paths: Vec<PathBuf> = typed.map(|(_, path)| self.folder.join(path)).collect();
+        let mut paths: Vec<PathBuf> = typed.map(|(_, path)| self.resolve(path)).collect();
         if let Some((key, value)) = self.get(argument)? {
             let values = match argument.kind {
                 // A file may be called `[1]`.
@@ -68,10 +68,15 @@ impl<'a> Given<'a> {
                 _ => loose::list(value),
             };
             for value in values.iter().filter(|value| *value != "") {
-                paths.push(self.folder.join(loose::text(key, value)?));
+                paths.push(self.resolve(Path::new(&loose::text(key, value)?)));
             }
         }
         Ok(paths)
+    }
+
+    /// A start like `~` stays in front, where the daemon refuses it.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        if readledger_proto::unexpanded_start(path).is_some() { path.to_owned() } else { self.folder.join(path) }
     }
 
     pub(super) fn has(&self, argument: &Argument) -> bool {

@@ -10,7 +10,7 @@ pub fn walker(root: &Path, top: &Path) -> WalkBuilder {
     // Rules from above the project must not count: a home folder's `.gitignore` often holds `*`.
     let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walker = WalkBuilder::new(top);
-    walker.hidden(false).require_git(in_repository).parents(in_repository).current_dir(root);
+    walker.hidden(false).ignore(false).require_git(in_repository).parents(in_repository).current_dir(root);
     let above = top.ancestors().skip(1).take_while(|folder| !in_repository && folder.starts_with(root));
     let above: Vec<Gitignore> = above.map(|folder| Gitignore::new(folder.join(".gitignore")).0).collect();
     walker.filter_entry(move |entry| {

@@ -156,6 +156,11 @@ impl Repository for Checkout {
         Ok(plumbing::fields(&names?).map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
+    fn tracked(&self, folder: &Path) -> Result<Vec<PathBuf>, GitError> {
+        let names = plumbing::run(folder, "ls-files", ["-z"], b"")?;
+        Ok(plumbing::fields(&names).map(|name| folder.join(OsStr::from_bytes(name))).collect())
+    }
+
     fn files(&self, commit: &CommitId, paths: &[&Path], max_bytes: usize) -> Result<Vec<Committed>, GitError> {
         blobs::read(&self.top, commit, paths, max_bytes)
     }

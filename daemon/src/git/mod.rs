@@ -46,6 +46,9 @@ pub trait Repository: fmt::Debug + Send + Sync {
     /// The paths that differ between two commits, or all of `to` if there is no `from`. Runs git.
     fn changed_paths(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<PathBuf>, GitError>;
 
+    /// The files of the index that lie under a folder, as absolute paths. Runs git.
+    fn tracked(&self, folder: &Path) -> Result<Vec<PathBuf>, GitError>;
+
     /// What a commit holds at each of these paths, in their order. Runs git.
     fn files(&self, commit: &CommitId, paths: &[&Path], max_bytes: usize) -> Result<Vec<Committed>, GitError>;
 }

@@ -90,6 +90,11 @@ impl<'a> Guard<'a> {
 
     pub fn readable(&self, path: &FilePath) -> Refusable<Target> {
         let (path, root) = (path.as_path(), &self.workspace.root);
+        if let Some(start) = readledger_proto::unexpanded_start(path) {
+            let (path, start, root) = (echo(path), echo(start), echo(root));
+            let advice = format!("Give a path under {root}, or ./{start} for a folder of that very name");
+            return Err(refuse(Code::INVALID_REQUEST, format!("{path}: {start} is not expanded here. {advice}.")));
+        }
         let resolve = || self.daemon.disk.resolve(root, path);
         let resolved = self.undisturbed(path).map_or_else(resolve, Ok).map_err(|error| match error {
             ResolveError::Outside => {
@@ -97,6 +102,9 @@ impl<'a> Guard<'a> {
             }
             ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
         })?;
+        if self.daemon.store.is_at(&resolved) {
+            return Err(refuse(Code::PATH_DENIED, format!("{} is the daemon's own store.", echo(path))));
+        }
         // A symlink that a glob names is denied as well as its target would be.
         let named = path.strip_prefix(root).unwrap_or(path);
         let named = named.strip_prefix(".").unwrap_or(named);
@@ -139,7 +147,13 @@ impl<'a> Guard<'a> {
             },
             Unreadable::Folder => (Code::NOT_TEXT, "it is a folder".to_owned()),
             Unreadable::Special => (Code::NOT_TEXT, "it is a pipe, a socket or a device".to_owned()),
-            Unreadable::Binary => (Code::NOT_TEXT, "it is a binary file".to_owned()),
+            Unreadable::Binary => match self.stray_nul(&target.path) {
+                Some(line) => {
+                    let advice = "If it is source, write that as an escape with another tool";
+                    (Code::NOT_TEXT, format!("line {line} holds a NUL character, so it counts as binary. {advice}"))
+                }
+                None => (Code::NOT_TEXT, "it is a binary file".to_owned()),
+            },
             Unreadable::TooLarge(size) => {
                 let limit = self.daemon.config.max_file_bytes >> 20;
                 (Code::OVER_LIMIT, format!("its {size} bytes are over the limit of {limit} MiB (max_file_mib)"))
@@ -148,6 +162,15 @@ impl<'a> Guard<'a> {
             Unreadable::Io(error) => (Code::IO_ERROR, error.clone()),
         };
         refuse(code, format!("{}: {problem}.", echo(target.shown.as_path())))
+    }
+
+    /// The line of the first NUL, from 1, in a file that is text but for a few of those.
+    fn stray_nul(&self, path: &Path) -> Option<usize> {
+        let file = self.daemon.disk.load(path, self.daemon.config.max_file_bytes as u64).ok()?;
+        let bytes = file.bytes();
+        let controls = bytes.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26)).count();
+        let first = bytes.iter().position(|&byte| byte == 0).filter(|_| controls <= 1 + bytes.len() / 50)?;
+        Some(1 + bytes[..first].iter().filter(|&&byte| byte == b'\n').count())
     }
 
     /// Files with a name like that of a missing one: beside it, and then anywhere.

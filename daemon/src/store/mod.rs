@@ -50,6 +50,14 @@ pub struct Store {
 }
 
 impl Store {
+    /// Whether a resolved path is one of the database's files. Nothing else in this process may open those, since
+    /// closing any descriptor of a file drops SQLite's lock on it.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let folder = || self.path.parent().and_then(|folder| folder.canonicalize().ok());
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FILE_NAME.as_bytes()))
+            && path.parent() == folder().as_deref()
+    }
+
     /// A store that was set aside as corrupt is deleted once it is older than `keep`, as its text would have expired.
     /// `entropy` must differ from one start to the next.
     pub fn open(state: &Path, keep: Duration, entropy: u64) -> (Self, Contents) {

@@ -15,6 +15,7 @@ mod notices;
 mod outcomes;
 pub mod parse;
 mod remark;
+pub mod search;
 mod sheet;
 pub mod size;
 #[cfg(test)]

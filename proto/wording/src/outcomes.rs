@@ -110,12 +110,13 @@ fn listing(sheet: &mut Sheet<'_, '_>, listing: &Listing) -> fmt::Result {
 
 fn hits(sheet: &mut Sheet<'_, '_>, hits: &Hits) -> fmt::Result {
     if hits.files.is_empty() && hits.next.is_none() {
-        return sheet.line()?.write_str("No matches.");
+        sheet.line()?.write_str("No matches.")?;
     }
     for file in &hits.files {
         write!(sheet.line()?, "{}:", Leading(&file.path))?;
         sheet.excerpt(file)?;
     }
+    hits.notes.iter().try_for_each(|remark| note(sheet, remark))?;
     hits.next.map_or(Ok(()), |next| write!(sheet.line()?, "[more] matches remain; search on with offset={next}"))
 }
 

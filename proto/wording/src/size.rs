@@ -166,3 +166,8 @@ fn of(words: impl Display) -> usize {
     write!(counter, "{words}").expect("counting cannot fail");
     counter.0
 }
+
+/// The notes below a page of hits.
+pub fn search_notes() -> usize {
+    remark(&crate::search::longest().to_string())
+}

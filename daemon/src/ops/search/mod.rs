@@ -1,33 +1,30 @@
 //! `search`. ripgrep's crates count the hits in each file; the page that is shown is then found again in the versions
 //! that the ledger records, so that the hits are handles.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+mod globs;
+mod scan;
 
+use std::path::PathBuf;
+
+use globs::Choice;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
-use ignore::WalkState;
-use parking_lot::Mutex;
-use readledger_engine::{Encoding, Text, Version};
 use readledger_proto::refusal::Code;
 use readledger_proto::reply::Hits;
 use readledger_proto::request::Search;
+use readledger_wording::search::{Note, Passed};
 use readledger_wording::size;
+use scan::{Found, Scan};
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::paths::Target;
 use super::wire::{self, refuse};
-use crate::config::Globs;
-use crate::disk;
+use crate::state::Unreadable;
 
 /// The most hits on a page.
 const PAGE: usize = 200;
 const MAX_CONTEXT: u32 = 50;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
-/// Most binary files have a NUL within this many bytes.
-const BINARY_SAMPLE: u64 = 1024;
 /// A hit is shown only if this much room is left, which is enough for any one line.
 const LEAST_ROOM: usize = 600;
 
@@ -42,9 +39,43 @@ pub fn search(call: &mut AgentCall, request: Search) -> Refusable<Hits> {
             return Err(refusal);
         }
     }
-    let files = count(call, &top, &request, &matcher)?;
+    let root = &call.guard.workspace.root;
+    let choice = Choice::new(request.glob.as_deref().unwrap_or_default(), [root, &top.path])
+        .map_err(|problem| refuse(Code::INVALID_REQUEST, format!("glob: {problem}.")))?;
+    let (is_ascii, limit) = (request.pattern.is_ascii(), request.offset as usize + PAGE + 1);
+    let scan = Scan { daemon: call.daemon, root, top: &top.path, choice, matcher: &matcher, is_ascii, limit };
+    let mut found = scan.run();
+    found.hits.retain(|(path, _)| call.guard.admit(path).is_some());
     call.expect_notices();
-    Ok(page(call, files, &request, &matcher))
+    let hint = why_none(&request, &found);
+    let mut hits = page(call, &mut found, &request, &matcher);
+    let notes = hint.into_iter().chain(not_searched(call, found.passed)).map(|note| note.to_string());
+    hits.notes = notes.collect();
+    Ok(hits)
+}
+
+/// What may have gone wrong with a search that has no hits to show.
+fn why_none(request: &Search, found: &Found) -> Option<Note> {
+    const REGEX_SIGNS: [&str; 9] = ["|", ".*", ".+", "\\", "^", "$", "[", "(?", ")?"];
+    let total: usize = found.hits.iter().map(|(_, hits)| hits).sum();
+    let has_any = |signs: &[&str]| signs.iter().any(|sign| request.pattern.contains(sign));
+    if total > 0 {
+        (total <= request.offset as usize).then_some(Note::AllSkipped(total))
+    } else if found.files == 0 && request.glob.as_ref().is_some_and(|glob| !glob.is_empty()) {
+        Some(Note::NoFileChosen)
+    } else if request.regex {
+        let is_plain_code = has_any(&["(", "["]) && !has_any(&["\\", "|", "?", "*", "+", "^", "$", "-"]);
+        (is_plain_code || has_any(&["\\|"])).then_some(Note::TakenAsRegex)
+    } else {
+        has_any(&REGEX_SIGNS).then_some(Note::TakenAsLiteral)
+    }
+}
+
+fn not_searched(call: &AgentCall, passed: Vec<(PathBuf, Passed)>) -> Option<Note> {
+    // A deny glob that ends with a slash only matches a folder by what is in it.
+    let allowed = passed.into_iter().filter(|(path, _)| call.guard.admit(&path.join("_")).is_some());
+    let files: Vec<_> = allowed.filter_map(|(path, why)| Some((call.guard.admit(&path)?.shown, why))).collect();
+    (!files.is_empty()).then_some(Note::NotSearched(files))
 }
 
 fn matcher(request: &Search) -> Refusable<RegexMatcher> {
@@ -65,80 +96,12 @@ fn matcher(request: &Search) -> Refusable<RegexMatcher> {
     })
 }
 
-/// Counts hits up to a limit, and none in a binary file.
-struct Counter {
-    hits: usize,
-    limit: usize,
-}
-
-impl Sink for Counter {
-    type Error = std::io::Error;
-
-    fn matched(&mut self, _: &Searcher, _: &SinkMatch<'_>) -> std::io::Result<bool> {
-        self.hits += 1;
-        Ok(self.hits < self.limit)
-    }
-
-    fn binary_data(&mut self, _: &Searcher, _: u64) -> std::io::Result<bool> {
-        self.hits = 0;
-        Ok(false)
-    }
-}
-
-/// The files with hits, in order, and how many each has as far as this page needs to know.
-fn count(call: &AgentCall, top: &Target, request: &Search, matcher: &RegexMatcher) -> Refusable<Vec<(PathBuf, usize)>> {
-    let pattern = request.glob.as_deref().filter(|glob| !glob.is_empty());
-    let wanted = pattern.is_none_or(|glob| !glob.starts_with('!'));
-    let glob = pattern.map(|glob| Globs::new([glob.trim_start_matches('!')])).transpose();
-    let glob = glob.map_err(|problem| refuse(Code::INVALID_REQUEST, format!("glob: {problem}.")))?;
-    // A glob may be written from the root, or from the folder that is searched.
-    let bases = [&call.guard.workspace.root, &top.path];
-    let is_chosen = |path: &Path| {
-        let matches =
-            |glob: &Globs| bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|inside| glob.matches(inside)));
-        glob.as_ref().is_none_or(|glob| matches(glob) == wanted)
-    };
-    let (found, limit, max_bytes) =
-        (Mutex::new(Vec::new()), request.offset as usize + PAGE + 1, call.daemon.config.max_file_bytes);
-    disk::walker(&call.guard.workspace.root, &top.path).build_parallel().run(|| {
-        let mut builder = SearcherBuilder::new();
-        let mut searcher =
-            builder.line_number(false).binary_detection(BinaryDetection::quit(0)).heap_limit(Some(max_bytes)).build();
-        let (found, is_chosen, matcher) = (&found, &is_chosen, matcher.clone());
-        Box::new(move |entry| {
-            let file = entry
-                .ok()
-                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()) && is_chosen(entry.path()));
-            let mut counter = Counter { hits: 0, limit };
-            if let Some(file) = file.filter(|file| searcher.search_path(&matcher, file.path(), &mut counter).is_ok()) {
-                if counter.hits == 0 && !request.pattern.is_ascii() {
-                    counter.hits = count_in_legacy_text(file.path(), &matcher, max_bytes).unwrap_or(0);
-                }
-                found.lock().extend((counter.hits > 0).then(|| (file.into_path(), counter.hits)));
-            }
-            WalkState::Continue
-        })
-    });
-    let mut found = found.into_inner();
-    found.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-    Ok(found)
-}
-
-/// The searcher decodes only UTF-8 and UTF-16. In any other encoding it finds ASCII, and nothing else.
-fn count_in_legacy_text(path: &Path, matcher: &RegexMatcher, max_bytes: usize) -> Option<usize> {
-    let mut start = Vec::new();
-    std::fs::File::open(path).ok()?.take(BINARY_SAMPLE).read_to_end(&mut start).ok().filter(|_| !start.contains(&0))?;
-    let bytes = disk::load(path, max_bytes as u64).ok()?.bytes;
-    let version = str::from_utf8(&bytes).is_err().then(|| Version::of(&bytes))?;
-    let text = Text::decode(bytes, version, Encoding::Utf8).ok()?;
-    Some(text.iter().filter(|line| matcher.is_match(line.as_bytes()).unwrap_or(false)).count())
-}
-
-fn page(call: &mut AgentCall, files: Vec<(PathBuf, usize)>, request: &Search, matcher: &RegexMatcher) -> Hits {
+fn page(call: &mut AgentCall, scanned: &mut Found, request: &Search, matcher: &RegexMatcher) -> Hits {
     let (mut skip, context) = (request.offset as usize, request.context.min(MAX_CONTEXT) as usize);
     // `passed` also counts the hits of files that turn out not to be text, as the next page's `skip` will.
     let (mut excerpts, mut shown, mut passed, mut has_more) = (Vec::new(), 0, 0, false);
-    for (path, count) in files {
+    call.room.take(size::search_notes());
+    for (path, count) in std::mem::take(&mut scanned.hits) {
         let Some(target) = call.guard.admit(&path) else { continue };
         if count <= skip {
             skip -= count;
@@ -156,6 +119,13 @@ fn page(call: &mut AgentCall, files: Vec<(PathBuf, usize)>, request: &Search, ma
             head.iter().enumerate().filter_map(find).skip(skip).take(PAGE - shown + 1).collect();
         if hits.is_empty() || file.unreadable.is_some() {
             passed += count - skip;
+            let why = match &file.unreadable {
+                Some(Unreadable::Binary) => Passed::HoldsNul,
+                Some(Unreadable::TooLarge(_) | Unreadable::TooManyLines(_)) => Passed::TooLarge,
+                Some(Unreadable::Io(error)) => Passed::Unreadable(error.clone()),
+                _ => continue,
+            };
+            scanned.passed.push((path, why));
             continue;
         }
         let found = hits.len();
