@@ -69,8 +69,10 @@ pub enum Cause {
     FileHasClippedLines,
     Miss { invisible: Option<String>, whole_file_seen: bool },
     ScopeNotFound(String),
+    ScopeNotInside { inner: String, outer: String },
+    IndentedMarker(String),
     HunkElsewhere,
-    Ambiguous { matches: usize, in_patch: bool },
+    Ambiguous { matches: usize, or_more: bool, in_patch: bool },
     Renumbered { named: Range<usize>, now: Range<usize> },
     UnknownId(String),
     MisplacedId(String, Vec<usize>),
@@ -82,6 +84,10 @@ pub enum Cause {
     ClippedLine(usize),
     PastedIds(&'static str, String),
     PastedReply,
+    Placeholder(String),
+    EscapeWritten(char),
+    EscapeQuoted(char),
+    ByteOrderMark,
     UnevenElision,
     HoldsNul,
     TooManyMatches,
@@ -107,6 +113,8 @@ impl Cause {
             FileDeleted => Class::StaleRead,
             UnreadWork(_) => Class::FileNotRead,
             Miss { .. } | ScopeNotFound(_) | HunkElsewhere => Class::StringNotFound,
+            ScopeNotInside { .. } | IndentedMarker(_) => Class::StringNotFound,
+            Placeholder(_) | EscapeWritten(_) | EscapeQuoted(_) | ByteOrderMark => Class::InvalidRequest,
             Ambiguous { .. } => Class::AmbiguousMatch,
             Renumbered { .. } => Class::AmbiguousLine,
             NumberNotShown(_) => Class::FileNotRead,
@@ -144,10 +152,21 @@ impl Cause {
     }
 }
 
+/// The escape by which a character is shown, and what to send in its place.
+struct Escape(char);
+
+impl fmt::Display for Escape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (escape, code) = (self.0.escape_default(), u32::from(self.0));
+        write!(f, "`{escape}`, which is how replies show U+{code:04X}. Send that character (\\u{code:04x} in JSON).")
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use Cause::*;
         const BY_ID: &str = "Use an id from below";
+        const LITERAL: &str = "If you mean it literally, send the same call again.";
         const RETRY: &str = "If the edit still applies, retry against the current text below.";
         match self {
             QuoteChanged => write!(f, "the place where you saw this text has changed since. {RETRY}"),
@@ -204,14 +223,15 @@ impl fmt::Display for Cause {
             HunkElsewhere => {
                 f.write_str("the hunk's lines are not where its @@ or End of File line puts them, but here.")
             }
-            Ambiguous { matches, in_patch: false } => {
-                write!(
-                    f,
-                    "the text stands at {matches} places. Quote more of it, use an id from below, or set replace_all."
-                )
-            }
-            Ambiguous { matches, in_patch: true } => {
-                write!(f, "the hunk fits at {matches} places. Give it more context, or an @@ line.")
+            ScopeNotInside { inner, outer } => write!(f, "no line inside `@@ {outer}` is like the hunk's `@@ {inner}`."),
+            IndentedMarker(line) => write!(f, "`{line}` is indented, and so was taken for a line of the file. Start it at the margin."),
+            Ambiguous { matches, or_more, in_patch } => {
+                let places = format!("{matches}{} places", if *or_more { " or more" } else { "" });
+                if *in_patch {
+                    write!(f, "the hunk fits at {places}. Give it more context, or an @@ line.")
+                } else {
+                    write!(f, "the text stands at {places}. Quote more of it, use an id from below, or set replace_all.")
+                }
             }
             Renumbered { named, now } => write!(
                 f,
@@ -240,6 +260,12 @@ impl fmt::Display for Cause {
             PastedReply => {
                 f.write_str("the new text holds a line that readledger put in a reply, which is not part of the file.")
             }
+            Placeholder(line) => {
+                write!(f, "`{line}` would replace the code that it stands for. Write that out, or edit around it. {LITERAL}")
+            }
+            EscapeWritten(c) => write!(f, "the new text has {} {LITERAL}", Escape(*c)),
+            EscapeQuoted(c) => write!(f, "the old text has {}", Escape(*c)),
+            ByteOrderMark => write!(f, "a new line starts with a byte order mark, U+FEFF. Leave it out. {LITERAL}"),
             UnevenElision => f.write_str("new_string must have as many `...` lines as old_string, or none."),
             HoldsNul => f.write_str("the new text holds a NUL character, which would make the file binary."),
             Unencodable(encoding, c) => write!(f, "the file is {encoding}, which cannot hold U+{:04X}.", u32::from(*c)),

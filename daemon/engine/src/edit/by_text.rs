@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::find::{self, Starts};
+use super::hunk_search::HunkSearch;
 use super::indent::{Flush, Reindent, same_structure};
 use super::loose::{Rewrite, Spot};
-use super::recall::Lost;
-use super::{Located, Locator, Remark, Replacement, pasted};
+use super::recall::StaleMatch;
+use super::{Located, Locator, Remark, Replacement, pasted, stand_in};
 use crate::align::Point;
 use crate::history::Rev;
 use crate::ledger::Standing;
-use crate::refusal::{Cause, Fault, Retry, Showing, echo};
+use crate::refusal::{Cause, Fault, Retry, Showing};
 use crate::text::{BLANKS, indentation, is_blank};
 use crate::triage::triage;
 use crate::{Lines, Span, digest};
@@ -22,86 +23,46 @@ const MAX_LISTED: usize = 20;
 
 /// Which of several matches an edit means.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum Wanted<'a> {
     One,
     All,
     /// One that starts a line.
-    Hunk {
-        /// The line at or below which it should start.
-        from: usize,
-        /// An `@@` line led there, so the first match is meant, and none above will do.
-        scoped: bool,
-        at_end: bool,
-    },
+    Hunk(&'a HunkSearch),
 }
 
-impl Reach {
-    pub fn of(all: bool) -> Self {
-        if all { Self::All } else { Self::One }
-    }
-
-    pub fn starts(self) -> Starts {
+impl Wanted<'_> {
+    fn starts(self) -> Starts {
         match self {
             Self::One => Starts::Anywhere,
             Self::All => Starts::Apart,
-            Self::Hunk { .. } => Starts::AtLine,
+            Self::Hunk(_) => Starts::AtLine,
         }
     }
 }
 
 impl Locator<'_> {
-    pub(super) fn by_hunk(
-        &mut self,
-        old: &str,
-        new: &str,
-        scope: &[String],
-        at_end: bool,
-    ) -> Located<Vec<Replacement>> {
-        let (mut from, mut is_certain) = (self.cursor, true);
-        for wanted in scope {
-            let below = |(from, whole): (usize, bool)| {
-                let fits = |line: &str| if whole { line.trim() == wanted } else { line.contains(wanted) };
-                (from..self.head.len()).filter(|&n| fits(self.head.line(n))).take(2).collect::<Vec<usize>>()
-            };
-            // Each hunk in one function repeats its `@@` line, which is then above the hunk before.
-            let tries = [(from, true), (0, true), (from, false), (0, false)];
-            let found = tries.into_iter().map(below).find(|found| !found.is_empty());
-            let found = found.ok_or_else(|| Cause::ScopeNotFound(echo(wanted)))?;
-            (from, is_certain) = (found[0], found.len() == 1);
-        }
-        if !old.is_empty() {
-            let scoped = !scope.is_empty() && is_certain;
-            return self.by_text(old, new, Reach::Hunk { from: from.max(self.cursor), scoped, at_end });
-        }
-        if !is_certain {
-            return Err(Cause::Ambiguous { matches: 2, in_patch: true }.showing([Span::line(from)]));
-        }
-        let line = if scope.is_empty() || at_end { self.head.len() } else { from + 1 };
-        Ok(vec![Replacement::new(self.head.bytes_of(Span::sized(line, 0)), new)])
-    }
-
-    pub(super) fn by_text(&mut self, old: &str, new: &str, reach: Reach) -> Located<Vec<Replacement>> {
+    pub(super) fn by_text(&mut self, old: &str, new: &str, wanted: Wanted) -> Located<Vec<Replacement>> {
         if old.is_empty() {
             return Err(Cause::EmptyQuote.into());
         }
         let address = digest(old);
-        let exact = find::exactly(self.head, old, reach.starts());
-        if reach == Reach::All {
+        let exact = find::exactly(self.head, old, wanted.starts());
+        if wanted == Wanted::All {
             self.planned += exact.len() * (new.len() + size_of::<Replacement>());
             if exact.len() > find::MAX_MATCHES || self.planned > self.rules.max_bytes {
                 return Err(Cause::TooManyMatches.into());
             }
         }
-        let (mut places, lost) = self.places(exact, old, new, reach);
+        let (places, stale) = self.places(exact, old, new, wanted.starts());
         let found: Vec<Range<usize>> = places.iter().map(|place| place.bytes.clone()).collect();
-        self.check_current(&lost, &found, reach, address)?;
+        self.check_current(&stale, &found, wanted, address)?;
         if places.is_empty() {
-            return self.recover(old, new, reach, address);
+            return self.recover(old, new, wanted, address);
         }
-        let chosen = self.choose(&found, old, reach)?;
-        self.cursor = self.head.line_at(found[chosen.end - 1].start) + 1;
+        let chosen = self.choose(&found, old, wanted)?;
+        self.previous.lines = self.head.span_of(&found[chosen[chosen.len() - 1]]);
         let mut replacements = Vec::new();
-        for place in places.drain(chosen) {
+        for (_, place) in places.into_iter().enumerate().filter(|(n, _)| chosen.binary_search(n).is_ok()) {
             let Some(restyled) = place.restyled else {
                 replacements.push(Replacement::new(place.bytes, new));
                 continue;
@@ -115,8 +76,8 @@ impl Locator<'_> {
     }
 
     /// Refuses if a place where the agent saw the text is lost, unless it has read the matches since.
-    fn check_current(&self, lost: &[Lost], found: &[Range<usize>], reach: Reach, address: u64) -> Located<()> {
-        let Some(since) = lost.iter().flat_map(|(_, doubts)| doubts).map(|doubt| doubt.since).max() else {
+    fn check_current(&self, stale: &[StaleMatch], found: &[Range<usize>], wanted: Wanted, address: u64) -> Located<()> {
+        let Some(since) = stale.iter().flat_map(|one| &one.doubts).map(|doubt| doubt.since).max() else {
             return Ok(());
         };
         let spans: Vec<Span> = found.iter().map(|bytes| self.head.span_of(bytes)).collect();
@@ -124,13 +85,13 @@ impl Locator<'_> {
             self.view.seen.gaps(*span, |seen| seen.standing == Standing::Read && seen.rev >= since).is_empty()
         };
         let untouched = |span: &Span| self.view.changes_in(*span).next().is_none();
-        let others_remain = reach == Reach::All
+        let others_remain = wanted == Wanted::All
             && spans.iter().all(untouched)
             && spans.iter().any(|&span| self.seen_at(span).is_some());
         if others_remain || (!spans.is_empty() && spans.iter().all(read_since)) {
             return Ok(());
         }
-        let shown = spans.into_iter().take(MAX_LISTED).chain(lost.iter().map(|(now, _)| *now).take(MAX_LISTED));
+        let shown = spans.into_iter().take(MAX_LISTED).chain(stale.iter().map(|one| one.now).take(MAX_LISTED));
         Err(self.pointing(Cause::QuoteChanged.showing(shown), found).retry(Retry::Allowed(address)))
     }
 
@@ -143,9 +104,9 @@ impl Locator<'_> {
     ) -> Located<()> {
         let seen = self.seen_in_doubts(quote, find).into_iter();
         let changed = seen.filter(|(.., doubts)| found.is_empty() || doubts.iter().any(|doubt| !doubt.formatting));
-
-        let lost: Vec<_> = changed.map(|(belief, bytes, doubts)| (belief.place_of(&bytes), doubts)).collect();
-        self.check_current(&lost, found, Reach::One, digest(quote))
+        let stale: Vec<_> =
+            changed.map(|(belief, bytes, doubts)| StaleMatch { now: belief.place_of(&bytes), doubts }).collect();
+        self.check_current(&stale, found, Wanted::One, digest(quote))
     }
 
     fn pointing(&self, fault: Box<Fault>, found: &[Range<usize>]) -> Box<Fault> {
@@ -163,40 +124,37 @@ impl Locator<'_> {
         latest.filter(|_| !changed && view.lacking(span, |_| true, |doubt| doubt.formatting).is_empty())
     }
 
-    /// Which of the matches are meant.
-    fn choose(&mut self, found: &[Range<usize>], old: &str, reach: Reach) -> Located<Range<usize>> {
-        let spans: Vec<Span> = found.iter().map(|bytes| self.head.span_of(bytes)).collect();
-        let mut open = 0..found.len();
-        if let Reach::Hunk { from, scoped, at_end } = reach {
-            let ends_file = |span: &Span| (span.end..self.head.len()).all(|line| is_blank(self.head.line(line)));
-            // The hunk's own context may take in its `@@` line.
-            let below = spans.partition_point(|span| span.end <= from);
-            if at_end && spans.last().is_some_and(ends_file) {
-                open.start = open.end - 1;
-            } else if at_end || (scoped && below == spans.len()) {
-                return Err(Cause::HunkElsewhere.showing(spans.into_iter().take(MAX_LISTED)));
-            } else if below < spans.len() {
-                let first_is_meant = scoped
-                    && self.view.changes_in(Span::new(from.min(spans[below].start), spans[below].end)).next().is_none();
-                open = below..if first_is_meant { below + 1 } else { spans.len() };
-            }
+    /// The indices of the matches that are not ruled out by where a hunk says that it goes.
+    fn narrow(&self, spans: &[Span], wanted: Wanted) -> Vec<usize> {
+        match wanted {
+            Wanted::Hunk(search) => search.narrow(self.head, spans, |span| self.view.changes_in(span).next().is_none()),
+            _ => (0..spans.len()).collect(),
         }
-        if open.len() == 1 || reach == Reach::All {
+    }
+
+    /// The indices of the matches that are meant, in order.
+    fn choose(&mut self, found: &[Range<usize>], old: &str, wanted: Wanted) -> Located<Vec<usize>> {
+        let spans: Vec<Span> = found.iter().map(|bytes| self.head.span_of(bytes)).collect();
+        let open = self.narrow(&spans, wanted);
+        if open.is_empty() {
+            return Err(Cause::HunkElsewhere.showing(spans.into_iter().take(MAX_LISTED)));
+        }
+        if open.len() == 1 || wanted == Wanted::All {
             return Ok(open);
         }
-        let mut seen = open.clone().filter_map(|n| Some((n, self.seen_at(spans[n])?)));
+        let mut seen = open.iter().filter_map(|&n| Some((n, self.seen_at(spans[n])?)));
         if let (Some((n, rev)), None) = (seen.next(), seen.next())
             && self.history.keeps(rev)
-            && find::exactly(&self.history.text(rev), old, reach.starts()).len() == 1
+            && find::exactly(&self.history.text(rev), old, wanted.starts()).len() == 1
         {
             self.remarks.push(Remark::TookTheOneSeen { matches: found.len() });
-            return Ok(n..n + 1);
+            return Ok(vec![n]);
         }
         let in_context = |span: &Span| {
             self.seen_at(*span).is_some()
                 && self.view.lacking(*span, |moment| self.reader.holds(moment), |_| true).is_empty()
         };
-        let spreads = reach == Reach::One
+        let spreads = wanted == Wanted::One
             && self.rules.spread_long_strings
             && found.len() <= FEW_PLACES
             && old.chars().count() >= LONG_STRING
@@ -206,23 +164,22 @@ impl Locator<'_> {
             self.remarks.push(Remark::Spread(spans.iter().map(|span| span.start).collect()));
             return Ok(open);
         }
-        let cause = Cause::Ambiguous { matches: open.len(), in_patch: reach != Reach::One };
-        let listed = spans[open].iter().take(MAX_LISTED).map(|span| Span::sized(span.start, span.len().min(3)));
+        let or_more = !find::finds_all(self.head, old);
+        let cause = Cause::Ambiguous { matches: open.len(), or_more, in_patch: wanted != Wanted::One };
+        let listed = open.iter().take(MAX_LISTED).map(|&n| Span::sized(spans[n].start, spans[n].len().min(3)));
         Err(self.pointing(cause.showing(listed), found))
     }
 
     /// The two recoveries, and then the triage.
-    fn recover(&mut self, old: &str, new: &str, reach: Reach, address: u64) -> Located<Vec<Replacement>> {
-        let find = |lines: &Lines| find::apart_from_spacing(lines, old, reach.starts());
-        let mut found = find(self.head);
+    fn recover(&mut self, old: &str, new: &str, wanted: Wanted, address: u64) -> Located<Vec<Replacement>> {
+        let find = |lines: &Lines| find::apart_from_spacing(lines, old, wanted.starts());
+        let found = find(self.head);
         self.check_recovery(old, &found, find)?;
-        if let Reach::Hunk { from, .. } = reach {
-            found.retain(|bytes| self.head.line_at(bytes.end) >= from);
-        }
-        if let [bytes] = &found[..]
-            && let Some(replacements) = self.respaced(bytes, old, new, reach)
+        let spans: Vec<Span> = found.iter().map(|bytes| self.head.span_of(bytes)).collect();
+        if let [n] = self.narrow(&spans, wanted)[..]
+            && let Some(replacements) = self.respaced(&found[n], old, new, wanted)
         {
-            self.cursor = self.head.line_at(bytes.start) + 1;
+            self.previous.lines = spans[n];
             self.remarks.push(Remark::Respaced);
             return Ok(replacements);
         }
@@ -231,10 +188,11 @@ impl Locator<'_> {
             return Ok(replacements);
         }
         pasted::check_quote(old, self.ledger, self.head)?;
+        stand_in::check_quote(old, self.head)?;
         Err(triage(self.history, self.ledger, self.reader, old, address))
     }
 
-    fn respaced(&self, bytes: &Range<usize>, old: &str, new: &str, reach: Reach) -> Option<Vec<Replacement>> {
+    fn respaced(&self, bytes: &Range<usize>, old: &str, new: &str, wanted: Wanted) -> Option<Vec<Replacement>> {
         let (head, rewrite) = (self.head, Rewrite::new(old, new));
         let mut rows = head.span_of(bytes).range().filter(|&line| !is_blank(head.line(line)));
         let mut margins = Vec::new();
@@ -244,7 +202,7 @@ impl Locator<'_> {
             let tokens = offset + indentation(real).len()..offset + real.trim_end_matches(BLANKS).len();
             let bytes = tokens.start.max(bytes.start)..tokens.end.min(bytes.end);
             // A first line without indentation may just not have quoted it.
-            let anchored = n > 0 || rewrite.opens || reach.starts() == Starts::AtLine || text.starts_with(BLANKS);
+            let anchored = n > 0 || rewrite.opens || wanted.starts() == Starts::AtLine || text.starts_with(BLANKS);
             let opens = anchored && bytes.start == tokens.start;
             margins.extend(opens.then(|| (indentation(text), indentation(real))));
             let closes = bytes.end == tokens.end;

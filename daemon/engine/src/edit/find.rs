@@ -41,7 +41,16 @@ fn places<'a>(haystack: &'a [u8], needle: &'a [u8], apart: bool) -> impl Iterato
         from = at + if apart { needle.len() } else { 1 };
         Some(at)
     });
-    found.take(if apart { MAX_MATCHES + 1 } else { (MAX_MATCHED_BYTES / needle.len().max(64)).max(2) })
+    found.take(if apart { MAX_MATCHES + 1 } else { most_overlapping(needle) })
+}
+
+fn most_overlapping(needle: &[u8]) -> usize {
+    (MAX_MATCHED_BYTES / needle.len().max(64)).max(2)
+}
+
+/// Whether a search for every match of a quote comes to the end of the lines.
+pub(super) fn finds_all(lines: &Lines, quote: &str) -> bool {
+    places(lines.body().as_bytes(), quote.as_bytes(), false).count() < most_overlapping(quote.as_bytes())
 }
 
 /// Calls `keep` with the place and value of each byte that is left without spacing. One space stays between two words.

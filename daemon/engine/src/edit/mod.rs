@@ -1,10 +1,13 @@
 //! From what an agent asks for to a plan: every address is resolved against the one head, or the batch is refused.
 
+mod anchors;
+mod by_hunk;
 mod by_line;
 mod by_text;
 mod credit;
 mod elision;
 mod find;
+mod hunk_search;
 mod indent;
 mod loose;
 mod merge;
@@ -15,6 +18,7 @@ mod recall;
 mod receipt;
 mod restore;
 mod restyled;
+mod stand_in;
 mod undo;
 mod unfollowed;
 mod vet;
@@ -23,8 +27,11 @@ mod whole;
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use by_text::Wanted;
+use hunk_search::Previous;
 pub use plan::Plan;
 pub use proposal::Proposal;
+use readledger_patch::Place;
 pub use receipt::Receipt;
 use restyled::RestyledEdit;
 pub use undo::Direction;
@@ -58,10 +65,8 @@ pub enum Address {
     Hunk {
         /// Whole lines, each with its newline. Empty to add lines below the scope, or at the end.
         old: String,
-        /// Lines that lead down to the place.
-        scope: Vec<String>,
-        /// It ends where the file does.
-        at_end: bool,
+        /// What else says where.
+        place: Place,
     },
 }
 
@@ -117,8 +122,7 @@ struct Locator<'a> {
     /// Made when a quote first needs them.
     beliefs: OnceCell<Vec<Belief<'a>>>,
     recent_beliefs: OnceCell<Vec<Belief<'a>>>,
-    /// Where the last hunk of a patch ended.
-    cursor: usize,
+    previous: Previous,
     /// How many bytes the replacements so far take.
     planned: usize,
     remarks: Vec<Remark>,
@@ -141,7 +145,7 @@ impl<'a> Locator<'a> {
             follower,
             beliefs: OnceCell::new(),
             recent_beliefs: OnceCell::new(),
-            cursor: 0,
+            previous: Previous::default(),
             planned: 0,
             remarks: Vec::new(),
             item: 0,
@@ -151,13 +155,24 @@ impl<'a> Locator<'a> {
 
     fn locate(&mut self, item: &Item) -> Located<Vec<Replacement>> {
         self.item = item.index;
-        let new = with_lf(&item.new);
+        let new = with_lf(self.without_bom(&item.new));
         pasted::check(&new, self.ledger, self.head)?;
         match &item.address {
-            Address::Text { old, all } => self.by_text(&with_lf(old), &new, by_text::Reach::of(*all)),
+            Address::Text { old, all } => {
+                let wanted = if *all { Wanted::All } else { Wanted::One };
+                self.by_text(&with_lf(self.without_bom(old)), &new, wanted)
+            }
             Address::Lines(start, end) => self.replace_lines(start, end.as_deref(), &new),
             Address::After(line) => self.insert_after(line, &new),
-            Address::Hunk { old, scope, at_end } => self.by_hunk(old, &new, scope, *at_end),
+            Address::Hunk { old, place } => self.by_hunk(self.without_bom(old), &new, place),
+        }
+    }
+
+    /// Text from a file may start with that file's byte order mark, which is no part of it.
+    fn without_bom<'t>(&self, text: &'t str) -> &'t str {
+        match text.strip_prefix(stand_in::BOM) {
+            Some(rest) if !self.head.body().contains(stand_in::BOM) => rest,
+            _ => text,
         }
     }
 }
@@ -169,7 +184,7 @@ impl Visit<'_> {
     }
 
     /// The plan, or the fault of each item that has one.
-    fn try_plan(&self, items: &[Item], rules: Rules) -> Result<Plan, Vec<Fault>> {
+    pub(crate) fn try_plan(&self, items: &[Item], rules: Rules) -> Result<Plan, Vec<Fault>> {
         let head = self.history.head();
         if !head.round_trips() {
             return Err(vec![*Cause::Irreproducible(head.encoding().name()).showing([])]);
@@ -192,7 +207,7 @@ impl Visit<'_> {
             Ok(settled) => replacements.extend(settled),
             Err(fault) => faults.push(*fault),
         }
-        match self.splice(replacements) {
+        match self.splice(replacements).and_then(|plan| self.without_stand_ins(plan, items)) {
             Ok(plan) if faults.is_empty() => return Ok(Plan { remarks: locator.remarks, ..plan }),
             Ok(_) => {}
             Err(mut fault) => {

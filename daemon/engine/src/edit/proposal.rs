@@ -97,14 +97,14 @@ fn edit_places(lines: &Lines, edit: &Item) -> Option<Vec<Substitution>> {
 fn patch_places(lines: &Lines, hunks: &[Item]) -> Option<Vec<Substitution>> {
     let (mut places, mut from) = (Vec::new(), 0);
     for hunk in hunks {
-        let Address::Hunk { old, scope, at_end } = &hunk.address else { return None };
-        for heading in scope {
+        let Address::Hunk { old, place } = &hunk.address else { return None };
+        for heading in &place.anchors {
             from = seek(lines, &[heading], from)? + 1;
         }
         let wanted: Vec<&str> = old.lines().collect();
         let start = match wanted.len() {
             0 => lines.len(),
-            count if *at_end => seek(lines, &wanted, lines.len().checked_sub(count)?)?,
+            count if place.at_end => seek(lines, &wanted, lines.len().checked_sub(count)?)?,
             _ => seek(lines, &wanted, from)?,
         };
         places.push((lines.bytes_of(Span::sized(start, wanted.len())), hunk.new.clone()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::by_text::Reach;
+use super::find::Starts;
 use super::loose::Rewrite;
 use super::restyled::{QuoteEdit, RestyledEdit};
 use super::{Locator, find};
@@ -23,8 +23,12 @@ pub(super) struct Place {
     pub restyled: Option<RestyledEdit>,
 }
 
-/// The lines that now stand where the agent saw a quote, and the changes there.
-pub(super) type Lost<'a> = (Span, Vec<&'a Doubt>);
+/// A place where the agent saw a quote, and which others have changed since.
+pub(super) struct StaleMatch<'a> {
+    /// The lines that stand there.
+    pub now: Span,
+    pub doubts: Vec<&'a Doubt>,
+}
 
 /// The matches of a quote in an earlier revision.
 struct Earlier {
@@ -40,13 +44,13 @@ impl<'a> Locator<'a> {
         exact: Vec<Range<usize>>,
         old: &str,
         new: &str,
-        reach: Reach,
-    ) -> (Vec<Place>, Vec<Lost<'a>>) {
+        starts: Starts,
+    ) -> (Vec<Place>, Vec<StaleMatch<'a>>) {
         let exact_at = |place: &Range<usize>| {
             let next = exact.partition_point(|bytes| bytes.end <= place.start);
             exact.get(next).is_some_and(|bytes| bytes.start < place.end).then_some(next)
         };
-        let find = |lines: &Lines| find::exactly(lines, old, reach.starts());
+        let find = |lines: &Lines| find::exactly(lines, old, starts);
         let (rewrite, mut places, mut lost) = (Rewrite::new(old, new), Vec::new(), Vec::new());
         let (mut superseded, mut revisions) = (vec![false; exact.len()], HashMap::default());
         let is_told = !self.ledger.has_news(self.history);
@@ -90,7 +94,7 @@ impl<'a> Locator<'a> {
                 }
             }
             if is_lost && !(only_formatting && exact_at(&self.head.bytes_of(now)).is_some()) {
-                lost.push((now, doubts));
+                lost.push(StaleMatch { now, doubts });
             }
         }
         let plain = exact.into_iter().zip(superseded).filter(|(_, superseded)| !superseded);

@@ -37,7 +37,8 @@ impl Visit<'_> {
         overwrite: Overwrite,
         budget: &mut Budget,
     ) -> Result<Plan, Box<Refusal>> {
-        self.try_write(content, overwrite).map_err(|fault| self.refuse(*fault, budget))
+        let plan = self.try_write(content, overwrite).and_then(|plan| self.without_stand_ins(plan, &[]));
+        plan.map_err(|fault| self.refuse(*fault, budget))
     }
 
     /// Plans to delete the file, which the agent must hold.
