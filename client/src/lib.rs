@@ -61,8 +61,8 @@ pub use error::{Error, Result};
 pub use places::{Places, workspace_root};
 pub use readledger_proto::refusal::Code;
 pub use readledger_proto::reply::{
-    Claims, Clip, Cut, Effect, Excerpt, FileReceipt, Hits, Hunks, InDefinition, Line, LineRange, Listing, Page,
-    Reading, Receipt, Removed, State, Unchanged,
+    Claims, Clip, Cut, Definition, Effect, Excerpt, FileReceipt, Hits, Hunks, InDefinition, Line, LineRange, Listing,
+    Outline, Page, Reading, Receipt, Removed, State, Unchanged,
 };
 pub use readledger_proto::request::Ids;
 pub use readledger_proto::{FilePath, Release, notice, oversight};

@@ -15,6 +15,7 @@ use crate::{FilePath, Ids};
 /// let whole = Read::new("src/main.rs");
 /// let part = Read::new("src/main.rs").start(100).end(160).ids(Ids::Witness);
 /// let two_places = Read::new("src/main.rs").around([20, 280]).context(10);
+/// let one_method = Read::new("src/main.rs").symbol("Server.start");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
@@ -24,7 +25,17 @@ impl Read {
     /// All of it, as far as one reply goes.
     pub fn new(path: impl AsRef<Path>) -> Self {
         let path = path.into();
-        Self(wire::Read { path, start: None, end: None, around: vec![], context: None, ids: Ids::Line, force: false })
+        Self(wire::Read {
+            path,
+            start: None,
+            end: None,
+            around: vec![],
+            context: None,
+            ids: Ids::Line,
+            force: false,
+            outline: false,
+            symbol: None,
+        })
     }
 
     /// The first line or entry, from 1.
@@ -55,6 +66,18 @@ impl Read {
     /// Whether to send the text even if the agent holds it.
     pub fn force(self, force: bool) -> Self {
         Self(wire::Read { force, ..self.0 })
+    }
+
+    /// Whether to show only the heading and the extent of each definition. The answer is a [`Reading::Outline`].
+    ///
+    /// [`Reading::Outline`]: crate::Reading::Outline
+    pub fn outline(self, outline: bool) -> Self {
+        Self(wire::Read { outline, ..self.0 })
+    }
+
+    /// Only the definition with this name, such as `Box.area`, with its decorators and doc comment.
+    pub fn symbol(self, name: impl Into<String>) -> Self {
+        Self(wire::Read { symbol: Some(name.into()), ..self.0 })
     }
 }
 

@@ -115,6 +115,35 @@ records! {
         pub rest: Option<LineRange>,
         /// The file's encoding, unless that is UTF-8.
         pub encoding: Option<String>,
+    } added {
+        /// Lines did not fit, and the file can also be read by its definitions.
+        optional offers_outline: bool,
+    }
+
+    /// The definitions in a file.
+    pub struct Outline {
+        /// The heading of each definition, and no other line.
+        pub excerpt: Excerpt,
+        /// The definitions in the order of their headings.
+        pub definitions: Vec<Definition>,
+        /// How many lines the file has.
+        pub total: u32,
+        /// The heading of the first definition that did not fit.
+        pub next: Option<u32>,
+        /// Parts of the file do not parse, so definitions may be missing.
+        pub has_errors: bool,
+    }
+
+    /// A named part of a file, such as a function, a class or a section.
+    pub struct Definition {
+        /// Its name, after those of the definitions around it: `Group.format_commands`.
+        pub name: String,
+        /// A word for what it is, such as `function`.
+        pub kind: String,
+        /// How many definitions it stands in.
+        pub depth: u32,
+        /// All its lines, with its decorators and doc comment.
+        pub lines: LineRange,
     }
 
     /// Every line asked for is in the agent's context, and current.
@@ -212,6 +241,8 @@ pub enum Reading {
     Hunks(Hunks),
     /// A folder.
     Listing(Listing),
+    /// Only the headings of definitions.
+    Outline(Outline),
 }
 
 /// What a write did to a file.
@@ -249,4 +280,4 @@ pub enum State {
 }
 
 plain!(Effect, State);
-walk_variants!(Reading { Page, Unchanged, Hunks, Listing });
+walk_variants!(Reading { Page, Unchanged, Hunks, Listing, Outline });

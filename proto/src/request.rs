@@ -112,6 +112,11 @@ requests! {
         pub ids: Ids,
         /// Send the text even if the agent holds it.
         pub force: bool,
+    } added {
+        /// Show only the headings of definitions.
+        required outline: bool,
+        /// Keep to the definition with this name.
+        required symbol: Option<String>,
     }
 
     /// Finds lines in the files that git does not ignore.

@@ -4,6 +4,7 @@ mod autostart;
 mod bad_input;
 mod cli;
 mod context;
+mod definitions;
 mod doctor;
 mod hardening;
 mod hooks;

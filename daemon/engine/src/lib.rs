@@ -12,6 +12,7 @@ mod edit;
 mod history;
 mod ledger;
 mod notice;
+mod outline;
 pub mod patch;
 mod read;
 mod refusal;
@@ -30,6 +31,7 @@ pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, 
 pub use history::{Change, History, Place, SavedHistory, SavedStep};
 pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
 pub use notice::{Changed, Loss, NoLines, Notice};
+pub use outline::{Outline, OutlineEntry};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
 pub use refusal::{AlsoFailing, Refusal};

@@ -9,6 +9,8 @@ use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit};
 const CONTEXT: usize = 1;
 /// If more lines than this do not fit, a read serves the agent better than a string of notices.
 const MAX_OWED_LINES: usize = 400;
+/// The largest file that is parsed only to name the definitions that changed.
+const MAX_PARSED_BYTES: usize = 16 << 10;
 
 /// What became of a file.
 #[derive(Debug)]
@@ -74,7 +76,13 @@ impl Visit<'_> {
         if wanted.is_empty() && headline.announced {
             return None;
         }
-        let excerpt = self.show(&wanted, Standing::Told, &[], budget);
+        let changed_at: Vec<usize> =
+            self.untold().map(|span| span.start - usize::from(span.is_empty() && span.start > 0)).collect();
+        let mut excerpt = self.show(&wanted, Standing::Told, &[], budget);
+        let mut allowance = if excerpt.lines.is_empty() { 0 } else { MAX_PARSED_BYTES };
+        if let Some(syntax) = self.history.cheap_syntax(&mut allowance) {
+            excerpt.name_definitions(&syntax.definitions, changed_at, budget);
+        }
         let rest = self.untold().reduce(Span::hull).map(|rest| rest.widened(usize::from(rest.is_empty()), total));
         let is_clear = headline.formatting_only || (headline.authors.len() == 1 && !excerpt.lines.is_empty());
         let (places, no_lines) = match (!is_clear).then(|| self.changed_by_others(told_at)).flatten() {

@@ -110,8 +110,15 @@ impl Visit<'_> {
     }
 
     /// Shows search hits, each a line and the byte at which it matched, with `context` lines around them. It stops
-    /// before the first that does not fit, and says how many did.
-    pub fn hits(&mut self, hits: &[(usize, usize)], context: usize, budget: &mut Budget) -> (Excerpt, usize) {
+    /// before the first that does not fit, and says how many did. To name the definitions that they stand in, it
+    /// parses the file if `parse_allowance` has that many bytes left.
+    pub fn hits(
+        &mut self,
+        hits: &[(usize, usize)],
+        context: usize,
+        parse_allowance: &mut usize,
+        budget: &mut Budget,
+    ) -> (Excerpt, usize) {
         let total = self.history.head().len();
         let focus: Vec<Point> = hits.iter().map(|&(line, column)| Point { line, column }).collect();
         let layout = self.layout(Labels::Ids, Clipping::Around(&focus));
@@ -120,6 +127,9 @@ impl Visit<'_> {
         self.deliver(&mut excerpt, Labels::Ids, Standing::Read);
         let shown = |line| excerpt.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
         let count = hits.iter().take_while(|&&(line, _)| shown(line)).count();
+        if let Some(syntax) = self.history.cheap_syntax(parse_allowance) {
+            excerpt.name_definitions(&syntax.definitions, hits.iter().map(|&(line, _)| line), budget);
+        }
         (excerpt, count)
     }
 

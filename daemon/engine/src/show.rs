@@ -87,6 +87,8 @@ pub struct Excerpt {
     pub cuts: Vec<(usize, usize)>,
     /// For each of those whose lines the agent had seen: before which line, and the gist of them.
     pub removed: Vec<(usize, String)>,
+    /// The definitions that its lines stand in, each with the first line that it is named for.
+    pub definitions: Vec<(usize, String)>,
     /// Everything that was wanted fits.
     pub complete: bool,
 }
@@ -138,7 +140,7 @@ impl Excerpt {
             taken.set(span, ());
         }
         lines.sort_by_key(|shown| shown.line);
-        Self { text: text.clone(), lines, cuts: Vec::new(), removed: Vec::new(), complete }
+        Self { text: text.clone(), lines, cuts: Vec::new(), removed: Vec::new(), definitions: Vec::new(), complete }
     }
 
     /// Whether it has the first line of a span, or the cut that an empty span stands for.

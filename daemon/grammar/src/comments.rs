@@ -59,13 +59,22 @@ pub fn by_word(out: &mut Writer, range: Range<usize>) {
     if inside.len() == opener.len() && text.len() > 3 {
         return exact(out, range);
     }
+    out.skip(range.start..range.start);
     for (n, line) in inside.lines().map(str::trim_ascii).enumerate() {
         let words = if n == 0 { &line[opener.len()..] } else { line.strip_prefix('*').unwrap_or(line) };
-        out.prefix(out.range_of(&line[..line.len() - words.len()]));
+        let marker = out.range_of(&line[..line.len() - words.len()]);
+        out.skip(out.at()..marker.start);
+        out.prefix(marker);
         // In a macro, each line of a comment may end with a backslash.
         for word in words.strip_suffix('\\').unwrap_or(words).split_ascii_whitespace() {
+            // A formatter of Javadoc marks each paragraph like this.
+            let word = if opener == "/**" { word.trim_start_matches("<p>").trim_start_matches("<P>") } else { word };
+            if word.is_empty() {
+                continue;
+            }
+            out.skip(out.at()..out.range_of(word).start);
             out.comment(out.range_of(word), (opener, word));
         }
     }
-    out.suffix(range.start + inside.len()..range.end);
+    out.suffix(out.at()..range.end);
 }

@@ -73,12 +73,7 @@ impl Finder<'_> {
     fn first_line(&self, node: Node) -> usize {
         let mut first = self.line(node.start());
         // The comments above the first item of an indented block stand outside that block.
-        let mut outermost = node;
-        while outermost.parent() != outermost && outermost.parent().start() == node.start() {
-            outermost = outermost.parent();
-        }
-        let earlier = if outermost.parent() == outermost { node.earlier() } else { outermost.earlier() };
-        for before in earlier {
+        for before in node.starting_here().flat_map(Node::earlier) {
             let adjoins = self.line(before.end() - 1) + 1 >= first && before.indentation().is_some();
             let is_doc = before.is_comment() && adjoins && !["//!", "#!"].iter().any(|s| before.text().starts_with(s));
             if !is_doc && !matches!(before.kind(), "attribute_item" | "decorator") {

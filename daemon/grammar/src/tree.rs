@@ -185,6 +185,12 @@ impl<'t> Node<'t> {
         self.children().any(|child| child.symbol() == symbol)
     }
 
+    /// It and the nodes around it that begin where it does, from the inside out.
+    pub fn starting_here(self) -> impl Iterator<Item = Self> {
+        let outer = |node: &Self| Some(node.parent()).filter(|outer| outer != node && outer.start() == node.start());
+        std::iter::successors(Some(self), outer)
+    }
+
     /// Its earlier siblings, nearest first.
     pub fn earlier(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |node| node.at(node.slot().previous)).skip(1)

@@ -3,16 +3,19 @@
 use readledger_engine::{self as engine, Encoding, Labels, Span};
 use readledger_proto::FilePath;
 use readledger_proto::refusal::Code;
-use readledger_proto::reply::{Hunks, Listing, Page, Reading, Unchanged};
+use readledger_proto::refusal::Refusal;
+use readledger_proto::reply::{Definition, Hunks, Listing, Outline, Page, Reading, Unchanged};
 use readledger_proto::request::{Ids, Read};
 use readledger_wording::size;
+
+use readledger_wording::NoDefinition;
 
 use super::Refusable;
 use super::call::AgentCall;
 use super::paths::Target;
 use super::wire::{self, refuse};
 use crate::disk;
-use crate::state::Unreadable;
+use crate::state::{LockedFile, Unreadable};
 
 const DEFAULT_CONTEXT: u32 = 10;
 const MAX_AROUND: usize = 1000;
@@ -21,38 +24,70 @@ pub fn read(call: &mut AgentCall, request: Read) -> Refusable<Reading> {
     let target = call.guard.readable(&request.path)?;
     call.expect_notices();
     let mut file = call.open(&target);
-    call.room.take(size::around_page(&target.shown, file.history.head().encoding().name()));
+    let encoding = file.history.head().encoding().name();
+    call.room.take(if request.outline {
+        size::around_outline(&target.shown)
+    } else {
+        size::around_page(&target.shown, encoding)
+    });
     if file.unreadable == Some(Unreadable::Folder) {
         drop(file);
+        if request.outline || request.symbol.is_some() {
+            return Err(no_definition(&target, &NoDefinition::Folder));
+        }
         return list(call, &target, &request).map(Reading::Listing);
     }
-    let head = file.history.head().clone();
-    let spans = call.guard.require_text(&target, &file).and_then(|()| spans(&request, &target, head.len()));
-    let reading = spans.map(|spans| {
-        let labels = match request.ids {
-            Ids::Witness => Labels::Witnesses,
-            Ids::None => Labels::None,
-            _ => Labels::Ids,
-        };
-        let range = wire::range(Span::new(spans[0].start, spans[spans.len() - 1].end));
-        let (read, total) = (engine::Read { spans, labels, force: request.force }, head.len() as u32);
-        match call.visit(&mut file, |visit, room| visit.read(&read, room)) {
-            engine::Reading::Page(excerpt, rest) => {
-                let encoding = (head.encoding() != Encoding::Utf8).then(|| head.encoding().name().to_owned());
-                Reading::Page(Page::new(wire::excerpt(&target.shown, &excerpt), total, rest.map(wire::range), encoding))
-            }
-            engine::Reading::Hunks(excerpt) => {
-                Reading::Hunks(Hunks::new(wire::excerpt(&target.shown, &excerpt), range, total))
-            }
-            engine::Reading::Unchanged { call: shown_by, renumbered } => {
-                let (calls_ago, label) =
-                    (call.moment().call.0.saturating_sub(shown_by.0), call.agent.session.lock().label(shown_by));
-                Reading::Unchanged(Unchanged::new(target.shown.clone(), range, label, calls_ago, renumbered))
-            }
-        }
-    });
+    let reading = call.guard.require_text(&target, &file).and_then(|()| text(call, &target, &mut file, &request));
     call.close(&target, file);
     reading
+}
+
+fn text(call: &mut AgentCall, target: &Target, file: &mut LockedFile, request: &Read) -> Refusable<Reading> {
+    let head = file.history.head().clone();
+    let mut spans = spans(request, target, head.len())?;
+    if let Some(symbol) = &request.symbol {
+        spans = file.history.symbol(symbol, &spans).map_err(|why| no_definition(target, &why))?;
+    }
+    let labels = match request.ids {
+        Ids::Witness => Labels::Witnesses,
+        Ids::None => Labels::None,
+        _ => Labels::Ids,
+    };
+    if request.outline {
+        let outline = call.visit(file, |visit, room| visit.outline(&spans, labels, room));
+        return Ok(Reading::Outline(outline_reply(target, outline.map_err(|why| no_definition(target, &why))?)));
+    }
+    let range = wire::range(Span::new(spans[0].start, spans[spans.len() - 1].end));
+    let (read, total) = (engine::Read { spans, labels, force: request.force }, head.len() as u32);
+    Ok(match call.visit(file, |visit, room| visit.read(&read, room)) {
+        engine::Reading::Page(excerpt, rest) => {
+            let encoding = (head.encoding() != Encoding::Utf8).then(|| head.encoding().name().to_owned());
+            let mut page = Page::new(wire::excerpt(&target.shown, &excerpt), total, rest.map(wire::range), encoding);
+            page.offers_outline = rest.is_some() && file.history.may_have_outline();
+            Reading::Page(page)
+        }
+        engine::Reading::Hunks(excerpt) => {
+            Reading::Hunks(Hunks::new(wire::excerpt(&target.shown, &excerpt), range, total))
+        }
+        engine::Reading::Unchanged { call: shown_by, renumbered } => {
+            let (calls_ago, label) =
+                (call.moment().call.0.saturating_sub(shown_by.0), call.agent.session.lock().label(shown_by));
+            Reading::Unchanged(Unchanged::new(target.shown.clone(), range, label, calls_ago, renumbered))
+        }
+    })
+}
+
+fn outline_reply(target: &Target, outline: engine::Outline) -> Outline {
+    let engine::Outline { excerpt, entries, next, has_errors } = outline;
+    let definitions = entries
+        .into_iter()
+        .map(|entry| Definition::new(entry.path, entry.kind.to_owned(), entry.depth as u32, wire::range(entry.span)));
+    let (total, next) = (excerpt.text.len() as u32, next.map(|line| line as u32 + 1));
+    Outline::new(wire::excerpt(&target.shown, &excerpt), definitions.collect(), total, next, has_errors)
+}
+
+fn no_definition(target: &Target, why: &NoDefinition) -> Box<Refusal> {
+    Box::new(Refusal::new(why.code(), format!("{}: {why}", target.shown), None, Vec::new()))
 }
 
 /// The lines or entries that a request asks for, out of `total`. There is always at least one span.

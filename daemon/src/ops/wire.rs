@@ -4,7 +4,7 @@ use readledger_engine::{self as engine, Author, Label, Span};
 use readledger_proto::FilePath;
 use readledger_proto::notice::{Changed, NoLines, Place};
 use readledger_proto::refusal::{Code, Refusal};
-use readledger_proto::reply::{Clip, Cut, Excerpt, Line, LineRange, Removed};
+use readledger_proto::reply::{Clip, Cut, Excerpt, InDefinition, Line, LineRange, Removed};
 
 use crate::tracker::wire_author;
 
@@ -35,6 +35,8 @@ pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
 pub fn excerpt(path: &FilePath, excerpt: &engine::Excerpt) -> Excerpt {
     let cuts = excerpt.cuts.iter().map(|&(at, count)| Cut::new(at as u32, count as u32));
     let mut sent = Excerpt::new(path.clone(), lines(excerpt), cuts.collect());
+    sent.definitions =
+        excerpt.definitions.iter().map(|(line, name)| InDefinition::new(*line as u32 + 1, name.clone())).collect();
     sent.removed = excerpt.removed.iter().map(|(at, gist)| Removed::new(*at as u32, gist.clone())).collect();
     sent
 }

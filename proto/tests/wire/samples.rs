@@ -102,8 +102,17 @@ fn oversight(samples: &mut Samples) {
 
 fn tools(samples: &mut Samples) {
     let range = LineRange::new(3, 300);
-    let read =
-        |ids| Read { path: path(), start: Some(1), end: Some(2), around: vec![3], context: Some(4), ids, force: true };
+    let read = |ids| Read {
+        path: path(),
+        start: Some(1),
+        end: Some(2),
+        around: vec![3],
+        context: Some(4),
+        ids,
+        force: true,
+        outline: false,
+        symbol: None,
+    };
     let readings = [
         Reading::Page(Page::new(excerpt(), 400, Some(range), text("UTF-16LE"))),
         Reading::Unchanged(Unchanged::new(path(), range, text("c0"), 2, true)),

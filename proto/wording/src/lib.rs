@@ -13,6 +13,7 @@ mod cause;
 pub mod escape;
 mod notices;
 mod outcomes;
+mod outline;
 pub mod parse;
 mod remark;
 pub mod search;
@@ -26,6 +27,7 @@ use std::fmt::{self, Formatter};
 
 pub use cause::{Cause, Class, MAX_LINE_CHARS};
 pub use outcomes::Outcome;
+pub use outline::NoDefinition;
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Refusal;
 pub use remark::Remark;

@@ -7,6 +7,7 @@ use readledger_proto::reply::{Claims, Effect, FileReceipt, Hits, Listing, Page, 
 use readledger_proto::work::WorkReport;
 
 use crate::escape::OneLine;
+use crate::outline::outline;
 use crate::sheet::{Count, Leading, Sheet, Span, Text};
 use crate::work;
 
@@ -59,6 +60,7 @@ fn reading(sheet: &mut Sheet<'_, '_>, reading: &Reading) -> fmt::Result {
             sheet.excerpt(&hunks.excerpt)
         }
         Reading::Listing(folder) => listing(sheet, folder),
+        Reading::Outline(definitions) => outline(sheet, definitions),
         _ => Ok(()),
     }
 }
@@ -73,7 +75,10 @@ fn page(sheet: &mut Sheet<'_, '_>, page: &Page) -> fmt::Result {
     let Some(rest) = page.rest else { return Ok(()) };
     let out = sheet.line()?;
     write!(out, "[more] {} did not fit; read on with start={}", Span(rest), rest.start)?;
-    if rest.end < page.total { write!(out, " end={}", rest.end) } else { Ok(()) }
+    if rest.end < page.total {
+        write!(out, " end={}", rest.end)?;
+    }
+    if page.offers_outline { out.write_str(", or get the outline and read one symbol") } else { Ok(()) }
 }
 
 fn unchanged(sheet: &mut Sheet<'_, '_>, held: &Unchanged) -> fmt::Result {

@@ -61,7 +61,7 @@ impl<'a, 'f> Sheet<'a, 'f> {
             }
             self.gap(&mut last, line.number.saturating_sub(1))?;
             if let Some(definition) = excerpt.definitions.iter().find(|definition| definition.line == line.number) {
-                write!(self.line()?, "(in {})", OneLine(&definition.name))?;
+                self.in_definition(&definition.name)?;
             }
             if let Some(place) = places.iter().find(|place| starts_at(place, line)) {
                 write!(self.line()?, "({}{})", Span(place.lines), By(&place.by))?;
@@ -70,6 +70,10 @@ impl<'a, 'f> Sheet<'a, 'f> {
             last = Some(line.number);
         }
         cuts.try_for_each(|next| cut(self, next, &mut last, None))
+    }
+
+    pub fn in_definition(&mut self, name: &str) -> fmt::Result {
+        write!(self.line()?, "(in {})", OneLine(name))
     }
 
     /// Marks a jump, if what comes next does not follow the line that was shown last.

@@ -4,14 +4,17 @@
 //! yet, it is measured at its longest.
 
 use std::fmt::{self, Display, Formatter, Write};
+use std::ops::Range;
 
 use readledger_proto::FilePath;
 use readledger_proto::notice::Notice;
-use readledger_proto::reply::{Clip, Cut, Effect, Excerpt, FileReceipt, Hits, Line, LineRange, Page, Reading, Receipt};
+use readledger_proto::reply::{
+    Clip, Cut, Effect, Excerpt, FileReceipt, Hits, Line, LineRange, Outline, Page, Reading, Receipt,
+};
 
 use crate::escape::{is_surely_tame, is_unruly};
 use crate::sheet::{GAP, Gist, Leading, Sheet, Text};
-use crate::{Outcome, notices, outcomes};
+use crate::{Outcome, notices, outcomes, outline};
 
 /// A line number or a count at its longest.
 const MOST: u32 = u32::MAX;
@@ -111,7 +114,24 @@ pub fn path(path: &FilePath) -> usize {
 /// All that the answer to a read takes beside the lines of the file.
 pub fn around_page(path: &FilePath, encoding: &str) -> usize {
     let rest = LineRange::new(MOST - 2, MOST - 1);
-    outcome(&Reading::Page(Page::new(no_lines(path), MOST, Some(rest), Some(encoding.to_owned()))))
+    let mut page = Page::new(no_lines(path), MOST, Some(rest), Some(encoding.to_owned()));
+    page.offers_outline = true;
+    outcome(&Reading::Page(page))
+}
+
+/// All that an outline takes beside its definitions.
+pub fn around_outline(path: &FilePath) -> usize {
+    outcome(&Reading::Outline(Outline::new(no_lines(path), Vec::new(), MOST, Some(MOST), true)))
+}
+
+/// The extent below a heading in an outline.
+pub fn extent(lines: Range<usize>) -> usize {
+    of_lines(|sheet| outline::extent(sheet, outline::numbers(&lines)))
+}
+
+/// The line that names the definition that others stand in.
+pub fn in_definition(name: &str) -> usize {
+    of_lines(|sheet| sheet.in_definition(name))
 }
 
 /// The heading of one file's search hits.

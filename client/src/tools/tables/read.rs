@@ -39,6 +39,12 @@ pub fn table() -> Table<Read> {
             .also(&["context_lines"])
             .help("Lines on each side, for around")
             .short('C'),
+        Arg::switch("outline", |read, outline| read.0.outline = outline).help("Only definitions' headings"),
+        Arg::parsed("symbol", Kind::Word, loose::text, |read, name| {
+            read.0.symbol = Some(name).filter(|name| !name.trim().is_empty())
+        })
+        .also(&["symbol_name", "definition", "function", "section"])
+        .help("One definition, like Box.area"),
         Arg::choice("ids", IDS, |read, ids| read.0.ids = ids).flag_help("What to put before each line [default: line]"),
         Arg::switch("force", |read, force| read.0.force = force)
             .help("Send text that you hold")

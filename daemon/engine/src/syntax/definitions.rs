@@ -4,6 +4,9 @@ use readledger_syntax::Definition;
 
 use crate::Span;
 
+/// What a name may be asked for with, as it stands in its heading.
+const KEYWORDS: [&str; 8] = ["def ", "class ", "fn ", "struct ", "impl ", "func ", "function ", "type "];
+
 #[derive(Debug, Default)]
 pub(crate) struct Definitions(Vec<Definition>);
 
@@ -57,7 +60,50 @@ impl Definitions {
         found.into_iter().map(|index| self.path(index)).filter(|path| seen.insert(path.clone())).collect()
     }
 
+    /// The definitions that best answer to a name: by their whole path, by its end, or by either in another case.
+    pub fn named(&self, symbol: &str) -> Vec<usize> {
+        let paths: Vec<String> = (0..self.0.len()).map(|index| dotted(&self.path(index))).collect();
+        let undecorated = symbol.trim().trim_end_matches("()").trim_start_matches(['#', ' ']);
+        let undecorated = KEYWORDS.iter().fold(undecorated, |name, word| name.strip_prefix(word).unwrap_or(name));
+        let tests: [fn(&str, &str) -> bool; 3] = [
+            |path, name| path == name,
+            ends_with_name,
+            |path, name| ends_with_name(&path.to_lowercase(), &name.to_lowercase()),
+        ];
+        for test in tests {
+            for name in [symbol.trim(), undecorated].map(dotted) {
+                let found: Vec<usize> = (0..paths.len()).filter(|&index| test(&paths[index], &name)).collect();
+                if !found.is_empty() {
+                    return found;
+                }
+            }
+        }
+        Vec::new()
+    }
+
+    /// The paths that are most like a name, the nearest first.
+    pub fn nearest(&self, symbol: &str, most: usize) -> Vec<String> {
+        let symbol = dotted(symbol).to_lowercase();
+        let own_name = symbol.rsplit('.').next().unwrap_or_default();
+        let likeness = |index: usize| {
+            let (name, path) = (self.0[index].name.to_lowercase(), self.path(index));
+            (strsim::jaro_winkler(own_name, &name) + strsim::jaro_winkler(&symbol, &path.to_lowercase()) / 2.0, path)
+        };
+        let mut scored: Vec<(f64, String)> = (0..self.0.len()).map(likeness).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        scored.dedup();
+        scored.into_iter().take(most).map(|(_, path)| path).collect()
+    }
+
     pub(super) fn weight(&self) -> usize {
         self.0.iter().map(|definition| size_of::<Definition>() + definition.name.len()).sum()
     }
+}
+
+fn dotted(path: &str) -> String {
+    path.replace("::", ".")
+}
+
+fn ends_with_name(path: &str, name: &str) -> bool {
+    path.strip_suffix(name).is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
 }

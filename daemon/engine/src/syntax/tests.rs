@@ -1,29 +1,20 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::Span;
 
 fn keys(name: &str, text: &str) -> Vec<u64> {
-    let tokens = Syntax::of(&Lines::from_body(text.to_owned()), language(name)).tokens;
+    let tokens = syntax(name, text).tokens;
     tokens.keys(0..tokens.all.len()).collect()
 }
 
 #[test]
 fn these_are_formatting() {
     for (name, before, after) in [
-        ("a.rs", "call(alpha, beta);", "call(\n    alpha,\n    beta,\n);"),
-        ("a.rs", "let x=-1; //note", "let x = -1; // note"),
-        ("a.rs", "f::<T>(a); m!(b)", "f::<T>(\n a,\n); m!(\n b,\n)"),
-        ("a.rs", "fn f<'a>(x: A<B<C>>) where T: U {}", "fn f<'a>(x: A<\nB<C>,\n>)\nwhere\n T: U,\n{\n}"),
-        ("a.rs", "(a, b)", "(\n a,\n b, \n)"),
-        ("a.rs", "[a // last\n]", "[\n a, // last\n]"),
-        ("a.c", "if(a){b();}\n#define X 1", "if (a)\n{\n\tb();\n}\n#define X 1  "),
-        ("a.go", "func f() { g(a, b) }", "func f() {\n\tg(\n\t\ta,\n\t\tb,\n\t)\n}"),
-        ("a.ts", "x.a().b(/[/ ]/,`${y}`)", "x\n  .a()\n  .b(/[/ ]/, `${y}`)"),
-        ("a.py", "if a:\n  f(b)\n  g()", "if a:\n\n    f(\n        b,\n    )\n    g()"),
-        ("a.json", "{\"a\":[1,2]}", "{\n  \"a\": [1, 2]\n}"),
+        ("a.cs", "if(a){B(\"c\",d);} //e", "if (a)\n{\n  B(\n    \"c\",\n    d,\n  );\n} // e"),
+        ("a.kt", "fun f() { g(\"${a}\") }", "fun f() {\n    g(\"${a}\") }"),
+        ("a.dart", "var s='''\n a\n''';", "var s = '''\n a\n''' ;"),
         ("a.toml", "a=[1,2]\nb=1", "a = [\n  1,\n  2,\n]\n\nb = 1"),
-        ("a.yml", "a:\n  -   b:   [1,2]\n      c: |\n        x", "a:\n    - b: [ 1, 2 ]\n      c: |\n          x\n"),
-        ("a.sh", "if a;  then\nb  'c d'\nfi", "if a; then\n\tb 'c d'\n\nfi"),
         ("Makefile", "A:=1\nall:b  c\n\tcc", "A := 1\n\nall: b c\n\tcc"),
         ("a.md", "# T\none two\nthree\n\n| a |\n| - |", "# T\n\none\ntwo three\n\n| a   |\n| --- |"),
         ("a.txt", "a  \nb", "a\nb\t"),
@@ -35,42 +26,25 @@ fn these_are_formatting() {
 #[test]
 fn these_are_not() {
     for (name, before, after) in [
-        ("a.rs", "f(\"a b\")", "f(\"a  b\")"),
-        ("a.rs", "r#\"a \" b\"#", "r#\"a \"  b\"#"),
-        ("a.rs", "f('\"', \" \")", "f('\"', \"  \")"),
-        ("a.rs", "\"a\n  b\"", "\"a\n    b\""),
-        ("a.rs", "\"a\nb\"", "\"a\n\nb\""),
-        ("a.rs", "let t = (a,);", "let t = (a);"),
-        ("a.rs", "return (a,);", "return (a);"),
-        ("a.rs", "// a\nb()", "// a b()"),
-        ("a.rs", "let a", "leta"),
-        ("a.c", "a - -b", "a--b"),
-        ("a.c", "#define F(x) x", "#define F (x) x"),
-        ("a.c", "#if A\nb", "#if A b"),
-        ("a.go", "return\nx", "return x"),
-        ("a.go", "`a b`", "`a  b`"),
-        ("a.js", "return\nx", "return x"),
-        ("a.js", "a\n++b", "a++\nb"),
-        ("a.js", "x = /a b/", "x = /a  b/"),
-        ("a.js", "`${a ? `b c` : d}`", "`${a ? `b  c` : d}`"),
-        ("a.js", "[a,,]", "[a,]"),
-        ("a.py", "if a:\n    g()\n    h()", "if a:\n    g()\nh()"),
-        ("a.py", "x = (1,)", "x = (1)"),
-        ("a.py", "x = 1,", "x = 1"),
-        ("a.py", "x[1,]", "x[1]"),
-        ("a.py", "f\n(a)", "f(a)"),
-        ("a.py", "'''a\n b'''", "'''a\n  b'''"),
-        ("a.json", "\"a b\"", "\"a  b\""),
+        ("a.cs", "a - -b", "a--b"),
+        ("a.cs", "#if A\nb", "#if A b"),
+        ("a.cs", r#"$"{F(",")}""#, r#"$"{F(", ")}""#),
+        ("a.cs", "@\"a \"\" b\n c\"", "@\"a \"\" b\n  c\""),
+        ("a.cs", "$@\"a\n b\"", "$@\"a\n  b\""),
+        ("a.kt", "return\nx", "return x"),
+        ("a.kt", r#""${a.join(",")}""#, r#""${a.join(", ")}""#),
+        ("a.kt", "fun `a b`()", "fun `a  b`()"),
+        ("a.swift", r#""\(f(","))""#, r#""\(f(", "))""#),
+        ("a.swift", r##"#"a " b"#"##, r##"#"a "  b"#"##),
+        ("a.swift", "x = /a b/", "x = /a  b/"),
+        ("a.dart", "'''\na\nb\n'''", "'''\na\n  b\n'''"),
+        ("a.dart", r"f(r'\', ' a')", r"f(r'\', '  a')"),
+        ("a.dart", "x = (a,);", "x = (a);"),
+        ("a.toml", r"a = ['\', ' b']", r"a = ['\', '  b']"),
+        ("a.md", "---\na:\n  b: 1\n---", "---\na: b: 1\n---"),
+        ("a.md", "```\n```js\na b\n```", "```\n```js\na  b\n```"),
+        ("a.tsv", "a\tb", "a\tb\t"),
         ("a.toml", "a = 'x  y'", "a = 'x y'"),
-        ("a.yml", "a:\n  b: 1\n  c: 2", "a:\n  b: 1\nc: 2"),
-        ("a.yml", "a: x y", "a: x  y"),
-        ("a.yml", "a: b", "a:b"),
-        ("a.yml", "a: |\n  x\n  y", "a: |\n  x\n\n  y"),
-        ("a.yml", "- a:\n  b: 1", "- a:\n    b: 1"),
-        ("a.sh", "a=1", "a = 1"),
-        ("a.sh", "a\nb", "a b"),
-        ("a.sh", "echo \"a\n b\"", "echo \"a\n  b\""),
-        ("a.sh", "cat <<'E'\n a\nE", "cat <<'E'\n  a\nE"),
         ("Makefile", "a:\n\tcc", "a:\n    cc"),
         ("Makefile", "A = 1", "A = 1 "),
         ("a.md", "a\nb", "a\n\nb"),
@@ -85,13 +59,64 @@ fn these_are_not() {
     }
 }
 
+fn syntax(name: &str, text: &str) -> Syntax {
+    Syntax::of(&Lines::from_body(text.to_owned()), language(name))
+}
+
+#[test]
+fn a_version_that_parses_is_not_compared_with_one_that_does_not() {
+    let (whole, broken) = (syntax("a.json", "[1]"), syntax("a.json", "[1,]"));
+    assert!(whole.comparable(&whole) && broken.comparable(&broken) && !whole.comparable(&broken));
+}
+
+#[test]
+fn a_version_that_is_too_large_or_too_deep_is_only_lines() {
+    let large = Syntax::of(&Lines::from_body("f(a)\ng(b)\n".into()), language("a.py").up_to(9));
+    let deep = syntax("a.json", &format!("{}\n{}", "[".repeat(5000), "]".repeat(5000)));
+    for syntax in [large, deep] {
+        assert_eq!((syntax.basis, syntax.tokens.all.len()), (Basis::Lines, 2));
+    }
+}
+
+#[test]
+fn a_section_runs_to_the_next_heading_of_its_level() {
+    let text = "---\n# key\n---\n# One #\n\n```sh\n# code\n```\n### C#\ntext\n\nTwo\n---\n\n# End\n#tag\n";
+    let definitions = syntax("a.md", text).definitions;
+    let found: Vec<_> =
+        (0..definitions.all().len()).map(|n| (definitions.path(n), definitions.span(n).range())).collect();
+    let expected = [("One", 3..13), ("One.C#", 8..10), ("One.Two", 11..13), ("End", 14..16)];
+    assert_eq!(found, expected.map(|(path, lines)| (path.to_owned(), lines)));
+}
+
+#[test]
+fn lines_and_removals_stand_in_their_innermost_definitions() {
+    let definitions = syntax("a.py", "class A:\n  def b():\n    c\n  def d():\n    e\nf()\n").definitions;
+    assert_eq!(definitions.around(&[Span::new(2, 6), Span::line(1)]), ["A.b", "A.d"]);
+    assert_eq!(definitions.around(&[Span::sized(3, 0)]), ["A"]);
+    assert!(definitions.around(&[Span::line(5)]).is_empty());
+}
+
+#[test]
+fn a_name_is_found_however_it_is_spelt() {
+    let text = "struct Box;\nimpl Box { fn new() {} fn area() {} }\nfn new() {}\nfn New() {}\n";
+    let definitions = syntax("a.rs", text).definitions;
+    let named = |name| definitions.named(name).into_iter().map(|index| definitions.path(index)).collect::<Vec<_>>();
+    for name in ["Box.area", "Box::area", "area", "area()", "fn area", "box.AREA"] {
+        assert_eq!(named(name), ["Box.area"], "{name}");
+    }
+    assert_eq!(named("new"), ["new"]);
+    assert_eq!(named("Box"), ["Box", "Box"]);
+    assert!(named("rea").is_empty() && named("").is_empty());
+    assert_eq!(definitions.nearest("Box.aera", 1), ["Box.area"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(2000))]
 
     #[test]
     fn tokens_lie_in_order_on_their_lines(
-        name in "a\\.(rs|c|go|js|py|json|toml|yml|sh|mk|md|txt)",
-        text in "([ar#$|<>:,=(){}\\[\\]'\"`/*\\\\é\t \n\n-]|where |<<){0,30}",
+        name in "a\\.(cs|kt|toml|mk|md|txt|tsv)",
+        text in "([ar@#$|<>:,=(){}\\[\\]'\"`/*\\\\é\t \n\n-]|'''|---\n){0,30}",
     ) {
         let lines = Lines::from_body(text);
         let mut end = 0;

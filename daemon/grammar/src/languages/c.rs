@@ -39,7 +39,9 @@ fn write(out: &mut Writer, node: Node) {
 fn closes_namespace(out: &Writer, comment: Node) -> bool {
     let Some(heading) = comment.text().strip_prefix("//").map(str::trim_ascii) else { return false };
     let heading = heading.strip_prefix("end ").unwrap_or(heading);
-    heading.starts_with("namespace") && out.before_opener().is_some_and(|text| text.trim_ascii_end().ends_with(heading))
+    let Some(before) = out.before_opener().filter(|_| heading.starts_with("namespace")) else { return false };
+    let opening = before.trim_ascii_end().rsplit('\n').next().unwrap_or_default();
+    opening.ends_with(heading) || (heading == "namespace" && opening.contains(heading))
 }
 
 /// Writes the tokens that begin in `range`. A literal, a comment or a directive can reach past its end.

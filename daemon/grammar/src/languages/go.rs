@@ -3,13 +3,23 @@
 use crate::definitions::Heading;
 use crate::parse::{Language, Nesting};
 use crate::tree::Node;
-use crate::writer::Writer;
+use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static GO: Language =
     Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
 
 fn write(out: &mut Writer, node: Node) {
+    construct(out, node);
+    // Go puts a semicolon after a value at the end of a line, even where the grammar reads on.
+    let is_value = node.text().ends_with(|last: char| last.is_alphanumeric() || "_)]}\"'`".contains(last));
+    let rest = out.text()[node.end()..].trim_start_matches([' ', '\t']);
+    if is_value && !node.is_comment() && (rest.starts_with('\n') || rest.starts_with("//")) {
+        out.mark_last(Mark::End);
+    }
+}
+
+fn construct(out: &mut Writer, node: Node) {
     match node.kind() {
         "comment" => comments::by_line(out, node.range()),
         "empty_statement" => out.skip(node.range()),

@@ -168,7 +168,10 @@ fn embedded(out: &mut Writer, text: Node) {
         _ => None,
     };
     match language.and_then(|language| language.parse(text.text())) {
-        Some(parsed) if parsed.errors == 0 => out.embed(text.range(), &parsed),
+        // Style sheets often have what their grammar does not know, and a browser skips it.
+        Some(parsed) if parsed.errors == 0 || text.parent().kind() == "style_element" => {
+            out.embed(text.range(), &parsed)
+        }
         _ => out.exact(text.range()),
     }
 }

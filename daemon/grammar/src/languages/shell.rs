@@ -89,25 +89,20 @@ fn note_joint(out: &mut Writer, node: Node, symbol: &str) {
         || before.is_empty()
         || before.ends_with([' ', '\t', '\n', ';']) && !before.ends_with("\\ ") && !before.ends_with("\\;")
         || node.parent().kind() == "function_definition"
-        || follows_heading(node)
+        || follows_parenthesis(node)
         || is_arithmetic(node);
     if !is_free {
         out.mark_next(Mark::Variant);
     }
 }
 
-/// The node and those around it that begin where it does.
-fn starting_here(node: Node) -> impl Iterator<Item = Node> {
-    std::iter::successors(Some(node), |node| Some(node.parent()).filter(|up| up != node && up.start() == node.start()))
-}
-
 fn starts_substitution(node: Node) -> bool {
-    starting_here(node).any(|node| node.parent().kind() == "command_substitution" && node.previous().is_some())
+    node.starting_here().any(|node| node.parent().kind() == "command_substitution" && node.previous().is_some())
 }
 
-/// Whether it begins the body of a function or of a case.
-fn follows_heading(node: Node) -> bool {
-    starting_here(node).any(|node| node.previous().is_some_and(|before| before.symbol() == ")"))
+/// Whether it begins a pattern or the body of a case, or the body of a function.
+fn follows_parenthesis(node: Node) -> bool {
+    node.starting_here().any(|node| node.previous().is_some_and(|before| matches!(before.symbol(), "(" | ")")))
 }
 
 fn is_arithmetic(node: Node) -> bool {

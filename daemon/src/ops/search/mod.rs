@@ -23,6 +23,8 @@ use crate::state::Unreadable;
 
 /// The most hits on a page.
 const PAGE: usize = 200;
+/// How many bytes one search may parse, to name the definitions that its hits stand in.
+const PARSE_ALLOWANCE: usize = 256 << 10;
 const MAX_CONTEXT: u32 = 50;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 /// A hit is shown only if this much room is left, which is enough for any one line.
@@ -100,6 +102,7 @@ fn page(call: &mut AgentCall, scanned: &mut Found, request: &Search, matcher: &R
     let (mut skip, context) = (request.offset as usize, request.context.min(MAX_CONTEXT) as usize);
     // `passed` also counts the hits of files that turn out not to be text, as the next page's `skip` will.
     let (mut excerpts, mut shown, mut passed, mut has_more) = (Vec::new(), 0, 0, false);
+    let mut parse_allowance = PARSE_ALLOWANCE;
     call.room.take(size::search_notes());
     for (path, count) in std::mem::take(&mut scanned.hits) {
         let Some(target) = call.guard.admit(&path) else { continue };
@@ -130,7 +133,8 @@ fn page(call: &mut AgentCall, scanned: &mut Found, request: &Search, matcher: &R
         }
         let found = hits.len();
         hits.truncate(PAGE - shown);
-        let (excerpt, fit) = call.visit(&mut file, |visit, room| visit.hits(&hits, context, room));
+        let (excerpt, fit) =
+            call.visit(&mut file, |visit, room| visit.hits(&hits, context, &mut parse_allowance, room));
         call.close(&target, file);
         excerpts.extend((fit > 0).then(|| wire::excerpt(&target.shown, &excerpt)));
         (shown, passed, has_more) = (shown + fit, passed + fit, fit < found);

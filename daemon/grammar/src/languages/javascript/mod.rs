@@ -26,7 +26,12 @@ fn write(out: &mut Writer, node: Node) {
         "comment" | "html_comment" => comments::by_line(out, node.range()),
         "hash_bang_line" => comments::exact(out, node.range()),
         "" if is_optional(node) => out.skip(node.range()),
-        "" => out.plain(node),
+        "" => {
+            out.plain(node);
+            if ends_at_line_break(out, node) {
+                out.mark_last(Mark::End);
+            }
+        }
         "empty_statement" if holds_statements(node.parent()) => out.skip(node.range()),
         _ if holds_statements(node.parent()) || is_substatement(node) => out.statement(|out| construct(out, node)),
         _ => construct(out, node),
@@ -52,6 +57,9 @@ fn construct(out: &mut Writer, node: Node) {
         "object" | "function_expression" | "generator_function" | "class" => {
             // With their parentheses gone, these would look like a block or a declaration.
             out.mark_next(Mark::Variant);
+            if node.kind() == "object" && stands_for_block(node) {
+                out.error();
+            }
             out.children(node);
         }
         _ => out.plain(node),
@@ -69,6 +77,17 @@ fn holds_statements(node: Node) -> bool {
             | "interface_body"
             | "object_type"
     )
+}
+
+/// A line break after these words ends the statement, though before `(` or `<` the grammar reads on.
+fn ends_at_line_break(out: &Writer, keyword: Node) -> bool {
+    matches!(keyword.symbol(), "return" | "throw" | "yield" | "async")
+        && keyword.next().is_some_and(|next| out.text()[keyword.end()..next.start()].contains('\n'))
+}
+
+/// A `{` at the start of a statement or of an arrow's body opens a block, whatever the grammar makes of it.
+fn stands_for_block(object: Node) -> bool {
+    object.starting_here().any(|node| node.kind() == "expression_statement" || node.field() == "body")
 }
 
 /// The body of an `if` or a loop, without braces.
