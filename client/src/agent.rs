@@ -86,7 +86,7 @@ impl<C: Clone> Agent<C> {
     }
 
     /// Keeps the text of each reply within this many bytes, for a harness that cuts longer results. The daemon's own
-    /// limit of 24 KB still holds, and less than 12,000 counts as that much.
+    /// limit of 24 KB still holds, and less than 8,000 counts as that much.
     pub fn with_max_reply_bytes(&self, bytes: Option<u32>) -> Self {
         self.with(|caller| caller.max_reply_bytes = bytes)
     }

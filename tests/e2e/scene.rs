@@ -189,7 +189,8 @@ pub fn replace(agent: &Agent, path: &str, old: &str, new: &str) -> String {
 /// The notices that `changes` brings, without the lines of text under them.
 #[track_caller]
 pub fn news(agent: &Agent) -> Vec<String> {
-    done(agent.changes()).lines().filter(|line| line.starts_with('[')).map(str::to_owned).collect()
+    let is_news = |line: &&str| line.starts_with('[') && !line.starts_with("[ids]");
+    done(agent.changes()).lines().filter(is_news).map(str::to_owned).collect()
 }
 
 /// The notice of a change that no agent made.

@@ -88,7 +88,7 @@ fn whatever_takes_the_place_of_a_file_is_a_change() {
         rig.save(path, "text\n");
         read(&ann, path);
         rig.shell(&format!("rm {path}; {script}"));
-        assert_eq!(news(&ann), [outside(path)]);
+        assert_eq!(news(&ann), [outside(path) + " (it can no longer be read as text)"]);
     }
 }
 
@@ -141,7 +141,7 @@ fn a_checkout_names_the_branch_once() {
     rig.shell("git checkout -q topic");
     feed.until("branch main to topic");
     let gone = "[deleted] d/only by an outside process";
-    assert_eq!(news(&ann), ["[branch] switched from main to topic", gone, &outside("f")]);
+    assert_eq!(news(&ann), ["[branch] switched from main to topic", &outside("f"), gone]);
     assert!(news(&ann).is_empty());
     rig.shell("git checkout -q main");
     assert_eq!(news(&ann), ["[branch] switched from topic to main", &outside("d/only"), &outside("f")]);
@@ -247,7 +247,7 @@ fn a_log_that_grows_all_the_time_harms_nobody() {
 }
 
 #[test]
-fn long_names_of_authors_count_against_the_budget() {
+fn files_that_went_together_share_a_line() {
     let rig = Rig::new();
     let (ann, other) = (rig.agent("ann"), rig.agent(&"n".repeat(200)));
     let sections =
@@ -256,11 +256,11 @@ fn long_names_of_authors_count_against_the_budget() {
     done(ann.search(Search::new("x")));
     fits(&done(other.patch(patch(&sections("Delete", "")))));
     let told = done(ann.changes());
-    assert!(told.len() < 4500 && told.contains("[more]"), "{told}");
+    assert!(told.len() < 700 && told.starts_with("[deleted] 100 files by nnn"), "{told}");
 }
 
 #[test]
-fn notices_share_a_budget_and_the_rest_comes_with_changes() {
+fn notices_share_a_budget_and_the_rest_are_named() {
     let rig = Rig::new();
     let ann = rig.agent("ann");
     let names: Vec<String> = (0..120).map(|n| format!("src/file{n:03}")).collect();
@@ -275,12 +275,8 @@ fn notices_share_a_budget_and_the_rest_comes_with_changes() {
     fits(&first);
     let notices = first.split("big (5000 lines)").next().unwrap();
     assert!((2500..4500).contains(&notices.len()), "{} bytes", notices.len());
-    let mut told: Vec<String> =
-        notices.lines().filter(|line| line.starts_with("[changed]")).map(String::from).collect();
-    has(notices, &format!("[more] {} other files", names.len() - told.len()));
-    assert_eq!(ann.check(&names[119]).unwrap(), State::Stale);
-    for batch in std::iter::repeat_with(|| news(&ann)).take_while(|batch| !batch.is_empty()) {
-        told.extend(batch.into_iter().filter(|line| !line.starts_with("[more]")));
-    }
-    assert_eq!(told, names.iter().map(|name| outside(name)).collect::<Vec<_>>());
+    assert!(notices.starts_with(&format!("{}\n1:", outside(&names[119]))), "{notices}");
+    assert!(names.iter().all(|name| notices.contains(name)), "{notices}");
+    assert_eq!([&names[0], &names[119]].map(|name| ann.check(name).unwrap()), [State::Stale, State::Fresh]);
+    assert_eq!(done(ann.changes()), "No changes.");
 }

@@ -41,6 +41,12 @@ pub struct Global {
     /// Answer reads of text that the agent holds in short [default: on with --agent]
     #[arg(long, global = true)]
     dedup: Option<Switch>,
+    /// Show only the first and last line of each change in a receipt
+    #[arg(long, global = true)]
+    pub brief: bool,
+    /// Keep each reply within this size, for a harness that cuts longer ones [default: 24 KB]
+    #[arg(long, global = true, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(8000..))]
+    pub max_reply_bytes: Option<u32>,
     /// Refuse every write
     #[arg(long, global = true)]
     pub read_only: bool,
@@ -124,6 +130,7 @@ impl Global {
     pub(super) fn agent(&self, workspace: &Workspace) -> Result<Agent> {
         let agent = self.client()?.agent(workspace.root(), self.agent_name().unwrap_or(DEFAULT_AGENT));
         let dedup = self.dedup().unwrap_or(self.agent_name().is_some());
+        let agent = agent.with_brief(self.brief).with_max_reply_bytes(self.max_reply_bytes);
         Ok(agent.with_dedup(dedup).with_read_only(self.read_only).with_deny(&self.deny))
     }
 

@@ -15,7 +15,7 @@ struct Entry {
     examples: &'static [&'static str],
 }
 
-const TOOL: &[&str] = &["root", "agent", "call", "json", "dedup", "read_only", "deny"];
+const TOOL: &[&str] = &["root", "agent", "call", "json", "dedup", "brief", "max_reply_bytes", "read_only", "deny"];
 const REPORT: &[&str] = &["root", "agent", "json", "deny"];
 const REWORK: &[&str] = &["root", "json", "read_only", "deny"];
 const OF_AGENT: &[&str] = &["root", "agent", "json"];
@@ -77,7 +77,11 @@ const GROUPS: &[(&str, &[Entry])] = &[
     (
         "Connect a harness",
         &[
-            entry("mcp", &["root", "agent", "dedup", "read_only", "deny"], &["--agent ann --deny 'vault/'"]),
+            entry(
+                "mcp",
+                &["root", "agent", "dedup", "brief", "max_reply_bytes", "read_only", "deny"],
+                &["--agent ann --deny 'vault/'"],
+            ),
             entry("hook", &["root", "agent", "deny"], &[]),
             entry(
                 "observe",

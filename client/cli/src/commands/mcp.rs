@@ -19,6 +19,8 @@ pub fn run(global: &Global) -> Result<Exit> {
         root,
         label: global.agent_name().map(str::to_owned),
         dedup: global.dedup(),
+        brief: global.brief,
+        max_reply_bytes: global.max_reply_bytes,
         read_only: global.read_only,
         deny: global.deny.clone(),
     };

@@ -23,6 +23,8 @@ pub struct Policy {
     pub label: Option<String>,
     /// Overrides whether a read of text that the agent holds gets a short answer.
     pub dedup: Option<bool>,
+    pub brief: bool,
+    pub max_reply_bytes: Option<u32>,
     pub read_only: bool,
     pub deny: Vec<String>,
 }
@@ -122,6 +124,7 @@ impl Callers {
         let policy = &self.policy;
         let agent =
             agent.with_dedup(policy.dedup.unwrap_or(dedup)).with_read_only(policy.read_only).with_deny(&policy.deny);
+        let agent = agent.with_brief(policy.brief).with_max_reply_bytes(policy.max_reply_bytes);
         if let Some(call) = call { agent.with_call(call) } else { agent }
     }
 
