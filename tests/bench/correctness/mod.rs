@@ -3,6 +3,7 @@
 pub mod drift;
 mod oracle;
 pub mod races;
+mod sources;
 
 use crate::report::{Report, Table, verdict};
 use crate::rig::mcp::{Address, Server};

@@ -12,6 +12,8 @@ pub enum Peer {
     Filesystem,
     Watchman,
     Ripgrep,
+    /// No rival, but the formatter of a trial.
+    Ruff,
 }
 
 impl Peer {
@@ -21,6 +23,7 @@ impl Peer {
             Self::Filesystem => "mcp-server-filesystem",
             Self::Watchman => "watchman",
             Self::Ripgrep => "rg",
+            Self::Ruff => "ruff",
         }
     }
 
@@ -62,7 +65,7 @@ pub fn setting() -> String {
         list += "- fsync costs nothing on tmpfs: set TMPDIR to a folder on a disk\n";
     }
     write!(list, "- {}", process::output(tree.command(binary()).arg("--version"))).unwrap();
-    for peer in [Peer::Octofs, Peer::Filesystem, Peer::Watchman, Peer::Ripgrep] {
+    for peer in [Peer::Octofs, Peer::Filesystem, Peer::Watchman, Peer::Ripgrep, Peer::Ruff] {
         let version = peer.version(&tree).unwrap_or_else(|| "is not on the PATH, and is skipped".to_owned());
         writeln!(list, "- {} {version}", peer.program()).unwrap();
     }
