@@ -2,7 +2,7 @@
 
 use readledger_engine::Class;
 
-use crate::desk::{Desk, after, put, put_range, swap};
+use crate::desk::{Desk, Outcome, after, put, put_range, swap};
 
 const NARROW: &str = "fn f() {\n    call(\n        alpha,\n        beta,\n    );\n    next();\n}\n";
 const WIDE: &str = "fn f() {\n    call(alpha, beta);\n    next();\n}\n";
@@ -16,11 +16,12 @@ fn a_line_that_was_split_is_replaced_whole() {
 }
 
 #[test]
-fn a_line_that_was_joined_is_split_out_again() {
+fn a_line_that_was_joined_is_split_out_again_unless_only_a_word_changes() {
     for (first, last, new, expected) in [
-        (2, 2, "    other(", "    other(\n    alpha, beta);"),
-        (3, 3, "        gamma,", "    call(\n        gamma,\n    beta);"),
-        (4, 4, "        gamma,", "    call(alpha,\n        gamma,\n    );"),
+        (2, 2, "    x.call(", "    x.call(\n    alpha, beta);"),
+        (3, 3, "        &gamma,", "    call(\n        &gamma,\n    beta);"),
+        (4, 4, "        &gamma,", "    call(alpha,\n        &gamma,\n    );"),
+        (4, 4, "        gamma,", "    call(alpha, gamma);"),
         (5, 5, "    )?;", "    call(alpha, beta,\n    )?;"),
         (3, 3, "", "    call(beta);"),
         (2, 5, "    other();", "    other();"),
@@ -91,7 +92,7 @@ fn a_quote_that_still_matches_minds_the_layout_that_its_new_text_was_written_for
 fn a_batch_can_split_several_lines_out_of_one() {
     let (mut desk, view) = Desk::seen("a.rs", NARROW);
     desk.save(WIDE);
-    let lines = ["    other(", "        a,", "        b,", "    )?;"];
+    let lines = ["    x.call(", "        &a,", "        &b,", "    )?;"];
     desk.batch("ann", lines.iter().zip(2..).map(|(new, number)| put(view.id(number), new))).done();
     assert_eq!(desk.text(), WIDE.replace("    call(alpha, beta);", &lines.join("\n")));
 }
@@ -141,4 +142,73 @@ fn in_an_unknown_type_only_trailing_space_and_line_endings_are_formatting() {
     desk.edit("ann", put(view.id(1), "x")).done().has("(formatting only)");
     desk.save("x\r\nb  c\r\n");
     desk.edit("ann", swap("b c", "y")).refused(Class::StaleRead).lacks("(formatting only)");
+}
+
+/// Makes an edit by id and the same edit by its text, each after `before` became `now`, and gives the one result.
+#[track_caller]
+fn followed(name: &str, before: &str, now: &str, number: usize, new: &str) -> Option<String> {
+    let results = [true, false].map(|by_id| {
+        let (mut desk, view) = Desk::seen(name, before);
+        desk.save(now);
+        let old = before.lines().nth(number - 1).unwrap();
+        let edit = match new.strip_prefix(&format!("{old}\n")) {
+            _ if !by_id => swap(&format!("{old}\n"), &format!("{new}\n")),
+            Some(added) => after(view.id(number), added),
+            None => put(view.id(number), new),
+        };
+        let reply = desk.edit("ann", edit);
+        (reply.outcome == Outcome::Done).then(|| desk.text())
+    });
+    assert_eq!(results[0], results[1], "by id and by text");
+    results[0].clone()
+}
+
+#[test]
+fn a_comma_is_neither_dropped_nor_invented() {
+    for (name, before, now, number, new, expected) in [
+        ("a.py", "f(\n    a,\n    b,\n)\n", "f(a, b)\n", 3, "    b,\n    c,", "f(a, b,\n    c,\n)\n"),
+        ("a.py", "f(\n    a\n)\n", "f(a)\n", 2, "    a\n    - b", "f(a\n    - b\n)\n"),
+        ("a.py", "f(\n    a\n)\n", "f(\n    a,\n)\n", 2, "    a\n    - b", "f(\n    a\n    - b\n    ,\n)\n"),
+        ("a.js", "f(\n  a,\n);\n", "f(\n  a\n);\n", 2, "  a,\n  [b],", "f(\n  a,\n  [b],\n);\n"),
+    ] {
+        assert_eq!(followed(name, before, now, number, new).as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn a_line_that_is_as_it_was_minds_the_punctuation_that_its_neighbour_gained() {
+    let (mut desk, view) = Desk::seen("a.py", "f(\n    a\n)\n");
+    desk.save("f(\n    a,\n)\n");
+    desk.edit("ann", put(view.id(3), "    - b)")).done();
+    assert_eq!(desk.text(), "f(\n    a\n    - b)\n");
+}
+
+#[test]
+fn quotes_semicolons_and_parentheses_are_followed() {
+    for (name, before, now, number, new, expected) in [
+        ("a.ts", "go('a')\nend()\n", "go(\"a\");\nend();\n", 1, "go('b')", "go('b')\nend();\n"),
+        ("a.ts", "go()\n;[a].map(f)\n", "go();\n[a].map(f);\n", 1, "run()", "run();\n[a].map(f);\n"),
+        ("a.py", "x = (\n    a\n)\n", "x = a\n", 1, "y = (", "y = a\n"),
+        ("a.py", "x = (\n    a\n)\n", "x = a\n", 2, "    b", "x = b\n"),
+        ("a.py", "x = a + b\n", "x = (\n    a + b\n)\n", 1, "x = c", "x = c\n"),
+        ("a.css", "a {\n    color: #FFF\n}\n", "a {\n  color: #fff;\n}\n", 2, "    top: 0", "a {\n  top: 0\n}\n"),
+    ] {
+        assert_eq!(followed(name, before, now, number, new).as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn an_edit_that_needs_parentheses_which_are_gone_is_refused() {
+    let (before, now) = ("x = (\n    a\n    + b\n    + c\n)\n", "x = a + b + c\n");
+    assert_eq!(followed("a.py", before, now, 3, "    + b\n    + d"), None);
+}
+
+#[test]
+fn in_a_file_that_does_not_parse_only_edits_among_unchanged_punctuation_are_followed() {
+    let (mut desk, view) = Desk::seen("a.py", "x = 'a'\nf(\n    b\n)\nend()\n");
+    desk.save("x = \"a\"\nf(\n    b,\n)\nend()\n");
+    desk.edit("bob", swap("end()", "end(")).done();
+    desk.edit("ann", after(view.id(3), "    - c")).refused(Class::StaleRead);
+    desk.edit("ann", put(view.id(1), "x = 'z'")).done();
+    assert_eq!(desk.text(), "x = 'z'\nf(\n    b,\n)\nend(\n");
 }

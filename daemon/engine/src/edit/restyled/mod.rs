@@ -63,6 +63,7 @@ impl RestyledEdit {
     }
 
     /// Adds the way that changes no more than the words which differ, if they are on one line and spelt as they were.
+    /// It goes before a first way that would split the line.
     fn offer_words_alone(&mut self) {
         let (body, meant) = (self.copy.text.body(), &self.meant);
         let (old, new) = (&body[meant.bytes.clone()], meant.text.as_str());
@@ -84,7 +85,12 @@ impl RestyledEdit {
         let old = &body[then];
         if self.head.text.body()[start..].starts_with(old) {
             let is_sure = old.bytes().chain(text.bytes()).all(is_word);
+            let splits_a_line =
+                matches!(&self.ways[..], [way] if way.replacements.iter().any(|one| one.splits != [false; 2]));
             self.offer(vec![Replacement::new(start..start + old.len(), text)], is_sure);
+            if is_sure && splits_a_line {
+                self.ways.reverse();
+            }
         }
     }
 

@@ -1,0 +1,145 @@
+//! Edits that follow their lines to another place in the file.
+
+use readledger_engine::Class;
+
+use crate::desk::{Desk, after, put, put_range, swap};
+
+const DEBIT: &str =
+    "def debit(conn):\n    cur = conn.cursor()\n    cur.run('DEBIT')\n    conn.commit()\n    return cur\n";
+
+fn credit() -> String {
+    DEBIT.replace("debit", "credit").replace("DEBIT", "CREDIT")
+}
+
+fn both(upper: &str, lower: &str) -> String {
+    format!("{upper}\n\n{lower}")
+}
+
+#[test]
+fn an_id_stays_in_its_function_whichever_of_two_counts_as_moved() {
+    for (number, expected) in
+        [(4, both(&credit(), &DEBIT.replace("commit", "undo"))), (11, both(&credit().replace("commit", "undo"), DEBIT))]
+    {
+        let (mut desk, view) = Desk::seen("a.py", both(DEBIT, &credit()));
+        desk.save(both(&credit(), DEBIT));
+        desk.edit("ann", put(view.id(number), "    conn.undo()")).done().has("[changed]").lacks("formatting only");
+        assert_eq!(desk.text(), expected);
+    }
+}
+
+#[test]
+fn a_move_is_followed_together_with_a_restyle_and_a_change() {
+    let restyled = |text: &str| text.replace('\'', "\"").replace("    ", "\t").replace("cur\n", "None\n");
+    for name in ["debit", "credit"] {
+        let (upper, line) = (name.to_uppercase(), if name == "debit" { 3 } else { 10 });
+        for by_id in [true, false] {
+            let (mut desk, view) = Desk::seen("a.py", both(DEBIT, &credit()));
+            let now = restyled(&both(&credit(), DEBIT));
+            desk.save(&now);
+            let (old, new) = (format!("    cur.run('{upper}')"), "    stop()");
+            desk.edit("ann", if by_id { put(view.id(line), new) } else { swap(&old, new) }).done();
+            assert_eq!(desk.text(), now.replace(&format!("cur.run(\"{upper}\")"), "stop()"));
+            desk.edit("ann", put(view.id(line + 2), "    return 1")).refused(Class::StaleRead);
+        }
+    }
+}
+
+#[test]
+fn ranges_and_quotes_follow_a_function_that_moved_whole() {
+    for (first, name) in [(2, "DEBIT"), (9, "CREDIT")] {
+        let old = format!("    cur = conn.cursor()\n    cur.run('{name}')\n    conn.commit()\n");
+        for by_id in [true, false] {
+            let (mut desk, view) = Desk::seen("a.py", both(DEBIT, &credit()));
+            desk.save(both(&credit(), DEBIT));
+            let new = "    cur = None\n";
+            desk.edit("ann", if by_id { put_range(view.id(first), view.id(first + 2), new) } else { swap(&old, new) })
+                .done();
+            assert_eq!(desk.text(), both(&credit(), DEBIT).replace(&old, new));
+        }
+    }
+}
+
+#[test]
+fn a_range_that_a_move_tore_apart_is_refused() {
+    for now in ["use b;\nuse a;\nuse c;\n", "use a;\nuse c;\nuse b;\n", "use c;\nuse b;\nuse a;\n"] {
+        let (mut desk, view) = Desk::seen("a.rs", "use a;\nuse b;\nuse c;\n");
+        desk.save(now);
+        desk.edit("ann", put_range(view.id(1), view.id(3), "use d;")).refused(Class::StaleRead);
+        assert_eq!(desk.text(), now);
+    }
+}
+
+#[test]
+fn sorted_lines_are_followed() {
+    for (name, before, now) in [
+        ("a.rs", "use std::io;\nuse std::fmt;\nuse std::env;\n", "use std::env;\nuse std::fmt;\nuse std::io;\n"),
+        ("a.py", "import zlib\nimport re\nimport click\n", "import re\nimport zlib\n\nimport click\n"),
+        ("a.ts", "import z from 'z'\nimport a from 'a'\n", "import a from \"a\";\nimport z from \"z\";\n"),
+        ("requirements", "ruff\nblack\nisort\n", "black\nisort\nruff\n"),
+    ] {
+        for (number, line) in (1..).zip(before.lines()) {
+            let (mut desk, view) = Desk::seen(name, before);
+            desk.save(now);
+            desk.edit("ann", put(view.id(number), "gone")).done();
+            let bare = |text: &str| text.replace('"', "'").replace(';', "");
+            assert_eq!(bare(&desk.text()), bare(now).replace(&bare(line), "gone"));
+        }
+    }
+}
+
+#[test]
+fn a_line_that_turns_up_in_another_definition_or_section_has_not_moved() {
+    for (name, before, now) in [
+        (
+            "a.py",
+            "def f():\n    lock()\n    a()\ndef g():\n    b()\n",
+            "def f():\n    a()\ndef g():\n    b()\n    lock()\n",
+        ),
+        ("a.conf", "[f]\nlock = 1\na = 1\n\n[g]\nb = 1\n", "[f]\na = 1\n\n[g]\nb = 1\nlock = 1\n"),
+    ] {
+        let (mut desk, view) = Desk::seen(name, before);
+        desk.save(now);
+        desk.edit("ann", after(view.id(2), "    x()")).refused(Class::StaleRead);
+    }
+}
+
+#[test]
+fn the_body_of_a_deleted_function_is_not_that_of_a_like_one() {
+    let body = "    open()\n    run()\n    close()\n";
+    for name in ["a.py", "a.unknown"] {
+        let (mut desk, view) = Desk::seen(name, format!("def f():\n{body}def g():\n{body}"));
+        desk.save(format!("def g():\n{body}def h():\n{body}"));
+        desk.edit("ann", put(view.id(3), "    x()")).refused(Class::StaleRead);
+    }
+}
+
+#[test]
+fn without_a_grammar_a_repeated_line_needs_its_neighbours() {
+    let (mut desk, view) = Desk::seen("a.unknown", both(DEBIT, &credit()));
+    desk.save(both(&credit(), DEBIT));
+    desk.edit("ann", put(view.id(4), "x")).refused(Class::StaleRead);
+    desk.edit("ann", put(view.id(2), "x")).done();
+    assert_eq!(desk.text(), both(&credit(), &DEBIT.replace("    cur = conn.cursor()", "x")));
+}
+
+#[test]
+fn a_move_by_another_agent_is_followed_too() {
+    for is_whole_write in [true, false] {
+        for (number, expected) in [
+            (4, both(&credit(), &DEBIT.replace("commit", "undo"))),
+            (11, both(&credit().replace("commit", "undo"), DEBIT)),
+        ] {
+            let (mut desk, view) = Desk::seen("a.py", both(DEBIT, &credit()));
+            let his = desk.read("bob");
+            if is_whole_write {
+                desk.write("bob", &both(&credit(), DEBIT)).done();
+            } else {
+                let paste = after(his.id(12), &format!("\n\n{DEBIT}"));
+                desk.batch("bob", [put_range(his.id(1), his.id(7), ""), paste]).done();
+            }
+            desk.restart();
+            desk.edit("ann", put(view.id(number), "    conn.undo()")).done();
+            assert_eq!(desk.text(), expected);
+        }
+    }
+}
