@@ -28,6 +28,9 @@ pub(crate) use reflow::{Edge, ParsedText, Point};
 use crate::syntax::{Language, Syntax, key};
 use crate::{Lines, Span};
 
+/// The most lines of a version that are aligned at once. Each takes up to about 200 bytes meanwhile.
+const MAX_LINES: usize = 400_000;
+
 /// How one version became another.
 #[derive(Debug, Default)]
 pub(crate) struct Alignment {
@@ -53,6 +56,9 @@ pub(crate) fn align_with(
     if old.body() == new.body() {
         return Alignment::default();
     }
+    if old.len().max(new.len()) > MAX_LINES {
+        return align_middle(old, new);
+    }
     let mut aligner = Aligner::new(old, new);
     let by_lines = aligner.by_lines();
     if lines::is_plain(old, new, &by_lines) {
@@ -70,6 +76,28 @@ pub(crate) fn sure_pairs(a: &[u64], b: &[u64]) -> Vec<(usize, usize)> {
     lcs::certain_pairs(a, b, &mut lcs::Fuel::for_size(a.len() + b.len()))
 }
 
+/// Aligns very long versions between the lines that both start and end with. If that is still too much, it all counts
+/// as changed.
+fn align_middle(old: &Lines, new: &Lines) -> Alignment {
+    let same_start = old.iter().zip(new.iter()).take_while(|(a, b)| a == b).count();
+    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    // Lines that count at both ends could lie on either side of the change.
+    let shorter = old.len().min(new.len());
+    let (above, below) = (same_start.min(shorter - same_end), same_end.min(shorter - same_start));
+    let middle = Hunk::unsure(Span::new(above, old.len() - below), Span::new(above, new.len() - below));
+    if middle.old.len().max(middle.new.len()) > MAX_LINES {
+        return Alignment { hunks: vec![middle], moves: Vec::new() };
+    }
+    let (old, new) = (Lines::assemble(&[(old, middle.old)]), Lines::assemble(&[(new, middle.new)]));
+    let mut aligner = Aligner::new(&old, &new);
+    let by_lines = aligner.by_lines();
+    let mut alignment = aligner.by_landmarks(by_lines);
+    for hunk in alignment.hunks.iter_mut().chain(&mut alignment.moves) {
+        (hunk.old, hunk.new) = (hunk.old.shifted(above as isize), hunk.new.shifted(above as isize));
+    }
+    alignment
+}
+
 /// The hunks between the lines that an agent quoted and those that it put in their place.
 pub(crate) fn align_quote(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
@@ -84,4 +112,20 @@ pub(crate) fn align_quote(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     }
     let (old, new) = (Span::sized(same_start, old.len()), Span::sized(same_start, new.len()));
     between(Hunk { old, new, kind: Kind::Exact }, &pairs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn middle(old: &str, new: &str) -> Vec<(Span, Span)> {
+        let lines = |text: &str| Lines::from_body(text.chars().flat_map(|c| [c, '\n']).collect());
+        align_middle(&lines(old), &lines(new)).hunks.into_iter().map(|hunk| (hunk.old, hunk.new)).collect()
+    }
+
+    #[test]
+    fn the_middle_of_a_long_file_is_aligned_with_no_guess_at_its_edges() {
+        assert_eq!(middle("abcde", "aXcYe"), [(Span::line(1), Span::line(1)), (Span::line(3), Span::line(3))]);
+        assert_eq!(middle("abbc", "abbbc"), [(Span::new(1, 3), Span::new(1, 4))]);
+    }
 }

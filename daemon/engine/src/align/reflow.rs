@@ -65,11 +65,14 @@ impl ParsedText {
             return None;
         }
         let offset = point.offset(&self.text);
-        let mut on_line = ours.on(Span::line(point.line));
+        let on_line = ours.on(Span::line(point.line));
         let index = match edge {
-            Edge::Start => on_line.find(|&n| ours.all[n].bytes().end > offset),
-            Edge::End => on_line.rfind(|&n| ours.all[n].bytes().start < offset),
-        }?;
+            Edge::Start => ours.all.partition_point(|token| token.bytes().end <= offset),
+            Edge::End => ours.all.partition_point(|token| token.bytes().start < offset).checked_sub(1)?,
+        };
+        if !on_line.contains(&index) {
+            return None;
+        }
         let (token, partner) = (ours.all[index], theirs.all[after.start + index - before.start]);
         let (from, to) = (token.bytes(), partner.bytes());
         let offset = match edge {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::find::Starts;
 use super::loose::Rewrite;
@@ -54,20 +54,23 @@ impl<'a> Locator<'a> {
         let (rewrite, mut places, mut lost) = (Rewrite::new(old, new), Vec::new(), Vec::new());
         let (mut superseded, mut revisions) = (vec![false; exact.len()], HashMap::default());
         let is_told = !self.ledger.has_news(self.history);
-        for (belief, bytes, doubts) in self.seen_in_doubts(old, find) {
-            let (now, seen) = (belief.place_of(&bytes), belief.lines.slice(belief.lines.span_of(&bytes)));
-            let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
+        let sightings = self.seen_in_doubts(old, find);
+        for alike in sightings.chunk_by(|a, b| std::ptr::eq(a.0, b.0) && a.0.place_of(&a.1) == b.0.place_of(&b.1)) {
+            let (belief, bytes, doubts) = &alike[0];
+            let now = belief.place_of(bytes);
+            let mut lines: Vec<Span> = alike.iter().map(|(_, bytes, _)| belief.lines.span_of(bytes)).collect();
+            lines.dedup();
+            let seen: HashSet<&str> = lines.into_iter().map(|span| belief.lines.slice(span)).collect();
             // A belief is pieced together and need not parse, so the quote is followed from a real revision.
-            let origins = self.revisions_behind(&doubts).find_map(|rev| {
+            let origins = self.revisions_behind(doubts).find_map(|rev| {
                 let earlier: &Earlier = revisions.entry(rev).or_insert_with(|| self.matches_at(rev, find));
-                let found = earlier.matches_behind(now, seen);
-                (!found.is_empty()).then(|| (rev, earlier.text.clone(), found))
+                let found = earlier.matches_behind(now, &seen);
+                (found.len() >= alike.len()).then(|| (rev, earlier.text.clone(), found))
             });
             let mut is_lost = origins.is_none();
-            for (rev, copy, then) in
-                origins.iter().flat_map(|(rev, copy, all)| all.iter().map(move |then| (*rev, copy, then)))
-            {
-                let Some((here, was_reformatted)) = self.follow_quote(rev, copy, then, &doubts) else {
+            let origins = origins.iter().flat_map(|(rev, copy, all)| all.iter().map(move |then| (*rev, copy, then)));
+            for (rev, copy, then) in origins {
+                let Some((here, was_reformatted)) = self.follow_quote(rev, copy, then, doubts) else {
                     is_lost = true;
                     continue;
                 };
@@ -93,8 +96,9 @@ impl<'a> Locator<'a> {
                     None => is_lost |= stands.is_none(),
                 }
             }
+            let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
             if is_lost && !(only_formatting && exact_at(&self.head.bytes_of(now)).is_some()) {
-                lost.push(StaleMatch { now, doubts });
+                lost.push(StaleMatch { now, doubts: doubts.clone() });
             }
         }
         let plain = exact.into_iter().zip(superseded).filter(|(_, superseded)| !superseded);
@@ -176,12 +180,16 @@ impl<'a> Locator<'a> {
 }
 
 impl Earlier {
-    /// The matches that stood where `now` does, on lines that read as `seen`.
-    fn matches_behind(&self, now: Span, seen: &str) -> Vec<Range<usize>> {
+    /// The matches that stood where `now` does, on lines that the agent has `seen`.
+    fn matches_behind(&self, now: Span, seen: &HashSet<&str>) -> Vec<Range<usize>> {
         let later = self.matches[self.matches.partition_point(|(_, place)| place.end < now.start)..].iter();
         let near = later.take_while(|(_, place)| place.start <= now.end).filter(|(_, place)| place.tangles(now));
-        near.filter(|(bytes, _)| self.text.slice(self.text.span_of(bytes)) == seen)
-            .map(|(bytes, _)| bytes.clone())
+        let near: Vec<Range<usize>> = near.map(|(bytes, _)| bytes.clone()).collect();
+        let by_lines = near.chunk_by(|a, b| self.text.span_of(a) == self.text.span_of(b));
+        by_lines
+            .filter(|alike| seen.contains(self.text.slice(self.text.span_of(&alike[0]))))
+            .flatten()
+            .cloned()
             .collect()
     }
 }
