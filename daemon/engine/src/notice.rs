@@ -1,7 +1,7 @@
 //! Telling an agent what changed under it.
 
 use crate::history::Rev;
-use crate::ledger::{Doubt, Standing};
+use crate::ledger::Standing;
 use crate::show::Layout;
 use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit};
 
@@ -69,11 +69,10 @@ impl Visit<'_> {
         if !version.is_text() {
             return self.notice_without_text(version, budget);
         }
-        let mut headline = self.ledger.view.headline.take()?;
-        let told_at = std::mem::replace(&mut self.ledger.view.told_at, self.ledger.view.at);
+        let (mut pending, told_at) = self.ledger.view.take_notice()?;
         let total = self.history.head().len();
         let wanted: Vec<Span> = self.untold().map(|span| span.widened(CONTEXT, total)).collect();
-        if wanted.is_empty() && headline.announced {
+        if wanted.is_empty() && pending.announced {
             return None;
         }
         let changed_at: Vec<usize> =
@@ -84,11 +83,11 @@ impl Visit<'_> {
             excerpt.name_definitions(&syntax.definitions, changed_at, budget);
         }
         let rest = self.untold().reduce(Span::hull).map(|rest| rest.widened(usize::from(rest.is_empty()), total));
-        let is_clear = headline.formatting_only || (headline.authors.len() == 1 && !excerpt.lines.is_empty());
+        let is_clear = pending.formatting_only || (pending.authors.len() == 1 && !excerpt.lines.is_empty());
         let (places, no_lines) = match (!is_clear).then(|| self.changed_by_others(told_at)).flatten() {
             None => (Vec::new(), None),
             Some(places) if places.is_empty() => (places, Some(NoLines::SameLines)),
-            Some(places) if headline.authors.len() == 1 && places.iter().all(|place| self.has_shown(place.span)) => {
+            Some(places) if pending.authors.len() == 1 && places.iter().all(|place| self.has_shown(place.span)) => {
                 (Vec::new(), Some(NoLines::InOutcome))
             }
             Some(places) => (places, None),
@@ -96,17 +95,16 @@ impl Visit<'_> {
         let changed = Changed {
             places,
             no_lines,
-            authors: headline.authors.clone(),
-            formatting_only: headline.formatting_only,
-            loss: self.take_loss(std::mem::take(&mut headline.overwritten)),
+            authors: pending.authors.clone(),
+            formatting_only: pending.formatting_only,
+            loss: self.take_loss(std::mem::take(&mut pending.overwritten)),
             rewriters: self.history.work().map(|work| work.rewriters(&self.reader.name, told_at)).unwrap_or_default(),
             excerpt,
             rest,
         };
-        let is_stuck = headline.announced && changed.excerpt.lines.is_empty();
+        let is_stuck = pending.announced && changed.excerpt.lines.is_empty();
         if rest.is_some() && !is_stuck && self.untold().map(|span| span.len().max(1)).sum::<usize>() <= MAX_OWED_LINES {
-            headline.announced = true;
-            self.ledger.view.headline = Some(headline);
+            self.ledger.view.owe_lines(*pending);
         } else {
             self.owe_no_lines();
         }
@@ -115,22 +113,19 @@ impl Visit<'_> {
 
     /// What the agent has lost and not been told of, which counts as told from here on.
     fn take_loss(&mut self, is_unrecorded: bool) -> Option<Loss> {
-        let lines = self.ledger.lines_lost(self.history, &self.reader.name);
-        self.ledger.view.losses_told = self.history.rev();
+        let lines = self.ledger.take_lines_lost(self.history, &self.reader.name);
         (lines > 0 || is_unrecorded).then(|| Loss { lines, can_redo: self.history.can_restore(&self.reader.name) })
     }
 
     /// Leaves the lines that the last notice had no room for to a read, in place of a later notice.
     pub fn owe_no_lines(&mut self) {
-        let view = &mut self.ledger.view;
-        view.headline.take_if(|headline| headline.announced);
-        view.doubts.iter_mut().filter(|doubt| !doubt.hole.is_empty()).for_each(|doubt| doubt.untold = None);
+        self.ledger.view.owe_no_lines();
     }
 
     /// Whether this reply shows some lines, or those around a removal.
     fn has_shown(&self, span: Span) -> bool {
         let lines = span.widened(usize::from(span.is_empty()), self.history.head().len());
-        self.ledger.view.seen.gaps(lines, |seen| seen.moment == self.reader.now).is_empty()
+        self.ledger.view.unshown_by(lines, self.reader).is_empty()
     }
 
     /// The places that others have changed since a revision, if that is known.
@@ -148,18 +143,16 @@ impl Visit<'_> {
 
     /// The changed lines that the agent should hear of and has not.
     fn untold(&self) -> impl Iterator<Item = Span> {
-        let view = &self.ledger.view;
-        let due = view.doubts.iter().filter(|doubt| doubt.untold.is_some() && self.reader.holds(doubt.near));
-        due.flat_map(|&Doubt { hole, .. }| if hole.is_empty() { vec![hole] } else { view.seen.gaps(hole, |_| true) })
+        self.ledger.view.untold(self.reader)
     }
 
     fn notice_without_text(&mut self, version: Version, budget: &mut Budget) -> Option<Notice> {
-        let overwritten = self.ledger.view.headline.take().is_some_and(|headline| headline.overwritten);
+        let overwritten = self.ledger.view.drop_notice();
         let loss = self.take_loss(overwritten);
         if loss.is_none() && !self.ledger.has_news(self.history) {
             return None;
         }
-        self.ledger.view.told_gone = Some(version);
+        self.ledger.view.note_told_gone(version);
         let author = self.history.last_author().cloned().unwrap_or(Author::Outside);
         if version == Version::ABSENT {
             return Some(Notice::Gone(author, loss));

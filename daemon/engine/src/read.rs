@@ -1,7 +1,7 @@
 //! Reads, and the other ways in which an agent comes to have read lines.
 
 use crate::align::Point;
-use crate::ledger::{Seen, ShortAnswer, Standing};
+use crate::ledger::{Recall, Seen, ShortAnswer, Standing};
 use crate::show::Clipping;
 use crate::syntax::key;
 use crate::text::with_lf;
@@ -11,8 +11,6 @@ use crate::{Budget, Call, Excerpt, Labels, Span, Visit};
 const CONTEXT: usize = 1;
 /// Hunks are sent in place of the text when they are at most one part in this many.
 const FEW: usize = 3;
-/// A read of unchanged text counts as repeated within this many calls, since a model sends several at once.
-const REPEAT_WITHIN: u32 = 64;
 
 /// What a read asks for.
 #[derive(Debug)]
@@ -46,13 +44,13 @@ impl Visit<'_> {
     pub fn read(&mut self, read: &Read, budget: &mut Budget) -> Reading {
         let (asked, call) =
             (read.spans.iter().fold(0, |so_far, span| key((so_far, span.start, span.end))), self.reader.now.call);
-        let insists = self.is_repeat(asked);
-        self.ledger.view.last_read = Some(self.history.rev());
+        let insists = self.ledger.view.take_repeat(asked, call);
+        self.ledger.view.note_read();
         // A witness changes with the lines around its own, so one that was shown before may be out of date.
         let may_be_short = !read.force && !insists && read.labels != Labels::Witnesses;
         if let Some(short) = may_be_short.then(|| self.short_answer(read, budget)).flatten() {
             let unchanged_at = matches!(short, Reading::Unchanged { .. }).then(|| self.history.rev());
-            self.ledger.view.short_answers.push(ShortAnswer { asked, call, unchanged_at });
+            self.ledger.view.note_short_answer(ShortAnswer { asked, call, unchanged_at });
             return short;
         }
         let layout = self.layout(read.labels, Clipping::Start);
@@ -63,34 +61,11 @@ impl Visit<'_> {
         Reading::Page(excerpt, rest.filter(|span| !span.is_empty()).reduce(Span::hull))
     }
 
-    /// Whether the agent asks again for lines that it was given a short answer to. Each answer is good for one repeat.
-    fn is_repeat(&mut self, asked: u64) -> bool {
-        let (answers, now, rev) = (&mut self.ledger.view.short_answers, self.reader.now.call, self.history.rev());
-        answers.retain(|answer| {
-            let within = if answer.unchanged_at == Some(rev) { REPEAT_WITHIN } else { 1 };
-            now.0.saturating_sub(answer.call.0) <= within
-        });
-        let earlier = answers.iter().position(|answer| answer.asked == asked);
-        earlier.map(|index| answers.remove(index)).is_some()
-    }
-
     fn short_answer(&mut self, read: &Read, budget: &mut Budget) -> Option<Reading> {
-        let (view, total) = (&self.ledger.view, self.history.head().len());
-        let recalls = |moment| self.reader.recalls(moment);
-        let (mut hunks, mut latest, mut renumbered) = (Vec::new(), None, false);
-        for &span in &read.spans {
-            view.lacking(span, recalls, |_| true).is_empty().then_some(())?;
-            let cuts = view.doubts_touching(span).iter().filter(|doubt| doubt.hole.is_empty() && !view.was_told(doubt));
-            let changed = view.lacking(span, recalls, |_| false).into_iter().chain(cuts.map(|doubt| doubt.hole));
-            hunks.extend(changed.map(|hunk| hunk.widened(CONTEXT, total)));
-            for (_, seen) in view.seen.within(span) {
-                latest = latest.max(Some(seen.moment.call));
-                renumbered |= seen.moved;
-                (seen.labelled || read.labels == Labels::None).then_some(())?;
-            }
-        }
+        let Recall { call, renumbered, changed } = self.ledger.view.recall(&read.spans, read.labels, self.reader)?;
+        let hunks: Vec<Span> = changed.iter().map(|hunk| hunk.widened(CONTEXT, self.history.head().len())).collect();
         let size = |spans: &[Span]| spans.iter().map(|span| span.len()).sum::<usize>();
-        let (call, mut room) = (latest?, *budget);
+        let mut room = *budget;
         let fits =
             Excerpt::fit(self.history.head(), &hunks, self.layout(Labels::Ids, Clipping::Start), &mut room).complete;
         if !fits || (read.labels != Labels::Ids && !hunks.is_empty()) || FEW * size(&hunks) > size(&read.spans) {
@@ -98,13 +73,7 @@ impl Visit<'_> {
         }
         let excerpt = (!hunks.is_empty()).then(|| self.show(&hunks, Standing::Read, &[], budget));
         for &span in &read.spans {
-            let view = &mut self.ledger.view;
-            view.seen.update(span, |seen| seen.map(|seen| Seen { standing: Standing::Read, ..seen }));
-            // A line that still has the number it was shown under now has it beyond doubt.
-            for (lines, _) in view.seen.within(span).filter(|(_, seen)| !seen.moved).collect::<Vec<_>>() {
-                view.numbers.set(lines, view.at);
-            }
-            view.retire(span);
+            self.ledger.view.confirm(span);
         }
         Some(excerpt.map_or(Reading::Unchanged { call, renumbered }, Reading::Hunks))
     }
@@ -142,7 +111,7 @@ impl Visit<'_> {
             Some(head.span_of(&(at..at + text.len())).widened(CONTEXT, head.len()))
         };
         let mut wanted: Vec<Span> = texts.filter_map(place).collect();
-        wanted.extend(self.ledger.view.doubts.iter().map(|doubt| doubt.hole.widened(CONTEXT, head.len())));
+        wanted.extend(self.ledger.view.unread().iter().map(|change| change.hole.widened(CONTEXT, head.len())));
         wanted.extend(wanted.is_empty().then(|| head.span()));
         self.show(&wanted, Standing::Told, &[], budget)
     }
@@ -167,7 +136,7 @@ impl Visit<'_> {
         let Some(start) = start.filter(|_| head.version().is_text()) else { return false };
         let seen = Seen { labelled: false, ..self.seen_now(Standing::Read) };
         self.ledger.view.mark(Span::sized(start, text.matches('\n').count()), seen);
-        self.ledger.view.last_read = Some(self.history.rev());
+        self.ledger.view.note_read();
         true
     }
 }

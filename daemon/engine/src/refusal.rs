@@ -142,21 +142,21 @@ impl Visit<'_> {
     /// Grants what a fault allows, now that its lines have been shown. If too few fitted, it gives those to read.
     fn allow_retry(&mut self, fault: &Fault) -> Option<Span> {
         let (view, places) = (&mut self.ledger.view, fault.places(self.history.head().len()));
-        let unshown = |span: &Span| view.seen.gaps(*span, |seen| seen.moment == self.reader.now);
+        let unshown = |span: &Span| view.unshown_by(*span, self.reader);
         let is_all_shown = places.iter().all(|span| unshown(span).is_empty());
         let is_any_shown = is_all_shown || places.iter().any(|span| unshown(span) != [*span]);
         match fault.retry {
             Retry::AsBefore => {}
-            Retry::Allowed(address) if is_any_shown => view.grant_pass(address),
-            Retry::IfAllShown(address) if is_all_shown => view.grant_pass(address),
-            // Lines that a refusal showed still need the read, since it grants no pass.
+            Retry::Allowed(address) if is_any_shown => view.permit_retry(address),
+            Retry::IfAllShown(address) if is_all_shown => view.permit_retry(address),
+            // Lines that a refusal showed still need the read, since it permits no retry.
             _ => return places.into_iter().reduce(Span::hull),
         }
         if let Cause::NumberChanged { named, renewed: true } | Cause::NumberNotShown(named) = &fault.cause {
             // Numbers that still mean an earlier line keep that meaning, unless that is the line that was reported.
-            let (at, renew) = (view.at, matches!(fault.cause, Cause::NumberChanged { .. }));
+            let renew = matches!(fault.cause, Cause::NumberChanged { .. });
             let named = Span::new(named.start, named.end);
-            view.numbers.update(named, |meant| meant.filter(|&rev| !renew && self.history.keeps(rev)).or(Some(at)));
+            view.renumber(named, |rev| !renew && self.history.keeps(rev));
         }
         None
     }

@@ -201,11 +201,13 @@ impl Visit<'_> {
     ) -> Excerpt {
         let mut excerpt =
             Excerpt::fit(self.history.head(), wanted, self.layout(Labels::Ids, Clipping::Around(focus)), budget);
-        let cuts = self.ledger.view.doubts.iter().filter(|doubt| doubt.hole.is_empty());
-        excerpt.add_cuts(cuts.filter_map(|doubt| Some((doubt.hole.start, doubt.untold.filter(|&n| n > 0)?))), budget);
+        let cuts = self.ledger.view.unread().iter().filter(|change| change.hole.is_empty());
+        excerpt
+            .add_cuts(cuts.filter_map(|change| Some((change.hole.start, change.untold.filter(|&n| n > 0)?))), budget);
         for &(at, _) in &excerpt.cuts {
-            let doubt = self.ledger.view.doubts_touching(Span::sized(at, 0)).iter().find(|doubt| doubt.hole.is_empty());
-            let gist = doubt.and_then(|doubt| gist(doubt.last_seen_lines()));
+            let change =
+                self.ledger.view.unread_touching(Span::sized(at, 0)).iter().find(|change| change.hole.is_empty());
+            let gist = change.and_then(|change| gist(change.last_seen_lines()));
             if let Some(gist) = gist.filter(|gist| budget.take(size::gist(gist))) {
                 excerpt.removed.push((at, gist));
             }

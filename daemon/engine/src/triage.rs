@@ -49,13 +49,11 @@ pub(crate) fn triage(history: &History, ledger: &Ledger, reader: &Reader, quote:
         None => (None, nearest(head, quote)),
     };
     let (spans, focus): (Vec<Span>, Vec<Point>) = nearest.into_iter().unzip();
-    let held = |span: Span| view.lacking(span, |moment| reader.holds(moment), |_| true).is_empty();
-    let is_news = ledger.has_news(history) && !view.headline.as_ref().is_some_and(|headline| headline.formatting_only);
-    let reported = view.pass(address).unwrap_or_default();
-    let changes = view.doubts.iter().filter(|doubt| !doubt.formatting && doubt.since > reported);
-    let changes = changes.filter(|doubt| !view.was_told(doubt) || spans.iter().any(|span| span.touches(doubt.hole)));
-    let changes: Vec<Span> = changes.map(|doubt| doubt.hole).take(MAX_CHANGES).collect();
-    let never_seen = |span: &Span| view.seen.within(*span).next().is_none() && view.doubts_touching(*span).is_empty();
+    let is_news = ledger.has_news(history) && !view.is_only_reformatted();
+    let changes = view.unreported_changes(address);
+    let changes = changes.filter(|change| !view.was_told(change) || spans.iter().any(|span| span.touches(change.hole)));
+    let changes: Vec<Span> = changes.map(|change| change.hole).take(MAX_CHANGES).collect();
+    let never_seen = |span: &Span| view.knows_nothing_of(*span);
 
     let fault = if ledger.state(history, reader) == State::Unread || (!is_news && spans.first().is_some_and(never_seen))
     {
@@ -64,7 +62,7 @@ pub(crate) fn triage(history: &History, ledger: &Ledger, reader: &Reader, quote:
     } else if is_news || !changes.is_empty() {
         Cause::MissInChangedFile.showing(spans.into_iter().take(1).chain(changes)).retry(Retry::Allowed(address))
     } else {
-        Cause::Miss { invisible, whole_file_seen: held(head.span()) }.showing(spans)
+        Cause::Miss { invisible, whole_file_seen: view.holds_some_version(head.span(), reader) }.showing(spans)
     };
     fault.focus(focus)
 }

@@ -17,7 +17,7 @@ impl<'a> Visit<'a> {
     /// Brings the ledger up to the head of the history. The reply should then carry its [notice](Visit::notice).
     pub fn begin(history: &'a mut History, ledger: &'a mut Ledger, reader: &'a Reader) -> Self {
         let head = history.pin();
-        ledger.view.visited = reader.now.call;
+        ledger.view.note_visit(reader.now.call);
         ledger.catch_up(history, head);
         Self { history, ledger, reader, is_rehearsal: false, lettered_id: None }
     }

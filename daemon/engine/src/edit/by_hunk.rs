@@ -51,9 +51,9 @@ impl Locator<'_> {
     /// Where the line now stands that the agent read under a number.
     fn line_read_as(&self, number: u32) -> Option<usize> {
         let line = (number as usize).checked_sub(1)?;
-        let rev = self.view.numbers.get(line).filter(|&rev| self.history.keeps(rev))?;
+        let rev = self.view.meaning_of(line).filter(|&rev| self.history.keeps(rev))?;
         // After a shift that the agent was told of, the number has two readings.
-        let told = self.follower.follow(rev, self.view.told_at.max(rev), line, Edge::Start)?;
+        let told = self.follower.follow(rev, self.view.told_at().max(rev), line, Edge::Start)?;
         let now = self.follower.follow(rev, self.history.rev(), line, Edge::Start)?;
         (told.line == line).then_some(now.line)
     }

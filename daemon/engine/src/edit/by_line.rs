@@ -5,7 +5,7 @@ use super::{Located, Locator, Remark, Replacement};
 use crate::address::{LineAddress, line_tag};
 use crate::align::{Edge, Fate, Hunk, Point, fate, project};
 use crate::history::{Rev, Traced};
-use crate::ledger::{Doubt, Origin};
+use crate::ledger::{Origin, Unseen};
 use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::show::is_long;
 use crate::text::is_blank;
@@ -102,7 +102,10 @@ impl Locator<'_> {
         let is_empty = |line: &usize| is_blank(self.head.line(*line));
         let above = (0..span.start).rev().take_while(is_empty).count();
         let below = (span.end..self.head.len()).take_while(is_empty).count();
-        self.view.doubts_touching(Span::new(span.start - above, span.end + below)).iter().any(|doubt| doubt.formatting)
+        self.view
+            .unread_touching(Span::new(span.start - above, span.end + below))
+            .iter()
+            .any(|change| change.formatting)
     }
 
     /// The named lines in the earlier of the revisions that their two ends come from, if both ends stood there.
@@ -131,31 +134,14 @@ impl Locator<'_> {
         });
         let Some((rev, copy, lines)) = intact else { return Err(Cause::RangeMoved.showing([named.span()])) };
         let former = project(&self.history.hunks(rev, self.history.rev()), lines);
-        let mut remembered = self.view.doubts_touching(former).iter().flat_map(|doubt| doubt.was.iter());
+        let mut remembered = self.view.unread_touching(former).iter().flat_map(|change| change.was.iter());
         Ok(remembered.any(|text| text.contains(copy.slice(lines))))
     }
 
     /// Requires that the agent was shown all of `span`, and that it has seen whatever others changed in it. Each proof
     /// is the revision at which it was given an id that it used, and the line that the id names.
     pub(super) fn check_range(&self, span: Span, proofs: &[(Rev, usize)], address: u64) -> Located<()> {
-        let view = self.view;
-        let proven = proofs.iter().map(|&(issued, _)| issued).chain(view.pass(address)).max();
-        // An agent that has shown that it knows of a change must also have been told that it was taken back.
-        let is_taken_back = |doubt: &Doubt| {
-            let knew_no_other = || proven.is_none_or(|rev| self.history.is_same_since(rev, doubt.hole));
-            doubt.is_as_read(self.head) && (view.was_told(doubt) || knew_no_other())
-        };
-        let unseen_changes = view.changes_in(span).filter(|doubt| !is_taken_back(doubt)).filter(|doubt| {
-            let inside = doubt.hole.clamp_to(span);
-            let told =
-                if inside.is_empty() { view.was_told(doubt) } else { view.seen.gaps(inside, |_| true).is_empty() };
-            let by_id = |line| proofs.iter().any(|&(_, named)| named == line);
-            let read = !inside.is_empty() && (view.has_read(inside) || inside.range().all(by_id));
-            !(read || (told && proven >= Some(doubt.since)))
-        });
-        let changes: Vec<Span> = unseen_changes.map(|doubt| doubt.hole.clamp_to(span)).collect();
-        let mut unshown = view.lacking(span, |_| true, |doubt| doubt.formatting || is_taken_back(doubt));
-        unshown.retain(|gap| !gap.range().all(|line| proofs.iter().any(|&(_, named)| named == line)));
+        let Unseen { changes, lines: unshown } = self.view.unseen_in_range(self.history, span, proofs, address);
         let cause = match (changes.is_empty(), unshown.iter().copied().reduce(Span::hull)) {
             (false, _) => Cause::RangeChanged,
             (true, Some(lines)) => Cause::NotShown(lines.range()),
@@ -183,9 +169,9 @@ impl Locator<'_> {
         let named = Named { ends, start: trace(0, Edge::Start)?, end: trace(1, Edge::End)? };
         let points = [named.start.point, named.end.point];
         // The other end of a range may come from a later version than the agent has been told of.
-        let revealed = self.view.told_at.max(ends[0].rev).max(ends[1].rev);
+        let revealed = self.view.told_at().max(ends[0].rev).max(ends[1].rev);
         for meant in ends.iter().filter(|meant| matches!(meant.address, LineAddress::Number(_))) {
-            let known = if numbers.is_some() { revealed } else { self.view.told_at }.max(meant.rev);
+            let known = if numbers.is_some() { revealed } else { self.view.told_at() }.max(meant.rev);
             if self.follower.follow(meant.rev, known, meant.line, Edge::Start).is_none_or(|to| to.line != meant.line) {
                 let written = numbers.unwrap_or(Span::line(meant.line));
                 let now = Span::line(points[0].line).hull(Span::line(points[1].line));
@@ -214,7 +200,7 @@ impl Locator<'_> {
                 }
             },
             LineAddress::Invented { line, tag } => return Err(self.around(Cause::UnknownId(echo(text)), line, tag)),
-            LineAddress::Number(line) => match self.view.numbers.get(line).filter(|&rev| self.history.keeps(rev)) {
+            LineAddress::Number(line) => match self.view.meaning_of(line).filter(|&rev| self.history.keeps(rev)) {
                 Some(rev) => (rev, line, None),
                 None if line >= self.head.len() => {
                     let cause = Cause::PastEnd { line, total: self.head.len() };
@@ -237,7 +223,7 @@ impl Locator<'_> {
     fn former_place(&self, witness: Witness) -> Option<Span> {
         let (history, head) = (self.history, self.history.rev());
         let recent = (head.0.saturating_sub(MAX_WITNESS_VERSIONS)..head.0).rev().map(Rev);
-        self.view.last_read.into_iter().chain(recent).filter(|&rev| history.keeps(rev)).find_map(|rev| {
+        self.view.last_read().into_iter().chain(recent).filter(|&rev| history.keeps(rev)).find_map(|rev| {
             let line = witness.find(history.text(rev).witnesses())?;
             Some(project(&history.hunks(rev, head), Span::line(line)))
         })

@@ -9,8 +9,6 @@ use super::loose::{Rewrite, Spot};
 use super::recall::StaleMatch;
 use super::{Located, Locator, Remark, Replacement, pasted, stand_in};
 use crate::align::Point;
-use crate::history::Rev;
-use crate::ledger::Standing;
 use crate::refusal::{Cause, Fault, Retry, Showing};
 use crate::text::{BLANKS, indentation, is_blank};
 use crate::triage::triage;
@@ -77,17 +75,15 @@ impl Locator<'_> {
 
     /// Refuses if a place where the agent saw the text is lost, unless it has read the matches since.
     fn check_current(&self, stale: &[StaleMatch], found: &[Range<usize>], wanted: Wanted, address: u64) -> Located<()> {
-        let Some(since) = stale.iter().flat_map(|one| &one.doubts).map(|doubt| doubt.since).max() else {
+        let Some(since) = stale.iter().flat_map(|one| &one.unread).map(|change| change.since).max() else {
             return Ok(());
         };
         let spans: Vec<Span> = found.iter().map(|bytes| self.head.span_of(bytes)).collect();
-        let read_since = |span: &Span| {
-            self.view.seen.gaps(*span, |seen| seen.standing == Standing::Read && seen.rev >= since).is_empty()
-        };
-        let untouched = |span: &Span| self.view.changes_in(*span).next().is_none();
+        let read_since = |span: &Span| self.view.has_read_since(*span, since);
+        let untouched = |span: &Span| self.view.is_unchanged(*span);
         let others_remain = wanted == Wanted::All
             && spans.iter().all(untouched)
-            && spans.iter().any(|&span| self.seen_at(span).is_some());
+            && spans.iter().any(|&span| self.view.seen_at(span).is_some());
         if others_remain || (!spans.is_empty() && spans.iter().all(read_since)) {
             return Ok(());
         }
@@ -102,10 +98,10 @@ impl Locator<'_> {
         found: &[Range<usize>],
         find: impl Fn(&Lines) -> Vec<Range<usize>>,
     ) -> Located<()> {
-        let seen = self.seen_in_doubts(quote, find).into_iter();
-        let changed = seen.filter(|(.., doubts)| found.is_empty() || doubts.iter().any(|doubt| !doubt.formatting));
+        let seen = self.seen_before_changes(quote, find).into_iter();
+        let changed = seen.filter(|(.., unread)| found.is_empty() || unread.iter().any(|change| !change.formatting));
         let stale: Vec<_> =
-            changed.map(|(belief, bytes, doubts)| StaleMatch { now: belief.place_of(&bytes), doubts }).collect();
+            changed.map(|(belief, bytes, unread)| StaleMatch { now: belief.place_of(&bytes), unread }).collect();
         self.check_current(&stale, found, Wanted::One, digest(quote))
     }
 
@@ -113,21 +109,10 @@ impl Locator<'_> {
         fault.focus(found.iter().take(MAX_LISTED).map(|bytes| Point::at(self.head, bytes.start)))
     }
 
-    /// The latest revision in which the agent saw some lines, if it saw all of them and nobody has changed them.
-    fn seen_at(&self, span: Span) -> Option<Rev> {
-        let view = self.view;
-        let changed = view.changes_in(span).next().is_some() && !view.has_read(span);
-        let reformatted =
-            view.doubts_touching(span).iter().filter(|doubt| doubt.formatting && doubt.hole.overlaps(span));
-        let earlier = reformatted.filter_map(|doubt| Some(doubt.held?.1));
-        let latest = view.seen.within(span).map(|(_, seen)| seen.rev).chain(earlier).max();
-        latest.filter(|_| !changed && view.lacking(span, |_| true, |doubt| doubt.formatting).is_empty())
-    }
-
     /// The indices of the matches that are not ruled out by where a hunk says that it goes.
     fn narrow(&self, spans: &[Span], wanted: Wanted) -> Vec<usize> {
         match wanted {
-            Wanted::Hunk(search) => search.narrow(self.head, spans, |span| self.view.changes_in(span).next().is_none()),
+            Wanted::Hunk(search) => search.narrow(self.head, spans, |span| self.view.is_unchanged(span)),
             _ => (0..spans.len()).collect(),
         }
     }
@@ -142,7 +127,7 @@ impl Locator<'_> {
         if open.len() == 1 || wanted == Wanted::All {
             return Ok(open);
         }
-        let mut seen = open.iter().filter_map(|&n| Some((n, self.seen_at(spans[n])?)));
+        let mut seen = open.iter().filter_map(|&n| Some((n, self.view.seen_at(spans[n])?)));
         if let (Some((n, rev)), None) = (seen.next(), seen.next())
             && self.history.keeps(rev)
             && find::exactly(&self.history.text(rev), old, wanted.starts()).len() == 1
@@ -150,10 +135,8 @@ impl Locator<'_> {
             self.remarks.push(Remark::TookTheOneSeen { matches: found.len() });
             return Ok(vec![n]);
         }
-        let in_context = |span: &Span| {
-            self.seen_at(*span).is_some()
-                && self.view.lacking(*span, |moment| self.reader.holds(moment), |_| true).is_empty()
-        };
+        let in_context =
+            |span: &Span| self.view.seen_at(*span).is_some() && self.view.holds_some_version(*span, self.reader);
         let spreads = wanted == Wanted::One
             && self.rules.spread_long_strings
             && found.len() <= FEW_PLACES

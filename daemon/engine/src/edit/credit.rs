@@ -54,8 +54,7 @@ impl Visit<'_> {
 
     /// The plan of a change that has been made already.
     fn plan_made(&self, text: Arc<Text>, hunks: Vec<Hunk>, is_whole: bool) -> Plan {
-        let is_known =
-            |hunk: &Hunk| self.ledger.view.lacking(hunk.old, |at| self.reader.holds(at), |_| false).is_empty();
+        let is_known = |hunk: &Hunk| self.ledger.view.holds_exactly(hunk.old, self.reader);
         let known: Vec<bool> = hunks.iter().map(is_known).collect();
         let sight = if known.contains(&false) { Sight::Unseen } else { Sight::Seen };
         let intent = if is_whole { Intent::Whole(sight) } else { Intent::Edit };
@@ -79,7 +78,7 @@ impl Ledger {
         if !is_whole && !(step.additions_are_given() && step.removals_are_given()) {
             return false;
         }
-        if self.view.at == rev {
+        if self.view.at() == rev {
             history.attribute(reader.name.clone(), hunks, if is_whole { Sight::Unseen } else { Sight::Seen });
             return true;
         }

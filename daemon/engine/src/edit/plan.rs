@@ -33,7 +33,7 @@ pub(super) enum Intent {
     Whole(Sight),
     /// It brings back lost work.
     Restore(Box<Rework>),
-    /// It undoes or redoes the deed at this index, which then has this outcome.
+    /// It undoes or redoes the write at this index, which then has this outcome.
     Revert(usize, Outcome),
     /// The file comes from another path. This is the agent's ledger there, and its edit on the way.
     Arrival(Box<(Ledger, Arc<Text>, Plan)>),
@@ -107,9 +107,7 @@ impl Visit<'_> {
                 added.extend(&new[hunk.new.range()]);
                 let (old, new) = (hunk.old.shifted(region.old.start as isize), hunk.new.shifted(start as isize));
                 // A quote can be a part of a line that the agent never saw.
-                known.push(
-                    region.by_line || self.ledger.view.lacking(old, |at| self.reader.holds(at), |_| false).is_empty(),
-                );
+                known.push(region.by_line || self.ledger.view.holds_exactly(old, self.reader));
                 hunks.push(Hunk { old, new, ..hunk });
             }
             shift += new.len() as isize - old.len() as isize;

@@ -11,7 +11,7 @@ use super::restyled::{QuoteEdit, RestyledEdit};
 use super::{Locator, find};
 use crate::align::{Edge, Point, project};
 use crate::history::Rev;
-use crate::ledger::{Belief, Doubt};
+use crate::ledger::{Belief, UnreadChange};
 use crate::{Lines, Span, Text, digest};
 
 /// Somewhere that an edit could go.
@@ -27,7 +27,7 @@ pub(super) struct Place {
 pub(super) struct StaleMatch<'a> {
     /// The lines that stand there.
     pub now: Span,
-    pub doubts: Vec<&'a Doubt>,
+    pub unread: Vec<&'a UnreadChange>,
 }
 
 /// The matches of a quote in an earlier revision.
@@ -54,15 +54,15 @@ impl<'a> Locator<'a> {
         let (rewrite, mut places, mut lost) = (Rewrite::new(old, new), Vec::new(), Vec::new());
         let (mut superseded, mut revisions) = (vec![false; exact.len()], HashMap::default());
         let is_told = !self.ledger.has_news(self.history);
-        let sightings = self.seen_in_doubts(old, find);
+        let sightings = self.seen_before_changes(old, find);
         for alike in sightings.chunk_by(|a, b| std::ptr::eq(a.0, b.0) && a.0.place_of(&a.1) == b.0.place_of(&b.1)) {
-            let (belief, bytes, doubts) = &alike[0];
+            let (belief, bytes, unread) = &alike[0];
             let now = belief.place_of(bytes);
             let mut lines: Vec<Span> = alike.iter().map(|(_, bytes, _)| belief.lines.span_of(bytes)).collect();
             lines.dedup();
             let seen: HashSet<&str> = lines.into_iter().map(|span| belief.lines.slice(span)).collect();
             // A belief is pieced together and need not parse, so the quote is followed from a real revision.
-            let origins = self.revisions_behind(doubts).find_map(|rev| {
+            let origins = self.revisions_behind(unread).find_map(|rev| {
                 let earlier: &Earlier = revisions.entry(rev).or_insert_with(|| self.matches_at(rev, find));
                 let found = earlier.matches_behind(now, &seen);
                 (found.len() >= alike.len()).then(|| (rev, earlier.text.clone(), found))
@@ -70,7 +70,7 @@ impl<'a> Locator<'a> {
             let mut is_lost = origins.is_none();
             let origins = origins.iter().flat_map(|(rev, copy, all)| all.iter().map(move |then| (*rev, copy, then)));
             for (rev, copy, then) in origins {
-                let Some((here, was_reformatted)) = self.follow_quote(rev, copy, then, doubts) else {
+                let Some((here, was_reformatted)) = self.follow_quote(rev, copy, then, unread) else {
                     is_lost = true;
                     continue;
                 };
@@ -96,9 +96,9 @@ impl<'a> Locator<'a> {
                     None => is_lost |= stands.is_none(),
                 }
             }
-            let only_formatting = doubts.iter().all(|doubt| doubt.formatting);
+            let only_formatting = unread.iter().all(|change| change.formatting);
             if is_lost && !(only_formatting && exact_at(&self.head.bytes_of(now)).is_some()) {
-                lost.push(StaleMatch { now, doubts: doubts.clone() });
+                lost.push(StaleMatch { now, unread: unread.clone() });
             }
         }
         let plain = exact.into_iter().zip(superseded).filter(|(_, superseded)| !superseded);
@@ -109,29 +109,29 @@ impl<'a> Locator<'a> {
     }
 
     /// Each place where the agent saw what `find` finds, on lines that others have changed since.
-    pub(super) fn seen_in_doubts(
+    pub(super) fn seen_before_changes(
         &self,
         quote: &str,
         find: impl Fn(&Lines) -> Vec<Range<usize>>,
-    ) -> Vec<(&Belief<'a>, Range<usize>, Vec<&'a Doubt>)> {
+    ) -> Vec<(&Belief<'a>, Range<usize>, Vec<&'a UnreadChange>)> {
         let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).collect());
         let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).collect());
         let recent = quote.trim_end_matches('\n').contains('\n').then(recent).into_iter().flatten();
-        let reported = self.view.pass(digest(quote)).unwrap_or_default();
+        let reported = self.view.retry_permit(digest(quote)).unwrap_or_default();
         let each = beliefs.iter().chain(recent).flat_map(|belief| {
             find(&belief.lines).into_iter().filter_map(move |bytes| {
-                let doubts: Vec<&Doubt> = belief.doubts_in(belief.lines.span_of(&bytes)).collect();
-                doubts.iter().any(|doubt| doubt.since > reported).then_some((belief, bytes, doubts))
+                let unread: Vec<&UnreadChange> = belief.unread_in(belief.lines.span_of(&bytes)).collect();
+                unread.iter().any(|change| change.since > reported).then_some((belief, bytes, unread))
             })
         });
         each.collect()
     }
 
-    /// The revisions in which the agent may have seen what some doubts remember, the likeliest first.
-    fn revisions_behind(&self, doubts: &[&Doubt]) -> impl Iterator<Item = Rev> {
-        let held = doubts.iter().filter_map(|doubt| Some(doubt.held?.1)).min();
-        let before = doubts.iter().filter_map(|doubt| doubt.since.0.checked_sub(1)).min().map(Rev);
-        [held, self.view.last_read, before]
+    /// The revisions in which the agent may have seen what some unread changes remember, the likeliest first.
+    fn revisions_behind(&self, unread: &[&UnreadChange]) -> impl Iterator<Item = Rev> {
+        let held = unread.iter().filter_map(|change| Some(change.held?.1)).min();
+        let before = unread.iter().filter_map(|change| change.since.0.checked_sub(1)).min().map(Rev);
+        [held, self.view.last_read(), before]
             .into_iter()
             .flatten()
             .filter(|&rev| self.history.keeps(rev) && rev < self.history.rev())
@@ -149,7 +149,7 @@ impl<'a> Locator<'a> {
         rev: Rev,
         copy: &Text,
         then: &Range<usize>,
-        doubts: &[&Doubt],
+        unread: &[&UnreadChange],
     ) -> Option<(Range<usize>, bool)> {
         let quote = &copy.body()[then.clone()];
         let filled = then.end - quote.trim_start().len()..then.start + quote.trim_end().len();
@@ -161,7 +161,7 @@ impl<'a> Locator<'a> {
         let now = start.point.offset(self.head)..end.point.offset(self.head);
         let was_reformatted = start.was_reformatted || end.was_reformatted;
         let is_explained =
-            was_reformatted || start.has_moved || end.has_moved || doubts.iter().all(|doubt| doubt.formatting);
+            was_reformatted || start.has_moved || end.has_moved || unread.iter().all(|change| change.formatting);
         if !is_explained || now.is_empty() || !self.is_intact(rev, copy, &filled, &now) {
             return None;
         }

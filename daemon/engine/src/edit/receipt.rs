@@ -103,7 +103,7 @@ impl Visit<'_> {
     pub fn record(&mut self, plan: &Plan, time: Time, budget: &mut Budget) -> Receipt {
         let head = self.history.head().clone();
         if plan.text.version() != head.version() {
-            self.keep_numbers_of_lines_replaced_in_place(plan);
+            self.ledger.view.keep_numbers(self.history, &plan.hunks);
             self.history.record(self.reader.name.clone(), time, plan.text.clone(), plan.hunks.clone(), plan.making());
             self.take_in(plan, &head);
         }
@@ -121,45 +121,29 @@ impl Visit<'_> {
         budget.share(room, |budget| own.receipt(old, self.show(&wanted, Standing::Told, &own.focus, budget), budget))
     }
 
-    fn keep_numbers_of_lines_replaced_in_place(&mut self, plan: &Plan) {
-        let (numbers, next) = (&mut self.ledger.view.numbers, self.history.rev().next());
-        for hunk in plan.hunks.iter().filter(|hunk| hunk.old.start == hunk.new.start) {
-            let both = Span::sized(hunk.new.start, hunk.old.len().min(hunk.new.len()));
-            let meant: Vec<Span> =
-                numbers.within(both).flat_map(|(span, rev)| self.history.unmoved(rev, span)).collect();
-            meant.into_iter().for_each(|span| numbers.set(span, next));
-        }
-    }
-
     /// Refreshes the ledger for the last step of the history, which `plan` made from `old`.
     pub(super) fn take_in(&mut self, plan: &Plan, old: &Arc<Text>) {
         let (now, call, version) = (self.seen_now(Standing::Read), self.reader.now.call, plan.text.version());
         let ledger = &mut *self.ledger;
-        if let Intent::Revert(deed, outcome) = plan.intent {
-            let deed = &mut ledger.deeds[deed];
-            (deed.rev, deed.outcome, deed.since) = (now.rev, outcome, call);
+        if let Intent::Revert(write, outcome) = plan.intent {
+            let write = &mut ledger.writes[write];
+            (write.rev, write.outcome, write.since) = (now.rev, outcome, call);
         } else {
-            ledger.add_deed(call, now.rev);
+            ledger.add_write(call, now.rev);
         }
         if !old.version().is_text() || !version.is_text() {
             ledger.view.reset(now.rev, version);
         }
         if let Intent::Arrival(arrival) = &plan.intent {
-            let own = (ledger.view.headline.take(), ledger.view.visited, ledger.view.losses_told);
-            ledger.view = arrival.0.view.transplanted(now.rev);
-            (ledger.view.headline, ledger.view.visited, ledger.view.losses_told) = own;
+            ledger.view.take_over(&arrival.0, now.rev);
             ledger.ids.inherit(&arrival.0.ids, now.rev, |_, _| Vec::new());
         }
         let ((_, own), view) = (plan.own_change(old), &mut ledger.view);
         if version.is_text() {
-            view.absorb(&own.hunks, &own.known, now);
+            view.absorb(&own.hunks, &own.known, now, version);
         }
-        view.version = version;
         if matches!(plan.intent, Intent::Whole(_)) {
             view.mark(plan.text.span(), Seen { labelled: false, ..now });
-        }
-        for hunk in own.hunks.iter().filter(|_| version.is_text()) {
-            view.retire(hunk.new);
         }
     }
 }

@@ -29,7 +29,7 @@ impl Visit<'_> {
         let found = difference.placeholder(&plan).or_else(|| difference.escape(items)).or_else(|| difference.bom());
         let Some((cause, text)) = found else { return Ok(plan) };
         let address = digest(&format!("\0stand-in {:?}", plan.text.version().0));
-        if self.ledger.view.pass(address).is_some() {
+        if self.ledger.view.retry_permit(address).is_some() {
             return Ok(plan);
         }
         let mut fault = cause.showing([]).retry(Retry::Allowed(address));

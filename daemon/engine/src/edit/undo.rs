@@ -20,7 +20,7 @@ pub enum Direction {
 impl Ledger {
     fn next_write(&self, direction: Direction) -> Option<usize> {
         let wanted = if direction == Direction::Undo { Outcome::Stands } else { Outcome::Undone };
-        let writes = self.deeds.iter().enumerate().filter(|(_, write)| write.outcome == wanted);
+        let writes = self.writes.iter().enumerate().filter(|(_, write)| write.outcome == wanted);
         let latest =
             writes.max_by_key(|(_, write)| if direction == Direction::Undo { write.call } else { write.since });
         latest.map(|(index, _)| index)
@@ -28,17 +28,17 @@ impl Ledger {
 
     /// The call that an undo or a redo of this file would act on.
     pub fn next_to(&self, direction: Direction) -> Option<Call> {
-        self.next_write(direction).map(|index| self.deeds[index].call)
+        self.next_write(direction).map(|index| self.writes[index].call)
     }
 
     /// The calls that wrote the file, each with the call that undid it, if one has.
     pub fn writes(&self) -> impl Iterator<Item = (Call, Option<Call>)> {
-        self.deeds.iter().map(|write| (write.call, Some(write.since).filter(|_| write.outcome == Outcome::Undone)))
+        self.writes.iter().map(|write| (write.call, Some(write.since).filter(|_| write.outcome == Outcome::Undone)))
     }
 
     /// The same for the write that was last made, undone or redone.
     pub fn last_write(&self) -> Option<(Call, Option<Call>)> {
-        self.writes().zip(&self.deeds).max_by_key(|(_, write)| write.rev).map(|(last, _)| last)
+        self.writes().zip(&self.writes).max_by_key(|(_, write)| write.rev).map(|(last, _)| last)
     }
 }
 
@@ -52,7 +52,7 @@ impl Visit<'_> {
         let (history, head) = (&*self.history, self.history.head());
         let nothing = if direction == Direction::Undo { Cause::NothingToUndo } else { Cause::NothingToRedo };
         let index = self.ledger.next_write(direction).ok_or(nothing)?;
-        let made = self.ledger.deeds[index].rev;
+        let made = self.ledger.writes[index].rev;
         if !history.keeps(made.previous()) {
             return Err(Cause::UndoExpired.into());
         }

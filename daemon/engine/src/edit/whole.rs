@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::plan::{Intent, Plan, compose};
 use super::{Located, pasted};
 use crate::align::{Hunk, Kind, align};
+use crate::ledger::Unseen;
 use crate::refusal::{Cause, Retry, Showing};
 use crate::show::is_long;
 use crate::text::{Form, with_lf};
 use crate::work::Sight;
-use crate::{Budget, Encoding, Ledger, Lines, Refusal, Span, Text, Version, Visit, digest};
+use crate::{Budget, Encoding, Ledger, Lines, Refusal, Text, Version, Visit, digest};
 
 /// The address under which a refused write may be retried. No quote can be the same, since no text holds a NUL.
 const WHOLE_FILE: &str = "\0";
@@ -96,18 +97,13 @@ impl Visit<'_> {
         if !head.round_trips() {
             return Err(Cause::Irreproducible(head.encoding().name()).into());
         }
-        let holds = |moment| self.reader.holds(moment);
-        let reported = view.pass(address).unwrap_or_default();
-        let changes = view.doubts.iter().filter(|doubt| !doubt.formatting && doubt.since > reported);
-        let changes = changes.filter(|doubt| !(doubt.is_as_read(head) && view.was_told(doubt)));
-        let changes: Vec<Span> = changes.map(|doubt| doubt.hole).collect();
-        let lacking = view.lacking(head.span(), holds, |doubt| doubt.formatting);
+        let Unseen { changes, lines: lacking } = view.unseen_in_file(head, self.reader, address);
         if lacking.iter().flat_map(|span| span.range()).any(|line| is_long(head.line(line))) {
             return Err(Cause::FileHasClippedLines.into());
         }
-        let held_earlier = view.last_shown.is_some_and(holds) && view.lacking(head.span(), holds, |_| true).is_empty();
+        let held_earlier = view.has_held_file(head, self.reader);
         // Whoever edited through an anonymous connection may not be the one who now writes.
-        let last_read = view.last_read.filter(|&rev| self.history.keeps(rev));
+        let last_read = view.last_read().filter(|&rev| self.history.keeps(rev));
         let is_as_read = last_read.is_some_and(|rev| self.history.version(rev) == head.version());
         if self.reader.dedup_from.is_none() && held_earlier && !is_as_read {
             let hunks = last_read.map(|rev| self.history.hunks(rev, self.history.rev())).unwrap_or_default();

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::view::{Doubt, Headline, Seen, Standing, View};
+use super::view::{PendingNotice, Seen, Standing, UnreadChange, View};
 use super::{Ledger, Moment};
 use crate::align::{Hunk, Kind, align, carry, knots, project};
 use crate::history::{Author, History, Net, Rev};
-use crate::{Lines, Span};
+use crate::{Lines, Span, Version};
 
-/// The most texts that one doubt remembers: the first, and the latest.
+/// The most texts that one unread change remembers: the first, and the latest.
 const MAX_LAYERS: usize = 8;
 /// Stands for a line that the agent never saw. No text holds it.
 const UNSEEN_LINE: &str = "\0\n";
 
 impl Ledger {
-    /// Brings the view up to `to`, turning others' changes into doubts and a headline.
+    /// Brings the view up to `to`, turning others' changes into unread changes and a pending notice.
     pub(crate) fn catch_up(&mut self, history: &mut History, to: Rev) {
         let (from, version) = (self.view.at, history.version(to));
         self.after_dry_refusal = None;
@@ -26,28 +26,28 @@ impl Ledger {
             return;
         }
         let changed = self.is_acquainted() && (returned || version != self.view.version);
-        let mut headline = if self.is_acquainted() && history.keeps(from) {
+        let mut pending = if self.is_acquainted() && history.keeps(from) {
             let net = history.net(from, to);
             self.take_in(&net, history, to)
         } else {
             let authors = if changed { history.authors(from, to) } else { Vec::new() };
             self.view.reset(to, version);
-            Headline { authors, formatting_only: false, overwritten: false, announced: false }
+            PendingNotice { authors, formatting_only: false, overwritten: false, announced: false }
         };
         if changed {
             // A file that comes back as it was has no net change to take the authors from.
-            headline.authors.extend(history.last_author().filter(|_| headline.authors.is_empty()).cloned());
-            self.view.add_headline(Headline { formatting_only: headline.formatting_only && !returned, ..headline });
-        } else if self.view.headline.is_none() {
+            pending.authors.extend(history.last_author().filter(|_| pending.authors.is_empty()).cloned());
+            self.view.add_notice(PendingNotice { formatting_only: pending.formatting_only && !returned, ..pending });
+        } else if self.view.pending.is_none() {
             self.view.told_at = to;
         }
     }
 
-    fn take_in(&mut self, net: &Net, history: &mut History, to: Rev) -> Headline {
-        self.view.doubt(net, history, to);
+    fn take_in(&mut self, net: &Net, history: &mut History, to: Rev) -> PendingNotice {
+        self.view.note_changes(net, history, to);
         (self.view.at, self.view.version) = (to, net.new.version());
         let formatting_only = net.hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
-        Headline { authors: net.authors.clone(), formatting_only, overwritten: false, announced: false }
+        PendingNotice { authors: net.authors.clone(), formatting_only, overwritten: false, announced: false }
     }
 
     /// Takes over what the agent knew of a file that someone moved here, unless it knows this one already.
@@ -64,9 +64,9 @@ impl Ledger {
         });
         self.view = source.view.transplanted(rev);
         let authors = vec![source_history.last_author().cloned().unwrap_or(Author::Outside)];
-        let headline = self.take_in(&Net { old, new, hunks, authors }, history, rev);
+        let pending = self.take_in(&Net { old, new, hunks, authors }, history, rev);
         if !same {
-            self.view.add_headline(headline);
+            self.view.add_notice(pending);
         }
     }
 }
@@ -76,48 +76,52 @@ impl View {
     pub(crate) fn transplanted(&self, rev: Rev) -> Self {
         let mut seen = self.seen.clone();
         seen.map_values(|seen| Seen { rev, ..seen });
-        let rebased = |doubt: &Doubt| Doubt { since: rev, held: doubt.held.map(|(at, _)| (at, rev)), ..doubt.clone() };
-        let doubts = self.doubts.iter().map(rebased).collect();
-        Self { seen, doubts, last_shown: self.last_shown, ..Self::blank(rev, self.version) }
+        let rebased = |change: &UnreadChange| UnreadChange {
+            since: rev,
+            held: change.held.map(|(at, _)| (at, rev)),
+            ..change.clone()
+        };
+        let unread = self.unread.iter().map(rebased).collect();
+        Self { seen, unread, last_shown: self.last_shown, ..Self::blank(rev, self.version) }
     }
 
-    pub(super) fn add_headline(&mut self, mut headline: Headline) {
-        if let Some(earlier) = self.headline.take().filter(|earlier| !earlier.announced) {
-            headline.authors.retain(|author| !earlier.authors.contains(author));
-            headline.authors.splice(0..0, earlier.authors);
-            headline.formatting_only &= earlier.formatting_only;
-            headline.overwritten |= earlier.overwritten;
+    pub(super) fn add_notice(&mut self, mut pending: PendingNotice) {
+        if let Some(earlier) = self.pending.take().filter(|earlier| !earlier.announced) {
+            pending.authors.retain(|author| !earlier.authors.contains(author));
+            pending.authors.splice(0..0, earlier.authors);
+            pending.formatting_only &= earlier.formatting_only;
+            pending.overwritten |= earlier.overwritten;
         }
-        self.headline = Some(Box::new(headline));
+        self.pending = Some(Box::new(pending));
     }
 
-    /// Merges others' hunks with the doubts that they tangle with.
-    fn doubt(&mut self, net: &Net, history: &mut History, since: Rev) {
-        let holes: Vec<Span> = self.doubts.iter().map(|doubt| doubt.hole).collect();
+    /// Merges others' hunks with the unread changes that they tangle with.
+    fn note_changes(&mut self, net: &Net, history: &mut History, since: Rev) {
+        let holes: Vec<Span> = self.unread.iter().map(|change| change.hole).collect();
         let changed: Vec<Span> = net.hunks.iter().map(|hunk| hunk.old).collect();
-        let (mut doubts, mut emptied) = (Vec::with_capacity(holes.len() + changed.len()), Vec::new());
+        let (mut unread, mut emptied) = (Vec::with_capacity(holes.len() + changed.len()), Vec::new());
         for knot in knots(&holes, &changed) {
-            let (earlier, hunks) = (&self.doubts[knot.left.clone()], &net.hunks[knot.right.clone()]);
+            let (earlier, hunks) = (&self.unread[knot.left.clone()], &net.hunks[knot.right.clone()]);
             let (old, hole) = (knot.span, knot.through(&net.hunks));
             if hunks.is_empty() {
-                doubts.extend(earlier.iter().map(|doubt| Doubt { hole, ..doubt.clone() }));
+                unread.extend(earlier.iter().map(|change| UnreadChange { hole, ..change.clone() }));
                 continue;
             }
             emptied.push(Hunk { old, new: hole, kind: Kind::Unsure });
             let beside = old.widened(1, net.old.len());
             let nearby = self.seen.within(beside).map(|(_, seen)| seen.moment);
-            let nearby = nearby.chain(self.doubts_touching(old).iter().map(|doubt| doubt.near));
+            let nearby = nearby.chain(self.unread_touching(old).iter().map(|change| change.near));
             let Some(near) = nearby.max().or(self.last_shown.filter(|_| net.old.is_empty())) else { continue };
-            let formatting =
-                earlier.iter().all(|doubt| doubt.formatting) && hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
+            let formatting = earlier.iter().all(|change| change.formatting)
+                && hunks.iter().all(|hunk| hunk.kind == Kind::Reformatted);
             let was =
                 self.layers(&net.old, old, earlier, formatting).iter().map(|text| history.remember(text)).collect();
-            let untold = old.len() + earlier.iter().filter_map(|doubt| doubt.untold).sum::<usize>();
+            let untold = old.len() + earlier.iter().filter_map(|change| change.untold).sum::<usize>();
             let held = self.held(old, earlier, near);
-            doubts.push(Doubt { hole, was, since, formatting, near, held, untold: Some(untold) });
+            unread.push(UnreadChange { hole, was, since, formatting, near, held, untold: Some(untold) });
         }
-        doubts.shrink_to_fit();
-        self.doubts = doubts;
+        unread.shrink_to_fit();
+        self.unread = unread;
         self.carry_seen(&emptied);
     }
 
@@ -129,17 +133,17 @@ impl View {
         self.seen = kept.into_iter().collect();
     }
 
-    fn held(&self, span: Span, earlier: &[Doubt], near: Moment) -> Option<(Moment, Rev)> {
-        if !self.lacking(span, |_| true, |_| true).is_empty() {
+    fn held(&self, span: Span, earlier: &[UnreadChange], near: Moment) -> Option<(Moment, Rev)> {
+        if !self.never_shown(span).is_empty() {
             return None;
         }
         let seen = self.seen.within(span).map(|(_, seen)| (seen.moment, seen.rev));
-        let all = seen.chain(earlier.iter().filter_map(|doubt| doubt.held));
+        let all = seen.chain(earlier.iter().filter_map(|change| change.held));
         Some(all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((near, self.at)))
     }
 
-    /// Each text that the agent has had for `span`, which takes in the `earlier` doubts.
-    fn layers(&self, old: &Lines, span: Span, earlier: &[Doubt], formatting: bool) -> Vec<String> {
+    /// Each text that the agent has had for `span`, which takes in the `earlier` unread changes.
+    fn layers(&self, old: &Lines, span: Span, earlier: &[UnreadChange], formatting: bool) -> Vec<String> {
         let as_seen = |span: Span, out: &mut String| {
             // A reformatted block can only be followed if all of its tokens are there.
             let (gaps, mut at) = (if formatting { Vec::new() } else { self.seen.gaps(span, |_| true) }, span.start);
@@ -149,18 +153,19 @@ impl View {
             }
             out.push_str(old.slice(Span::new(at, span.end)));
         };
-        let depth = earlier.iter().map(|doubt| doubt.was.len()).max().unwrap_or(0);
+        let depth = earlier.iter().map(|change| change.was.len()).max().unwrap_or(0);
         let layer = |layer: usize| {
             let (mut out, mut at) = (String::new(), span.start);
-            for doubt in earlier.iter().filter(|_| layer < depth) {
-                as_seen(Span::new(at, doubt.hole.start), &mut out);
-                out.push_str(doubt.layer(layer));
-                at = doubt.hole.end;
+            for change in earlier.iter().filter(|_| layer < depth) {
+                as_seen(Span::new(at, change.hole.start), &mut out);
+                out.push_str(change.layer(layer));
+                at = change.hole.end;
             }
             as_seen(Span::new(at, span.end), &mut out);
             out
         };
-        let glimpsed = earlier.is_empty() || earlier.iter().any(|doubt| self.seen.within(doubt.hole).next().is_some());
+        let glimpsed =
+            earlier.is_empty() || earlier.iter().any(|change| self.seen.within(change.hole).next().is_some());
         let mut layers: Vec<String> = (0..depth + usize::from(glimpsed)).map(layer).collect();
         layers.dedup();
         if layers.len() > MAX_LAYERS {
@@ -170,20 +175,22 @@ impl View {
     }
 
     /// Moves on through the agent's own write. `known` says for each hunk whether it knows the whole of the new lines.
-    pub(crate) fn absorb(&mut self, hunks: &[Hunk], known: &[bool], now: Seen) {
-        let holes: Vec<Span> = self.doubts.iter().map(|doubt| doubt.hole).collect();
+    pub(crate) fn absorb(&mut self, hunks: &[Hunk], known: &[bool], now: Seen, version: Version) {
+        let holes: Vec<Span> = self.unread.iter().map(|change| change.hole).collect();
         let changed: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
-        let mut doubts = Vec::with_capacity(holes.len());
+        let mut unread = Vec::with_capacity(holes.len());
         for knot in knots(&holes, &changed) {
             let mine = &changed[knot.right.clone()];
             let open =
-                self.doubts[knot.left.clone()].iter().filter(|doubt| !mine.iter().any(|old| replaces(*old, doubt)));
-            let open: Vec<&Doubt> = open.collect();
+                self.unread[knot.left.clone()].iter().filter(|change| !mine.iter().any(|old| replaces(*old, change)));
+            let open: Vec<&UnreadChange> = open.collect();
             let Some(&first) = open.first() else { continue };
-            let hole = open.iter().map(|doubt| project(hunks, doubt.hole)).reduce(Span::hull).unwrap_or_default();
-            doubts.push(open[1..].iter().fold(Doubt { hole, ..first.clone() }, |joined, next| joined.joined(next)));
+            let hole = open.iter().map(|change| project(hunks, change.hole)).reduce(Span::hull).unwrap_or_default();
+            unread.push(
+                open[1..].iter().fold(UnreadChange { hole, ..first.clone() }, |joined, next| joined.joined(next)),
+            );
         }
-        self.doubts = doubts;
+        self.unread = unread;
 
         self.carry_seen(hunks);
         let mut seen = self.seen.runs().to_vec();
@@ -196,16 +203,19 @@ impl View {
         if self.told_at == self.at {
             self.told_at = now.rev;
         }
-        (self.at, self.last_shown) = (now.rev, Some(now.moment));
+        (self.at, self.version, self.last_shown) = (now.rev, version, Some(now.moment));
+        for hunk in hunks {
+            self.retire(hunk.new);
+        }
     }
 }
 
-/// Whether the agent's own hunk takes the place of all that a doubt is about.
-fn replaces(old: Span, doubt: &Doubt) -> bool {
-    old.covers(doubt.hole) && old.overlaps(doubt.hole)
+/// Whether the agent's own hunk takes the place of all that an unread change is about.
+fn replaces(old: Span, change: &UnreadChange) -> bool {
+    old.covers(change.hole) && old.overlaps(change.hole)
 }
 
-impl Doubt {
+impl UnreadChange {
     /// Whether later changes have made the place again what the agent read there.
     pub(crate) fn is_as_read(&self, head: &Lines) -> bool {
         self.was.first().is_some_and(|read| **read == *head.slice(self.hole))
@@ -220,7 +230,7 @@ impl Doubt {
         self.was.get(layer).or(self.was.last()).map_or("", |text| text)
     }
 
-    /// One doubt for two that the agent's own edit ran together.
+    /// One unread change for two that the agent's own edit ran together.
     fn joined(self, next: &Self) -> Self {
         let layers = 0..self.was.len().max(next.was.len());
         let was = layers.map(|layer| Arc::from([self.layer(layer), UNSEEN_LINE, next.layer(layer)].concat())).collect();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Ledger;
-use super::view::{Doubt, View};
+use super::view::{UnreadChange, View};
 use crate::history::Rev;
 use crate::{Lines, Span};
 
@@ -16,7 +16,7 @@ pub(crate) struct Awareness<'a> {
 impl Ledger {
     /// For the attempt with this address.
     pub(crate) fn awareness(&self, address: u64) -> Awareness<'_> {
-        Awareness { view: &self.view, reported: self.view.pass(address) }
+        Awareness { view: &self.view, reported: self.view.retry_permit(address) }
     }
 }
 
@@ -28,17 +28,17 @@ impl Awareness<'_> {
 
     /// The changes beyond formatting that the agent has not read, though a notice may have shown them.
     pub fn unread_changes(&self) -> impl Iterator<Item = Span> {
-        self.view.doubts.iter().filter(|doubt| self.is_unread(doubt)).map(|doubt| doubt.hole)
+        self.view.unread.iter().filter(|change| self.is_unread(change)).map(|change| change.hole)
     }
 
     /// Those among them that it has heard nothing of.
     pub fn unheard_changes(&self) -> impl Iterator<Item = Span> {
-        self.view.doubts.iter().filter(|doubt| self.is_unheard(doubt)).map(|doubt| doubt.hole)
+        self.view.unread.iter().filter(|change| self.is_unheard(change)).map(|change| change.hole)
     }
 
     /// The parts of some lines that it was never shown, in this or an earlier layout.
     pub fn never_shown(&self, span: Span) -> Vec<Span> {
-        self.view.lacking(span, |_| true, |doubt| doubt.formatting)
+        self.view.unshown(span)
     }
 
     /// The lines that stand where it saw what `find` finds, if they have changed and it has not heard.
@@ -49,7 +49,7 @@ impl Awareness<'_> {
         }
         for belief in self.view.beliefs(head) {
             for bytes in find(&belief.lines) {
-                if belief.doubts_in(belief.lines.span_of(&bytes)).any(|doubt| self.is_unheard(doubt)) {
+                if belief.unread_in(belief.lines.span_of(&bytes)).any(|change| self.is_unheard(change)) {
                     places.push(belief.place_of(&bytes));
                 }
             }
@@ -57,11 +57,11 @@ impl Awareness<'_> {
         places
     }
 
-    fn is_unread(&self, doubt: &Doubt) -> bool {
-        !doubt.formatting && self.reported.is_none_or(|reported| doubt.since > reported)
+    fn is_unread(&self, change: &UnreadChange) -> bool {
+        !change.formatting && self.reported.is_none_or(|reported| change.since > reported)
     }
 
-    fn is_unheard(&self, doubt: &Doubt) -> bool {
-        self.is_unread(doubt) && doubt.since > self.view.told_at && !self.view.was_told(doubt)
+    fn is_unheard(&self, change: &UnreadChange) -> bool {
+        self.is_unread(change) && change.since > self.view.told_at && !self.view.was_told(change)
     }
 }

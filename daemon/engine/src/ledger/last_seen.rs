@@ -1,7 +1,7 @@
 //! The little that is worth keeping of a ledger that is dropped.
 
 use super::Ledger;
-use crate::{History, Span, Version};
+use crate::{History, Version};
 
 /// The version of a file that an agent's knowledge has been followed to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Ledger {
         match view.told_gone {
             _ if !self.is_acquainted() => None,
             Some(gone) => Some(LastSeen::Before(gone)),
-            None if view.doubts.is_empty() && !self.is_owed_lines() => Some(LastSeen::Exactly(view.version)),
+            None if view.unread.is_empty() && !self.is_owed_lines() => Some(LastSeen::Exactly(view.version)),
             None => Some(LastSeen::Before(view.version)),
         }
     }
@@ -37,11 +37,6 @@ impl Ledger {
     /// Whether this ledger showed the agent every line of the present version.
     pub fn has_shown_all(&self, history: &History) -> bool {
         let head = history.head();
-        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.never_shown(head.span()).is_empty()
-    }
-
-    /// The parts of `span` that this ledger has shown neither as they are nor as they were.
-    pub(crate) fn never_shown(&self, span: Span) -> Vec<Span> {
-        self.view.lacking(span, |_| true, |_| true)
+        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.view.never_shown(head.span()).is_empty()
     }
 }

@@ -3,25 +3,42 @@
 use std::collections::BTreeSet;
 
 use super::Ledger;
-use super::view::Headline;
-use crate::revision::Author;
+use super::view::PendingNotice;
+use crate::revision::{Author, Rev};
 use crate::{History, line_digest};
 
 impl Ledger {
     /// How many lines of its work the agent has lost without having been told.
-    pub(crate) fn lines_lost(&self, history: &History, agent: &str) -> usize {
+    fn lines_lost(&self, history: &History, agent: &str) -> usize {
         history.work().map_or(0, |work| work.lines_lost(agent, self.view.losses_told))
+    }
+
+    /// The same, which counts as told from here on.
+    pub(crate) fn take_lines_lost(&mut self, history: &History, agent: &str) -> usize {
+        let lines = self.lines_lost(history, agent);
+        if lines > 0 {
+            self.view.losses_told = history.rev();
+        }
+        lines
+    }
+
+    /// For a reply that never arrived, and may have told of losses after `told`.
+    pub(super) fn tell_losses_again(&mut self, told: Rev) {
+        if self.view.losses_told > told {
+            self.view.losses_told = told;
+            self.announce_loss(false);
+        }
     }
 
     /// Whether the agent has lost work without having been told.
     pub fn has_untold_loss(&self, history: &History, agent: &str) -> bool {
-        self.lines_lost(history, agent) > 0 || self.view.headline.as_ref().is_some_and(|headline| headline.overwritten)
+        self.lines_lost(history, agent) > 0 || self.view.pending.as_ref().is_some_and(|pending| pending.overwritten)
     }
 
     /// Forgets all that the agent was shown and could undo, and still hears of changes, which may be losses. The
     /// agent's generation must have risen first, if the ledger has issued ids.
     pub fn watch_over_work(&mut self, history: &mut History, agent: &str) {
-        (self.ids, self.deeds, self.checked) = Default::default();
+        (self.ids, self.writes, self.checked) = Default::default();
         self.expect_losses(history, agent);
         self.view.reset(history.pin(), history.head().version());
     }
@@ -32,7 +49,7 @@ impl Ledger {
         self.catch_up(history, head);
         self.view.last_shown.get_or_insert_default();
         let own = [Author::Agent(agent.into())];
-        self.view.headline.take_if(|headline| headline.authors == own && !headline.overwritten);
+        self.view.pending.take_if(|pending| pending.authors == own && !pending.overwritten);
         if self.lines_lost(history, agent) > 0 {
             self.announce_loss(false);
         }
@@ -51,6 +68,6 @@ impl Ledger {
 
     fn announce_loss(&mut self, overwritten: bool) {
         let authors = vec![Author::Outside];
-        self.view.add_headline(Headline { authors, formatting_only: false, overwritten, announced: false });
+        self.view.add_notice(PendingNotice { authors, formatting_only: false, overwritten, announced: false });
     }
 }

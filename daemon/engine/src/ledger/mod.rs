@@ -7,7 +7,9 @@ mod dry_run;
 mod ids;
 mod last_seen;
 mod losses;
+mod marking;
 mod saved;
+mod seen;
 mod view;
 
 use std::sync::Arc;
@@ -17,13 +19,14 @@ pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
 pub use last_seen::LastSeen;
 pub use saved::{SavedLedger, SavedLedger1};
-pub(crate) use view::{Doubt, Seen, ShortAnswer, Standing, View};
+pub(crate) use seen::{Recall, Unseen};
+pub(crate) use view::{Seen, ShortAnswer, Standing, UnreadChange, View};
 
 use crate::Generation;
 use crate::history::{History, Rev};
 
 /// The most writes to one file that an agent can undo.
-const MAX_DEEDS: usize = 256;
+const MAX_WRITES: usize = 256;
 /// A ledger keeps as many runs of ids as its file has lines, within these bounds.
 const ID_RUNS: (usize, usize) = (768, 8192);
 /// The most runs that it keeps only so that they are not issued again.
@@ -89,7 +92,7 @@ pub(crate) enum Outcome {
 
 /// One of the agent's own writes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Deed {
+pub(crate) struct OwnWrite {
     pub call: Call,
     /// The revision that it made, or that undoing it made.
     pub rev: Rev,
@@ -103,7 +106,7 @@ pub(crate) struct Deed {
 pub struct Ledger {
     pub(crate) view: View,
     pub(crate) ids: Ids,
-    pub(crate) deeds: Vec<Deed>,
+    pub(crate) writes: Vec<OwnWrite>,
     /// The revision at which the harness last asked how the file stood.
     pub(crate) checked: Option<Rev>,
     /// What it would be if the refusal of the last dry run counted as shown. It lasts until the next real visit.
@@ -117,7 +120,7 @@ impl Ledger {
     /// A ledger with nothing in it.
     pub fn new(history: &mut History) -> Self {
         let view = View::blank(history.pin(), history.head().version());
-        Self { view, ids: Ids::default(), deeds: Vec::new(), checked: None, after_dry_refusal: None }
+        Self { view, ids: Ids::default(), writes: Vec::new(), checked: None, after_dry_refusal: None }
     }
 
     /// Whether the agent has ever been shown the file, or written it.
@@ -128,28 +131,13 @@ impl Ledger {
     /// Whether the agent has yet to be told that the file changed.
     pub fn has_news(&self, history: &History) -> bool {
         let told = self.view.told_gone.unwrap_or(self.view.version);
-        let unsaid = self.view.headline.as_ref().is_some_and(|headline| !headline.announced);
+        let unsaid = self.view.pending.as_ref().is_some_and(|pending| !pending.announced);
         self.is_acquainted() && (unsaid || told != history.head().version())
     }
 
     /// Whether a notice left out lines that are still to come.
     pub fn is_owed_lines(&self) -> bool {
-        self.view.headline.is_some()
-    }
-
-    /// How the agent's copy stands.
-    pub fn state(&self, history: &History, reader: &Reader) -> State {
-        let view = &self.view;
-        let mut doubts = view.doubts.iter().filter(|doubt| reader.holds(doubt.near));
-        let lines = view.seen.runs().iter().any(|(_, seen)| reader.holds(seen.moment));
-        let emptiness = view.seen.runs().is_empty() && view.last_shown.is_some_and(|moment| reader.holds(moment));
-        if !lines && !emptiness && doubts.clone().next().is_none() {
-            State::Unread
-        } else if view.version != history.head().version() || doubts.any(|doubt| !view.was_told(doubt)) {
-            State::Stale
-        } else {
-            State::Fresh
-        }
+        self.view.pending.is_some()
     }
 
     /// Marks the present version as the one that the harness's own tool is about to change.
@@ -169,14 +157,14 @@ impl Ledger {
         let view = &mut self.view;
         view.seen.map_values(|seen| Seen { moment: after(seen.moment), ..seen });
         view.last_shown = view.last_shown.map(after);
-        for doubt in &mut view.doubts {
+        for change in &mut view.unread {
             // Not every call that showed its lines is known, only that none came after `near`.
-            let first = doubt.held.map_or(doubt.near, |(first, _)| first);
-            if (first.call.0..=doubt.near.call.0).any(|call| lost(Call(call))) {
-                doubt.held = doubt.held.map(|(_, rev)| (Moment::default(), rev));
+            let first = change.held.map_or(change.near, |(first, _)| first);
+            if (first.call.0..=change.near.call.0).any(|call| lost(Call(call))) {
+                change.held = change.held.map(|(_, rev)| (Moment::default(), rev));
                 any.set(true);
             }
-            doubt.near = after(doubt.near);
+            change.near = after(change.near);
         }
         any.get()
     }
@@ -192,7 +180,7 @@ impl Ledger {
     pub fn distrust(&mut self) {
         self.forget(|_| true);
         self.view.numbers = Default::default();
-        self.deeds.clear();
+        self.writes.clear();
     }
 
     /// Remembers what the agent has been shown so far.
@@ -206,13 +194,14 @@ impl Ledger {
             self.view = checkpoint.0;
         } else {
             self.forget(|shown_by| shown_by == call);
+            self.tell_losses_again(checkpoint.0.losses_told);
         }
     }
 
     /// A copy for an agent that inherits this one's context, though not its writes.
     pub fn forked(&self) -> Self {
         let view = View { losses_told: Rev::default(), ..self.view.clone() };
-        Self { view, ids: self.ids.clone(), deeds: Vec::new(), checked: None, after_dry_refusal: None }
+        Self { view, ids: self.ids.clone(), writes: Vec::new(), checked: None, after_dry_refusal: None }
     }
 
     /// Whether [`Ledger::shed_ids`] is due.
@@ -244,11 +233,11 @@ impl Ledger {
         self.view.visited
     }
 
-    pub(crate) fn add_deed(&mut self, call: Call, rev: Rev) {
-        if self.deeds.len() == MAX_DEEDS {
-            self.deeds.remove(0);
+    pub(crate) fn add_write(&mut self, call: Call, rev: Rev) {
+        if self.writes.len() == MAX_WRITES {
+            self.writes.remove(0);
         }
-        self.deeds.push(Deed { call, rev, outcome: Outcome::Stands, since: call });
+        self.writes.push(OwnWrite { call, rev, outcome: Outcome::Stands, since: call });
     }
 
     /// Roughly the memory that it takes.
@@ -256,7 +245,7 @@ impl Ledger {
         size_of::<Self>()
             + self.view.weight()
             + self.ids.weight()
-            + self.deeds.capacity() * size_of::<Deed>()
+            + self.writes.capacity() * size_of::<OwnWrite>()
             + self.after_dry_refusal.as_ref().map_or(0, |ledger| ledger.weight())
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{Ids, Origin, Run};
-use super::view::{Doubt, Headline, Seen, Standing, View};
-use super::{Call, Deed, Ledger, Moment, Outcome};
+use super::view::{PendingNotice, Seen, Standing, UnreadChange, View};
+use super::{Call, Ledger, Moment, Outcome, OwnWrite};
 use crate::address::Suffix;
 use crate::history::{Author, History, Rev};
 use crate::span::SpanMap;
@@ -40,7 +40,7 @@ pub struct SavedLedger1 {
 impl From<SavedLedger1> for SavedLedger {
     fn from(SavedLedger1 { view, mut grants, .. }: SavedLedger1) -> Self {
         // A write that was overwritten has not been undone.
-        grants.deeds.iter_mut().filter(|deed| deed[2] == 2).for_each(|deed| deed[2] = 0);
+        grants.writes.iter_mut().filter(|write| write[2] == 2).for_each(|write| write[2] = 0);
         Self { losses_told: view.at, view, grants }
     }
 }
@@ -51,25 +51,25 @@ struct SavedView {
     version: [u8; 32],
     told_at: u32,
     told_gone: Option<[u8; 32]>,
-    headline: Option<SavedHeadline>,
+    pending: Option<SavedNotice>,
     seen: Vec<(SavedSpan, SavedSeen)>,
-    doubts: Vec<SavedDoubt>,
+    unread: Vec<SavedChange>,
     numbers: Vec<(SavedSpan, u32)>,
 }
 
 /// What the agent may go on to do: retry, write whole, use ids and undo.
 #[derive(Serialize, Deserialize)]
 struct SavedGrants {
-    passes: Vec<(u64, u32)>,
+    retry_permits: Vec<(u64, u32)>,
     last_shown: Option<SavedMoment>,
     last_read: Option<u32>,
     ids: Vec<SavedRun>,
     /// Call, revision, the outcome's place in `OUTCOMES`, and the call that set it.
-    deeds: Vec<[u32; 4]>,
+    writes: Vec<[u32; 4]>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedHeadline {
+struct SavedNotice {
     agents: Vec<Option<String>>,
     formatting_only: bool,
     overwritten: bool,
@@ -87,7 +87,7 @@ struct SavedSeen {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedDoubt {
+struct SavedChange {
     hole: SavedSpan,
     was: Vec<String>,
     since: u32,
@@ -134,14 +134,14 @@ impl Ledger {
             Author::Agent(name) => Some(name.to_string()),
             Author::Outside => None,
         };
-        let doubts = view.doubts.iter().map(|doubt| SavedDoubt {
-            hole: (doubt.hole.start, doubt.hole.end),
-            was: doubt.was.iter().map(|text| text.to_string()).collect(),
-            since: doubt.since.0,
-            formatting: doubt.formatting,
-            near: save_moment(doubt.near),
-            held: doubt.held.map(|(moment, rev)| (save_moment(moment), rev.0)),
-            untold: doubt.untold,
+        let unread = view.unread.iter().map(|change| SavedChange {
+            hole: (change.hole.start, change.hole.end),
+            was: change.was.iter().map(|text| text.to_string()).collect(),
+            since: change.since.0,
+            formatting: change.formatting,
+            near: save_moment(change.near),
+            held: change.held.map(|(moment, rev)| (save_moment(moment), rev.0)),
+            untold: change.untold,
         });
         let ids = self.ids.runs.iter().map(|run| SavedRun {
             span: (run.span.start, run.span.end),
@@ -152,17 +152,18 @@ impl Ledger {
             serial: run.suffix.serial,
             origin: run.origin.map(|origin| (origin.issued.0, origin.anchor.0)),
         });
-        let outcome = |deed: &Deed| OUTCOMES.iter().take_while(|&&outcome| outcome != deed.outcome).count() as u32;
+        let outcome =
+            |write: &OwnWrite| OUTCOMES.iter().take_while(|&&outcome| outcome != write.outcome).count() as u32;
         let saved = SavedView {
             at: view.at.0,
             version: view.version.0,
             told_at: view.told_at.0,
             told_gone: view.told_gone.map(|version| version.0),
-            headline: view.headline.as_ref().map(|headline| SavedHeadline {
-                agents: headline.authors.iter().map(agent).collect(),
-                formatting_only: headline.formatting_only,
-                overwritten: headline.overwritten,
-                announced: headline.announced,
+            pending: view.pending.as_ref().map(|pending| SavedNotice {
+                agents: pending.authors.iter().map(agent).collect(),
+                formatting_only: pending.formatting_only,
+                overwritten: pending.overwritten,
+                announced: pending.announced,
             }),
             seen: save_map(&view.seen, |Seen { moment, rev, standing, whole, labelled, moved }| SavedSeen {
                 moment: save_moment(moment),
@@ -172,15 +173,19 @@ impl Ledger {
                 labelled,
                 moved,
             }),
-            doubts: doubts.collect(),
+            unread: unread.collect(),
             numbers: save_map(&view.numbers, |rev| rev.0),
         };
         let grants = SavedGrants {
-            passes: view.passes.iter().map(|&(address, rev)| (address, rev.0)).collect(),
+            retry_permits: view.retry_permits.iter().map(|&(address, rev)| (address, rev.0)).collect(),
             last_shown: view.last_shown.map(save_moment),
             last_read: view.last_read.map(|rev| rev.0),
             ids: ids.collect(),
-            deeds: self.deeds.iter().map(|deed| [deed.call.0, deed.rev.0, outcome(deed), deed.since.0]).collect(),
+            writes: self
+                .writes
+                .iter()
+                .map(|write| [write.call.0, write.rev.0, outcome(write), write.since.0])
+                .collect(),
         };
         SavedLedger { view: saved, grants, losses_told: view.losses_told.0 }
     }
@@ -189,21 +194,21 @@ impl Ledger {
     pub fn restore(saved: SavedLedger, history: &mut History) -> Option<Self> {
         let SavedLedger { view: saved, grants, losses_told } = saved;
         let author = |agent: Option<String>| agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
-        let doubts = saved.doubts.into_iter().map(|doubt| Doubt {
-            hole: Span::new(doubt.hole.0, doubt.hole.1),
-            was: doubt.was.iter().map(|text| history.remember(text)).collect(),
-            since: Rev(doubt.since),
-            formatting: doubt.formatting,
-            near: moment(doubt.near),
-            held: doubt.held.map(|(saved, rev)| (moment(saved), Rev(rev))),
-            untold: doubt.untold,
+        let unread = saved.unread.into_iter().map(|change| UnreadChange {
+            hole: Span::new(change.hole.0, change.hole.1),
+            was: change.was.iter().map(|text| history.remember(text)).collect(),
+            since: Rev(change.since),
+            formatting: change.formatting,
+            near: moment(change.near),
+            held: change.held.map(|(saved, rev)| (moment(saved), Rev(rev))),
+            untold: change.untold,
         });
         let view = View {
             told_at: Rev(saved.told_at),
             told_gone: saved.told_gone.map(Version),
-            headline: saved.headline.map(|SavedHeadline { agents, formatting_only, overwritten, announced }| {
+            pending: saved.pending.map(|SavedNotice { agents, formatting_only, overwritten, announced }| {
                 let authors = agents.into_iter().map(author).collect();
-                Box::new(Headline { authors, formatting_only, overwritten, announced })
+                Box::new(PendingNotice { authors, formatting_only, overwritten, announced })
             }),
             seen: map(saved.seen, |seen| Seen {
                 moment: moment(seen.moment),
@@ -213,10 +218,10 @@ impl Ledger {
                 labelled: seen.labelled,
                 moved: seen.moved,
             }),
-            doubts: doubts.collect(),
+            unread: unread.collect(),
             numbers: map(saved.numbers, Rev),
             losses_told: Rev(losses_told),
-            passes: grants.passes.into_iter().map(|(address, rev)| (address, Rev(rev))).collect(),
+            retry_permits: grants.retry_permits.into_iter().map(|(address, rev)| (address, Rev(rev))).collect(),
             last_shown: grants.last_shown.map(moment),
             last_read: grants.last_read.map(Rev),
             ..View::blank(Rev(saved.at), Version(saved.version))
@@ -230,8 +235,8 @@ impl Ledger {
             let origin = run.origin.map(|(issued, anchor)| Origin { issued: Rev(issued), anchor: Rev(anchor) });
             runs.push(Run { span, tags, tags_from: span.start, suffix, origin });
         }
-        let deeds = grants.deeds.into_iter().map(|[call, rev, outcome, since]| {
-            Some(Deed {
+        let writes = grants.writes.into_iter().map(|[call, rev, outcome, since]| {
+            Some(OwnWrite {
                 call: Call(call),
                 rev: Rev(rev),
                 outcome: *OUTCOMES.get(outcome as usize)?,
@@ -241,7 +246,7 @@ impl Ledger {
         Some(Self {
             view,
             ids: Ids { runs },
-            deeds: deeds.collect::<Option<_>>()?,
+            writes: writes.collect::<Option<_>>()?,
             checked: None,
             after_dry_refusal: None,
         })
