@@ -35,9 +35,9 @@ fn an_outline_shows_headings_and_only_they_count_as_shown() {
     );
     let ann = rig.agent("ann");
     let outline = done(ann.read(Read::new("m.py").outline(true)));
-    refused(ann.write(Write::new("m.py", "pass\n")), Code::FILE_NOT_READ);
     done(ann.edit(Edit::new().replace_line("m.py", id(&outline, 9), "class Circle:")));
     has(done(ann.read(Read::new("m.py").symbol("Box"))), "return self.w * self.h");
+    refused(ann.write(Write::new("m.py", "pass\n")), Code::FILE_NOT_READ);
 }
 
 #[test]
