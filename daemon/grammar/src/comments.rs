@@ -12,11 +12,18 @@ const DIRECTIVES: &str = "go: +build nolint lint: @ts- @jsx @flow @__ #__ <refer
     clang-format NOSONAR [if";
 /// These begin ordinary sentences too, and are directives only with no space before them.
 const TIGHT_DIRECTIVES: [&str; 4] = ["//line ", "//export ", "//extern ", "#!"];
+/// What a formatter of Javadoc adds and removes.
+const OPTIONAL_TAGS: [&str; 6] = ["<p>", "</p>", "</li>", "<P>", "</P>", "</LI>"];
 
 fn is_directive(comment: &str) -> bool {
     let body = comment.trim_start_matches("<!--").trim_start_matches(['/', '*']).trim_start();
     let starts = |name| body.starts_with(name) || body.trim_start_matches(['#', ' ']).starts_with(name);
-    TIGHT_DIRECTIVES.iter().any(|name| comment.starts_with(name)) || DIRECTIVES.split(' ').any(starts)
+    // Go takes any `//tool:verb` for one.
+    let is_name = |text: &str| text.starts_with(|first: char| first.is_ascii_lowercase());
+    let addressed = comment.strip_prefix("//").and_then(|body| body.split(' ').next()?.split_once(':'));
+    addressed.is_some_and(|(tool, verb)| is_name(tool) && is_name(verb))
+        || TIGHT_DIRECTIVES.iter().any(|name| comment.starts_with(name))
+        || DIRECTIVES.split(' ').any(starts)
 }
 
 /// Writes a comment in which only the space around each line is layout.
@@ -66,15 +73,21 @@ pub fn by_word(out: &mut Writer, range: Range<usize>) {
         out.skip(out.at()..marker.start);
         out.prefix(marker);
         // In a macro, each line of a comment may end with a backslash.
-        for word in words.strip_suffix('\\').unwrap_or(words).split_ascii_whitespace() {
-            // A formatter of Javadoc marks each paragraph like this.
-            let word = if opener == "/**" { word.trim_start_matches("<p>").trim_start_matches("<P>") } else { word };
-            if word.is_empty() {
-                continue;
-            }
+        let words = words.strip_suffix('\\').unwrap_or(words).split_ascii_whitespace().flat_map(split_at_tags);
+        for word in words.filter(|word| opener != "/**" || !OPTIONAL_TAGS.contains(word)) {
             out.skip(out.at()..out.range_of(word).start);
             out.comment(out.range_of(word), (opener, word));
         }
     }
     out.suffix(out.at()..range.end);
+}
+
+/// `<b>bold</b>` is three words, since a line may break between them.
+fn split_at_tags(mut word: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut ends = word.match_indices(['<', '>']).map(|(at, bracket)| at + usize::from(bracket == ">"));
+        let first;
+        (first, word) = word.split_at(ends.find(|&end| end > 0).unwrap_or(word.len()));
+        (!first.is_empty()).then_some(first)
+    })
 }

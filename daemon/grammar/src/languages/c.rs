@@ -41,7 +41,7 @@ fn closes_namespace(out: &Writer, comment: Node) -> bool {
     let heading = heading.strip_prefix("end ").unwrap_or(heading);
     let Some(before) = out.before_opener().filter(|_| heading.starts_with("namespace")) else { return false };
     let opening = before.trim_ascii_end().rsplit('\n').next().unwrap_or_default();
-    opening.ends_with(heading) || (heading == "namespace" && opening.contains(heading))
+    opening.split_once(heading).is_some_and(|(_, rest)| rest.is_empty() || rest.starts_with(' '))
 }
 
 /// Writes the tokens that begin in `range`. A literal, a comment or a directive can reach past its end.

@@ -1,7 +1,7 @@
 //! CSS, as prettier leaves it.
 //!
-//! The grammar splits values and selectors unevenly, so the tree only says which text is which, and that text is
-//! scanned here.
+//! The grammar rejects some common CSS, such as `url(./a.png)`, and then misplaces what is near it. So the tree gives
+//! the definitions, and the tokens are scanned from the text.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub static CSS: Language =
 enum Place {
     Selector,
     Declaration,
-    /// What follows an at-keyword, and text that did not parse.
+    /// What follows an at-keyword, and text that is none of these.
     Other,
 }
 
@@ -35,29 +35,50 @@ impl Place {
     }
 }
 
-fn write(out: &mut Writer, node: Node) {
-    match node.kind() {
-        "comment" => comments::by_line(out, node.range()),
-        "stylesheet" | "block" | "rule_set" | "keyframe_block_list" => out.children(node),
-        "selectors" => scan(out, node.range(), Place::Selector),
-        "declaration" => out.statement(|out| {
-            let end = node.start() + node.text().trim_end_matches(';').len();
-            scan(out, node.start()..end, Place::Declaration);
-            out.skip(end..node.end());
-        }),
-        "" => out.plain(node),
-        _ => match node.parts().find(|part| matches!(part.kind(), "block" | "keyframe_block_list")) {
-            Some(block) if node.kind() != "ERROR" => {
-                scan(out, node.start()..block.start(), Place::Other);
-                out.write(block);
+/// Splits the text at its braces and semicolons. What ends a piece says what the piece is.
+fn write(out: &mut Writer, _stylesheet: Node) {
+    let text = out.text();
+    let (mut start, mut at, mut parentheses) = (0, 0, 0usize);
+    while at < text.len() {
+        let token = &text[at..at + token_len(&text[at..], Place::Other)];
+        match token {
+            "(" => parentheses += 1,
+            ")" => parentheses = parentheses.saturating_sub(1),
+            "{" | "}" | ";" if parentheses == 0 => {
+                piece(out, start..at, token);
+                match token {
+                    ";" => out.skip(at..at + 1),
+                    _ => out.symbol(at..at + 1, token),
+                }
+                start = at + 1;
             }
-            _ => scan(out, node.range(), Place::Other),
-        },
+            _ => {}
+        }
+        at += token.len();
+    }
+    scan(out, start..at, Place::Other);
+}
+
+fn piece(out: &mut Writer, range: Range<usize>, end: &str) {
+    let mut code = out.text()[range.clone()].trim_ascii();
+    while code.starts_with("/*") {
+        code = code[token_len(code, Place::Other)..].trim_ascii_start();
+    }
+    match end {
+        // A semicolon between two rules makes a browser drop the second.
+        ";" if code.is_empty() && out.last_text() == "}" => {
+            scan(out, range.clone(), Place::Other);
+            out.exact(range.end..range.end + 1);
+        }
+        _ if code.is_empty() => scan(out, range, Place::Other),
+        "{" => scan(out, range, if code.starts_with('@') { Place::Other } else { Place::Selector }),
+        _ if code.starts_with('@') || !code.contains(':') => out.statement(|out| scan(out, range, Place::Other)),
+        _ => out.statement(|out| scan(out, range, Place::Declaration)),
     }
 }
 
 fn scan(out: &mut Writer, range: Range<usize>, place: Place) {
-    let mut rest = &out.text()[out.at().clamp(range.start, range.end)..range.end];
+    let mut rest = &out.text()[range];
     let (mut before, mut spaced, mut depth) = ("", false, 0);
     while !rest.is_empty() {
         let token;

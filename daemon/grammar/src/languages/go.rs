@@ -21,6 +21,10 @@ fn write(out: &mut Writer, node: Node) {
 
 fn construct(out: &mut Writer, node: Node) {
     match node.kind() {
+        // The comment above this import is C code.
+        "comment" if node.next().is_some_and(|next| next.text() == "import \"C\"") => {
+            comments::exact(out, node.range())
+        }
         "comment" => comments::by_line(out, node.range()),
         "empty_statement" => out.skip(node.range()),
         "" if node.is_trailing_comma() || (node.symbol() == ";" && holds_statements(node.parent())) => {

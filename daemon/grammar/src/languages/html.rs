@@ -9,7 +9,7 @@ use super::{css, javascript, json};
 use crate::definitions::Heading;
 use crate::parse::{Language, Nesting};
 use crate::tree::Node;
-use crate::writer::Writer;
+use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static HTML: Language =
@@ -112,6 +112,10 @@ fn attribute<'t>(tag: Node<'t>, name: &str) -> Option<&'t str> {
 
 fn tag(out: &mut Writer, node: Node) {
     const VOID: &str = "area base br col embed hr img input link meta param source track wbr";
+    // With a space after its bracket, a tag is text.
+    if node.text().trim_start_matches(['<', '/']).starts_with(char::is_whitespace) {
+        out.mark_next(Mark::Variant);
+    }
     for child in node.children() {
         match child.kind() {
             "tag_name" | "attribute_name" if is_in_capitals(child.text()) => {

@@ -23,6 +23,9 @@ const OPERATORS: &str = "| || && & |& ;; ;& ;;& < > >> >& <& &> &>> >| << <<- <<
 
 fn write(out: &mut Writer, node: Node) {
     let parent = node.parent();
+    if breaks_inside_command(out, node) {
+        out.mark_last(Mark::End);
+    }
     match node.kind() {
         "comment" => comments::exact(out, node.range()),
         "" if node.symbol() == ";" && !matches!(parent.kind(), "c_style_for_statement" | "ERROR") => {
@@ -58,6 +61,20 @@ fn write(out: &mut Writer, node: Node) {
         _ if is_statement(node) => out.statement(|out| out.plain(node)),
         _ => out.plain(node),
     }
+}
+
+/// A line break ends a command even in `[ ]` or after `!` or `>`, where the grammar reads on.
+fn breaks_inside_command(out: &Writer, node: Node) -> bool {
+    let mut around = node.parent();
+    while around.kind().ends_with("_expression") {
+        around = around.parent();
+    }
+    let is_one_line = match around.kind() {
+        "test_command" => around.has_symbol("["),
+        kind => matches!(kind, "negated_command" | "file_redirect" | "herestring_redirect"),
+    };
+    let gap = node.previous().map_or("", |before| &out.text()[before.end()..node.start()]);
+    is_one_line && gap.replace("\\\n", "").contains('\n')
 }
 
 /// Between backquotes, a backslash escapes more than it does in `$( )`.

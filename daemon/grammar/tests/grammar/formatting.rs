@@ -215,6 +215,12 @@ fn go() {
             ["var x = `a b`", "var x=`a b`", "var x = `a  b`"],
             ["//note\nvar s string", "// note\nvar s string", "// notes\nvar s string"],
             ["//go:embed x\nvar s string", "//go:embed x \nvar s string", "// go:embed x\nvar s string"],
+            ["//tool:run a\nvar s T", "//tool:run a\nvar s  T", "// tool:run a\nvar s T"],
+            [
+                "// #define S \"a b\"\nimport \"C\"",
+                "// #define S \"a b\" \nimport \"C\"",
+                "// #define S \"a  b\"\nimport \"C\"",
+            ],
             ["//export F\nfunc F()", "//export F\nfunc  F()", "// export F\nfunc F()"],
         ],
     );
@@ -254,6 +260,16 @@ fn a_header_that_does_not_parse_can_still_be_restyled() {
     assert_ne!(parse("a.h", text).errors, 0);
     assert_eq!(meaning("a.h", text), meaning("a.h", &text.replace("*a=", " *a = ").replace("{ ", "{\n  ")));
     assert_ne!(meaning("a.h", text), meaning("a.h", &text.replace("b c", "b  c")));
+}
+
+#[test]
+fn a_style_sheet_that_its_grammar_rejects_can_still_be_restyled() {
+    let text = "a{background:url(./b.png)}c>d{color:#FFF}\n";
+    assert_eq!(
+        meaning("a.css", text),
+        meaning("a.css", "a {\n  background: url(./b.png);\n}\nc > d { color: #fff }\n")
+    );
+    assert_ne!(meaning("a.css", text), meaning("a.css", &text.replace("c>d", "c d")));
 }
 
 #[test]
@@ -308,6 +324,7 @@ fn css() {
             ["a:HOVER{b:c}", "a:hover{b:c}", "a :HOVER{b:c}"],
             ["[a=b]{c:d}", "[a=\"b\"]{c:d}", "[a=B]{c:d}"],
             ["a{B:.50EM 1.0px}", "a{b:0.5em 1px}", "a{b:0.5em 10px}"],
+            ["a{b:c;d:e}f{g:h}", "a{b:c;d:e;}f{g:h}", "a{b:c;d:e};f{g:h}"],
             ["a{--B:c}", "a{--B: c}", "a{--b:c}"],
             ["a{b:calc(1px - 2px)}", "a{b:calc( 1px  -  2px )}", "a{b:calc(1px -2px)}"],
             ["a{b:f(c,d)!important}", "a{b:f(c, d) !important}", "a{b:f (c,d)!important}"],
@@ -324,6 +341,7 @@ fn html() {
         &[
             ["<div><p>a b</p></div>", "<div>\n  <p>\n    a\n    b\n  </p>\n</div>", "<div><p>ab</p></div>"],
             ["<b>a</b> <i>c</i>", "<b>a</b>\n<i\n  >c</i\n>", "<b>a</b><i>c</i>"],
+            ["<i>a</i>", "<i >a</i>", "< i>a</i>"],
             ["a<b>c</b>", "a<b\n>c</b>", "a<b> c</b>"],
             ["a <!-- b -->c", "a\n<!--  b -->c", "a<!-- b -->c"],
             ["<pre>a\n b</pre>", "<pre\n>\na\n b</pre>", "<pre>a\n  b</pre>"],
@@ -379,6 +397,7 @@ fn shell() {
             ["a `b c`d", "a $( b c )d", "a `b c` d"],
             ["a \"b `c|d`\"", "a \"b $(c | d)\"", "a \"b  `c|d`\""],
             ["a $((1+b))", "a $(( 1 + b ))", "a $((1+b)) ''"],
+            ["[ a = b ]", "[ a = \\\n  b ]", "[ a =\n  b ]"],
             ["[[ a == b ]]", "[[  a  ==  b  ]]", "[[ a==b ]]"],
             ["f(){ a;}", "f ()\n{\n\ta\n}", "f()( a;)"],
             ["case a in b|c) d;; e) f\nesac", "case a in\nb | c) d ;;\ne) f ;;\nesac", "case a in b|c) d;& e) f\nesac"],
