@@ -6,6 +6,7 @@ mod cli;
 mod context;
 mod definitions;
 mod doctor;
+mod guards;
 mod hardening;
 mod hooks;
 mod library;

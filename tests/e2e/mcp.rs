@@ -6,7 +6,7 @@ use std::io::Write;
 use readledger_client::State;
 use serde_json::{Value, json};
 
-use crate::rig::{Process, Rig, eventually, id};
+use crate::rig::{Process, Rig, eventually, id, run};
 
 const TEXT: &str = "|one";
 const SHORT: &str = "[unchanged]";
@@ -172,6 +172,21 @@ fn the_command_lines_limits_hold_for_every_call() {
     let mut mcp = Mcp::start(&rig, &["--read-only", "--deny", "f"]);
     has(mcp.call("read", json!({"path": "f"})).unwrap_err(), "[path_denied]");
     has(mcp.call("write", json!({"path": "g", "content": "x"})).unwrap_err(), "[read_only]");
+    let listed = mcp.request("tools/list", json!({}))["result"]["tools"].to_string();
+    assert!(listed.contains(r#""name":"read""#) && !listed.contains(r#""name":"write""#), "{listed}");
+}
+
+#[test]
+fn an_unknown_tool_is_a_protocol_error() {
+    let answer = Mcp::start(&Rig::new(), &[]).request("tools/call", json!({"name": "sneeze", "arguments": {}}));
+    assert_eq!(answer["error"]["code"], -32602, "{answer}");
+}
+
+#[test]
+fn the_home_folder_is_a_root_only_when_asked_for() {
+    let rig = Rig::new();
+    run(rig.command(&["mcp"]).current_dir(&rig.top), "").exits(2).says("--root");
+    run(rig.command(&["mcp", "--root", "."]).current_dir(&rig.top), "").exits(0);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use readledger_engine::{
     Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label,
-    Labels, Language, Ledger, Moment, Notice, Order, Overwrite, Place, Plan, Read, Reader, Reading, Refusal, Rules,
-    Selection, Span, State, Text, Time, Version, Visit, patch,
+    Labels, Language, Ledger, Matching, Moment, Notice, Order, OthersWork, Overwrite, Place, Plan, Proposal, Read,
+    Reader, Reading, Refusal, Rules, Selection, Span, State, Text, Time, Version, Visit, patch,
 };
 
 const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
@@ -313,6 +313,25 @@ impl Desk {
         let (history, reader, ledger) = self.agent(name);
         reader.now.call.0 += 1;
         ledger.wrote(history, reader, &[new.to_owned()])
+    }
+
+    pub fn vet(&mut self, name: &'static str, proposal: &Proposal, matching: Matching, work: &[OthersWork]) -> Reply {
+        self.call(name, |visit, budget| match visit.vet(proposal, matching, work, budget) {
+            Ok(()) => (Outcome::Done, String::new(), None),
+            Err(refusal) => (Outcome::Refused(refusal.cause.class()), refusal.to_string(), Some(refusal.excerpt)),
+        })
+    }
+
+    /// The file is found to be `content` while a proposal is expected. Says whether that was credited.
+    pub fn find(&mut self, name: &'static str, proposal: &Proposal, content: &str) -> bool {
+        let found = Arc::new(Text::decode(content.into(), Version::of(content.as_bytes()), Encoding::Utf8).unwrap());
+        let mut is_credited = false;
+        self.call(name, |visit, budget| {
+            is_credited = visit.plan_found(proposal, &found).map(|plan| visit.record(&plan, Time(0), budget)).is_some();
+            (Outcome::Done, String::new(), None)
+        });
+        self.save(content);
+        is_credited
     }
 
     pub fn state(&mut self, name: &'static str) -> State {

@@ -14,4 +14,5 @@ mod quotes;
 mod round_trips;
 mod stand_ins;
 mod undo;
+mod vet;
 mod work;
