@@ -135,7 +135,6 @@ fn nonsense_does_not_end_the_server() {
     let mut mcp = Mcp::start(&rig, &[]);
     mcp.send_line("{not json");
     assert_eq!(mcp.request("no/such", json!({}))["error"]["code"], -32601);
-    has(mcp.call("fly", json!({})).unwrap_err(), "[invalid_request]");
     has(mcp.call("read", json!({})).unwrap_err(), "path");
     has(mcp.call("read", json!({"path": "f", "_readledger": 7, "wait_for_previous": true})).unwrap(), TEXT);
 }

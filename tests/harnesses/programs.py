@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import subprocess
+from collections.abc import Sequence
 
 from model import Answer, ChatCompletions, GenerateContent, Json, Responses
 from rig import MODULES, Rig
 
 CODEX = str(MODULES / ".bin/codex")
 CODEX_CONFIG = """\
-model = "gpt-5.5"
+model = "{model}"
 model_provider = "scripted"
 model_context_window = 200000
 sandbox_mode = "workspace-write"
@@ -38,12 +39,18 @@ env_key = "DUMMY_KEY"
 """
 
 
+def update(path: str, old: str, new: str) -> str:
+    """A patch that replaces one line."""
+    return f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+
+
 class Codex(Rig):
     harness, dialect, tool_prefix = "codex", Responses(), "mcp__readledger."
+    model_name = "gpt-5.5"
 
     def configure(self) -> None:
         self.env["DUMMY_KEY"] = "dummy"
-        self.save(self.home / ".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+        self.save(self.home / ".codex/config.toml", CODEX_CONFIG.format(url=self.model.url, model=self.model_name))
 
     def setUp(self) -> None:
         super().setUp()
@@ -72,15 +79,33 @@ class Codex(Rig):
         approve = 'mcp_servers.readledger.default_tools_approval_mode="approve"'
         return [CODEX, "-c", approve, "exec", *(["resume", "--last"] if resume else []), "hi"]
 
-    def shell(self, command: str) -> str:
-        return self.builtin("exec_command", cmd=command, login=False)
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("exec_command", cmd=command, workdir=str(self.project / folder), login=False)
 
     def own_read(self, path: str) -> str:
         return self.shell(f"sed -n '1,200p' {path}")
 
     def own_edit(self, path: str, old: str, new: str) -> str:
-        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return self.apply_patch(update(path, old, new))
+
+    def own_write(self, path: str, content: str) -> str:
+        lines = "".join(f"+{line}\n" for line in content.splitlines())
+        return self.apply_patch(f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n")
+
+    def apply_patch(self, patch: str) -> str:
         return self.answer(Answer("apply_patch", patch))
+
+
+class CodexWithScripts(Codex):
+    """With a model that reaches the built-in tools only from JavaScript, as most of Codex's do."""
+
+    model_name = "gpt-6.2-sol"
+
+    def builtin(self, tool: str, **arguments: object) -> str:
+        return self.answer(Answer("exec", f"text((await tools.{tool}({json.dumps(arguments)})).output);"))
+
+    def apply_patch(self, patch: str) -> str:
+        return self.answer(Answer("exec", f"text(await tools.apply_patch({json.dumps(patch)}));"))
 
 
 class Gemini(Rig):
@@ -102,8 +127,8 @@ class Gemini(Rig):
     def command(self, *, resume: bool) -> list[str]:
         return [str(MODULES / ".bin/gemini"), "--yolo", *(["--resume", "latest"] if resume else []), "-p", "hi"]
 
-    def shell(self, command: str) -> str:
-        return self.builtin("run_shell_command", command=command)
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("run_shell_command", command=command, dir_path=folder)
 
     def own_read(self, path: str) -> str:
         return self.builtin("read_file", file_path=path)
@@ -111,9 +136,13 @@ class Gemini(Rig):
     def own_edit(self, path: str, old: str, new: str) -> str:
         return self.builtin("replace", file_path=path, old_string=old, new_string=new, instruction="Change it.")
 
+    def own_write(self, path: str, content: str) -> str:
+        return self.builtin("write_file", file_path=path, content=content)
+
 
 class Opencode(Rig):
     harness, dialect, tool_prefix = "opencode", ChatCompletions(), "readledger_"
+    flags: Sequence[str] = ()
 
     def configure(self) -> None:
         for feature in (
@@ -135,13 +164,17 @@ class Opencode(Rig):
         self.save(self.home / ".config/opencode/opencode.json", {**settings, "provider": {"scripted": provider}})
 
     def command(self, *, resume: bool) -> list[str]:
-        return [str(MODULES / "opencode-linux-x64/bin/opencode"), "run", *(["--continue"] if resume else []), "hi"]
+        program = str(MODULES / "opencode-linux-x64/bin/opencode")
+        return [program, "run", *self.flags, *(["--continue"] if resume else []), "hi"]
 
-    def shell(self, command: str) -> str:
-        return self.builtin("bash", command=command, description="Runs it")
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("bash", command=command, workdir=str(self.project / folder), description="Runs it")
 
     def own_read(self, path: str) -> str:
         return self.builtin("read", filePath=str(self.project / path))
 
     def own_edit(self, path: str, old: str, new: str) -> str:
         return self.builtin("edit", filePath=str(self.project / path), oldString=old, newString=new)
+
+    def own_write(self, path: str, content: str) -> str:
+        return self.builtin("write", filePath=str(self.project / path), content=content)

@@ -33,13 +33,16 @@ class Rig(unittest.TestCase):
     def command(self, *, resume: bool) -> list[str]:
         raise NotImplementedError
 
-    def shell(self, command: str) -> str:
+    def shell(self, command: str, folder: str = ".") -> str:
         raise NotImplementedError
 
     def own_read(self, path: str) -> str:
         raise NotImplementedError
 
     def own_edit(self, path: str, old: str, new: str) -> str:
+        raise NotImplementedError
+
+    def own_write(self, path: str, content: str) -> str:
         raise NotImplementedError
 
     def setUp(self) -> None:

@@ -114,6 +114,18 @@ class TestCodex(Signalling, programs.Codex):
         self.assertRegex(self.run_to_end(BINARY, "doctor"), r"(?m)^ok +codex")
 
 
+class TestCodexWithUnknownModel(programs.Codex):
+    model_name = "not-in-the-catalogue"
+
+    def test_longest_reply_arrives_whole(self) -> None:
+        self.save("long.txt", "".join(f"line {n} of a file that fills a whole reply\n" for n in range(1, 2001)))
+        self.start()
+        numbers = [int(number) for number in re.findall(r"\|line (\d+) of", self.call("read", path="long.txt"))]
+        self.assertGreater(len(numbers), 400)
+        self.assertEqual(numbers, list(range(1, len(numbers) + 1)))
+        self.finish()
+
+
 class TestGemini(Scenarios, programs.Gemini):
     def test_repeated_read_is_real_text(self) -> None:
         self.start()
@@ -135,4 +147,4 @@ class TestOpencode(Signalling, programs.Opencode):
 
 
 if __name__ == "__main__":
-    unittest.main(defaultTest=["TestCodex", "TestGemini", "TestOpencode"], verbosity=2)
+    unittest.main(defaultTest=["TestCodex", "TestCodexWithUnknownModel", "TestGemini", "TestOpencode"], verbosity=2)

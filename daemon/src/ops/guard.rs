@@ -91,7 +91,7 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
             Action::Add(content) => parts.push(part(file, Proposal::Write(content))),
             Action::Delete => parts.push(part(file, Proposal::Delete)),
             Action::Update { move_to, hunks } => {
-                let (edit, to) = (Proposal::Patch(patch::items(hunks)), move_to.map(|to| target(&PathBuf::from(to))));
+                let (edit, to) = (Proposal::Patch(hunks), move_to.map(|to| target(&PathBuf::from(to))));
                 if to.as_ref().is_none_or(|to| to.as_ref().is_ok_and(|to| to.path == file.path)) {
                     parts.push(part(file, edit));
                     continue;

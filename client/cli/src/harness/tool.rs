@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use readledger_client::{Replace, Vet};
+use readledger_patch::{Action, Section};
 use serde_json::Value;
 
-use super::shown::{Shown, join};
+use super::shown::Shown;
 
 /// What a call does. What it showed is there only once it has run.
 pub enum Tool {
@@ -95,18 +96,19 @@ impl Change {
     }
 }
 
-/// The files of a patch, each with the added lines of its runs of changed ones.
+/// The files of a patch, each with the new sides of its hunks.
 fn patched(patch: &str, folder: &Path) -> Vec<Written> {
-    const HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    let is_changed = |line: &str| line.starts_with(['+', '-']);
-    let lines: Vec<_> = patch.lines().collect();
     let mut files = Vec::new();
-    for run in lines.chunk_by(|above, below| is_changed(above) && is_changed(below)) {
-        if let Some(path) = HEADERS.iter().find_map(|header| run[0].strip_prefix(header)) {
-            files.push(Written { path: folder.join(path.trim()), texts: Vec::new() });
-        } else if let Some(file) = files.last_mut().filter(|_| is_changed(run[0])) {
-            file.texts.push(join(run.iter().filter_map(|line| line.strip_prefix('+'))));
+    for Section { path, action, .. } in readledger_patch::parse(patch).unwrap_or_default() {
+        let (texts, moved_to) = match action {
+            Action::Add(content) => (vec![content], None),
+            Action::Delete => (Vec::new(), None),
+            Action::Update { hunks, move_to } => (hunks.into_iter().map(|hunk| hunk.new).collect(), move_to),
+        };
+        if moved_to.is_some() {
+            files.push(Written { path: folder.join(&path), texts: Vec::new() });
         }
+        files.push(Written { path: folder.join(moved_to.unwrap_or(path)), texts });
     }
     files
 }
@@ -116,10 +118,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_patch_gives_each_file_its_added_runs() {
+    fn a_patch_gives_each_file_its_new_text() {
         let patch = "*** Begin Patch\n*** Update File: a\n@@\n-x\n+y\n+z\n k\n-w\n*** Delete File: b\n*** End Patch";
         let expected = [
-            Written { path: "/p/a".into(), texts: vec!["y\nz\n".into(), String::new()] },
+            Written { path: "/p/a".into(), texts: vec!["y\nz\nk\n".into()] },
             Written { path: "/p/b".into(), texts: vec![] },
         ];
         assert_eq!(patched(patch, Path::new("/p")), expected);

@@ -8,7 +8,7 @@ use super::find::{self, Starts};
 use super::{Address, Item};
 use crate::align::{Hunk, align_quote, compose};
 use crate::text::with_lf;
-use crate::{Lines, Span};
+use crate::{Lines, Span, patch};
 
 /// A replacement of every match that adds more than this is not worked out.
 const MAX_ADDED_BYTES: usize = 64 << 20;
@@ -18,8 +18,8 @@ const MAX_ADDED_BYTES: usize = 64 << 20;
 pub enum Proposal {
     /// Replacements of [text](Address::Text), each in the result of the one before.
     Edits(Vec<Item>),
-    /// The [hunks](Address::Hunk) of a patch, each at the first place below the one before.
-    Patch(Vec<Item>),
+    /// The hunks of a patch, each at the first place below the one before.
+    Patch(Vec<patch::Hunk>),
     /// A new text for all of it.
     Write(String),
     /// Its removal.
@@ -50,12 +50,17 @@ impl Proposal {
 
     /// The texts by which it finds its places.
     pub(super) fn quotes(&self) -> Vec<String> {
-        let (Self::Edits(items) | Self::Patch(items)) = self else { return Vec::new() };
-        let quotes = items.iter().filter_map(|item| match &item.address {
-            Address::Text { old, .. } | Address::Hunk { old, .. } => Some(with_lf(old).into_owned()),
-            _ => None,
-        });
-        quotes.filter(|quote| !quote.is_empty()).collect()
+        let quote = |edit: &Item| match &edit.address {
+            Address::Text { old, .. } => with_lf(old).into_owned(),
+            _ => String::new(),
+        };
+        let mut quotes: Vec<String> = match self {
+            Self::Edits(edits) => edits.iter().map(quote).collect(),
+            Self::Patch(hunks) => hunks.iter().map(|hunk| hunk.old.clone()).collect(),
+            Self::Write(_) | Self::Delete => Vec::new(),
+        };
+        quotes.retain(|quote| !quote.is_empty());
+        quotes
     }
 
     pub(super) fn foresee(&self, old: &Lines) -> Option<Foreseen> {
@@ -94,17 +99,16 @@ fn edit_places(lines: &Lines, edit: &Item) -> Option<Vec<Substitution>> {
     is_clear.then(|| found.into_iter().map(|bytes| (bytes, new.to_string())).collect())
 }
 
-fn patch_places(lines: &Lines, hunks: &[Item]) -> Option<Vec<Substitution>> {
+fn patch_places(lines: &Lines, hunks: &[patch::Hunk]) -> Option<Vec<Substitution>> {
     let (mut places, mut from) = (Vec::new(), 0);
     for hunk in hunks {
-        let Address::Hunk { old, place } = &hunk.address else { return None };
-        for heading in &place.anchors {
+        for heading in &hunk.place.anchors {
             from = seek(lines, &[heading], from)? + 1;
         }
-        let wanted: Vec<&str> = old.lines().collect();
+        let wanted: Vec<&str> = hunk.old.lines().collect();
         let start = match wanted.len() {
             0 => lines.len(),
-            count if place.at_end => seek(lines, &wanted, lines.len().checked_sub(count)?)?,
+            count if hunk.place.at_end => seek(lines, &wanted, lines.len().checked_sub(count)?)?,
             _ => seek(lines, &wanted, from)?,
         };
         places.push((lines.bytes_of(Span::sized(start, wanted.len())), hunk.new.clone()));

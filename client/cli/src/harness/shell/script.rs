@@ -249,8 +249,8 @@ mod tests {
     fn a_here_document_is_input_unless_a_shell_reads_it() {
         check("cat > f <<'E' && b\ngit stash\nE\nc", &["/p: cat", "/p: b", "/p: c"]);
         check("cd a && bash -e <<E\ngit stash\nE", &["/p/a: git <stash>"]);
-        let found = commands("true && apply_patch <<'E'\n one\ntwo\nE\n", Path::new("/p"));
-        assert_eq!([&found[0].input, &found[1].input], [&None, &Some(" one\ntwo\n".to_owned())]);
+        let found = commands("true && apply_patch <<'E'\none\n two\nE\n", Path::new("/p"));
+        assert_eq!([&found[0].input, &found[1].input], [&None, &Some("one\n two\n".to_owned())]);
     }
 
     #[test]
