@@ -299,6 +299,9 @@ fn a_git_command_that_reaches_anothers_work_is_held_once() {
     for command in ["git stash list", "git add mine", "git checkout -- mine", "cd sub && git add .", "git clean -fd"] {
         ann.shell(command).unwrap();
     }
+    rig.save(".git/info/exclude", "sub/ignored\n");
+    bob.write("sub/ignored", "n\n").unwrap();
+    ann.shell("git add sub").unwrap();
     bob.write("sub/new", "n\n").unwrap();
     has(ann.shell("git clean -fd").unwrap_err(), ": sub/new\n");
 

@@ -53,7 +53,8 @@ class Responses:
         return message.get("role") == "assistant" or str(message.get("type")).endswith("_call")
 
     def is_housekeeping(self, body: Json) -> bool:
-        return not body.get("tools")
+        # Some models are given their tools among the input.
+        return not body.get("tools") and all(item.get("type") != "additional_tools" for item in body["input"])
 
     def events(self, answer: Answer, call_id: str) -> list[Json | str]:
         item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_engine::patch::{self, Action};
-use readledger_engine::{Address, Item, Matching, Proposal};
+use readledger_engine::{Address, Author, Item, Matching, OthersWork, Proposal, Work};
 use readledger_proto::guard::{self as wanted, EndTurn, Leave, Vet};
+use readledger_proto::notice::is_within;
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Call;
 
@@ -14,8 +15,8 @@ use super::call::AgentCall;
 use super::failures::Failures;
 use super::paths::Target;
 use super::wire::refuse;
-use crate::state::Expected;
-use crate::tracker::{Daemon, Look};
+use crate::state::{Expected, LockedFile};
+use crate::tracker::{Daemon, Look, Need};
 
 /// The room for a refusal's lines. With the notices it stays under the 10,000 characters at which hooks are cut.
 const REFUSAL_BYTES: usize = 4500;
@@ -59,7 +60,8 @@ fn check(call: &mut AgentCall, parts: &[Part], matching: Matching) -> Refusable<
     let mut failures = Failures::default();
     for Part { target, vetted, .. } in parts {
         let mut file = call.open(target);
-        let Err(refusal) = call.visit(&mut file, |visit, room| visit.vet(vetted, matching, &[], room)) else {
+        let work = others_work(call, &mut file, vetted);
+        let Err(refusal) = call.visit(&mut file, |visit, room| visit.vet(vetted, matching, &work, room)) else {
             continue;
         };
         call.withholds_notices = false;
@@ -67,6 +69,23 @@ fn check(call: &mut AgentCall, parts: &[Part], matching: Matching) -> Refusable<
         failures.add_in(&target.shown, &refusal);
     }
     failures.into_refusal(None).map_or(Ok(()), Err)
+}
+
+/// The places in a file where the work of other agents stands. The caller's parents and sub-agents are not others.
+fn others_work(call: &AgentCall, file: &mut LockedFile, proposal: &Proposal) -> Vec<OthersWork> {
+    call.daemon.try_to_follow_head(file, Need::Commits);
+    let (own, mut places) = (&call.agent.name, Vec::new());
+    for share in file.history.work().map(Work::shares).unwrap_or_default() {
+        // To quote what an earlier conversation left, the agent must have seen it, if only through `grep`.
+        if let Author::Agent(name) = share.by
+            && !is_within(&name, own)
+            && !is_within(own, &name)
+            && (proposal.is_whole() || call.daemon.is_at_work(&name))
+        {
+            places.extend(share.places.into_iter().map(|place| (place, name.clone())));
+        }
+    }
+    places
 }
 
 fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusable<Vec<Part>> {
@@ -129,7 +148,7 @@ fn has_untold_loss(call: &AgentCall) -> bool {
 /// It never admits an agent: one that is unknown is not at work.
 pub fn leave(daemon: &Daemon, Call { caller, .. }: Call<Leave>) -> Refusable<()> {
     for agent in daemon.agents.all() {
-        if agent.name.strip_prefix(&caller.agent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) {
+        if is_within(&agent.name, &caller.agent) {
             let mut presence = agent.presence.lock();
             presence.turn += 1;
             presence.has_left = true;

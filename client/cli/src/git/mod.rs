@@ -16,8 +16,10 @@ mod snapshot;
 mod staged;
 #[cfg(test)]
 mod tests;
+mod tracking;
 mod tree;
 
 pub use copy::PrivateCopy;
 pub use repository::Repository;
 pub use snapshot::{Ignored, Omitted, Selection, Snapshot};
+pub use tracking::{Tracking, tracking};

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use readledger_client::Effect;
-use readledger_client::work::{FileWork, WorkReport};
+use readledger_client::notice::is_within;
+use readledger_client::work::{AgentWork, WorkReport};
 
+use crate::git;
 use crate::harness::identity::conversation_of;
 use crate::harness::settings;
 use crate::harness::shell::git::{Harm, Hazard};
@@ -16,7 +19,7 @@ const MAX_FILES: usize = 5;
 
 /// For the start of a conversation, if others are at work.
 pub fn greeting(agent: &str, work: &WorkReport) -> Option<String> {
-    let list = list(work, |name, is_active| is_active && !is_in_conversation(name, agent), |_| true)?;
+    let list = list(work, |other| other.active && !is_within(&other.name, conversation_of(agent)), |_| true)?;
     let (program, agent) = (program(), quoted(agent));
     Some(format!(
         "Other agents have uncommitted work in this checkout:\n{list}\n\
@@ -26,21 +29,20 @@ pub fn greeting(agent: &str, work: &WorkReport) -> Option<String> {
 }
 
 /// Why the agent should think again about a git command, if it reaches another's work.
-pub fn objection(agent: &str, hazard: &Hazard, work: &WorkReport) -> Option<String> {
-    let is_another = |name: &str, is_active: bool| match hazard.harm {
-        Harm::Wipes => !is_or_works_for(name, agent),
+pub fn objection(agent: &str, hazard: &Hazard, work: &WorkReport) -> Result<Option<String>> {
+    let is_another = |other: &AgentWork| match hazard.harm {
+        Harm::Wipes => !is_within(&other.name, agent),
         // A conversation may well have one of its agents commit for all, or commit what an earlier one left.
-        Harm::Sweeps => is_active && !is_in_conversation(name, agent),
+        Harm::Sweeps => other.active && !is_within(&other.name, conversation_of(agent)),
     };
-    let is_reached = |file: &FileWork| {
-        let is_tracked = !matches!(file.effect, Effect::Created | Effect::Moved(_));
-        let left = if let Effect::Moved(from) = &file.effect { Some(from.as_path()) } else { None };
-        hazard.reaches(file.path.as_path(), is_tracked) || left.is_some_and(|path| hazard.reaches(path, true))
-    };
-    let list = list(work, is_another, is_reached)?;
+    let others = work.agents.iter().filter(|other| is_another(other));
+    let named: Vec<&Path> = others.flat_map(paths).filter(|path| hazard.names(path)).collect();
+    let tracking = git::tracking(&hazard.root, &named)?;
+    let is_reached = |path: &Path| tracking.get(path).is_some_and(|tracking| hazard.acts_on(*tracking));
+    let Some(list) = list(work, is_another, is_reached) else { return Ok(None) };
     let (program, agent, verb) = (program(), quoted(agent), &hazard.verb);
     let revert = format!("To take back only your own work: `{program} revert {agent}`, with paths if not all of it.");
-    Some(match hazard.harm {
+    Ok(Some(match hazard.harm {
         Harm::Sweeps => format!(
             "`git {verb}` would take in the unfinished work of other agents:\n{list}\n\
              To commit only your own work, with no need to add it: `{program} commit --agent {agent} -m MESSAGE`."
@@ -50,24 +52,32 @@ pub fn objection(agent: &str, hazard: &Hazard, work: &WorkReport) -> Option<Stri
              To run a command on HEAD with only your own work: `{program} run --agent {agent} -- COMMAND`. {revert}"
         ),
         Harm::Wipes => format!("`git {verb}` would wipe the uncommitted work of other agents:\n{list}\n{revert}"),
-    })
+    }))
 }
 
 /// A line for each agent that counts and has standing work in files that count, unless there is none.
 fn list(
     work: &WorkReport,
-    agent_counts: impl Fn(&str, bool) -> bool,
-    file_counts: impl Fn(&FileWork) -> bool,
+    agent_counts: impl Fn(&AgentWork) -> bool,
+    path_counts: impl Fn(&Path) -> bool,
 ) -> Option<String> {
     let mut lines = Vec::new();
-    for agent in work.agents.iter().filter(|agent| agent_counts(&agent.name, agent.active)) {
-        let files = agent.files.iter().filter(|file| file.effect != Effect::Unaltered && file_counts(file));
-        let paths: Vec<String> = files.map(|file| file.path.to_string()).collect();
+    for agent in work.agents.iter().filter(|agent| agent_counts(agent)) {
+        let paths: Vec<String> =
+            paths(agent).filter(|path| path_counts(path)).map(|path| plain(path.display())).collect();
         if !paths.is_empty() {
             lines.push(format!("  {}: {}", plain(&agent.name), abridged(paths, MAX_FILES, ", ")));
         }
     }
     (!lines.is_empty()).then(|| abridged(lines, MAX_AGENTS, "\n"))
+}
+
+/// The paths at which an agent's work stands, with both ends of a move.
+fn paths(agent: &AgentWork) -> impl Iterator<Item = &Path> {
+    agent.files.iter().filter(|file| file.effect != Effect::Unaltered).flat_map(|file| {
+        let from = if let Effect::Moved(from) = &file.effect { Some(from.as_path()) } else { None };
+        from.into_iter().chain([file.path.as_path()])
+    })
 }
 
 fn abridged(mut items: Vec<String>, most: usize, separator: &str) -> String {
@@ -76,14 +86,6 @@ fn abridged(mut items: Vec<String>, most: usize, separator: &str) -> String {
         items.push(format!("and {} more", rest.len()));
     }
     items.join(separator)
-}
-
-fn is_or_works_for(name: &str, agent: &str) -> bool {
-    name.strip_prefix(agent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-fn is_in_conversation(name: &str, agent: &str) -> bool {
-    is_or_works_for(name, conversation_of(agent))
 }
 
 fn quoted(word: &str) -> String {

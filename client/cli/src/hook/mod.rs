@@ -182,7 +182,9 @@ impl Hook {
         let hazards: Vec<Hazard> = commands.iter().filter_map(Hazard::of).collect();
         for in_checkout in hazards.chunk_by(|one, next| one.root == next.root) {
             let work = self.work_in(&in_checkout[0].root)?;
-            reasons.extend(in_checkout.iter().filter_map(|hazard| crowd::objection(&self.name, hazard, &work)));
+            for hazard in in_checkout {
+                reasons.extend(crowd::objection(&self.name, hazard, &work)?);
+            }
         }
         let command = format!("{}\0{}", shell.folder.display(), shell.script.trim());
         if reasons.is_empty() || !self.notes.hold_once(&self.name, &command) {

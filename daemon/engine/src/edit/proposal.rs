@@ -44,7 +44,7 @@ impl Proposal {
     }
 
     /// Whether it replaces a file without quoting it.
-    pub(super) fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         matches!(self, Self::Write(_) | Self::Delete)
     }
 

@@ -6,6 +6,7 @@ use globset::GlobBuilder;
 use readledger_client::workspace_root;
 
 use super::script::{Command, Word};
+use crate::git::Tracking;
 
 /// What a command does to uncommitted changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +18,11 @@ pub enum Harm {
 }
 
 /// Which of the files that match its pathspecs a command acts on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Files {
-    Tracked,
-    Untracked,
-    All,
-}
+type Files = &'static [Tracking];
+
+const TRACKED: Files = &[Tracking::Tracked];
+const UNIGNORED: Files = &[Tracking::Tracked, Tracking::Untracked];
+const ALL: Files = &[Tracking::Tracked, Tracking::Untracked, Tracking::Ignored];
 
 /// A git command that can harm uncommitted changes.
 #[derive(Debug)]
@@ -55,11 +55,15 @@ impl Hazard {
         Some(Self { harm, verb: verb.to_owned(), root, files, pathspecs })
     }
 
-    /// Whether it acts on a file, which is named from the root.
-    pub fn reaches(&self, path: &Path, is_tracked: bool) -> bool {
+    /// Whether it acts on the files of this kind that it names.
+    pub fn acts_on(&self, tracking: Tracking) -> bool {
+        self.files.contains(&tracking)
+    }
+
+    /// Whether its pathspecs take in a file, which is named from the root.
+    pub fn names(&self, path: &Path) -> bool {
         let (excluded, included): (Vec<_>, Vec<_>) = self.pathspecs.iter().partition(|pathspec| pathspec.excludes);
-        self.files != if is_tracked { Files::Untracked } else { Files::Tracked }
-            && (included.is_empty() || included.iter().any(|pathspec| pathspec.matches(path)))
+        (included.is_empty() || included.iter().any(|pathspec| pathspec.matches(path)))
             && !excluded.iter().any(|pathspec| pathspec.matches(path))
     }
 }
@@ -94,7 +98,8 @@ fn classify(verb: &str, words: &[Word], folder: &Path) -> Option<(Harm, Files, V
     let is_forced = has(&["f", "force", "discard-changes"]);
     let (harm, files, paths) = match verb {
         "stash" if !has(&["S", "staged"]) => {
-            let files = if has(&["u", "include-untracked", "a", "all"]) { Files::All } else { Files::Tracked };
+            let files = if has(&["u", "include-untracked"]) { UNIGNORED } else { TRACKED };
+            let files = if has(&["a", "all"]) { ALL } else { files };
             match arguments.operands.first().map(Word::text) {
                 None => (Harm::Wipes, files, paths),
                 Some(Some("push")) => (Harm::Wipes, files, paths[1..].to_vec()),
@@ -102,21 +107,28 @@ fn classify(verb: &str, words: &[Word], folder: &Path) -> Option<(Harm, Files, V
                 Some(_) => return None,
             }
         }
-        "reset" if has(&["hard"]) => (Harm::Wipes, Files::Tracked, Vec::new()),
-        "checkout" if !arguments.after_dashes.is_empty() => (Harm::Wipes, Files::Tracked, arguments.after_dashes),
+        "reset" if has(&["hard"]) => (Harm::Wipes, TRACKED, Vec::new()),
+        "checkout" if !arguments.after_dashes.is_empty() => (Harm::Wipes, TRACKED, arguments.after_dashes),
         // A revision before the paths matches no file.
-        "checkout" if !has(&["b", "B", "orphan"]) && are_paths(&paths, folder) => (Harm::Wipes, Files::Tracked, paths),
-        "checkout" | "switch" if is_forced => (Harm::Wipes, Files::Tracked, Vec::new()),
+        "checkout" if !has(&["b", "B", "orphan"]) && are_paths(&paths, folder) => (Harm::Wipes, TRACKED, paths),
+        "checkout" | "switch" if is_forced => (Harm::Wipes, TRACKED, Vec::new()),
         "restore" if !paths.is_empty() && (has(&["W", "worktree"]) || !has(&["S", "staged"])) => {
-            (Harm::Wipes, Files::Tracked, paths)
+            (Harm::Wipes, TRACKED, paths)
         }
-        "clean" if is_forced && !has(&["n", "i", "X"]) => {
-            (Harm::Wipes, Files::Untracked, if paths.is_empty() { vec![Word::Literal(".".into())] } else { paths })
+        "clean" if is_forced && !has(&["n", "i"]) => {
+            let files: Files = match (has(&["X"]), has(&["x"])) {
+                (true, _) => &[Tracking::Ignored],
+                (_, true) => &[Tracking::Untracked, Tracking::Ignored],
+                _ => &[Tracking::Untracked],
+            };
+            (Harm::Wipes, files, if paths.is_empty() { vec![Word::Literal(".".into())] } else { paths })
         }
         "add" | "stage" if has(&["n", "i", "e", "N", "intent-to-add"]) => return None,
-        "add" | "stage" if has(&["u", "update"]) => (Harm::Sweeps, Files::Tracked, paths),
-        "add" | "stage" if has(&["A", "all"]) || !paths.is_empty() => (Harm::Sweeps, Files::All, paths),
-        "commit" if has(&["a", "all"]) || !paths.is_empty() => (Harm::Sweeps, Files::Tracked, paths),
+        "add" | "stage" if has(&["u", "update"]) => (Harm::Sweeps, TRACKED, paths),
+        "add" | "stage" if has(&["A", "all"]) || !paths.is_empty() => {
+            (Harm::Sweeps, if is_forced { ALL } else { UNIGNORED }, paths)
+        }
+        "commit" if has(&["a", "all"]) || !paths.is_empty() => (Harm::Sweeps, TRACKED, paths),
         _ => return None,
     };
     Some((harm, files, paths))
@@ -251,9 +263,10 @@ impl Pathspec {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::git::Tracking::{Ignored, Tracked, Untracked};
     use crate::harness::shell::script;
 
-    /// Checks what each command does to the changed files `a.rs` and `sub/b.rs`, and the untracked `sub/new`.
+    /// Checks what each command does to the changed files `a.rs` and `sub/b.rs`, the new `sub/new` and the ignored `.env`.
     #[track_caller]
     fn check(expected: &str, scripts: &[&str]) {
         let checkout = tempfile::tempdir().unwrap();
@@ -263,8 +276,10 @@ mod tests {
         for script in scripts {
             let mut found = Vec::new();
             for hazard in script::commands(script, checkout.path()).iter().filter_map(Hazard::of) {
-                let files = [("a.rs", true), ("sub/b.rs", true), ("sub/new", false)].into_iter();
-                let reached = files.filter(|(path, is_tracked)| hazard.reaches(Path::new(path), *is_tracked));
+                let files =
+                    [("a.rs", Tracked), ("sub/b.rs", Tracked), ("sub/new", Untracked), (".env", Ignored)].into_iter();
+                let reached =
+                    files.filter(|(path, tracking)| hazard.names(Path::new(path)) && hazard.acts_on(*tracking));
                 let reached: Vec<&str> = reached.map(|(path, _)| path).collect();
                 if !reached.is_empty() {
                     found.push(format!("{:?} {}", hazard.harm, reached.join(" ")));
@@ -283,9 +298,10 @@ mod tests {
             &["git switch --discard-changes x", "cd sub; git restore :/", "git restore '*.rs'"],
         );
         check("Wipes a.rs sub/b.rs", &["cd sub && cd \"$(git rev-parse --show-toplevel)\" && git checkout -- ."]);
-        check("Wipes a.rs sub/b.rs sub/new", &["git stash -u", "git -c a=b --no-pager stash push --all"]);
+        check("Wipes a.rs sub/b.rs sub/new", &["git stash -u", "git -c a=b --no-pager stash push --include-untracked"]);
         check("Wipes a.rs", &["git checkout HEAD a.rs", "git checkout -f main -- a.rs", "git restore -s sub -SW a.rs"]);
         check("Wipes a.rs", &["git stash -- a.rs", "git -C sub restore ../a.rs", "git restore *.rs"]);
+        check("Wipes sub/new .env", &["git clean -fdx"]);
         check("Wipes sub/new", &["git clean -fd", "git clean -f -e a.rs sub"]);
     }
 
@@ -301,10 +317,7 @@ mod tests {
     fn commands_that_do_neither() {
         check("", &["git stash list", "git stash pop", "git stash show -p", "git stash --help", "git stash --staged"]);
         check("", &["git reset HEAD~1", "git reset --soft x", "git restore --staged .", "git clean -nfd", "git clean"]);
-        check(
-            "",
-            &["git checkout main", "git checkout -b sub", "git switch -c new", "git switch sub", "git clean -fX"],
-        );
+        check("", &["git checkout main", "git checkout -b sub", "git switch -c new", "git switch sub"]);
         check("", &["git commit -m -a", "git commit -mall", "git commit --amend --no-edit", "git add -N .", "git add"]);
         check("", &["git add $FILES", "git add -A ../far", "GIT_INDEX_FILE=x git add -A", "cd missing; git stash"]);
         check("", &["echo git stash", "cat <<E\ngit stash\nE", "git log --grep 'reset --hard'", "git", "git -C"]);
