@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unittest
 
 import programs
 from model import Answer
@@ -151,7 +150,3 @@ class TestOpencode(Quoting, programs.Opencode):
         self.assertIn("[read_only]", self.call("edit", path="main.rs", old_string="10", new_string="20"))
         self.assertEqual(self.text(), SOURCE)
         self.finish()
-
-
-if __name__ == "__main__":
-    unittest.main(defaultTest=["TestCodex", "TestCodexWithScripts", "TestGemini", "TestOpencode"], verbosity=2)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unittest
 
 import programs
 from model import Answer
@@ -144,7 +143,3 @@ class TestGemini(Scenarios, programs.Gemini):
 class TestOpencode(Signalling, programs.Opencode):
     def enter_sub_agent(self) -> None:
         self.builtin("task", description="Read it", prompt="Read main.rs.", subagent_type="general")
-
-
-if __name__ == "__main__":
-    unittest.main(defaultTest=["TestCodex", "TestCodexWithUnknownModel", "TestGemini", "TestOpencode"], verbosity=2)
