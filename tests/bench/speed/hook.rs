@@ -59,7 +59,7 @@ pub fn guard(report: &mut Report) {
     };
     let before = |tool: &str, input: Value, is_denied: bool| {
         let (said, time) = hook("PreToolUse", tool, input, Value::Null);
-        assert_eq!(said.contains("\"deny\""), is_denied, "{said}");
+        assert_eq!(said.contains("\"deny\""), is_denied, "{tool}: {said}");
         time
     };
 
