@@ -9,9 +9,10 @@ use std::sync::Arc;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher as _};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::events;
+use super::shared::Shared;
 use super::table::{Rank, Visibility};
 use super::worker::Worker;
-use super::{Shared, events};
 use crate::disk;
 
 /// How often arming starts again because its folders keep being replaced.

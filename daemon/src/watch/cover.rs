@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::backend::{AT_LIMIT, Backend, Unwatched};
+use super::shared::Shared;
+use super::signal::{Coverage, Signal};
 use super::table::{Rank, Scan, ScanJob};
-use super::{Coverage, Shared, Signal};
 use crate::disk::is_temp_name;
 
 /// Whether `root` could be a project, and not a home folder or something that holds them.

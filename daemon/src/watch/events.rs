@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RemoveKind, RenameMode};
 use notify::{Event, EventKind};
 
+use super::shared::Shared;
+use super::signal::Signal;
 use super::table::{Rank, Scan};
-use super::{Shared, Signal};
 use crate::disk::is_temp_name;
 
 pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {

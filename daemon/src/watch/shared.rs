@@ -1,0 +1,20 @@
+//! What the callers, notify's thread and the background thread share.
+
+use parking_lot::{Condvar, Mutex};
+
+use super::ignored::IgnoreRules;
+use super::sentinel::Sentinel;
+use super::signal::Signal;
+use super::table::Table;
+
+pub struct Shared {
+    /// Never held while waiting for notify's thread or calling the sink.
+    pub table: Mutex<Table>,
+    /// Wakes the background thread.
+    pub work: Condvar,
+    /// Wakes those who wait for a root's first scan.
+    pub scanned: Condvar,
+    pub rules: IgnoreRules,
+    pub sentinel: Sentinel,
+    pub sink: Box<dyn Fn(Signal) + Send + Sync>,
+}

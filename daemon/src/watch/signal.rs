@@ -1,0 +1,47 @@
+//! What the watcher reports.
+
+use std::path::PathBuf;
+
+/// Something may have changed. A signal is a reason to look, and can be repeated or out of date.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// A file was closed after writing, renamed into place or given new attributes.
+    Written(PathBuf),
+    /// A file has appeared. Its writer may not have finished, and if it has, [`Signal::Written`] follows.
+    Created(PathBuf),
+    /// A file was written to, and its writer may not have finished.
+    Touched(PathBuf),
+    /// A file was deleted or renamed away.
+    Removed(PathBuf),
+    /// A file or folder was renamed away. [`Signal::Renamed`] follows only if the other end is watched.
+    Departed(PathBuf),
+    /// Follows the signals for both ends of a rename, of which one may be outside every root. An editor that saves by
+    /// way of a backup causes one too, so look whether `from` is still missing.
+    Renamed { from: PathBuf, to: PathBuf },
+    /// A folder was created, removed or renamed, or lost its watch. All beneath it must be armed and looked at again.
+    /// When that happens above a root, this names the root.
+    Folder(PathBuf),
+    /// Events were lost. Every file must be armed and looked at again.
+    Overflow,
+}
+
+/// How far the background watches of a root have come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Coverage {
+    InProgress,
+    Complete,
+    /// The budget or the kernel's limit left some folders out. Those nearest the root are watched.
+    BudgetReached,
+    /// It was not asked for, the root is a home folder or `/`, or there is no inotify.
+    #[default]
+    Skipped,
+}
+
+/// The state of the watcher, for `status`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Health {
+    pub watches: usize,
+    pub overflows: u64,
+    /// Why some changes are not signalled, with the remedy.
+    pub degraded: Option<String>,
+}
