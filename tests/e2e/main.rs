@@ -13,6 +13,7 @@ mod library;
 mod mcp;
 mod moves;
 mod own_harness;
+mod patches;
 mod readme;
 mod reconnect;
 mod relay;

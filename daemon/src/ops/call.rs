@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use readledger_engine::{Budget, Call, Checkpoint, Ledger, LineId, Moment, Reader, Visit};
+use readledger_engine::{Budget, Call, Checkpoint, Ledger, LineId, Moment, Reader, Rules, Visit};
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Caller;
@@ -136,6 +136,11 @@ impl<'a> AgentCall<'a> {
     /// The agent as the engine sees it, at `moment` or else at its last call.
     pub fn reader(&self, moment: Option<Moment>) -> Reader {
         self.agent.reader(moment, self.caller.dedup.then_some(self.daemon.config.context_kib))
+    }
+
+    pub fn rules(&self) -> Rules {
+        let config = &self.daemon.config;
+        Rules { spread_long_strings: config.spread_long_strings, max_bytes: config.max_file_bytes }
     }
 
     /// Takes the notices' room out of what the outcome has left, once.

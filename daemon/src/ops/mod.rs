@@ -1,5 +1,7 @@
 //! Requests: from frames to the engine, and back.
 
+mod batch;
+mod binary;
 mod call;
 mod claim;
 mod context;
@@ -11,6 +13,7 @@ mod keys;
 mod log;
 mod notices;
 mod oversight;
+mod patch;
 mod paths;
 mod read;
 mod reminders;
@@ -31,9 +34,9 @@ use readledger_proto::reply::{Receipt, Reply};
 use readledger_proto::request::{self as wanted, Call, GetLog, GetStatus, Subscribe};
 use tracing::field::Empty;
 
+use self::batch::Batch;
 use self::call::AgentCall;
 use self::keys::{Earlier, Keys};
-use self::transact::Batch;
 use crate::server::{Link, Response};
 use crate::tracker::Daemon;
 
@@ -131,7 +134,7 @@ impl Ops {
             .or_else(|| self.tool(frame, claim::claim))
             .or_else(|| self.writing(frame, write::edit))
             .or_else(|| self.writing(frame, write::write))
-            .or_else(|| self.writing(frame, write::patch))
+            .or_else(|| self.writing(frame, patch::patch))
             .or_else(|| self.writing(frame, undo::undo))
             .or_else(|| self.tool(frame, work::work))
             .or_else(|| frame.plain(|request| work::get_work(daemon, &request).map_err(refused)))

@@ -4,87 +4,24 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Budget, Direction, Item, Overwrite, Plan, Rules, Time, Version, Visit};
+use readledger_engine::{self as engine, Budget, Overwrite, Plan, Time, Version, Visit};
 use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 use readledger_wording::{batch, size};
 
 use super::Refusable;
+use super::batch::{Batch, Job, Part};
+use super::binary::{self, Removal};
 use super::call::AgentCall;
-use super::failures::Failures;
-use super::paths::{Target, Writable};
 use super::wire::{self, refuse};
 use crate::disk::{CommitError, FileChange};
-use crate::state::{LockedFile, Unreadable};
+use crate::state::Unreadable;
 use crate::tracker::{Cause, Look, Refreshed};
 
 /// How long a write waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// What the headings of a receipt must leave of its room.
 const LEAST_ROOM_FOR_LINES: usize = 2000;
-
-/// What a batch does to one file.
-pub enum Job {
-    Edit(Vec<Item>),
-    Write(String, Overwrite),
-    Delete,
-    /// It is moved, with these edits, to that path.
-    Depart(Vec<Item>, PathBuf),
-    /// It is where that file goes.
-    Arrive(Target),
-    Revert(Direction),
-    /// The agent's lost work is brought back. With other files to restore, a conflict here refuses nothing.
-    Restore {
-        has_others: bool,
-    },
-}
-
-impl Job {
-    fn items(&self) -> &[Item] {
-        if let Self::Edit(items) | Self::Depart(items, _) = self { items } else { &[] }
-    }
-}
-
-pub struct Batch {
-    /// In the order in which their locks are taken.
-    jobs: BTreeMap<PathBuf, (Writable, Job)>,
-    /// What its items are called, if there is a need to name them.
-    pub noun: Option<&'static str>,
-    /// The items that could not even be added.
-    pub failures: Failures,
-    headings: usize,
-}
-
-impl Batch {
-    pub fn new(noun: Option<&'static str>) -> Self {
-        Self { jobs: BTreeMap::new(), noun, failures: Failures::default(), headings: 0 }
-    }
-
-    pub fn add(&mut self, target: Writable, job: Job) -> Refusable<()> {
-        match (self.jobs.get_mut(&target.path).map(|(_, earlier)| earlier), job) {
-            (Some(Job::Edit(items)), Job::Edit(more)) => items.extend(more),
-            (Some(earlier @ Job::Delete), job @ Job::Write(..)) => *earlier = job,
-            (Some(_), _) => {
-                return Err(refuse(
-                    Code::INVALID_PATCH,
-                    format!("the patch does two different things to {}.", target.shown),
-                ));
-            }
-            (None, job) => {
-                self.headings += size::above_receipt(&target.shown);
-                self.jobs.insert(target.path.clone(), (target, job));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A job with its file locked.
-struct Part<'a> {
-    target: &'a Target,
-    job: &'a Job,
-    file: LockedFile,
-}
 
 /// Why one attempt at a batch wrote nothing.
 enum AttemptError {
@@ -151,28 +88,31 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
             return Err(AttemptError::Busy(part.target.path.clone()));
         }
     }
-    let plans = plan(call, parts, batch)?;
+    let (parts, binaries) = binary::set_apart(call, parts);
+    let (plans, removals) = (plan(call, parts, batch)?, binary::plan(call, binaries)?);
     if !call.is_dry_run {
-        commit(call, parts, &plans)?;
+        let committed = commit(call, parts, &plans, &removals);
+        binary::look_again(call, binaries);
+        committed?;
     }
     // From here on the files are written, and nothing may refuse.
     for part in parts.iter().filter(|_| !call.is_dry_run) {
-        if let Job::Depart(_, to) = part.job {
+        if let Job::Depart { to, .. } = part.job {
             call.daemon.note_alias(to, part.file.path(), &part.file.workspace);
         }
     }
     call.room.bytes = call.room.bytes.saturating_sub(batch.headings);
-    call.room.lines = call.room.lines.saturating_sub(parts.len());
+    call.room.lines = call.room.lines.saturating_sub(parts.len() + binaries.len() * 2);
+    let removed: Vec<_> = removals.iter().map(|removal| removal.receipt(call)).collect();
     let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
     let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
-    Ok(Receipt::new(files.collect(), call.is_dry_run))
+    Ok(Receipt::new(files.chain(removed).collect(), call.is_dry_run))
 }
 
 /// A plan for each part, or one refusal for all that fail.
 fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Vec<Plan>> {
-    let config = &call.daemon.config;
-    let rules = Rules { spread_long_strings: config.spread_long_strings, max_bytes: config.max_file_bytes };
+    let rules = call.rules();
     let (mut plans, mut departed) = (BTreeMap::new(), BTreeMap::new());
     let (mut failures, room) = (batch.failures.clone(), call.room);
     call.room.take(batch::MAX_BYTES);
@@ -206,8 +146,12 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
             Job::Delete => visit.plan_delete(room),
             Job::Restore { has_others } => visit.plan_restore(*has_others, room),
             Job::Revert(direction) => visit.plan_revert(*direction, room),
-            Job::Depart(..) => {
-                let (edit, (plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
+            Job::Depart { successor, .. } => {
+                let (edit, (mut plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
+                if let Some(content) = successor {
+                    // The old text is not lost, so the agent need not have seen it.
+                    plan = visit.plan_write(content, Overwrite::Forced, room)?;
+                }
                 departed.insert(target.path.clone(), (ledger, head.clone(), edit));
                 Ok(plan)
             }
@@ -233,7 +177,7 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
     Ok(plans.into_values().collect())
 }
 
-fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan]) -> Result<(), AttemptError> {
+fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan], removals: &[Removal]) -> Result<(), AttemptError> {
     let changed =
         parts.iter().zip(plans).filter(|(part, plan)| plan.text().version() != part.file.history.head().version());
     let contents: Vec<_> =
@@ -254,7 +198,8 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan]) -> Result<(), Attemp
     for (part, ..) in &contents {
         part.file.entry.watch.expect_echo();
     }
-    call.daemon.disk.commit(&changes.collect::<Vec<_>>()).map_err(|error| match error {
+    let changes: Vec<_> = changes.chain(removals.iter().flat_map(Removal::changes)).collect();
+    call.daemon.disk.commit(&changes).map_err(|error| match error {
         CommitError::Busy(path) => AttemptError::Busy(path),
         CommitError::Changed(path) => {
             for part in parts {
@@ -279,13 +224,13 @@ fn receipt(call: &mut AgentCall, part: &mut Part, plan: &Plan, time: Time, left:
     let mut receipt: engine::Receipt = if call.is_dry_run {
         call.visit(&mut part.file, |visit, room| room.share(share, |room| visit.preview(plan, room)))
     } else {
-        let moved_to = if let Job::Depart(_, to) = part.job { Some(to.as_path()) } else { None };
+        let moved_to = if let Job::Depart { to, successor: None, .. } = part.job { Some(to.as_path()) } else { None };
         call.daemon.advance(&mut part.file, Cause::Write { agent: &call.agent.clone(), moved_to }, |file| {
             call.visit(file, |visit, room| room.share(share, |room| visit.record(plan, time, room)))
         })
     };
     let effect = match part.job {
-        Job::Depart(..) => return None,
+        Job::Depart { successor: None, .. } => return None,
         Job::Arrive(from) => Effect::Moved(from.shown.clone()),
         _ if before == after => Effect::Unaltered,
         _ if before == Version::ABSENT => Effect::Created,

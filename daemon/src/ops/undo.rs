@@ -6,9 +6,9 @@ use readledger_engine::{Cause, Direction, Order};
 use readledger_proto::request::Undo;
 
 use super::Refusable;
+use super::batch::{Batch, Job};
 use super::call::AgentCall;
 use super::paths::{Target, Writable};
-use super::transact::{Batch, Job};
 use super::wire::refuse;
 use crate::tracker::Need;
 

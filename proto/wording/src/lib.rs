@@ -15,6 +15,7 @@ mod notices;
 mod outcomes;
 mod outline;
 pub mod parse;
+pub mod patching;
 mod remark;
 pub mod search;
 mod sheet;

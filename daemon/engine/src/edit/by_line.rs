@@ -18,7 +18,7 @@ const MAX_WITNESS_VERSIONS: u32 = 3;
 
 /// The line that an address meant when it was shown.
 #[derive(Clone, Copy)]
-struct Meant {
+struct ShownLine {
     address: LineAddress,
     rev: Rev,
     line: usize,
@@ -27,13 +27,13 @@ struct Meant {
 }
 
 /// Lines as the agent named them, and as they stand now.
-struct Named {
-    ends: [Meant; 2],
+struct AddressedLines {
+    ends: [ShownLine; 2],
     start: Traced,
     end: Traced,
 }
 
-impl Named {
+impl AddressedLines {
     fn span(&self) -> Span {
         Span::new(self.start.point.line, self.end.point.line + 1)
     }
@@ -50,7 +50,7 @@ impl Locator<'_> {
         let by_witness = matches!(named.ends[0].address, LineAddress::Witness(_));
         if !(by_witness && span.len() == 1) && !self.moved_as_seen(&named)? {
             let proofs = named.ends.iter().zip([span.start, span.end - 1]);
-            let proofs: Vec<(Rev, usize)> = proofs.filter_map(|(meant, line)| Some((meant.issued?, line))).collect();
+            let proofs: Vec<(Rev, usize)> = proofs.filter_map(|(shown, line)| Some((shown.issued?, line))).collect();
             self.check_range(span, &proofs, address)?;
         }
         let lines: Vec<&str> = new.split_terminator('\n').collect();
@@ -71,7 +71,7 @@ impl Locator<'_> {
     }
 
     /// Puts new text over or below the named lines. If formatting bears on it, that is left until the batch is known.
-    fn place(&mut self, named: &Named, placement: Placement, new: &str) -> Located<Vec<Replacement>> {
+    fn place(&mut self, named: &AddressedLines, placement: Placement, new: &str) -> Located<Vec<Replacement>> {
         let (span, new) = (named.span(), ended(new));
         let bytes = self.head.bytes_of(placement.of(span));
         let plain = vec![Replacement { by_line: true, ..Replacement::new(bytes, &new) }];
@@ -109,11 +109,11 @@ impl Locator<'_> {
     }
 
     /// The named lines in the earlier of the revisions that their two ends come from, if both ends stood there.
-    fn as_seen(&self, named: &Named) -> Option<(Rev, Span)> {
+    fn as_seen(&self, named: &AddressedLines) -> Option<(Rev, Span)> {
         let rev = named.ends[0].rev.min(named.ends[1].rev);
-        let [first, last] = named.ends.map(|meant| {
-            let back: Vec<Hunk> = self.history.hunks(rev, meant.rev).into_iter().map(Hunk::inverse).collect();
-            match fate(&back, meant.line) {
+        let [first, last] = named.ends.map(|shown| {
+            let back: Vec<Hunk> = self.history.hunks(rev, shown.rev).into_iter().map(Hunk::inverse).collect();
+            match fate(&back, shown.line) {
                 Fate::Kept(line) => Some(line),
                 Fate::Within(_) => None,
             }
@@ -123,7 +123,7 @@ impl Locator<'_> {
 
     /// Whether the named lines have moved, and the agent saw all of them in their old place. A range that a move has
     /// torn apart is refused.
-    fn moved_as_seen(&self, named: &Named) -> Located<bool> {
+    fn moved_as_seen(&self, named: &AddressedLines) -> Located<bool> {
         if !named.start.has_moved && !named.end.has_moved {
             return Ok(false);
         }
@@ -150,7 +150,7 @@ impl Locator<'_> {
         Err(cause.showing(changes.into_iter().chain(unshown)).retry(Retry::IfAllShown(address)))
     }
 
-    fn resolve(&mut self, texts: [&str; 2], address: u64) -> Located<Named> {
+    fn resolve(&mut self, texts: [&str; 2], address: u64) -> Located<AddressedLines> {
         let parse = |text| LineAddress::parse(text).ok_or_else(|| Cause::NotAnAddress(echo(text)));
         let addresses = [parse(texts[0])?, parse(texts[1])?];
         let numbers = match addresses {
@@ -160,20 +160,21 @@ impl Locator<'_> {
             [LineAddress::Number(first), LineAddress::Number(last)] => Some(Span::new(first, last + 1)),
             _ => None,
         };
-        let ends = [self.meant(addresses[0], texts[0], numbers)?, self.meant(addresses[1], texts[1], numbers)?];
+        let ends =
+            [self.shown_line(addresses[0], texts[0], numbers)?, self.shown_line(addresses[1], texts[1], numbers)?];
         let head = self.history.rev();
         let trace = |n: usize, edge| {
             let traced = self.follower.trace(ends[n].rev, head, Point::edge_of(ends[n].line, edge), edge);
-            traced.ok_or_else(|| self.lost(ends[n], texts[n], numbers, address))
+            traced.ok_or_else(|| self.cannot_follow(ends[n], texts[n], numbers, address))
         };
-        let named = Named { ends, start: trace(0, Edge::Start)?, end: trace(1, Edge::End)? };
+        let named = AddressedLines { ends, start: trace(0, Edge::Start)?, end: trace(1, Edge::End)? };
         let points = [named.start.point, named.end.point];
         // The other end of a range may come from a later version than the agent has been told of.
         let revealed = self.view.told_at().max(ends[0].rev).max(ends[1].rev);
-        for meant in ends.iter().filter(|meant| matches!(meant.address, LineAddress::Number(_))) {
-            let known = if numbers.is_some() { revealed } else { self.view.told_at() }.max(meant.rev);
-            if self.follower.follow(meant.rev, known, meant.line, Edge::Start).is_none_or(|to| to.line != meant.line) {
-                let written = numbers.unwrap_or(Span::line(meant.line));
+        for shown in ends.iter().filter(|shown| matches!(shown.address, LineAddress::Number(_))) {
+            let known = if numbers.is_some() { revealed } else { self.view.told_at() }.max(shown.rev);
+            if self.follower.follow(shown.rev, known, shown.line, Edge::Start).is_none_or(|to| to.line != shown.line) {
+                let written = numbers.unwrap_or(Span::line(shown.line));
                 let now = Span::line(points[0].line).hull(Span::line(points[1].line));
                 let edges = [now, written].into_iter().flat_map(|span| [span.start, span.end - 1]).map(Span::line);
                 return Err(Cause::Renumbered { named: written.range(), now: now.range() }.showing(edges));
@@ -188,7 +189,7 @@ impl Locator<'_> {
         }
     }
 
-    fn meant(&self, address: LineAddress, text: &str, numbers: Option<Span>) -> Located<Meant> {
+    fn shown_line(&self, address: LineAddress, text: &str, numbers: Option<Span>) -> Located<ShownLine> {
         let (rev, line, issued) = match address {
             LineAddress::Id(id) => match self.ledger.ids.origin(id) {
                 Some(Origin { anchor, issued }) if self.history.keeps(anchor) => (anchor, id.line, Some(issued)),
@@ -216,7 +217,7 @@ impl Locator<'_> {
                 None => return Err(Cause::WitnessGone(witness.to_string()).showing(self.former_place(witness))),
             },
         };
-        Ok(Meant { address, rev, line, issued })
+        Ok(ShownLine { address, rev, line, issued })
     }
 
     /// What stands where a witness did, if it is from the agent's last read or from one of the last few versions.
@@ -243,19 +244,19 @@ impl Locator<'_> {
     }
 
     /// The refusal for a line that cannot be followed.
-    fn lost(&self, meant: Meant, text: &str, numbers: Option<Span>, address: u64) -> Box<Fault> {
-        let hunks = self.history.hunks(meant.rev, self.history.rev());
-        if !matches!(meant.address, LineAddress::Number(_)) {
+    fn cannot_follow(&self, shown: ShownLine, text: &str, numbers: Option<Span>, address: u64) -> Box<Fault> {
+        let hunks = self.history.hunks(shown.rev, self.history.rev());
+        if !matches!(shown.address, LineAddress::Number(_)) {
             let id = echo(text.split('|').next().unwrap_or(text));
             // It may only have moved.
-            let then = self.history.text(meant.rev);
+            let then = self.history.text(shown.rev);
             let same: Vec<usize> =
-                (0..self.head.len()).filter(|&n| self.head.line(n) == then.line(meant.line)).take(2).collect();
+                (0..self.head.len()).filter(|&n| self.head.line(n) == then.line(shown.line)).take(2).collect();
             let moved = same.first().filter(|_| same.len() == 1).map(|&line| Span::line(line));
-            return Cause::LineChanged(id).showing([project(&hunks, Span::line(meant.line))].into_iter().chain(moved));
+            return Cause::LineChanged(id).showing([project(&hunks, Span::line(shown.line))].into_iter().chain(moved));
         }
         // The numbers may mean the new lines only if those stand exactly where the old ones did.
-        let named = numbers.unwrap_or(Span::line(meant.line));
+        let named = numbers.unwrap_or(Span::line(shown.line));
         let now = project(&hunks, named);
         let inside = |hunk: &&Hunk| hunk.old.overlaps(named);
         let renewed = now.covers(named) && hunks.iter().filter(inside).all(|hunk| hunk.old == hunk.new);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::find::{self, Starts};
 use super::hunk_search::HunkSearch;
 use super::indent::{Flush, Reindent, same_structure};
-use super::loose::{Rewrite, Spot};
+use super::loose::{Rewrite, TokenRange};
 use super::recall::StaleMatch;
 use super::{Located, Locator, Remark, Replacement, pasted, stand_in};
 use crate::align::Point;
@@ -189,9 +189,9 @@ impl Locator<'_> {
             let opens = anchored && bytes.start == tokens.start;
             margins.extend(opens.then(|| (indentation(text), indentation(real))));
             let closes = bytes.end == tokens.end;
-            Some(Spot::new(bytes, opens, closes))
+            Some(TokenRange::new(bytes, opens, closes))
         });
-        let spots: Vec<Option<Spot>> = spots.collect();
+        let spots: Vec<Option<TokenRange>> = spots.collect();
         if self.history.language().indentation_is_syntax() && !same_structure(&margins) {
             return None;
         }

@@ -10,7 +10,7 @@ use crate::{Lines, Span};
 
 /// Where some of the agent's lines stand in the head, from their first token to their last.
 #[derive(Clone, Debug)]
-pub(super) struct Spot {
+pub(super) struct TokenRange {
     pub bytes: Range<usize>,
     /// For the agent, it began a line, and the new text brings its own indentation.
     pub opens: bool,
@@ -27,7 +27,7 @@ pub(super) struct Missing {
     pub after: String,
 }
 
-impl Spot {
+impl TokenRange {
     pub fn new(bytes: Range<usize>, opens: bool, closes: bool) -> Self {
         Self { bytes, opens, closes, missing: Default::default() }
     }
@@ -153,7 +153,7 @@ impl<'a> Rewrite<'a> {
 
     /// `spots` has the place of each old line that is not blank and could be found. It gives nothing if the change
     /// touches one that could not.
-    pub fn apply(&self, head: &Lines, spots: &[Option<Spot>], indent: &Reindent) -> Option<Vec<Replacement>> {
+    pub fn apply(&self, head: &Lines, spots: &[Option<TokenRange>], indent: &Reindent) -> Option<Vec<Replacement>> {
         let filled = |span: Span| span.range().filter(|&n| !is_blank(self.old[n]));
         let blanks = |lines: &mut dyn Iterator<Item = usize>, most| {
             lines.take(most).take_while(|&n| is_blank(head.line(n))).count()

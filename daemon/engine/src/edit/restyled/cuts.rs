@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::align::{Edge, ParsedText};
-use crate::edit::loose::{Missing, Spot};
+use crate::edit::loose::{Missing, TokenRange};
 use crate::text::is_blank;
 
 /// The most cuts that are tried at each end.
@@ -64,10 +64,10 @@ impl Ends {
         [0, 1].map(|end| &self.cuts[end][choice[end].min(self.cuts[end].len() - 1)])
     }
 
-    pub fn spot(&self, choice: [usize; 2]) -> Spot {
+    pub fn spot(&self, choice: [usize; 2]) -> TokenRange {
         let [start, end] = self.chosen(choice);
         let missing = [start.missing.clone(), end.missing.clone()];
-        Spot { missing, ..Spot::new(start.at..end.at.max(start.at), self.opens, self.closes) }
+        TokenRange { missing, ..TokenRange::new(start.at..end.at.max(start.at), self.opens, self.closes) }
     }
 
     /// Whether the punctuation at both ends is as the agent saw it.

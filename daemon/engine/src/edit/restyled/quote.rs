@@ -8,7 +8,7 @@ use crate::Lines;
 use crate::align::{Edge, ParsedText, Point};
 use crate::edit::Replacement;
 use crate::edit::indent::{Flush, Reindent};
-use crate::edit::loose::{Rewrite, Spot};
+use crate::edit::loose::{Rewrite, TokenRange};
 use crate::history::{Follower, Rev};
 use crate::text::{BLANKS, indentation, is_blank};
 
@@ -33,7 +33,7 @@ impl QuoteEdit<'_> {
         let (copy, head) = (self.follower.parsed(self.rev), self.follower.parsed(head_rev));
         let (ends, margins) = self.ends_of_lines(&copy, &head, head_rev);
         let spots =
-            |choice| -> Vec<Option<Spot>> { ends.iter().map(|ends| Some(ends.as_ref()?.spot(choice))).collect() };
+            |choice| -> Vec<Option<TokenRange>> { ends.iter().map(|ends| Some(ends.as_ref()?.spot(choice))).collect() };
         let named = [self.then.clone(), self.now.clone()];
         let mut edit =
             RestyledEdit::new(copy.clone(), head.clone(), Replacement::new(self.then.clone(), self.new), named);
@@ -90,7 +90,7 @@ impl QuoteEdit<'_> {
 
     /// Whether a quote that still matches exactly cannot simply be replaced, because the new text was written for
     /// the layout that the agent saw.
-    fn minds_layout(&self, head: &Lines, spots: &[Option<Spot>], margins: &Margins, is_told: bool) -> bool {
+    fn minds_layout(&self, head: &Lines, spots: &[Option<TokenRange>], margins: &Margins, is_told: bool) -> bool {
         let Rewrite { old, new, .. } = self.rewrite;
         let has_comment = || new.last().is_some_and(|line| line.contains("//") || line.contains('#'));
         let last = spots.iter().flatten().next_back();
