@@ -3,6 +3,7 @@
 mod autostart;
 mod bad_input;
 mod cli;
+mod commits;
 mod context;
 mod definitions;
 mod doctor;
@@ -28,3 +29,4 @@ mod store_format;
 mod team;
 mod upgrade;
 mod watching;
+mod work;
