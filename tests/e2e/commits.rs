@@ -29,7 +29,10 @@ impl Rig {
     /// Ann's commit, with a `git` that runs the script in place of one of its commands.
     fn commit_with_git_doing(&self, step: &str, script: &str) -> std::process::Command {
         let git = self.prints("command -v git");
-        self.save("../bin/git", format!("#!/bin/sh\ngit={git}\nif [ $1 = {step} ]; then {script}; fi\nexec $git \"$@\"\n"));
+        self.save(
+            "../bin/git",
+            format!("#!/bin/sh\ngit={git}\nif [ $1 = {step} ]; then {script}; fi\nexec $git \"$@\"\n"),
+        );
         self.shell("chmod +x ../bin/git");
         let mut command = self.command(&["commit", "--agent", "ann", "-m", "By ann"]);
         command.env("PATH", format!("{}/bin:{}", self.top.display(), std::env::var("PATH").unwrap()));
@@ -40,14 +43,22 @@ impl Rig {
 #[test]
 fn neighbours_commit_apart_and_what_is_staged_stays() {
     let (rig, ..) = Rig::two_at_work();
-    rig.shell(r"echo s > staged; git add staged; echo u > untracked
-        git update-index --cacheinfo 100644,$(printf 'a\nb\nC\nd\n' | git hash-object -w --stdin),f");
+    rig.shell(
+        r"echo s > staged; git add staged; echo u > untracked
+        git update-index --cacheinfo 100644,$(printf 'a\nb\nC\nd\n' | git hash-object -w --stdin),f",
+    );
     let before = rig.prints(STATE);
     rig.cli(&["commit", "--agent", "bob", "--dry-run"]).exits(0).says("on main:\n  f  +1 -1\nLeft out:\n");
     assert_eq!(rig.prints(STATE), before);
 
-    rig.commit("bob", &["-m", "Why.  "]).exits(0).says("f  +1 -1 by ann").says("untracked  changed by an outside process");
-    assert_eq!(rig.prints("git log -1 --format='%an %B'; git show HEAD:f :f"), "t By bob\n\nWhy.\n\na\nB\nc\nd\na\nB\nC\nd\n");
+    rig.commit("bob", &["-m", "Why.  "])
+        .exits(0)
+        .says("f  +1 -1 by ann")
+        .says("untracked  changed by an outside process");
+    assert_eq!(
+        rig.prints("git log -1 --format='%an %B'; git show HEAD:f :f"),
+        "t By bob\n\nWhy.\n\na\nB\nc\nd\na\nB\nC\nd\n"
+    );
     assert_eq!(rig.prints("git status -s; cat f"), "MM f\nA  staged\n?? untracked\nA\nB\nC\nd\n");
     let committed = rig.commit("ann", &["--include", "f", "--json"]).exits(0).json();
     assert_eq!(committed["commit"], rig.prints("git rev-parse HEAD").trim());
@@ -67,8 +78,11 @@ fn new_moved_and_deleted_files_keep_their_modes_filters_and_endings() {
         replace(&ann, path, "one", "ann");
         replace(&bob, path, "two", "bob");
     }
-    ["tool", "gone"].map(|path| read(&ann, path));
-    done(ann.patch(patch("*** Add File: a.log\n+l\n*** Update File: tool\n*** Move to: bin/tool\n@@\n-5\n+five\n*** Delete File: gone")));
+    read(&ann, "tool");
+    read(&ann, "gone");
+    done(ann.patch(patch(
+        "*** Add File: a.log\n+l\n*** Update File: tool\n*** Move to: bin/tool\n@@\n-5\n+five\n*** Delete File: gone",
+    )));
     done(ann.write(Write::new("new.sh", "n\n")));
     rig.shell("chmod +x new.sh");
     rig.commit("ann", &[]).exits(0).says("bin/tool (moved from tool)").says("a.log  ignored by git");
@@ -135,7 +149,10 @@ fn hooks_see_only_the_commit_and_can_change_or_stop_it() {
     let (rig, ..) = Rig::two_at_work();
     rig.hook("pre-commit", "echo formatted >> f; exit 1");
     rig.refuses_commit(&[], "It changed f in the private copy only");
-    rig.hook("pre-commit", "git branch --show-current; git diff --cached; git diff; cat f; echo 1 > made; git add made");
+    rig.hook(
+        "pre-commit",
+        "git branch --show-current; git diff --cached; git diff; cat f; echo 1 > made; git add made",
+    );
     rig.hook("commit-msg", "echo no good; exit 1");
     rig.refuses_commit(&[], "no good");
     rig.hook("commit-msg", "echo >> $1; echo Checked: yes >> $1");
@@ -153,7 +170,10 @@ fn a_commit_is_built_again_when_a_person_commits_first() {
     let (rig, ..) = Rig::two_at_work();
     let person = "[ -e g ] || { echo g > g; $git add g; $git commit -qm 'By a person'; }";
     run(&mut rig.commit_with_git_doing("commit-tree", person), "").exits(0);
-    assert_eq!(rig.prints("git log --format=%s; git show HEAD:f HEAD:g"), "By ann\nBy a person\nfirst\nA\nb\nc\nd\ng\n");
+    assert_eq!(
+        rig.prints("git log --format=%s; git show HEAD:f HEAD:g"),
+        "By ann\nBy a person\nfirst\nA\nb\nc\nd\ng\n"
+    );
 }
 
 #[test]
@@ -215,7 +235,10 @@ fn a_branch_of_its_own_grows_with_the_work() {
     rig.commit("ann", &["--branch", "topic"]).exits(0);
     done(ann.write(Write::new("h", "h\n")));
     rig.commit("ann", &["--branch", "topic", "h"]).exits(0);
-    assert_eq!(rig.prints("git diff main...topic | grep '^[-+].$'; git rev-list --count main..topic"), "-a\n+A\n+g\n+h\n3\n");
+    assert_eq!(
+        rig.prints("git diff main...topic | grep '^[-+].$'; git rev-list --count main..topic"),
+        "-a\n+A\n+g\n+h\n3\n"
+    );
 
     rig.shell("git branch theirs HEAD~");
     rig.refuses_commit(&["--branch", "theirs"], "name a new branch");

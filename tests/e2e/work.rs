@@ -43,10 +43,16 @@ fn a_diff_applies_at_head_and_adds_nothing_to_the_repository() {
     let objects = rig.prints("git count-objects");
     rig.prints("cd d; readledger diff --agent ann > ../../patch");
     assert_eq!(rig.prints("git count-objects"), objects);
-    assert_eq!(rig.prints("git apply --cached ../patch 2>&-; git show :f ':d/new file'"), "A\nb\nc\nd\ncrlf\r\nand no end");
+    assert_eq!(
+        rig.prints("git apply --cached ../patch; git show :f ':d/new file'"),
+        "A\nb\nc\nd\ncrlf\r\nand no end\n"
+    );
 
     let only = rig.cli(&["diff", "--agent", "ann", "--with", "bob", "f", "--json"]).exits(0).json();
-    assert_eq!(only["files"], json!([{"path": "f", "effect": {"kind": "edited"}, "lines_added": 2, "lines_removed": 2}]));
+    assert_eq!(
+        only["files"],
+        json!([{"path": "f", "effect": {"kind": "edited"}, "lines_added": 2, "lines_removed": 2}])
+    );
     has(only["patch"].as_str().unwrap(), "-a\n-b\n+A\n+B\n c\n");
 }
 
@@ -63,7 +69,8 @@ fn without_git_there_is_a_diff_and_nothing_else() {
 #[test]
 fn a_mistyped_name_is_refused_and_makes_no_agent() {
     let (rig, ann, _) = Rig::two_at_work();
-    for words in [&["diff", "--agent", "anne"][..], &["diff", "--agent", "bob", "--with", "anne"], &["revert", "anne"]] {
+    for words in [&["diff", "--agent", "anne"][..], &["diff", "--agent", "bob", "--with", "anne"], &["revert", "anne"]]
+    {
         rig.cli(words).exits(1).says("anne").says("ann, bob");
     }
     rig.cli(&["diff"]).exits(2).says("--agent");
@@ -87,7 +94,10 @@ fn a_run_is_its_command_on_head_and_the_work() {
     done(ann.write(Write::new("d/new", "n\n")));
     rig.save("stray", "s\n");
     assert_eq!(rig.prints("readledger run --agent ann -- sh -c 'cat f; ls; echo spoilt > f'"), "A\nb\nc\nd\nd\nf\n");
-    assert_eq!(rig.prints("cd d; echo in | readledger run --agent ann --include ../f cat - new ../f"), "in\nn\nA\nb\nC\nd\n");
+    assert_eq!(
+        rig.prints("cd d; echo in | readledger run --agent ann --include ../f cat - new ../f"),
+        "in\nn\nA\nb\nC\nd\n"
+    );
     assert_eq!(rig.text("f"), "A\nB\nC\nd\n");
     rig.cli(&["run", "--agent", "ann", "--", "sh", "-c", "exit 7"]).exits(7);
     rig.cli(&["run", "--agent", "ann", "--", "no-such-program"]).exits(127).says("no-such-program");
@@ -111,7 +121,9 @@ fn a_wipe_raises_the_alarm_and_one_command_undoes_it() {
     has(watch.line(), " f by an outside process");
     has(watch.line(), "work of ann, bob in f is overwritten; to bring it back: readledger reapply");
 
-    rig.cli(&["status"]).exits(0).says("work of ann, work of bob, outside changes in 2 files; to bring it back: readledger reapply");
+    rig.cli(&["status"])
+        .exits(0)
+        .says("work of ann, work of bob, outside changes in 2 files; to bring it back: readledger reapply");
     rig.commit("ann", &[]).exits(1).says("overwritten").says("readledger reapply");
     rig.cli(&["reapply", "--dry-run"]).exits(0).says("Would bring back");
     rig.cli(&["reapply", "--read-only"]).exits(1);
@@ -131,7 +143,10 @@ fn a_revert_keeps_what_anothers_work_rests_on() {
     replace(&cy, "f", "by bob", "by cy");
     rig.cli(&["revert", "bob"]).exits(0).says("Took back").says("the work of cy rests on it");
     assert_eq!(rig.text("f"), numbered(30).replace("line 25", "by cy"));
-    assert_eq!(rig.cli(&["revert", "bob", "--json"]).exits(1).json()["skipped"][0]["obstacle"]["detail"], json!(["cy"]));
+    assert_eq!(
+        rig.cli(&["revert", "bob", "--json"]).exits(1).json()["skipped"][0]["obstacle"]["detail"],
+        json!(["cy"])
+    );
 }
 
 #[test]
@@ -151,10 +166,13 @@ fn git_takes_the_patches_of_the_log() {
     let rig = Rig::repository(r"printf 'a\r\nb\r\nc' > 'dos é'; seq 9 > old; echo x > gone");
     let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
     replace(&bob, "dos é", "c", "C");
-    ["old", "gone"].map(|path| read(&ann, path));
-    done(ann.patch(patch("*** Add File: new\n+n\n*** Update File: old\n*** Move to: moved\n@@\n-5\n+five\n*** Delete File: gone")));
+    read(&ann, "old");
+    read(&ann, "gone");
+    done(ann.patch(patch(
+        "*** Add File: new\n+n\n*** Update File: old\n*** Move to: moved\n@@\n-5\n+five\n*** Delete File: gone",
+    )));
     assert_eq!(rig.prints("readledger log --agent ann | git apply -R; git status -s -uall | cut -c-2"), " M\n");
-    assert_eq!(rig.prints("readledger log --agent bob | git apply -R 2>&-; git status -s"), "");
+    assert_eq!(rig.prints("readledger log --agent bob | git apply -R; git status -s"), "");
     rig.cli(&["log", "--agent", "cy"]).exits(0).says("No changes by cy");
 }
 

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Change, History, Lines, Span, Time, Version};
-use readledger_proto::notice::{Author, is_within};
+use readledger_engine::{Author, Change, History, Lines, Span, Time, Version};
+use readledger_proto::notice::is_within;
 use readledger_proto::oversight::{LogEntry, LogHunk};
 use readledger_proto::reply::Effect;
 use readledger_proto::request::GetLog;
@@ -44,9 +44,9 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     let mut steps = Vec::new();
     for file in daemon.files.under(&guard.workspace.root).into_iter().filter(|file| guard.admit(&file.path).is_some()) {
         let Some(locked) = current(daemon, &file) else { continue };
-        let most = if request.agent.is_some() { usize::MAX } else { limit };
-        let times: Vec<Time> = locked.history.times().take(most).collect();
-        for (rank, &time) in times.chunk_by(|a, b| a == b).flat_map(|same| same.iter().enumerate()) {
+        let all: Vec<(Time, &Author)> = locked.history.times().zip(locked.history.step_authors()).collect();
+        let ranked = all.chunk_by(|a, b| a.0 == b.0).flat_map(|same| same.iter().enumerate());
+        for (rank, &(time, _)) in ranked.filter(|(_, (_, author))| is_wanted(author)).take(limit) {
             let moved_to = locked.moved_at(time).map(PathBuf::from);
             if file.path.starts_with(&top) || moved_to.as_ref().is_some_and(|to| to.starts_with(&top)) {
                 steps.push(LoggedStep { time, rank, file: file.clone(), moved_to });
@@ -60,8 +60,7 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
     steps.sort_by_key(|step| Reverse(step.time));
     let mut room = MAX_PATCH_BYTES;
     let entries = steps.iter().filter_map(|step| {
-        let entry =
-            entry(daemon, &guard, step, room.min(request.patch_bytes as usize)).filter(|entry| is_wanted(&entry.by))?;
+        let entry = entry(daemon, &guard, step, room.min(request.patch_bytes as usize))?;
         room -= entry.patch.as_ref().map_or(0, Vec::len);
         Some(entry)
     });

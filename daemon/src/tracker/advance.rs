@@ -66,7 +66,10 @@ impl Daemon {
             }
         };
         file.entry.alert_readers();
-        self.feed.file_changed(file, &author, self.clock.now());
+        // A person who orders a revert needs no alarm.
+        let is_watched = self.feed.has_subscribers() && !matches!(cause, Cause::Order);
+        let overwritten = if is_watched { file.history.overwritten_agents() } else { Vec::new() };
+        self.feed.file_changed(file, &author, &overwritten, self.clock.now());
         result
     }
 

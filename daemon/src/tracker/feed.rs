@@ -1,6 +1,7 @@
 //! Subscribers, and the events that are pushed to them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -92,7 +93,7 @@ impl Feed {
         self.publish(|_| Some(Event::Resync));
     }
 
-    pub fn file_changed(&self, file: &LockedFile, author: &Author, now: Time) {
+    pub fn file_changed(&self, file: &LockedFile, author: &Author, overwritten: &[Arc<str>], now: Time) {
         if !self.has_subscribers() {
             return;
         }
@@ -103,7 +104,11 @@ impl Feed {
         let moved = file.moved_to();
         self.publish(|root| {
             let path = file.path().strip_prefix(root).ok()?.into();
-            let event = |path| FileEvent::new(path, wire_author(author), stale.clone(), now.0);
+            let event = |path| {
+                let mut event = FileEvent::new(path, wire_author(author), stale.clone(), now.0);
+                event.overwritten = overwritten.iter().map(ToString::to_string).collect();
+                event
+            };
             Some(match moved.and_then(|to| to.strip_prefix(root).ok()) {
                 Some(to) => Event::Moved(Moved::new(path, to.into(), wire_author(author))),
                 None if is_gone => Event::Deleted(event(path)),

@@ -34,6 +34,7 @@ enum Told {
 }
 
 pub struct Editor<'a> {
+    pub number: usize,
     agent: Agent,
     tally: &'a Tally,
     /// The statements, in every file, that only this agent edits.
@@ -47,7 +48,15 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     pub fn new(n: usize, agent: Agent, tally: &'a Tally) -> Self {
         let statements = Source::new(0, LINES).statements().skip(n).step_by(AGENTS).collect();
-        Self { agent, tally, statements, written: HashMap::new(), revision: 0, rng: Rng::with_seed(n as u64) }
+        Self {
+            number: n,
+            agent,
+            tally,
+            statements,
+            written: HashMap::new(),
+            revision: 0,
+            rng: Rng::with_seed(n as u64),
+        }
     }
 
     pub fn work_until(&mut self, end: Instant) {
@@ -114,6 +123,11 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// The file and the literal of each edit that was neither committed nor gone at the last audit.
+    pub fn standing(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.written.iter().map(|(&(file, _), written)| (file, written.literal.as_str()))
+    }
+
     /// Calls `changes` until it leaves out no file.
     fn catch_up(&mut self) {
         let is_more = |reply: &Reply<()>| reply.notices.iter().any(|notice| matches!(notice, Notice::More(_)));
@@ -128,11 +142,15 @@ impl<'a> Editor<'a> {
         panic!("{} still has notices waiting after {MAX_CALLS} calls", self.agent.name());
     }
 
-    /// Counts each edit that the files no longer hold by what the agent was told.
-    pub fn audit(&mut self, texts: &[String]) {
+    /// Counts each edit that the files no longer hold by what the agent was told. One that a branch holds is done.
+    pub fn audit(&mut self, texts: &[String], branches: &[Vec<String>]) {
         self.catch_up();
         self.written.retain(|&(file, _), written| {
             let told = std::mem::replace(&mut written.told, Told::Nothing);
+            if branches.iter().any(|texts| texts[file].contains(&written.literal)) {
+                self.tally.add(Count::Committed);
+                return false;
+            }
             if texts[file].contains(&written.literal) {
                 written.told_earlier = written.told_earlier.max(told);
                 return true;

@@ -1,9 +1,11 @@
 //! Sixteen agents at work for minutes, while rustfmt and git rewrite their files and the daemon is killed.
 //!
-//! The work goes in rounds. After each, all is still, and every acknowledged edit is looked for on disk.
+//! The work goes in rounds. After each, all is still, and every acknowledged edit is looked for on disk. Then one
+//! agent's work is committed, or everyone's is wiped and reapplied, and the result is checked in full.
 
 mod editor;
 mod outside;
+mod work;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
@@ -16,10 +18,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::report::{Figure, Report, Table, Target};
 use crate::rig::process::{self, Usage};
 use crate::rig::{Daemon, Tree};
-use crate::source::{self, Source};
+use crate::source;
 use crate::timing::in_parallel;
 use editor::Editor;
 use outside::Outside;
+use work::is_damaged;
 
 pub const DEFAULT: Duration = Duration::from_secs(600);
 const ROUND: Duration = Duration::from_secs(3);
@@ -34,12 +37,15 @@ enum Count {
     Formats,
     Stashes,
     Checkouts,
+    Commits,
+    Reapplies,
     Kills,
     Acknowledged,
     Refused,
     Unknown,
     Failed,
     CatchUp,
+    Committed,
     Overwritten,
     OverwrittenEarlier,
     Deleted,
@@ -47,28 +53,39 @@ enum Count {
     OnlyChanged,
     SilentAfterCrash,
     Silent,
+    CommitsRefused,
+    Swept,
+    Uncommitted,
+    NotRestored,
     Damaged,
     Strays,
 }
 
 /// Each count's name, and whether it must be zero.
-const COUNTS: [(Count, &str, bool); 18] = [
+const COUNTS: [(Count, &str, bool); 25] = [
     (Count::Formats, "rustfmt runs", false),
     (Count::Stashes, "`git stash` runs", false),
     (Count::Checkouts, "`git checkout` runs", false),
+    (Count::Commits, "Commits of one agent's work", false),
+    (Count::Reapplies, "`reapply` runs", false),
     (Count::Kills, "`kill -9` of the daemon", false),
     (Count::Acknowledged, "Edits acknowledged", false),
     (Count::Refused, "Edits refused", false),
     (Count::Unknown, "Edits answered `[outcome_unknown]`", false),
     (Count::Failed, "Calls that got no answer", true),
     (Count::CatchUp, "Most calls of `changes` to hear of every file", false),
+    (Count::Committed, "Edits committed", false),
     (Count::Overwritten, "Edits gone, and their agent told `[overwritten]`", false),
-    (Count::OverwrittenEarlier, "Edits gone with `[changed]`, after `[overwritten]` in an earlier round", false),
+    (Count::OverwrittenEarlier, "Edits gone with `[changed]`, after `[overwritten]` in an earlier round", true),
     (Count::Deleted, "Edits gone, and their agent told `[deleted]`", false),
-    (Count::NoticedAfterCrash, "Edits gone after a crash, with another notice for the file", false),
+    (Count::NoticedAfterCrash, "Edits gone after a crash, with another notice for the file", true),
     (Count::OnlyChanged, "Edits gone without a crash, with only `[changed]`", true),
     (Count::SilentAfterCrash, "Edits gone after a crash, with no notice", true),
     (Count::Silent, "Edits gone without a crash, with no notice", true),
+    (Count::CommitsRefused, "Commits refused for resting on other changes", false),
+    (Count::Swept, "Edits in another agent's commit", true),
+    (Count::Uncommitted, "Edits on disk that their agent's commit lacks", true),
+    (Count::NotRestored, "Edits that a wipe took and `reapply` did not bring back", true),
     (Count::Damaged, "Files damaged", true),
     (Count::Strays, "Temp files left", true),
 ];
@@ -104,9 +121,9 @@ pub fn run(report: &mut Report, length: Duration) {
     let tree = Tree::new();
     tree.fill(FILES, LINES);
     let (daemon, tally, mut rng) = (Daemon::start(&tree), Tally::default(), Rng::with_seed(1));
-    let mut outside = Outside::new(&tree, &tally);
+    let mut outside = Outside::new(&daemon, &tally);
     // These clients start a new daemon when theirs dies, as a harness's would.
-    let agent = |n| daemon.new_client(Autostart::On).agent(&tree.root, format!("agent{n}"));
+    let agent = |n| daemon.new_client(Autostart::On).agent(&tree.root, work::name(n));
     let mut editors: Vec<_> = (0..AGENTS).map(|n| Editor::new(n, agent(n), &tally)).collect();
     let client = daemon.new_client(Autostart::On);
 
@@ -123,10 +140,16 @@ pub fn run(report: &mut Report, length: Duration) {
             }
         });
         let texts: Vec<_> = (0..FILES).map(|file| tree.text(&source::path(file))).collect();
-        in_parallel(&mut editors, |editor| editor.audit(&texts));
+        let committed = outside::BRANCHES.map(|branch| work::texts_at(&tree, branch));
+        in_parallel(&mut editors, |editor| editor.audit(&texts, &committed));
         for (file, text) in texts.iter().enumerate().filter(|&(file, text)| is_damaged(file, text)) {
             eprintln!("{} is damaged:\n{text}", source::path(file));
             tally.add(Count::Damaged);
+        }
+        if rng.u8(..4) == 0 {
+            work::wipe_and_reapply(&daemon, &editors, &tally);
+        } else {
+            work::commit_in_full(&daemon, &editors[rng.usize(..AGENTS)], &tally);
         }
         if tally.get(Count::Damaged) > 0 {
             break;
@@ -147,15 +170,6 @@ fn kill(client: &Client, tally: &Tally) {
     let pid = client.connect().unwrap().pid;
     kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
     tally.add(Count::Kills);
-}
-
-/// Whether anything but layout and revisions differs from the file as it was made.
-fn is_damaged(file: usize, text: &str) -> bool {
-    let skeleton = |text: &str| {
-        let parts = text.split(" rev ").map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit()));
-        parts.flat_map(str::split_whitespace).collect::<String>().replace(",)", ")")
-    };
-    skeleton(text) != skeleton(&Source::new(file, LINES).text())
 }
 
 fn sample(client: &Client, at: Duration, tally: &Tally) -> Sample {

@@ -1,18 +1,19 @@
-//! The person at the keyboard: rustfmt and git, one command at a time.
+//! The person at the keyboard: rustfmt, git and readledger, one command at a time.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use super::{Count, FILES, Tally};
+use super::{AGENTS, Count, FILES, Tally, work};
 use crate::rig::rustfmt::rustfmt;
-use crate::rig::{Tree, process};
+use crate::rig::{Daemon, Tree, process};
 use crate::source;
 
-const BRANCHES: [&str; 2] = ["main", "other"];
+pub const BRANCHES: [&str; 2] = ["main", "other"];
 
 pub struct Outside<'a> {
+    daemon: &'a Daemon<'a>,
     tree: &'a Tree,
     tally: &'a Tally,
     branch: usize,
@@ -20,10 +21,13 @@ pub struct Outside<'a> {
 }
 
 impl<'a> Outside<'a> {
-    pub fn new(tree: &'a Tree, tally: &'a Tally) -> Self {
+    pub fn new(daemon: &'a Daemon<'a>, tally: &'a Tally) -> Self {
+        let tree = daemon.tree;
+        process::output(&mut tree.git(&["config", "user.name", "bench"]));
+        process::output(&mut tree.git(&["config", "user.email", "bench@localhost"]));
         tree.commit();
         process::output(&mut tree.git(&["branch", BRANCHES[1]]));
-        Self { tree, tally, branch: 0, rng: Rng::with_seed(2) }
+        Self { daemon, tree, tally, branch: 0, rng: Rng::with_seed(2) }
     }
 
     pub fn work_until(&mut self, end: Instant) {
@@ -32,6 +36,8 @@ impl<'a> Outside<'a> {
             match self.rng.u8(..40) {
                 0 => self.stash(),
                 1 => self.checkout(),
+                2 => work::reapply(self.daemon, self.tally),
+                3..6 => _ = work::commit(self.daemon, self.rng.usize(..AGENTS), self.tally),
                 _ => self.format(),
             }
             self.pause();
@@ -52,7 +58,7 @@ impl<'a> Outside<'a> {
     fn stash(&mut self) {
         if self.git(&["stash"]) {
             self.tally.add(Count::Stashes);
-            // This fails when an agent has edited in between, and the stashed edits are then gone for good.
+            // This fails when an agent has edited in between, and the stashed edits are then gone until a reapply.
             self.git(&["stash", "pop"]);
             self.git(&["stash", "clear"]);
         }

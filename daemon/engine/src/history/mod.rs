@@ -5,6 +5,7 @@
 
 mod comeback;
 mod follow;
+mod overview;
 mod places;
 mod replay;
 mod saved;
@@ -162,7 +163,7 @@ impl History {
         let rev = self.rev();
         if self.last_author() == Some(&Author::Outside) {
             self.alignments.get_mut().retain(|&(_, to), _| to != rev);
-            if !self.pinned {
+            if !self.pinned && !self.is_worth_keeping(&text) {
                 self.head = self.text(rev.previous());
                 self.steps_weight -= self.steps.pop_back().map_or(0, |step| step.weight());
                 self.pinned = true;
