@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use readledger_engine::{Direction, Item, Overwrite};
-use readledger_proto::refusal::Code;
-use readledger_wording::patching::Misfit;
+use readledger_wording::problem;
 use readledger_wording::size;
 
 use super::Refusable;
 use super::failures::Failures;
 use super::paths::{Target, Writable};
-use super::wire::refuse;
 use crate::state::LockedFile;
 
 /// What a batch does to one file.
@@ -60,7 +58,7 @@ impl Batch {
     pub fn add(&mut self, target: Writable, job: Job) -> Refusable<()> {
         match (self.jobs.get_mut(&target.path).map(|(_, earlier)| earlier), job) {
             (Some(Job::Edit(items)), Job::Edit(more)) => items.extend(more),
-            (Some(_), _) => return Err(refuse(Code::INVALID_PATCH, Misfit::TwoThings(&target.shown).to_string())),
+            (Some(_), _) => return Err(problem::two_things(&target.shown)),
             (None, job) => {
                 self.headings += size::above_receipt(&target.shown);
                 self.jobs.insert(target.path.clone(), (target, job));

@@ -1,16 +1,14 @@
 //! The binary files that a patch deletes or moves. No history holds their bytes, so they go straight to the disk, in the
 //! same commit as the rest, and then count as changed from outside.
 
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::{Effect, Excerpt, FileReceipt};
-use readledger_wording::patching::{BINARY_IS_FINAL, Misfit};
 use readledger_wording::size;
+use readledger_wording::{BINARY_IS_FINAL, problem};
 
 use super::Refusable;
 use super::batch::{Job, Part};
 use super::call::AgentCall;
 use super::paths::Target;
-use super::wire::refuse;
 use crate::disk::FileChange;
 use crate::state::Unreadable;
 use crate::tracker::Look;
@@ -48,14 +46,14 @@ pub fn plan<'a>(call: &AgentCall, parts: &[Part<'a>]) -> Refusable<Vec<Removal<'
         let to = match part.job {
             Job::Arrive(_) if part.file.unreadable == Some(Unreadable::Missing) => continue,
             Job::Arrive(_) => {
-                return Err(refuse(Code::NOT_TEXT, Misfit::BinaryOverFile(&part.target.shown).to_string()));
+                return Err(problem::binary_over_file(&part.target.shown));
             }
             Job::Depart { to, .. } => parts.iter().map(|other| other.target).find(|target| target.path == *to),
             _ => None,
         };
         let loaded = call.daemon.disk.load(&part.target.path, call.daemon.config.max_file_bytes as u64);
         let Some(loaded) = loaded.ok().filter(|loaded| loaded.bytes().contains(&0)) else {
-            return Err(refuse(Code::FILE_BUSY, Misfit::JustChanged(&part.target.shown).to_string()));
+            return Err(problem::just_changed(&part.target.shown));
         };
         removals.push(Removal { from: part.target, to, bytes: loaded.into_bytes() });
     }

@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use readledger_engine::{Budget, Call, Checkpoint, Ledger, LineId, Moment, Reader, Rules, Visit};
 use readledger_proto::notice::Notice;
-use readledger_proto::refusal::Code;
 use readledger_proto::request::Caller;
-use readledger_wording::OUTSIDE;
 use readledger_wording::size::Tally;
+use readledger_wording::{OUTSIDE, problem};
 
 use super::Refusable;
 use super::paths::{Guard, Target};
-use super::wire::refuse;
 use crate::disk::Stamp;
 use crate::server::Link;
 use crate::state::{Agent, File, ForgottenNews, LockedFile, MAX_AGENTS, Tombstone, Workspace};
@@ -76,17 +74,13 @@ impl<'a> AgentCall<'a> {
         tracing::Span::current().record("agent", &caller.agent);
         let too_long = |text: &str| text.len() > MAX_NAME_BYTES;
         if caller.agent.is_empty() || too_long(&caller.agent) || caller.call.as_deref().is_some_and(too_long) {
-            return Err(refuse(
-                Code::INVALID_REQUEST,
-                format!("an agent's name and a call's id must have 1 to {MAX_NAME_BYTES} bytes."),
-            ));
+            return Err(problem::bad_name(MAX_NAME_BYTES));
         }
         if is_reserved_name(&caller.agent) {
-            let problem = format!("an agent cannot be named `{OUTSIDE}`, which stands for changes that no agent made.");
-            return Err(refuse(Code::INVALID_REQUEST, problem));
+            return Err(problem::reserved_name());
         }
         let guard = Guard::new(daemon, caller.root.as_path(), &caller.deny)?;
-        let too_many = || refuse(Code::OVER_LIMIT, format!("the daemon already serves {MAX_AGENTS} agents."));
+        let too_many = || problem::too_many_agents(MAX_AGENTS);
         let (agent, workspace) = (daemon.admit(&caller.agent).ok_or_else(too_many)?, &guard.workspace);
         agent.session.lock().active = daemon.clock.now();
         agent.presence.lock().has_left = false;

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 
 use readledger_engine::Time;
 use readledger_proto::oversight::Event;
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::Claims;
 use readledger_proto::request;
-use readledger_wording::size;
+use readledger_wording::{problem, size};
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::wire::refuse;
 use crate::state::{Claim, Fact};
 
 const MAX_NOTE_CHARS: usize = 200;
@@ -22,7 +20,7 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
     for path in &request.paths {
         let target = call.guard.readable(path)?;
         if !call.room.take(size::path(&target.shown)) {
-            return Err(refuse(Code::OVER_LIMIT, "that is too many paths for one call. Claim their folder."));
+            return Err(problem::claim_too_wide());
         }
         paths.push(target.path);
     }
@@ -47,7 +45,7 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
         return Ok(Claims::new(shown.collect(), None));
     }
     if paths.is_empty() {
-        return Err(refuse(Code::INVALID_REQUEST, "a claim needs at least one path."));
+        return Err(problem::claim_without_paths());
     }
     let (note, expires) = (
         request.note.chars().take(MAX_NOTE_CHARS).collect::<String>(),
@@ -58,7 +56,7 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
         .map(|path| Claim { path: path.clone(), agent: name.clone(), note: note.clone(), expires })
         .collect();
     if !daemon.claims.add(&claims, now) {
-        return Err(refuse(Code::OVER_LIMIT, "too many claims are in force."));
+        return Err(problem::too_many_claims());
     }
     for claim in &claims {
         daemon.feed.publish(|root| claim.seen_from(root, now).map(Event::Claimed));

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use readledger_engine::{self as engine, Moment, Visit};
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::State;
 use readledger_proto::request::{Call, Check, Forget, Fork, Observe, Restore, Wrote};
+use readledger_wording::problem;
 
 use super::Refusable;
 use super::call::AgentCall;
 use super::paths::Guard;
-use super::wire::refuse;
 use crate::state::{Agent, PathKey, Session, Unreadable};
 use crate::tracker::{Cause, Daemon};
 
@@ -108,7 +107,7 @@ pub fn wrote(call: &mut AgentCall, request: Wrote) -> Refusable<bool> {
 
 pub fn fork(call: &mut AgentCall, request: Fork) -> Refusable<()> {
     if request.from == *call.agent.name {
-        return Err(refuse(Code::INVALID_REQUEST, "an agent cannot be forked from itself."));
+        return Err(problem::forked_from_itself());
     }
     // A harness may report a fork again when it resumes, and by then the two have gone their own ways.
     let (daemon, child) = (call.daemon, &call.agent);

@@ -7,14 +7,13 @@ use readledger_engine::patch::{self, Action};
 use readledger_engine::{Address, Author, Item, Matching, OthersWork, Proposal, Work};
 use readledger_proto::guard::{self as wanted, EndTurn, Leave, Vet};
 use readledger_proto::notice::is_within;
-use readledger_proto::refusal::Code;
 use readledger_proto::request::Call;
+use readledger_wording::problem;
 
 use super::Refusable;
 use super::call::AgentCall;
 use super::failures::Failures;
 use super::paths::Target;
-use super::wire::refuse;
 use crate::state::{Expected, LockedFile};
 use crate::tracker::{Daemon, Look, Need};
 
@@ -104,7 +103,7 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
         wanted::Proposal::Patch(text) => text,
     };
     let mut parts = Vec::new();
-    for section in patch::parse(&text).map_err(|malformed| refuse(Code::INVALID_PATCH, malformed.to_string()))? {
+    for section in patch::parse(&text).map_err(problem::malformed_patch)? {
         let Ok(file) = target(Path::new(&section.path)) else { continue };
         match section.action {
             Action::Add(content) => parts.push(part(file, Proposal::Write(content))),

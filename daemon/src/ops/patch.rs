@@ -5,32 +5,31 @@ use std::path::PathBuf;
 
 use readledger_engine::patch::{self, Action, Section};
 use readledger_engine::{Item, Overwrite};
-use readledger_proto::refusal::Code;
 use readledger_proto::request::Patch;
-use readledger_wording::patching::Misfit;
+use readledger_wording::problem;
 
 use super::Refusable;
 use super::batch::{Batch, Job};
 use super::call::AgentCall;
 use super::paths::Writable;
-use super::wire::refuse;
 use super::write::check_size;
 use crate::host::Kind;
 
 pub fn patch(call: &mut AgentCall, request: Patch) -> Refusable<Batch> {
     call.is_dry_run = request.dry_run;
-    let sections =
-        patch::parse(&request.text).map_err(|malformed| refuse(Code::INVALID_PATCH, malformed.to_string()))?;
+    let sections = patch::parse(&request.text).map_err(problem::malformed_patch)?;
     let size = |section: &Section| match &section.action {
         Action::Update { hunks, .. } => hunks.len().max(1),
         _ => 1,
     };
     check_size(sections.iter().map(size).sum())?;
     let mut jobs = Jobs { call, by_path: BTreeMap::new() };
-    for section in sections {
-        jobs.add_section(section)?;
-    }
     let mut batch = Batch::new(Some("hunk"));
+    for section in sections {
+        if let Err(refusal) = jobs.add_section(section) {
+            batch.failures.add(&refusal, refusal.item.map(|item| item as usize).as_slice());
+        }
+    }
     for (target, job) in jobs.by_path.into_values() {
         batch.add(target, job)?;
     }
@@ -83,7 +82,7 @@ impl Jobs<'_, '_> {
                 }
                 Job::Arrive(from)
             }
-            _ => return Err(refuse(Code::INVALID_PATCH, Misfit::TwoThings(&target.shown).to_string())),
+            _ => return Err(problem::two_things(&target.shown)),
         };
         self.by_path.insert(target.path.clone(), (target, joined));
         Ok(())
@@ -92,7 +91,7 @@ impl Jobs<'_, '_> {
     /// The text of a file that the patch adds, after a later update.
     fn edited(&self, target: &Writable, content: &str, items: &[Item]) -> Refusable<String> {
         patch::apply(content, items, &self.call.reader(None), self.call.rules()).map_err(|hunk| {
-            let mut refusal = refuse(Code::INVALID_PATCH, Misfit::NotInAdded(&target.shown, hunk).to_string());
+            let mut refusal = problem::not_in_added_file(&target.shown);
             refusal.item = Some(hunk as u32);
             refusal
         })
@@ -101,7 +100,7 @@ impl Jobs<'_, '_> {
     /// Every other operation goes through a symlink, but deleting or moving what it points to is never what was meant.
     fn refuse_link(&self, path: &str) -> Refusable<()> {
         if self.call.daemon.disk.kind(&self.call.guard.workspace.root.join(path)) == Some(Kind::Symlink) {
-            return Err(refuse(Code::NOT_TEXT, Misfit::Symlink(&path.into()).to_string()));
+            return Err(problem::symlink_in_patch(path.as_ref()));
         }
         Ok(())
     }

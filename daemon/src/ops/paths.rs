@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_proto::FilePath;
-use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::refusal::Refusal;
+use readledger_wording::problem;
 
 use super::Refusable;
-use super::wire::refuse;
 use crate::config::Globs;
 use crate::disk::ResolveError;
 use crate::state::{Tracked, Unreadable, Workspace};
@@ -18,8 +18,6 @@ const MAX_GLOBS: usize = 256;
 const MAX_SUGGESTIONS: usize = 3;
 /// How long a missing file is looked for elsewhere in the tree.
 const SUGGESTION_TIME: Duration = Duration::from_millis(30);
-/// The most of a path that a refusal repeats.
-const MAX_ECHO: usize = 300;
 
 /// A path that the caller may use.
 #[derive(Clone, Debug)]
@@ -49,24 +47,16 @@ pub struct Guard<'a> {
     deny: Option<Globs>,
 }
 
-fn echo(path: &Path) -> String {
-    FilePath::from(path).to_string().chars().take(MAX_ECHO).collect()
-}
-
 impl<'a> Guard<'a> {
     pub fn new(daemon: &'a Daemon, root: &Path, deny: &[String]) -> Refusable<Self> {
-        let unusable = |error| refuse(Code::INVALID_REQUEST, format!("{} cannot be a workspace: {error}.", echo(root)));
+        let unusable = |error| problem::bad_root(root, error);
         let workspace = daemon.workspace(root).map_err(unusable)?;
         daemon.watch.drain();
         if deny.len() > MAX_GLOBS {
-            return Err(refuse(Code::OVER_LIMIT, format!("a caller can have at most {MAX_GLOBS} deny globs.")));
+            return Err(problem::too_many_globs(MAX_GLOBS));
         }
         let deny = (!deny.is_empty()).then(|| Globs::new(deny.iter().map(String::as_str))).transpose();
-        Ok(Self {
-            daemon,
-            workspace,
-            deny: deny.map_err(|problem| refuse(Code::INVALID_REQUEST, format!("deny: {problem}")))?,
-        })
+        Ok(Self { daemon, workspace, deny: deny.map_err(|error| problem::bad_deny_glob(error))? })
     }
 
     fn denies(&self, relative: &Path) -> bool {
@@ -91,19 +81,15 @@ impl<'a> Guard<'a> {
     pub fn readable(&self, path: &FilePath) -> Refusable<Target> {
         let (path, root) = (path.as_path(), &self.workspace.root);
         if let Some(start) = readledger_proto::unexpanded_start(path) {
-            let (path, start, root) = (echo(path), echo(start), echo(root));
-            let advice = format!("Give a path under {root}, or ./{start} for a folder of that very name");
-            return Err(refuse(Code::INVALID_REQUEST, format!("{path}: {start} is not expanded here. {advice}.")));
+            return Err(problem::unexpanded(path, start, root));
         }
         let resolve = || self.daemon.disk.resolve(root, path);
         let resolved = self.undisturbed(path).map_or_else(resolve, Ok).map_err(|error| match error {
-            ResolveError::Outside => {
-                refuse(Code::PATH_DENIED, format!("{} is outside the workspace {}.", echo(path), echo(root)))
-            }
-            ResolveError::Io(error) => refuse(Code::IO_ERROR, format!("{}: {error}.", echo(path))),
+            ResolveError::Outside => problem::outside(path, root),
+            ResolveError::Io(error) => problem::io(path, error),
         })?;
         if self.daemon.store.is_at(&resolved) {
-            return Err(refuse(Code::PATH_DENIED, format!("{} is the daemon's own store.", echo(path))));
+            return Err(problem::own_store(path));
         }
         // A symlink that a glob names is denied as well as its target would be.
         let named = path.strip_prefix(root).unwrap_or(path);
@@ -112,15 +98,13 @@ impl<'a> Guard<'a> {
         if resolved.strip_prefix(root) != Ok(named) && is_plain() {
             self.daemon.note_alias(&resolved, &root.join(named), &self.workspace);
         }
-        self.admit(&resolved)
-            .filter(|_| !(self.denies(named) && is_plain()))
-            .ok_or_else(|| refuse(Code::PATH_DENIED, format!("{} matches a deny glob.", echo(path))))
+        self.admit(&resolved).filter(|_| !(self.denies(named) && is_plain())).ok_or_else(|| problem::denied(path))
     }
 
     pub fn writable(&self, path: &FilePath) -> Refusable<Writable> {
         let target = self.allow_writing(self.readable(path)?)?;
         if path.as_path().as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(refuse(Code::NOT_TEXT, format!("{} names a folder.", echo(path.as_path()))));
+            return Err(problem::names_a_folder(path.as_path()));
         }
         Ok(target)
     }
@@ -128,8 +112,7 @@ impl<'a> Guard<'a> {
     pub fn allow_writing(&self, target: Target) -> Refusable<Writable> {
         // Hooks and config in there run as the user.
         if target.path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
-            let problem = format!("{} is inside .git, where nothing is written.", target.shown);
-            return Err(refuse(Code::PATH_DENIED, problem));
+            return Err(problem::inside_git(target.shown.as_path()));
         }
         Ok(Writable(target))
     }
@@ -140,28 +123,19 @@ impl<'a> Guard<'a> {
     }
 
     pub fn unreadable(&self, target: &Target, why: &Unreadable) -> Box<Refusal> {
-        let (code, problem) = match why {
-            Unreadable::Missing => match self.nearest(&target.path) {
-                names if names.is_empty() => (Code::FILE_NOT_FOUND, "there is no such file".to_owned()),
-                names => (Code::FILE_NOT_FOUND, format!("there is no such file. Nearest: {}", names.join(", "))),
-            },
-            Unreadable::Folder => (Code::NOT_TEXT, "it is a folder".to_owned()),
-            Unreadable::Special => (Code::NOT_TEXT, "it is a pipe, a socket or a device".to_owned()),
+        let path = target.shown.as_path();
+        match why {
+            Unreadable::Missing => problem::missing(path, &self.nearest(&target.path)),
+            Unreadable::Folder => problem::folder(path),
+            Unreadable::Special => problem::special(path),
             Unreadable::Binary => match self.stray_nul(&target.path) {
-                Some(line) => {
-                    let advice = "If it is source, write that as an escape with another tool";
-                    (Code::NOT_TEXT, format!("line {line} holds a NUL character, so it counts as binary. {advice}"))
-                }
-                None => (Code::NOT_TEXT, "it is a binary file".to_owned()),
+                Some(line) => problem::stray_nul(path, line),
+                None => problem::binary(path),
             },
-            Unreadable::TooLarge(size) => {
-                let limit = self.daemon.config.max_file_bytes >> 20;
-                (Code::OVER_LIMIT, format!("its {size} bytes are over the limit of {limit} MiB (max_file_mib)"))
-            }
-            Unreadable::TooManyLines(limit) => (Code::OVER_LIMIT, format!("it has over {limit} lines")),
-            Unreadable::Io(error) => (Code::IO_ERROR, error.clone()),
-        };
-        refuse(code, format!("{}: {problem}.", echo(target.shown.as_path())))
+            Unreadable::TooLarge(size) => problem::too_large(path, *size, self.daemon.config.max_file_bytes >> 20),
+            Unreadable::TooManyLines(limit) => problem::too_many_lines(path, *limit),
+            Unreadable::Io(error) => problem::io(path, error),
+        }
     }
 
     /// The line of the first NUL, from 1, in a file that is text but for a few of those.
@@ -174,7 +148,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Files with a name like that of a missing one: beside it, and then anywhere.
-    fn nearest(&self, missing: &Path) -> Vec<String> {
+    fn nearest(&self, missing: &Path) -> Vec<FilePath> {
         let (clock, disk, root) = (&self.daemon.clock, &self.daemon.disk, &self.workspace.root);
         let began = clock.instant();
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -188,10 +162,11 @@ impl<'a> Guard<'a> {
             Path::new(&found).file_stem() == Path::new(&wanted).file_stem()
                 || (found.len().abs_diff(wanted.len()) <= 3 && slips())
         });
-        let ranked = alike.take(200).filter(|path| path != missing).filter_map(|path| {
-            Some((strsim::osa_distance(&path.to_string_lossy(), &whole), echo(self.admit(&path)?.shown.as_path())))
-        });
-        let ranked: std::collections::BTreeSet<(usize, String)> = ranked.collect();
+        let ranked = alike
+            .take(200)
+            .filter(|path| path != missing)
+            .filter_map(|path| Some((strsim::osa_distance(&path.to_string_lossy(), &whole), self.admit(&path)?.shown)));
+        let ranked: std::collections::BTreeSet<(usize, FilePath)> = ranked.collect();
         ranked.into_iter().take(MAX_SUGGESTIONS).map(|(_, path)| path).collect()
     }
 }

@@ -2,18 +2,16 @@
 
 use readledger_engine::{self as engine, Encoding, Labels, Span};
 use readledger_proto::FilePath;
-use readledger_proto::refusal::Code;
-use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Definition, Hunks, Listing, Outline, Page, Reading, Unchanged};
 use readledger_proto::request::{Ids, Read};
-use readledger_wording::size;
+use readledger_wording::{problem, size};
 
 use readledger_wording::NoDefinition;
 
 use super::Refusable;
 use super::call::AgentCall;
 use super::paths::Target;
-use super::wire::{self, refuse};
+use super::wire;
 use crate::disk;
 use crate::state::{LockedFile, Unreadable};
 
@@ -33,7 +31,7 @@ pub fn read(call: &mut AgentCall, request: Read) -> Refusable<Reading> {
     if file.unreadable == Some(Unreadable::Folder) {
         drop(file);
         if request.outline || request.symbol.is_some() {
-            return Err(no_definition(&target, &NoDefinition::Folder));
+            return Err(problem::no_definition(&target.shown, &NoDefinition::Folder));
         }
         return list(call, &target, &request).map(Reading::Listing);
     }
@@ -46,7 +44,7 @@ fn text(call: &mut AgentCall, target: &Target, file: &mut LockedFile, request: &
     let head = file.history.head().clone();
     let mut spans = spans(request, target, head.len())?;
     if let Some(symbol) = &request.symbol {
-        spans = file.history.symbol(symbol, &spans).map_err(|why| no_definition(target, &why))?;
+        spans = file.history.symbol(symbol, &spans).map_err(|why| problem::no_definition(&target.shown, &why))?;
     }
     let labels = match request.ids {
         Ids::Witness => Labels::Witnesses,
@@ -55,7 +53,10 @@ fn text(call: &mut AgentCall, target: &Target, file: &mut LockedFile, request: &
     };
     if request.outline {
         let outline = call.visit(file, |visit, room| visit.outline(&spans, labels, room));
-        return Ok(Reading::Outline(outline_reply(target, outline.map_err(|why| no_definition(target, &why))?)));
+        return Ok(Reading::Outline(outline_reply(
+            target,
+            outline.map_err(|why| problem::no_definition(&target.shown, &why))?,
+        )));
     }
     let range = wire::range(Span::new(spans[0].start, spans[spans.len() - 1].end));
     let (read, total) = (engine::Read { spans, labels, force: request.force }, head.len() as u32);
@@ -86,21 +87,16 @@ fn outline_reply(target: &Target, outline: engine::Outline) -> Outline {
     Outline::new(wire::excerpt(&target.shown, &excerpt), definitions.collect(), total, next, has_errors)
 }
 
-fn no_definition(target: &Target, why: &NoDefinition) -> Box<Refusal> {
-    Box::new(Refusal::new(why.code(), format!("{}: {why}", target.shown), None, Vec::new()))
-}
-
 /// The lines or entries that a request asks for, out of `total`. There is always at least one span.
 fn spans(request: &Read, target: &Target, total: usize) -> Refusable<Vec<Span>> {
-    let invalid = |problem: String| Err(refuse(Code::INVALID_REQUEST, format!("{}: {problem}.", target.shown)));
     if request.around.len() > MAX_AROUND {
-        return Err(refuse(Code::OVER_LIMIT, format!("around can hold at most {MAX_AROUND} lines.")));
+        return Err(problem::too_many_around(MAX_AROUND));
     }
     // Models count from 0 now and then.
     let index = |number: u32| number.saturating_sub(1) as usize;
     let (start, end) = (request.start.map_or(0, index), request.end.map_or(usize::MAX, |end| end as usize));
     if end <= start {
-        return invalid(format!("end {end} comes before start {}", start + 1));
+        return Err(problem::end_before_start(&target.shown, start + 1, end));
     }
     let context = request.context.unwrap_or(DEFAULT_CONTEXT) as usize;
     let blocks = request.around.iter().map(|&number| Span::line(index(number)).widened(context, total));
@@ -109,7 +105,7 @@ fn spans(request: &Read, target: &Target, total: usize) -> Refusable<Vec<Span>> 
     match request.around.iter().copied().map(index).min().unwrap_or(start) {
         _ if !spans.is_empty() => Ok(spans),
         0 => Ok(vec![Span::default()]),
-        line => invalid(format!("{} is past the end, which is at {total}", line + 1)),
+        line => Err(problem::past_the_end(&target.shown, line + 1, total)),
     }
 }
 

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use readledger_engine::{self as engine, Budget, Overwrite, Plan, Time, Version, Visit};
-use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
-use readledger_wording::{batch, size};
+use readledger_wording::{batch, problem, size};
 
 use super::Refusable;
 use super::batch::{Batch, Job, Part};
 use super::binary::{self, Removal};
 use super::call::AgentCall;
-use super::wire::{self, refuse};
+use super::wire;
 use crate::disk::{CommitError, FileChange};
 use crate::state::Unreadable;
 use crate::tracker::{Cause, Look, Refreshed};
@@ -40,13 +40,11 @@ impl From<Box<Refusal>> for AttemptError {
 
 pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
     if (call.caller.read_only || call.daemon.config.read_only) && !call.is_dry_run {
-        let by = if call.caller.read_only { "this client" } else { "the daemon" };
-        return Err(refuse(Code::READ_ONLY, format!("{by} is set to be read-only.")));
+        return Err(if call.caller.read_only { problem::read_only_client() } else { problem::read_only_daemon() });
     }
     call.make_room_for_notices();
     if batch.headings + LEAST_ROOM_FOR_LINES > call.room.bytes {
-        let problem = format!("a batch of {} files is too large for its receipt. Split it.", batch.jobs.len());
-        return Err(refuse(Code::OVER_LIMIT, problem));
+        return Err(problem::too_many_files(batch.jobs.len()));
     }
     for (target, _) in batch.jobs.values() {
         call.await_memory(target);
@@ -65,10 +63,7 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
                 clock.back_off(began);
                 continue;
             }
-            Err(AttemptError::Busy(path) | AttemptError::Changed(path)) => {
-                let problem = "another process keeps it open for writing, or keeps changing it. Nothing was written; try again later.";
-                Err(refuse(Code::FILE_BUSY, format!("{}: {problem}", shown(call, &path))))
-            }
+            Err(AttemptError::Busy(path) | AttemptError::Changed(path)) => Err(problem::busy(&shown(call, &path))),
         };
         for part in parts {
             call.close(part.target, part.file);
@@ -208,12 +203,8 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan], removals: &[Removal]
             }
             AttemptError::Changed(path)
         }
-        CommitError::ReadOnly(path) => {
-            refuse(Code::READ_ONLY, format!("{}: the file is read-only.", shown(call, &path))).into()
-        }
-        CommitError::Io { path, source } => {
-            refuse(Code::IO_ERROR, format!("{}: {source}. Nothing was written.", shown(call, &path))).into()
-        }
+        CommitError::ReadOnly(path) => problem::read_only_file(&shown(call, &path)).into(),
+        CommitError::Io { path, source } => problem::write_failed(&shown(call, &path), source).into(),
     })
 }
 
@@ -247,8 +238,7 @@ fn receipt(call: &mut AgentCall, part: &mut Part, plan: &Plan, time: Time, left:
 
 /// The answer to a retry whose first try may have been applied by a daemon that has died.
 pub fn outcome_unknown(call: &mut AgentCall, batch: Option<&Batch>) -> Box<Refusal> {
-    let message = "the daemon restarted during this call, which may or may not have been applied. Check the current text before you repeat it.";
-    let mut refusal = refuse(Code::OUTCOME_UNKNOWN, message);
+    let mut refusal = problem::outcome_unknown();
     for (target, job) in batch.iter().flat_map(|batch| batch.jobs.values()) {
         let mut file = call.open(target);
         let texts = job.items().iter().take(32).flat_map(|item| match &item.address {

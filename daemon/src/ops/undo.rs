@@ -4,12 +4,12 @@ use std::path::Path;
 
 use readledger_engine::{Cause, Direction, Order};
 use readledger_proto::request::Undo;
+use readledger_wording::problem;
 
 use super::Refusable;
 use super::batch::{Batch, Job};
 use super::call::AgentCall;
 use super::paths::{Target, Writable};
-use super::wire::refuse;
 use crate::tracker::Need;
 
 pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
@@ -65,21 +65,18 @@ fn revert(call: &AgentCall, only: Option<Writable>, direction: Direction) -> Ref
     let paths: Vec<&Path> = match (&only, &write) {
         (Some(only), write) => write.iter().filter_map(|write| write.other_end(&only.path)).collect(),
         (None, Some(write)) => write.paths(direction).collect(),
-        (None, None) if direction == Direction::Undo => return Err(refusal(&Cause::NothingToUndo)),
-        (None, None) => return Err(refusal(&Cause::NothingToRedo)),
+        (None, None) if direction == Direction::Undo => return Err(problem::of_call(&Cause::NothingToUndo)),
+        (None, None) => return Err(problem::of_call(&Cause::NothingToRedo)),
     };
     let mut batch = Batch::new(None);
     for path in paths {
         let is_next = next_at(path) == write.as_ref().map(|write| write.call);
-        let target = call.guard.admit(path).filter(|_| is_next).ok_or_else(|| refusal(&Cause::UndoIncomplete))?;
+        let target =
+            call.guard.admit(path).filter(|_| is_next).ok_or_else(|| problem::of_call(&Cause::UndoIncomplete))?;
         batch.add(call.guard.allow_writing(target)?, Job::Revert(direction))?;
     }
     if let Some(only) = only {
         batch.add(only, Job::Revert(direction))?;
     }
     Ok(batch)
-}
-
-fn refusal(cause: &Cause) -> Box<readledger_proto::refusal::Refusal> {
-    refuse(cause.class().code(), cause.to_string())
 }

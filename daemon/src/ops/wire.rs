@@ -3,7 +3,6 @@
 use readledger_engine::{self as engine, Author, Label, Span};
 use readledger_proto::FilePath;
 use readledger_proto::notice::{Changed, NoLines, Place};
-use readledger_proto::refusal::{Code, Refusal};
 use readledger_proto::reply::{Clip, Cut, Excerpt, InDefinition, Line, LineRange, Removed};
 
 use crate::tracker::wire_author;
@@ -11,10 +10,6 @@ use crate::tracker::wire_author;
 const MAX_AUTHORS: usize = 4;
 /// The most changed places that a notice names without their lines.
 const MAX_UNSHOWN_PLACES: usize = 5;
-
-pub fn refuse(code: Code, message: impl Into<String>) -> Box<Refusal> {
-    Box::new(Refusal::new(code, message.into(), None, Vec::new()))
-}
 
 pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
     let lines = excerpt.lines.iter().map(|shown| {

@@ -1,21 +1,20 @@
 //! `edit` and `write`, each turned into a batch of jobs.
 
 use readledger_engine::{self as engine, Item, Overwrite};
-use readledger_proto::refusal::Code;
 use readledger_proto::request::{Address, Edit, Write};
+use readledger_wording::problem;
 
 use super::Refusable;
 use super::batch::{Batch, Job};
 use super::call::AgentCall;
-use super::wire::refuse;
 
 const MAX_ITEMS: usize = 10_000;
 
 pub fn check_size(items: usize) -> Refusable<()> {
     match items {
-        0 => Err(refuse(Code::INVALID_REQUEST, "the batch has no edits.")),
+        0 => Err(problem::empty_batch()),
         1..=MAX_ITEMS => Ok(()),
-        _ => Err(refuse(Code::OVER_LIMIT, format!("a batch can have at most {MAX_ITEMS} edits."))),
+        _ => Err(problem::too_many_edits(MAX_ITEMS)),
     }
 }
 

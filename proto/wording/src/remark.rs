@@ -1,6 +1,11 @@
-//! What a receipt says of how an edit was taken. Lines are counted from 0 here, and from 1 in the sentences.
+//! The notes under an outcome. Lines are counted from 0 here, and from 1 in the sentences.
 
 use std::fmt;
+
+use readledger_proto::FilePath;
+
+/// The remark on a binary file that was deleted or moved.
+pub const BINARY_IS_FINAL: &str = "It is binary, so neither undo nor your work covers this.";
 
 /// Something that the agent should know about how its edit was taken. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +60,48 @@ impl fmt::Display for Remark {
                 }
             }
             Self::RepeatsNextLine => f.write_str("Warning: the last new line repeats the line after the range."),
+        }
+    }
+}
+
+/// Something that a report or an export of work leaves out. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WorkRemark {
+    /// The file is not in the repository of the root.
+    InOtherRepository(FilePath),
+    /// This many overwritten lines of the file go in as their author wrote them.
+    AsWritten(FilePath, usize),
+    /// The authors were lost in these files, and in this many more.
+    AuthorsLost(Vec<FilePath>, usize),
+    /// The changed lines of this many files do not fit.
+    DiffsCut(usize),
+    /// This many files do not fit.
+    FilesCut(usize),
+}
+
+impl fmt::Display for WorkRemark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InOtherRepository(path) => {
+                write!(f, "{path} is in another repository, and is left out. Use --root there.")
+            }
+            Self::AsWritten(path, count) => {
+                let lines = if *count == 1 { "line" } else { "lines" };
+                write!(f, "{path}: {count} overwritten {lines} of a larger change go in as written. ")?;
+                write!(f, "--include {path} takes the file's instead.")
+            }
+            Self::AuthorsLost(paths, more) => {
+                let paths: Vec<String> = paths.iter().map(ToString::to_string).collect();
+                write!(f, "Who wrote what could not be kept in {}", paths.join(", "))?;
+                if *more > 0 {
+                    write!(f, " and {more} more files")?;
+                }
+                f.write_str(". Earlier lines there are nobody's.")
+            }
+            Self::DiffsCut(files) => {
+                write!(f, "The changed lines of {files} files do not fit. Name a path, or run readledger diff.")
+            }
+            Self::FilesCut(files) => write!(f, "{files} more files do not fit. Name a path."),
         }
     }
 }

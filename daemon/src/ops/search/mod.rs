@@ -9,16 +9,16 @@ use std::path::PathBuf;
 use globs::Choice;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::Hits;
 use readledger_proto::request::Search;
+use readledger_wording::problem;
 use readledger_wording::search::{Note, Passed};
 use readledger_wording::size;
 use scan::{Found, Scan};
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::wire::{self, refuse};
+use super::wire;
 use crate::state::Unreadable;
 
 /// The most hits on a page.
@@ -42,8 +42,8 @@ pub fn search(call: &mut AgentCall, request: Search) -> Refusable<Hits> {
         }
     }
     let root = &call.guard.workspace.root;
-    let choice = Choice::new(request.glob.as_deref().unwrap_or_default(), [root, &top.path])
-        .map_err(|problem| refuse(Code::INVALID_REQUEST, format!("glob: {problem}.")))?;
+    let choice =
+        Choice::new(request.glob.as_deref().unwrap_or_default(), [root, &top.path]).map_err(problem::bad_glob)?;
     let (is_ascii, limit) = (request.pattern.is_ascii(), request.offset as usize + PAGE + 1);
     let scan = Scan { daemon: call.daemon, root, top: &top.path, choice, matcher: &matcher, is_ascii, limit };
     let mut found = scan.run();
@@ -81,20 +81,18 @@ fn not_searched(call: &AgentCall, passed: Vec<(PathBuf, Passed)>) -> Option<Note
 }
 
 fn matcher(request: &Search) -> Refusable<RegexMatcher> {
-    let invalid = |problem: &str| refuse(Code::INVALID_REQUEST, format!("pattern: {problem}."));
     if request.pattern.is_empty() || request.pattern.len() > MAX_PATTERN_BYTES {
-        return Err(invalid(&format!("it must have 1 to {MAX_PATTERN_BYTES} bytes")));
+        return Err(problem::pattern_size(MAX_PATTERN_BYTES));
     }
     if request.pattern.contains(['\n', '\r']) {
-        return Err(invalid("it is matched against one line at a time, so it cannot hold a line break"));
+        return Err(problem::pattern_has_break());
     }
     let mut builder = RegexMatcherBuilder::new();
     builder.fixed_strings(!request.regex).multi_line(true).crlf(true).line_terminator(Some(b'\n'));
     builder.size_limit(16 << 20).dfa_size_limit(16 << 20).build(&request.pattern).map_err(|error| {
         // The last line of a syntax error names the problem; the others draw it.
-        let (error, shown) = (error.to_string(), request.pattern.chars().take(80).collect::<String>());
-        let problem = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        invalid(&format!("`{}` is not a valid regular expression: {problem}", shown.escape_debug()))
+        let error = error.to_string();
+        problem::bad_regex(&request.pattern, error.lines().last().unwrap_or_default().trim_start_matches("error: "))
     })
 }
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use readledger_engine::{Author, Selection, Share, Version};
-use readledger_proto::refusal::Code;
 use readledger_proto::work::{Export, Exported, ExportedFile, LeftOut};
+use readledger_wording::{WorkRemark, problem};
 
 use super::scope::{self, Paths};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::ops::wire::refuse;
 use crate::state::LockedFile;
 use crate::tracker::{Daemon, wire_author};
 
@@ -53,8 +52,7 @@ fn export_at(daemon: &Daemon, guard: &Guard, request: &Export, head: Option<Stri
             != checkout.as_ref().map(|checkout| checkout.repository.top())
         {
             if is_wanted {
-                let remark = format!("{} is in another repository, and is left out. Use --root there.", target.shown);
-                exported.remarks.push(remark);
+                exported.remarks.push(WorkRemark::InOtherRepository(target.shown.clone()).to_string());
             }
             continue;
         }
@@ -76,8 +74,7 @@ fn export_at(daemon: &Daemon, guard: &Guard, request: &Export, head: Option<Stri
     }
     check_support(&request.agent, &lacking)?;
     if exported.files.iter().filter_map(|file| file.bytes.as_ref()).map(Vec::len).sum::<usize>() > MAX_BYTES {
-        let problem = format!("the files come to over {} MiB. Name fewer paths at a time.", MAX_BYTES >> 20);
-        return Err(refuse(Code::OVER_LIMIT, problem));
+        return Err(problem::export_too_large(MAX_BYTES >> 20));
     }
     Ok(exported)
 }
@@ -90,9 +87,7 @@ fn exported_file(
     moved_from: Option<readledger_proto::FilePath>,
 ) -> Refusable<ExportedFile> {
     if file.history.head().version() == Version::OPAQUE {
-        let problem =
-            format!("{} is not text any more, so its lines have no authors. Commit it with git.", target.shown);
-        return Err(refuse(Code::NOT_TEXT, problem));
+        return Err(problem::export_not_text(&target.shown));
     }
     // A file that HEAD has keeps its mode there: changing that is an outside change.
     let executable = file.mode.filter(|_| is_new).map(|mode| mode & 0o100 != 0);
@@ -109,10 +104,7 @@ fn leave_out(exported: &mut Exported, target: &Target, share: &Share, is_selecte
     }
     let as_written = share.overwritten.saturating_sub(share.gone.0.max(share.gone.1));
     if is_selected && as_written > 0 && !with_outside {
-        let (path, lines) = (&target.shown, if as_written == 1 { "line" } else { "lines" });
-        exported.remarks.push(format!(
-            "{path}: {as_written} overwritten {lines} of a larger change go in as written. --include {path} takes the file's instead."
-        ));
+        exported.remarks.push(WorkRemark::AsWritten(target.shown.clone(), as_written).to_string());
     }
 }
 
@@ -120,15 +112,6 @@ fn check_support(agent: &str, lacking: &[(readledger_proto::FilePath, Author)]) 
     if lacking.is_empty() {
         return Ok(());
     }
-    let (mut places, mut flags) = (Vec::new(), Vec::new());
-    for (path, author) in lacking.iter().take(MAX_NAMED) {
-        let (whose, flag) = match author {
-            Author::Agent(name) => (format!("the work of {name}"), format!("--with {name}")),
-            Author::Outside => ("outside changes".to_owned(), format!("--include {path}")),
-        };
-        places.push(format!("{whose} in {path}"));
-        flags.extend(Some(flag).filter(|flag| !flags.contains(flag)));
-    }
-    let (places, flags) = (places.join(", "), flags.join(" "));
-    Err(refuse(Code::RESTS_ON, format!("the work of {agent} rests on {places}. Commit that first, or add {flags}.")))
+    let named = lacking.iter().take(MAX_NAMED).map(|(path, author)| (path.clone(), wire_author(author)));
+    Err(problem::rests_on(agent, &named.collect::<Vec<_>>()))
 }

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use readledger_engine::{Author, Selection, Share, Text, Work};
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{self as wire, AgentWork, Blamed, BlamedLine, FileWork, GetWork, WorkReport};
+use readledger_wording::{WorkRemark, problem};
 
 use super::scope::{self, Paths};
 use crate::ops::Refusable;
 use crate::ops::call::AgentCall;
 use crate::ops::paths::{Guard, Target};
-use crate::ops::wire::refuse;
 use crate::state::LockedFile;
 use crate::tracker::{Daemon, Look, Need, wire_author};
 
@@ -137,16 +136,16 @@ fn fit(report: &mut WorkReport, bytes: usize, lines: usize) {
             return;
         }
         let cut = match cut_files {
-            0 => format!("The changed lines of {cut_diffs} files do not fit. Name a path, or run readledger diff."),
-            _ => format!("{cut_files} more files do not fit. Name a path."),
+            0 => WorkRemark::DiffsCut(cut_diffs),
+            _ => WorkRemark::FilesCut(cut_files),
         };
-        report.remarks = remarks.iter().cloned().chain([cut]).collect();
+        report.remarks = remarks.iter().cloned().chain([cut.to_string()]).collect();
     }
 }
 
 pub fn blame(daemon: &Daemon, request: &wire::Blame) -> Refusable<Blamed> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let [path] = &request.scope.paths[..] else { return Err(refuse(Code::INVALID_REQUEST, "blame takes one file.")) };
+    let [path] = &request.scope.paths[..] else { return Err(problem::blame_needs_one_file()) };
     let target = guard.readable(path)?;
     let mut file = daemon.lock_file(&target.path, &guard.workspace);
     // This look does not wait for a writer, so it always leaves the history current.

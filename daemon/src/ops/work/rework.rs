@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Order, Rework, Version};
-use readledger_proto::refusal::Code;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Scope, Skipped};
+use readledger_wording::problem;
 
 use super::scope::{self, Paths};
 use crate::disk::{CommitError, FileChange};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::ops::wire::refuse;
 use crate::state::{File, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
 
@@ -35,7 +34,7 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
 /// Each file is done by itself, so that one that cannot be written keeps no other from being restored.
 fn carry_out(daemon: &Daemon, guard: &Guard, scope: &Scope, order: &Order, dry_run: bool) -> Refusable<Reworked> {
     if daemon.config.read_only && !dry_run {
-        return Err(refuse(Code::READ_ONLY, "the daemon is set to be read-only."));
+        return Err(problem::read_only_daemon());
     }
     let (paths, mut done) = (Paths::new(guard, &scope.paths)?, Reworked::new(Vec::new(), Vec::new(), dry_run));
     for (target, entry) in scope::files(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use readledger_proto::FilePath;
-use readledger_proto::refusal::{Code, Refusal};
+use readledger_proto::refusal::Refusal;
+use readledger_wording::{WorkRemark, problem};
 
 use crate::git::GitError;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::ops::wire::refuse;
 use crate::state::{File, LockedFile};
 use crate::tracker::{Daemon, Look, Need};
 
@@ -35,11 +35,11 @@ impl Paths {
 }
 
 pub fn git_failed(error: GitError) -> Box<Refusal> {
-    refuse(Code::IO_ERROR, format!("{error}. Work is counted from HEAD, so git must be able to read it."))
+    problem::git_failed(error)
 }
 
 pub fn unencodable(target: &Target, character: char) -> Box<Refusal> {
-    refuse(Code::NOT_TEXT, format!("{}: its encoding cannot hold {character:?}.", target.shown))
+    problem::unencodable(&target.shown, character)
 }
 
 /// The files of the workspace that have work, and that the caller may know of.
@@ -78,12 +78,7 @@ pub fn families<'a>(
         found.extend(known.iter().filter(|name| is_in_family(name, parent)).cloned());
         if found.len() == before {
             let names: Vec<&str> = with_work.iter().take(MAX_NAMES).map(|name| &**name).collect();
-            let hint = if names.is_empty() {
-                "No agent has work here".to_owned()
-            } else {
-                format!("These have work here: {}", names.join(", "))
-            };
-            return Err(refuse(Code::UNKNOWN_AGENT, format!("there is no agent {parent:?}. {hint}.")));
+            return Err(problem::unknown_agent(parent, &names));
         }
     }
     Ok(found)
@@ -109,10 +104,7 @@ pub fn moves(files: &[(Target, Arc<File>)]) -> Vec<(FilePath, PathBuf)> {
 /// Says which files had work that could not be kept.
 pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
     let lost = daemon.files.lost_work();
-    let names: Vec<String> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown.to_string())).collect();
-    let (named, more) = names.split_at(names.len().min(MAX_NAMES));
-    let more = if more.is_empty() { String::new() } else { format!(" and {} more files", more.len()) };
-    let remark =
-        format!("Who wrote what could not be kept in {}{more}. Earlier lines there are nobody's.", named.join(", "));
-    if names.is_empty() { Vec::new() } else { vec![remark] }
+    let mut named: Vec<_> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
+    let more = named.split_off(named.len().min(MAX_NAMES)).len();
+    if named.is_empty() { Vec::new() } else { vec![WorkRemark::AuthorsLost(named, more).to_string()] }
 }
