@@ -1,6 +1,8 @@
 //! Runs a grammar within limits. They count work, so that a text gets the same answer on a busy machine.
 
+use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -34,18 +36,20 @@ pub struct Language {
     pub grammar: fn() -> tree_sitter::Language,
     pub write: Rule,
     pub define: Define,
-    pub nesting: Nesting,
+    pub scanner: Scanner,
 }
 
-/// What a grammar's scanner keeps a stack of. Depth that it cannot cope with must be found before it runs.
+/// What a grammar's hand-written scanner must be kept from. It is C code, so a fault in it ends the process.
 #[derive(Clone, Copy)]
-pub enum Nesting {
-    /// Nothing. The parser's own stack has no limit.
-    Brackets,
-    /// With more levels than these, the scanner overruns its buffer and aborts the process.
+pub enum Scanner {
+    /// Nothing that is known.
+    Robust,
+    /// It overruns its buffer with more levels of indentation than these.
     Indentation(usize),
-    /// The scanner copies the open tags at each token.
+    /// It copies all open tags at each token.
     Tags,
+    /// It looks characters up in a table of bytes, and reads out of bounds for any other.
+    AsciiOnly,
 }
 
 impl fmt::Debug for Language {
@@ -56,14 +60,16 @@ impl fmt::Debug for Language {
 
 impl Grammar for Language {
     fn parse(&self, text: &str) -> Option<Parsed> {
-        match self.nesting {
-            Nesting::Indentation(most) if indents(text) > most => return None,
-            Nesting::Tags if open_tags(text) > MAX_OPEN_TAGS => return None,
-            _ => {}
-        }
+        let input: Cow<[u8]> = match self.scanner {
+            Scanner::Indentation(most) if indents(text) > most => return None,
+            Scanner::Tags if open_tags(text) > MAX_OPEN_TAGS => return None,
+            // The tree gives only places, so letters can stand in for the other bytes.
+            Scanner::AsciiOnly => text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'x' }).collect(),
+            _ => text.as_bytes().into(),
+        };
         let _alone = (text.len() > LARGE).then(|| LARGE_PARSE.lock());
         let grammar = (self.grammar)();
-        let tree = Tree::new(&parse_within_limits(&grammar, text)?, &grammar, text)?;
+        let tree = Tree::new(&parse_within_limits(&grammar, &input)?, &grammar, text)?;
         let mut writer = Writer::new(text, self.write);
         writer.write(tree.root());
         let mut parsed = writer.finish();
@@ -73,11 +79,11 @@ impl Grammar for Language {
     }
 
     fn indentation_is_syntax(&self) -> bool {
-        matches!(self.nesting, Nesting::Indentation(_))
+        matches!(self.scanner, Scanner::Indentation(_))
     }
 }
 
-fn parse_within_limits(grammar: &tree_sitter::Language, text: &str) -> Option<tree_sitter::Tree> {
+fn parse_within_limits(grammar: &tree_sitter::Language, text: &[u8]) -> Option<tree_sitter::Tree> {
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
     let (started, mut reports, mut reached) = (Instant::now(), 0, 0);
@@ -85,7 +91,7 @@ fn parse_within_limits(grammar: &tree_sitter::Language, text: &str) -> Option<tr
     let mut read = |at: usize, _| {
         pieces_left.set(pieces_left.get().saturating_sub(1));
         let len = if pieces_left.get() == 0 { 0 } else { PIECE };
-        let rest = text.as_bytes().get(at..).unwrap_or_default();
+        let rest = text.get(at..).unwrap_or_default();
         &rest[..len.min(rest.len())]
     };
     let mut report = |state: &ParseState| {
@@ -101,22 +107,20 @@ fn parse_within_limits(grammar: &tree_sitter::Language, text: &str) -> Option<tr
 /// At least as many levels as the text's indentation has: the columns at which a line, or what follows one of YAML's
 /// markers at its start, begins.
 fn indents(text: &str) -> usize {
-    let mut columns = std::collections::BTreeSet::new();
-    for line in text.split(['\n', '\r']) {
-        let mut column = 0;
-        for byte in line.bytes() {
-            match byte {
-                b' ' => {}
-                b'\t' => column += 7,
-                _ => drop(columns.insert(column)),
-            }
-            if !b" \t-?:\\".contains(&byte) {
-                break;
-            }
-            column += 1;
-            // A rule of dashes opens nothing.
-            if byte == b'-' && line.as_bytes().get(column) == Some(&b'-') {
-                break;
+    let (mut columns, mut column, mut in_margin) = (BTreeSet::new(), 0, true);
+    let mut bytes = text.bytes().peekable();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\n' | b'\r' | b'\x0c' => (column, in_margin) = (0, true),
+            _ if !in_margin => {}
+            b' ' => column += 1,
+            b'\t' => column += 8,
+            // Python's indentation goes on after a backslash.
+            b'\\' if bytes.next_if_eq(&b'\n').is_some() => {}
+            _ => {
+                columns.insert(column);
+                column += 1;
+                in_margin = b"-?:".contains(&byte) && matches!(bytes.peek(), Some(b' ' | b'\t'));
             }
         }
     }

@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static C: Language =
-    Language { name: "C", grammar: || tree_sitter_c::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "C", grammar: || tree_sitter_c::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 pub static CPP: Language = Language { name: "C++", grammar: || tree_sitter_cpp::LANGUAGE.into(), ..C };
 
 /// Longer ones come first.

@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static CSS: Language =
-    Language { name: "CSS", grammar: || tree_sitter_css::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "CSS", grammar: || tree_sitter_css::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {

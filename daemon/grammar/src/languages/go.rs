@@ -1,13 +1,13 @@
 //! Go, as gofmt leaves it.
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static GO: Language =
-    Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "Go", grammar: || tree_sitter_go::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 
 fn write(out: &mut Writer, node: Node) {
     construct(out, node);
@@ -27,7 +27,9 @@ fn construct(out: &mut Writer, node: Node) {
         }
         "comment" => comments::by_line(out, node.range()),
         "empty_statement" => out.skip(node.range()),
-        "" if node.is_trailing_comma() || (node.symbol() == ";" && holds_statements(node.parent())) => {
+        "" if node.is_trailing_comma()
+            || (node.symbol() == ";" && node.indentation().is_none() && holds_statements(node.parent())) =>
+        {
             out.skip(node.range());
         }
         "" => out.plain(node),

@@ -7,13 +7,13 @@ use readledger_syntax::{Grammar, key_of_words};
 
 use super::{css, javascript, json};
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
 
 pub static HTML: Language =
-    Language { name: "HTML", grammar: || tree_sitter_html::LANGUAGE.into(), write, define, nesting: Nesting::Tags };
+    Language { name: "HTML", grammar: || tree_sitter_html::LANGUAGE.into(), write, define, scanner: Scanner::Tags };
 
 /// Elements beside whose tags space is not shown.
 const BLOCKS: &str = "address article aside base blockquote body br caption center col colgroup dd details dialog dir \

@@ -3,13 +3,13 @@
 use readledger_syntax::key;
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
 
 pub static JAVA: Language =
-    Language { name: "Java", grammar: || tree_sitter_java::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "Java", grammar: || tree_sitter_java::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

@@ -2,12 +2,12 @@
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::Writer;
 
 pub static JSON: Language =
-    Language { name: "JSON", grammar: || tree_sitter_json::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "JSON", grammar: || tree_sitter_json::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

@@ -4,12 +4,12 @@ use readledger_syntax::key;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::Writer;
 
 pub static RUST: Language =
-    Language { name: "Rust", grammar: || tree_sitter_rust::LANGUAGE.into(), write, define, nesting: Nesting::Brackets };
+    Language { name: "Rust", grammar: || tree_sitter_rust::LANGUAGE.into(), write, define, scanner: Scanner::Robust };
 
 fn write(out: &mut Writer, node: Node) {
     match node.kind() {

@@ -6,7 +6,7 @@ use readledger_syntax::key;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 
@@ -15,16 +15,21 @@ pub static SHELL: Language = Language {
     grammar: || tree_sitter_bash::LANGUAGE.into(),
     write,
     define,
-    nesting: Nesting::Brackets,
+    scanner: Scanner::AsciiOnly,
 };
 
 /// These end a word with or without space around them.
 const OPERATORS: &str = "| || && & |& ;; ;& ;;& < > >> >& <& &> &>> >| << <<- <<<";
+/// A command goes on after these, on the same line or the next.
+const CONTINUING: &str = "| || && |& & ;; ;& ;;& ( ) $( <( >( ` { if elif then else while until do";
 
 fn write(out: &mut Writer, node: Node) {
     let parent = node.parent();
-    if breaks_inside_command(out, node) {
-        out.mark_last(Mark::End);
+    match node.kind() {
+        // It is written with its end, because the node leaves out blanks that are part of the text.
+        "heredoc_body" => return,
+        "heredoc_end" => return here_document(out, node),
+        _ => note_line_break(out, node),
     }
     match node.kind() {
         "comment" => comments::exact(out, node.range()),
@@ -42,9 +47,6 @@ fn write(out: &mut Writer, node: Node) {
             note_joint(out, node, bracket);
             out.symbol(node.range(), bracket);
         }
-        // It is written with its end, because the node leaves out blanks that are part of the text.
-        "heredoc_body" => {}
-        "heredoc_end" => here_document(out, node),
         "string" | "translated_string" | "expansion" => {
             note_joint(out, node, "");
             quoted(out, node);
@@ -63,18 +65,26 @@ fn write(out: &mut Writer, node: Node) {
     }
 }
 
-/// A line break ends a command even in `[ ]` or after `!` or `>`, where the grammar reads on.
-fn breaks_inside_command(out: &Writer, node: Node) -> bool {
+/// A line break ends a command even in `[ ]` or after `for` or `>`, where the grammar reads on.
+fn note_line_break(out: &mut Writer, node: Node) {
+    let gap = out.text().get(out.at()..node.end() - node.text().trim_ascii_start().len()).unwrap_or_default();
+    if !gap.split_inclusive('\n').any(|line| line.ends_with('\n') && !line.ends_with("\\\n")) {
+        return;
+    }
     let mut around = node.parent();
     while around.kind().ends_with("_expression") {
         around = around.parent();
     }
-    let is_one_line = match around.kind() {
-        "test_command" => around.has_symbol("["),
-        kind => matches!(kind, "negated_command" | "file_redirect" | "herestring_redirect"),
-    };
-    let gap = node.previous().map_or("", |before| &out.text()[before.end()..node.start()]);
-    is_one_line && gap.replace("\\\n", "").contains('\n')
+    let is_free = matches!(around.kind(), "array" | "case_statement" | "function_definition")
+        || around.children().next().is_some_and(|opener| matches!(opener.symbol(), "[[" | "((" | "$(("))
+        || CONTINUING.split(' ').any(|word| word == out.last_text());
+    if !is_free {
+        out.mark_last(Mark::End);
+    }
+    if !is_free && matches!(node.symbol(), "|" | "||" | "&&") {
+        out.error();
+    }
+    out.skip(out.at()..out.at() + gap.len() - gap.trim_ascii_start().len());
 }
 
 /// Between backquotes, a backslash escapes more than it does in `$( )`.
@@ -152,6 +162,10 @@ fn here_document(out: &mut Writer, end: Node) {
     let start = out.text()[unwritten.clone()].find('\n').map_or(unwritten.start, |at| unwritten.start + at + 1);
     let margin: &[char] = if end.parent().has_symbol("<<-") { &['\t'] } else { &[] };
     out.lines(start..end.end(), |line| key(("text", line.trim_start_matches(margin))));
+    // The grammar takes any line that begins with the word for the end.
+    if !out.text()[end.end()..].starts_with(['\n', ')', '`']) {
+        out.error();
+    }
 }
 
 fn define(node: Node) -> Option<Heading> {

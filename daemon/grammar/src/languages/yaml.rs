@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::comments;
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 
@@ -17,7 +17,7 @@ pub static YAML: Language = Language {
     grammar: || tree_sitter_yaml::LANGUAGE.into(),
     write,
     define,
-    nesting: Nesting::Indentation(MAX_INDENTS),
+    scanner: Scanner::Indentation(MAX_INDENTS),
 };
 
 fn write(out: &mut Writer, node: Node) {

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::{parse, try_parse};
+use crate::{meaning, parse, try_parse};
 
 const NAMES: [&str; 14] = [
     "a.sh", "a.c", "a.cc", "a.css", "a.go", "a.html", "a.java", "a.js", "a.json", "a.py", "a.rs", "a.tsx", "a.ts",
@@ -36,6 +36,12 @@ fn indentation_that_would_overrun_a_scanner_gives_no_answer() {
     assert!(try_parse("a.yml", &stairs("a:")).is_none());
     assert!(try_parse("a.yml", &nested("- ", "a", "", 600)).is_none());
     assert!(try_parse("a.py", &stairs("if 'a':")).is_none());
+}
+
+#[test]
+fn a_script_may_have_any_character_after_a_brace() {
+    let script = "echo {😀} {1..\u{10fffd}}\n";
+    assert_ne!(meaning("a.sh", script), meaning("a.sh", &script.replace('😀', "😁")));
 }
 
 #[test]

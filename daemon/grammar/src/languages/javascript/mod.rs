@@ -4,7 +4,7 @@ mod jsx;
 mod parentheses;
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::{Mark, Writer};
 use crate::{comments, literals};
@@ -14,7 +14,7 @@ pub static JAVASCRIPT: Language = Language {
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     write,
     define,
-    nesting: Nesting::Brackets,
+    scanner: Scanner::Robust,
 };
 pub static TYPESCRIPT: Language =
     Language { name: "TypeScript", grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), ..JAVASCRIPT };
@@ -79,10 +79,16 @@ fn holds_statements(node: Node) -> bool {
     )
 }
 
-/// A line break after these words ends the statement, though before `(` or `<` the grammar reads on.
+/// A line break after or before some words ends the statement, though the grammar often reads on.
 fn ends_at_line_break(out: &Writer, keyword: Node) -> bool {
-    matches!(keyword.symbol(), "return" | "throw" | "yield" | "async")
-        && keyword.next().is_some_and(|next| out.text()[keyword.end()..next.start()].contains('\n'))
+    let neighbours = match keyword.symbol() {
+        "return" | "throw" | "yield" | "async" | "interface" | "type" | "namespace" | "declare" | "abstract" => {
+            (Some(keyword), keyword.next())
+        }
+        "=>" | "as" | "satisfies" => (keyword.previous(), Some(keyword)),
+        _ => return false,
+    };
+    matches!(neighbours, (Some(first), Some(second)) if out.text()[first.end()..second.start()].contains('\n'))
 }
 
 /// A `{` at the start of a statement or of an arrow's body opens a block, whatever the grammar makes of it.

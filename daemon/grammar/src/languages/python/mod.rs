@@ -4,7 +4,7 @@ mod layout;
 mod strings;
 
 use crate::definitions::Heading;
-use crate::parse::{Language, Nesting};
+use crate::parse::{Language, Scanner};
 use crate::tree::Node;
 use crate::writer::Writer;
 use crate::{comments, literals};
@@ -14,7 +14,7 @@ pub static PYTHON: Language = Language {
     grammar: || tree_sitter_python::LANGUAGE.into(),
     write,
     define,
-    nesting: Nesting::Indentation(300),
+    scanner: Scanner::Indentation(300),
 };
 
 fn write(out: &mut Writer, node: Node) {
