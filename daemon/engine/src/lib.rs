@@ -8,12 +8,12 @@
 
 mod address;
 mod align;
+mod dry_run;
 mod edit;
 mod history;
 mod ledger;
 mod notice;
 mod outline;
-pub mod patch;
 mod read;
 mod refusal;
 mod revision;
@@ -25,9 +25,9 @@ mod triage;
 mod visit;
 mod work;
 
-pub use address::{Generation, LineId, Witness};
+pub use address::{Generation, Labels, LineId};
 pub use align::Hunk;
-pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules};
+pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules, patch};
 pub use history::{Change, History, Place, SavedHistory, SavedStep};
 pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
 pub use notice::{Changed, Loss, NoLines, Notice};
@@ -36,10 +36,10 @@ pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
 pub use refusal::{AlsoFailing, Refusal};
 pub use revision::{Author, Time};
-pub use show::{Budget, Excerpt, Label, Labels, Shown};
+pub use show::{Budget, Excerpt, Label, Shown};
 pub use span::Span;
 pub use syntax::Language;
-pub use text::{Binary, Encoding, Lines, Text, Version};
+pub use text::{Binary, Encoding, Lines, Text, Version, Witness};
 pub use visit::Visit;
 pub use work::{Export, Order, Rework, SavedWork, Selection, Share, Skipped, Work};
 

@@ -9,7 +9,7 @@ use readledger_wording::size::{self, Prefix};
 use crate::align::Point;
 use crate::ledger::{Seen, Standing};
 use crate::span::SpanMap;
-use crate::{LineId, MAX_LINE_CHARS, Span, Text, Visit, Witness};
+use crate::{Labels, LineId, MAX_LINE_CHARS, Span, Text, Visit, Witness};
 
 /// How much of a long line is shown where it is not what was asked for.
 const GLIMPSE_CHARS: usize = 240;
@@ -41,17 +41,6 @@ impl Budget {
         self.bytes += reserved;
         result
     }
-}
-
-/// What stands before each line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Labels {
-    /// Line ids.
-    Ids,
-    /// Witnesses.
-    Witnesses,
-    /// Only numbers.
-    None,
 }
 
 /// The address that a line was shown under.

@@ -8,7 +8,7 @@ use readledger_proto::notice::{Forgotten, Notice};
 use readledger_wording::size;
 
 use super::call::AgentCall;
-use crate::state::{LockedFile, PathKey};
+use crate::state::{LockedFile, PathKey, Unreadable};
 
 /// The most that the names in one notice take, unless the first alone takes more.
 const NAMES_BYTES: usize = 800;
@@ -53,6 +53,9 @@ impl AgentCall<'_> {
         let Some(ledger) = file.ledgers.get(&self.agent.name).filter(|ledger| ledger.is_acquainted()) else {
             return false;
         };
+        if let Some(Unreadable::Io(_)) = file.unreadable {
+            return false;
+        }
         ledger.has_shown_all(&file.history) || self.agent.forgotten.lock().allows(path, file.history.head().version())
     }
 }

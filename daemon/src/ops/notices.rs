@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Budget, Loss};
+use readledger_engine::{self as engine, Author, Budget, LastSeen, Loss};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
 use readledger_proto::reply::Excerpt;
 use readledger_wording::size;
@@ -11,7 +11,7 @@ use readledger_wording::size;
 use super::call::AgentCall;
 use super::paths::Target;
 use super::{Refusable, wire};
-use crate::state::{Claim, File, LockedFile, PathKey, Tracked};
+use crate::state::{Claim, File, LockedFile, PathKey, Tombstone, Tracked};
 use crate::tracker::{Look, Refreshed, wire_author};
 
 /// How long a reply waits for a file that another request is using. If that is too short, the news comes next time.
@@ -250,20 +250,29 @@ impl AgentCall<'_> {
 
     /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.
     fn carry_ledger(&self, file: &mut LockedFile) -> Option<Target> {
-        let to = self.guard.admit(&self.daemon.follow_move(file.moved_to()?)?)?;
+        let to = self.guard.admit(&self.daemon.follow_move(file)?)?;
         self.daemon.carry_work(file);
-        // Waiting for a second lock out of path order could deadlock, and the agent can do without its old ledger.
-        let arrival = self.daemon.files.entry(&to.path, &self.guard.workspace);
-        if let Some(mut there) = arrival.try_lock(PATIENCE)
-            && !there.ledgers.get(&self.agent.name).is_some_and(|ledger| ledger.is_acquainted())
-            && let Some(source) = file.ledgers.get(&self.agent.name)
-            && self.daemon.refresh(&mut there, Look::ForNews) == Refreshed::Current
+        let source = file.ledgers.get(&self.agent.name)?;
+        // Waiting for a second lock out of path order could deadlock.
+        let mut there = self.daemon.files.entry(&to.path, &self.guard.workspace).try_lock(PATIENCE);
+        let is_known = |there: &Option<LockedFile>| {
+            there.as_ref().and_then(|there| there.ledgers.get(&self.agent.name)).is_some_and(|its| its.is_acquainted())
+        };
+        let was_known = is_known(&there);
+        if let Some(there) = there.as_mut().filter(|_| !was_known)
+            && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
         {
-            self.daemon.with_ledger(&mut there, &self.agent, |history, ledger| {
-                ledger.inherit(history, source, &file.history);
-            });
-            self.agent.forgotten.lock().follow_move(file.path(), &to.path);
-            self.agent.alert(&arrival.path);
+            self.daemon
+                .with_ledger(there, &self.agent, |history, ledger| ledger.inherit(history, source, &file.history));
+            self.agent.alert(there.path());
+        }
+        let mut forgotten = self.agent.forgotten.lock();
+        forgotten.follow_move(file.path(), &to.path);
+        // A ledger that could not go along is as good as dropped. Once the agent is told, that has been settled.
+        if !is_known(&there) || (was_known && source.has_news(&file.history)) {
+            let seen = source.last_seen().and_then(LastSeen::exact).filter(|_| !self.daemon.has_secret_name(file));
+            let tombstone = Tombstone { seen, last_visit: source.last_visit(), is_told: was_known };
+            forgotten.add(&PathKey::new(&to.path), tombstone);
         }
         Some(to)
     }

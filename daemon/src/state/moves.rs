@@ -79,10 +79,16 @@ impl Moves {
         recent.map(|(folder, _)| folder.clone()).collect()
     }
 
-    /// Where the recent renames, one after another, take a path.
-    pub fn after_renames(&self, path: &Path) -> PathBuf {
+    /// Where later renames took a file that went from one path to another, which was found out at `time`.
+    pub fn after_renames(&self, from: &Path, to: &Path, time: SystemTime) -> PathBuf {
+        let renames = self.renames.lock();
+        let is_that_move = |rename: &Rename| renamed(from, &rename.from, &rename.to).as_deref() == Some(to);
+        let first = match renames.iter().rposition(is_that_move) {
+            Some(that_move) => that_move + 1,
+            None => renames.partition_point(|rename| rename.seen < time),
+        };
         let step = |path: PathBuf, rename: &Rename| renamed(&path, &rename.from, &rename.to).unwrap_or(path);
-        self.renames.lock().iter().fold(path.to_owned(), step)
+        renames.range(first..).fold(to.to_owned(), step)
     }
 
     /// Whether a file is at `path` only because a folder above it has just been renamed.

@@ -1,6 +1,7 @@
 //! Telling a file that was moved from one that was deleted.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use super::daemon::Daemon;
 use crate::disk::Stamp;
@@ -11,16 +12,22 @@ use crate::state::{Destination, Listing, LockedFile, Task};
 const MAX_ENTRIES: usize = 20_000;
 
 impl Daemon {
+    /// Where a file that is gone is now, if it was moved and still exists.
+    pub fn follow_move(&self, file: &LockedFile) -> Option<PathBuf> {
+        let time = SystemTime::UNIX_EPOCH + Duration::from_millis(file.history.times().next()?.0);
+        self.find_moved(file.path(), file.moved_to()?, time)
+    }
+
     /// The file that was moved to `to`, there or wherever it has been renamed since.
-    pub fn follow_move(&self, to: &Path) -> Option<PathBuf> {
+    fn find_moved(&self, from: &Path, to: &Path, time: SystemTime) -> Option<PathBuf> {
         let is_file = |path: &PathBuf| self.disk.kind(path) == Some(Kind::File);
-        Some(to.to_owned()).filter(is_file).or_else(|| Some(self.moves.after_renames(to)).filter(is_file))
+        Some(to.to_owned()).filter(is_file).or_else(|| Some(self.moves.after_renames(from, to, time)).filter(is_file))
     }
 
     /// Finds out where a missing file went, if the watcher saw it renamed.
     pub(super) fn trace_move(&self, file: &mut LockedFile) {
         let found = match (file.entry.watch.take_rename(), file.stamp) {
-            (Some(Destination::Known(to)), _) => self.follow_move(&to),
+            (Some(Destination::Known(to)), _) => self.find_moved(file.path(), &to, self.clock.wall()),
             (Some(Destination::Unwatched), Some(last)) => {
                 let found = self.find_in_new_folders(&file.workspace.root, last.stamp());
                 found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))

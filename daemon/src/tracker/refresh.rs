@@ -7,6 +7,7 @@ use readledger_engine::{History, Text, Version};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
+use super::look::{Look, Refreshed};
 use super::work::Need;
 use crate::disk::LoadError;
 use crate::host::OpenFile;
@@ -18,27 +19,6 @@ const ALWAYS_READ_BYTES: u64 = 256 << 10;
 const QUIET: Duration = Duration::from_secs(1);
 /// Each line costs memory beside its bytes, in every diff.
 const MAX_LINES: usize = 4_000_000;
-
-/// Why the file is looked at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
-    /// It is somewhere in a ledger, and may have news.
-    ForNews,
-    /// A request is about to show it.
-    ToRead,
-    /// The same, even if it is half-written.
-    AsItIs,
-    /// A request is about to change it.
-    ToWrite,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub enum Refreshed {
-    Current,
-    /// It may be half-written, so the history was left as it was.
-    BeingWritten,
-}
 
 fn last_stamp(opened: &dyn OpenFile) -> LastStamp {
     if opened.is_settled() { LastStamp::Settled(opened.stamp()) } else { LastStamp::Racy(opened.stamp()) }
@@ -89,7 +69,12 @@ impl Daemon {
             // A symlink has taken the place of the file, or of a folder above it. Requests now resolve elsewhere.
             Err(LoadError::Io(error)) if error.raw_os_error() == Some(libc::ELOOP) => Err(Unreadable::Special),
             Err(LoadError::Io(error)) => {
-                // Failing to look is no change.
+                // Failing to look is no change, but the readers must not take silence for none.
+                if !matches!(file.unreadable, Some(Unreadable::Io(_))) {
+                    for agent in entry.readers() {
+                        self.leave_tombstone(file, &agent, false);
+                    }
+                }
                 file.unreadable = Some(Unreadable::Io(error.to_string()));
                 entry.watch.suspect();
                 entry.alert_readers();

@@ -10,7 +10,7 @@ use std::time::Duration;
 use readledger_engine::{Author, Encoding, Share, Text, Work};
 
 use super::daemon::Daemon;
-use super::refresh::{Look, Refreshed};
+use super::look::{Look, Refreshed};
 use crate::git::{CommitId, GitError, Head};
 use crate::state::{Agent, Checkout, File, Footing, LockedFile};
 
@@ -135,7 +135,7 @@ impl Daemon {
     /// backup is a move too, for a moment.
     pub fn carry_work(&self, file: &mut LockedFile) {
         let is_moved_outside = file.history.work().is_some() && file.history.last_author() == Some(&Author::Outside);
-        let Some(to) = file.moved_to().filter(|_| is_moved_outside).and_then(|to| self.follow_move(to)) else { return };
+        let Some(to) = self.follow_move(file).filter(|_| is_moved_outside) else { return };
         // Waiting long for a second lock out of path order could deadlock.
         if file.workspace.holds(&to)
             && let Some(mut there) = self.files.entry(&to, &file.workspace).try_lock(PATIENCE)

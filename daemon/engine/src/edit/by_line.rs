@@ -2,13 +2,14 @@
 
 use super::restyled::{LineEdit, Placement};
 use super::{Located, Locator, Remark, Replacement};
-use crate::address::{LineAddress, line_tag};
+use crate::address::LineAddress;
 use crate::align::{Edge, Fate, Hunk, Point, fate, project};
 use crate::history::{Rev, Traced};
 use crate::ledger::{Origin, Unseen};
 use crate::refusal::{Cause, Fault, Retry, Showing, echo};
 use crate::show::is_long;
 use crate::text::is_blank;
+use crate::text::line_tag;
 use crate::{Span, Witness, digest};
 
 /// How many lines with the right hash a refusal offers for an id that it does not know.

@@ -12,6 +12,7 @@ mod indent;
 mod loose;
 mod merge;
 mod pasted;
+pub mod patch;
 mod plan;
 mod proposal;
 mod recall;

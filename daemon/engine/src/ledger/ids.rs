@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::Span;
-use crate::address::{Generation, LineId, Suffix, line_tag};
+use crate::address::{Generation, LineId, Suffix};
 use crate::history::{History, Rev};
+use crate::text::line_tag;
 
 /// Each distinct revision behind an outside step costs a diff. Past this many, a line just gets another id.
 const MAX_DIFFS: usize = 4;

@@ -37,6 +37,6 @@ impl Ledger {
     /// Whether this ledger showed the agent every line of the present version.
     pub fn has_shown_all(&self, history: &History) -> bool {
         let head = history.head();
-        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.view.never_shown(head.span()).is_empty()
+        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.view.unshown(head.span()).is_empty()
     }
 }

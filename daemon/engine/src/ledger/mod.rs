@@ -3,7 +3,6 @@
 mod advance;
 mod awareness;
 mod belief;
-mod dry_run;
 mod ids;
 mod last_seen;
 mod losses;
@@ -110,7 +109,7 @@ pub struct Ledger {
     /// The revision at which the harness last asked how the file stood.
     pub(crate) checked: Option<Rev>,
     /// What it would be if the refusal of the last dry run counted as shown. It lasts until the next real visit.
-    after_dry_refusal: Option<Box<Self>>,
+    pub(crate) after_dry_refusal: Option<Box<Self>>,
 }
 
 /// A ledger as it was before a reply, in case the reply cannot be delivered.

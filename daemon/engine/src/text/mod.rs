@@ -3,6 +3,7 @@
 mod encoding;
 mod lines;
 mod splice;
+mod witness;
 
 use std::borrow::Cow;
 use std::ops::Deref;
@@ -12,8 +13,8 @@ pub use encoding::{Binary, Encoding};
 pub use lines::Lines;
 pub(crate) use lines::{Builder, Ending};
 pub(crate) use splice::spliced;
-
-use crate::address::{Witness, line_tag, witnesses};
+pub use witness::Witness;
+use witness::witnesses;
 
 /// The name of a file's bytes: their blake3 hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,6 +164,12 @@ pub(crate) fn open_brackets(text: &str) -> [isize; 3] {
 /// Whether a byte can be part of an identifier or a number. Everything outside ASCII counts.
 pub(crate) const fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// The two hex digits of a line id: FNV-1a-32 of the line, with its four bytes XORed.
+pub(crate) fn line_tag(line: &str) -> u8 {
+    let hash = line.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    hash.to_le_bytes().into_iter().fold(0, |tag, byte| tag ^ byte)
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ impl Witness {
         Self { digest: u64::from_be_bytes(std::array::from_fn(|n| hash.as_bytes()[n])), digits: SHORT_DIGITS }
     }
 
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let hex = text.strip_prefix('h').filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         let digits = u32::try_from(hex.len()).ok().filter(|n| (SHORT_DIGITS..=ALL_DIGITS).contains(n))?;
         Some(Self { digest: u64::from_str_radix(hex, 16).ok()? << (4 * (ALL_DIGITS - digits)), digits })

@@ -1,11 +1,10 @@
 //! What a dry run does to a ledger.
 //!
 //! Its refusal may go to the model, which needs it to count as shown, or only to a person. So it counts for the next
-//! dry run alone. When that one retry_permits because of it, the refusal was acted on, and counts for good: the call that a
+//! dry run alone. When that one passes because of it, the refusal was acted on, and counts for good: the call that a
 //! person then approves will pass too.
 
-use super::{Ledger, Reader};
-use crate::{Budget, History, Visit};
+use crate::{Budget, History, Ledger, Reader, Visit};
 
 impl Ledger {
     /// Plans a dry run. `plan` may be called twice.

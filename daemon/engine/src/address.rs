@@ -1,16 +1,18 @@
 //! The ways to name a line.
 
-mod witness;
-
 use std::fmt;
 
-pub use witness::Witness;
-pub(crate) use witness::witnesses;
+use crate::text::Witness;
 
-/// The two hex digits of a line id: FNV-1a-32 of the line, with its four bytes XORed.
-pub(crate) fn line_tag(line: &str) -> u8 {
-    let hash = line.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    hash.to_le_bytes().into_iter().fold(0, |tag, byte| tag ^ byte)
+/// What stands before each line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Labels {
+    /// Line ids.
+    Ids,
+    /// Witnesses.
+    Witnesses,
+    /// Only numbers.
+    None,
 }
 
 /// Rises whenever the record of an agent's ids may have been lost, so that none of them is issued again.
@@ -123,6 +125,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::text::line_tag;
 
     #[test]
     fn tags_are_the_published_ones() {
