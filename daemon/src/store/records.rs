@@ -46,8 +46,8 @@ pub enum WorkRecord {
     None,
     /// With the place of HEAD that it is counted from.
     Some(SavedWork, Option<Head>),
-    /// The file was stored before there was work, which is to be had from its history.
-    InHistory,
+    /// The file was stored before there was work, which is to be had from its history. These agents had lost some.
+    InHistory(Vec<String>),
 }
 
 /// One note of the journal: an agent's step.

@@ -152,7 +152,7 @@ fn restore_file(
     }
     match record.work {
         WorkRecord::None => {}
-        WorkRecord::InHistory => rebuild_work(daemon, &mut file),
+        WorkRecord::InHistory(losers) => rebuild_work(daemon, &mut file, &losers),
         WorkRecord::Some(work, head) => {
             let checkout = daemon.checkout(&path).zip(head);
             file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
@@ -172,12 +172,12 @@ fn restore_file(
 }
 
 /// Gives a file that was stored without work the work that its history shows, and its agents their calls.
-fn rebuild_work(daemon: &Daemon, file: &mut LockedFile) {
+fn rebuild_work(daemon: &Daemon, file: &mut LockedFile, losers: &[String]) {
     file.history.rebuild_work();
-    // A line that went may have been committed first. Only a change that an agent has yet to hear of is a loss to it.
+    // A line that went may have been committed first. It is lost only to an agent that was told so, or has yet to hear.
     let with_news = file.ledgers.iter().filter(|(_, ledger)| ledger.has_news(&file.history));
     let with_news: BTreeSet<Arc<str>> = with_news.map(|(name, _)| name.clone()).collect();
-    file.history.drop_lost_work(|name| !with_news.contains(name));
+    file.history.drop_lost_work(|name| !with_news.contains(name) && !losers.iter().any(|loser| loser == name));
     for (name, ledger) in &file.ledgers {
         let Some(agent) = daemon.agents.get(name) else { continue };
         for (call, undone_by) in ledger.writes() {

@@ -33,7 +33,8 @@ impl History {
 
     /// Makes `base` the version that work is counted from. What it holds of the work is done.
     pub fn rebase_work(&mut self, base: &Text) {
-        self.change_work(|work| work.rebase(base));
+        let language = self.language;
+        self.change_work(|work| work.rebase(base, language));
     }
 
     /// Remembers a selection that may be committed next, to tell its lines from equal ones.
@@ -54,6 +55,11 @@ impl History {
     /// What an order would make of the file, if it has work. The error is a character that its encoding cannot hold.
     pub fn plan_rework(&self, order: &Order) -> Option<Result<Rework, char>> {
         Some(self.work()?.rework(order, self.rev().next()))
+    }
+
+    /// The agents whose work the last step overwrote.
+    pub fn losers(&self) -> Vec<Arc<str>> {
+        self.work().map(|work| work.overwritten_at(self.rev())).unwrap_or_default()
     }
 
     /// Whether a redo would bring back any of an agent's work.

@@ -37,10 +37,20 @@ pub struct SavedLedger1 {
     grants: SavedGrants,
 }
 
+/// The outcome, in format 1, of a write that others had overwritten.
+const OVERWRITTEN: u32 = 2;
+
+impl SavedLedger1 {
+    /// Whether the agent had a write that it could have redone because it was overwritten.
+    pub fn has_lost_work(&self) -> bool {
+        self.grants.writes.iter().any(|write| write[2] == OVERWRITTEN)
+    }
+}
+
 impl From<SavedLedger1> for SavedLedger {
     fn from(SavedLedger1 { view, mut grants, .. }: SavedLedger1) -> Self {
         // A write that was overwritten has not been undone.
-        grants.writes.iter_mut().filter(|write| write[2] == 2).for_each(|write| write[2] = 0);
+        grants.writes.iter_mut().filter(|write| write[2] == OVERWRITTEN).for_each(|write| write[2] = 0);
         Self { losses_told: view.at, view, grants }
     }
 }

@@ -39,10 +39,9 @@ pub(super) struct Chosen<'a> {
 impl<'a> Chosen<'a> {
     pub fn new(weave: &Weave, survey: &'a Survey, selection: &Selection) -> Self {
         let maker = |id: ChangeId| &weave.changes[id].by;
-        let live = || survey.0.iter().filter(|(_, tally)| !tally.is_gone()).map(|(&id, _)| id);
         let is_selected = |id: ChangeId| maker(id).agent().is_some_and(|name| selection.agents.contains(name));
         let (mut taken, mut lacks) = (BTreeSet::new(), Vec::new());
-        let mut needed: Vec<ChangeId> = live().filter(|&id| is_selected(id)).collect();
+        let mut needed: Vec<ChangeId> = survey.standing().filter(|&id| is_selected(id)).collect();
         while let Some(id) = needed.pop() {
             let is_free = *maker(id) == Maker::Formatter || (*maker(id) == Maker::Outside && selection.outside);
             if !is_selected(id) && !is_free {
@@ -61,7 +60,7 @@ impl<'a> Chosen<'a> {
                 };
                 is_wanted && !taken.contains(&id) && survey.supports(id).all(|other| taken.contains(&other))
             };
-            let more: Vec<ChangeId> = live().filter(comes_along).collect();
+            let more: Vec<ChangeId> = survey.standing().filter(comes_along).collect();
             if more.is_empty() {
                 return Self { survey, outside: selection.outside, taken, lacks };
             }

@@ -133,6 +133,11 @@ impl Marks {
         Self { added: Some(Mark::new(change)), removals: Vec::new() }
     }
 
+    /// For a line of the base.
+    pub fn removed_by(change: ChangeId) -> Self {
+        Self { added: None, removals: vec![Mark::new(change)] }
+    }
+
     pub fn is_base(&self) -> bool {
         self.added.is_none()
     }

@@ -5,13 +5,17 @@
 //! knows nothing of ledgers, and outlasts them.
 
 mod export;
+mod fit;
 mod marks;
 mod pairing;
 mod rebase;
 mod report;
+mod restore;
+mod revert;
 mod rework;
 mod step;
 mod survey;
+mod trial;
 mod weave;
 mod weaver;
 mod words;
@@ -30,7 +34,7 @@ pub(crate) use words::Style;
 
 use crate::align::{Alignment, Hunk};
 use crate::revision::{Author, Rev};
-use crate::{Text, Version};
+use crate::{Language, Text, Version};
 
 /// How many exports are remembered, so that a commit of one is known for what it is.
 const MAX_EXPORTS: usize = 8;
@@ -115,11 +119,15 @@ impl Work {
         marks.filter_map(|mark| mark.lost.as_mut()).for_each(|loss| loss.at = Rev::default());
     }
 
-    pub(crate) fn rebase(&mut self, base: &Text) {
+    pub(crate) fn rebase(&mut self, base: &Text, language: Language) {
         if self.base.replace(base.version()) != Some(base.version()) {
-            self.weave.rebase(&self.head, base, &self.exports);
+            if let Some(exported) = self.weave.export_restyled_as(&self.head, base, &self.exports) {
+                self.weave.rebase(&self.head, &exported, &self.exports, language);
+                self.earlier = None;
+            }
+            self.weave.rebase(&self.head, base, &self.exports, language);
             if let Some(earlier) = &mut self.earlier {
-                earlier.1.rebase(&earlier.0, base, &self.exports);
+                earlier.1.rebase(&earlier.0, base, &self.exports, language);
             }
         }
     }
@@ -174,15 +182,20 @@ impl Work {
     }
 
     /// The same for a file in which no agent has work.
-    pub fn blame_without(head: &Arc<Text>, base: &Text) -> Vec<Option<Author>> {
+    pub fn blame_without(head: &Arc<Text>, base: &Text, language: Language) -> Vec<Option<Author>> {
         let mut none = Self::new(head.clone());
-        none.rebase(base);
+        none.rebase(base, language);
         none.blame()
     }
 
     /// How many of an agent's lines were lost after `since`, and are still.
     pub(crate) fn lines_lost(&self, agent: &str, since: Rev) -> usize {
         self.weave.lines_lost(agent, since)
+    }
+
+    /// The agents whose work a step overwrote, as far as it is still lost.
+    pub(crate) fn overwritten_at(&self, rev: Rev) -> Vec<Arc<str>> {
+        self.weave.overwritten_at(rev)
     }
 
     /// The other agents that replaced lines of this one after `since`, having seen them.

@@ -1,191 +1,192 @@
 //! Giving a weave a new base. What the base holds is done, and what it lacks of the old one is an outside change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use super::export::{Chosen, Selection};
+use super::export::Selection;
+use super::fit::Fit;
 use super::marks::{Cause, ChangeId, Changes, Loss, Maker, Mark, Marks};
-use super::pairing::{Candidate, pair};
-use super::survey::Survey;
 use super::weave::{Row, Weave, pack};
+use crate::align::{Hunk, Kind};
 use crate::revision::Rev;
-use crate::{Text, Version};
-
-/// How the rows stand to the new base.
-struct Fit {
-    /// The rows in the order of the new base.
-    order: Vec<usize>,
-    /// Rows that it holds, each with its line, in that order.
-    pairs: Vec<(usize, usize)>,
-}
+use crate::{Language, Span, Text, Version};
 
 impl Weave {
-    /// `likely` are selections that the base may have been exported from. Where equal lines leave a choice, they say
-    /// whose line was committed.
-    pub(super) fn rebase(&mut self, head: &Text, base: &Text, likely: &[Selection]) {
+    /// `likely` are selections that the base may have been exported from.
+    pub(super) fn rebase(&mut self, head: &Text, base: &Text, likely: &[Selection], language: Language) {
         let old = self.clone();
         let mut rows = old.rows(head);
-        let lines: Vec<&str> = base.iter().collect();
-        let fit = old.fit(&rows, &lines, likely);
-        let mut line_of = vec![None; rows.len()];
-        fit.pairs.iter().for_each(|&(n, line)| line_of[n] = Some(line));
+        let fit = old.fit(&rows, base, likely, language);
+        let (new_lines, at_end) = set_homes(&mut rows, &fit, base.len());
+        let mut judge = Judge::new(&mut self.changes, &rows, &fit, head.body() == base.body());
+        judge.give_up_replaced(&mut rows, &fit);
+        judge.settle_lives(&mut self.lives, base.version() != Version::ABSENT);
 
-        // For each row, the lines of the base that come before it and that no row is.
-        let (mut unknown, mut next) = (vec![0..0; rows.len()], 0);
-        for &n in &fit.order {
-            if let Some(line) = line_of[n] {
-                (unknown[n], next) = (next..line, line + 1);
-            }
-            rows[n].home = line_of[n].unwrap_or(next);
-        }
-        let exists = base.version() != Version::ABSENT;
-        let kept_life = old.lives.iter().position(Marks::is_present).or(old.lives.len().checked_sub(1));
-        let in_base = |n| exists && Some(n) == kept_life;
-        let judged = rows.iter().zip(&line_of).map(|(row, line)| (&row.marks, line.is_some()));
-        let judged = judged.chain(old.lives.iter().enumerate().map(|(n, life)| (life, in_base(n))));
-        let mut judge = Judge::new(&mut self.changes, judged, head.body() == base.body());
-
-        let mut lives = old.lives.clone();
-        if exists && lives.is_empty() {
-            lives.push(Marks::default());
-            lives[0].remove(judge.outside());
-        }
-        let mut numbers = 0..;
-        lives.retain_mut(|life| judge.settle(life, exists && numbers.next() == kept_life.or(Some(0))));
-        judge.creator = lives.iter().find(|life| life.is_present()).and_then(Marks::adder);
-        judge.give_up_replaced(&mut rows, &line_of);
-
+        let replaced = new_lines.iter().zip(&fit.hunk_of).filter(|(lines, _)| !lines.is_empty());
+        let replaced: BTreeSet<Span> = replaced.filter_map(|(_, hunk)| hunk.map(|hunk| hunk.old)).collect();
+        let missing = |home: usize, by| Row { marks: Marks::removed_by(by), home, text: base.line(home) };
         let mut woven = Vec::with_capacity(rows.len());
-        let rest = rows.into_iter().map(Some).zip(unknown).zip(line_of).chain([((None, next..lines.len()), None)]);
-        for ((row, unknown), line) in rest {
-            for home in unknown {
-                let marks = Marks { added: None, removals: vec![Mark::new(judge.outside())] };
-                woven.push(Row { marks, home, text: lines[home] });
-            }
-            if let Some(mut row) = row
-                && judge.settle(&mut row.marks, line.is_some())
-            {
+        for (n, mut row) in rows.into_iter().enumerate() {
+            let hunk = fit.hunk_of[n].filter(|_| fit.line_of[n].is_none());
+            woven.extend(new_lines[n].iter().map(|&line| missing(line, judge.change_for(hunk))));
+            let is_kept = match fit.line_of[n] {
+                Some(_) => judge.commit(&mut row.marks),
+                None if row.marks.is_base() => {
+                    judge.uncommit(&mut row.marks, hunk, hunk.is_some_and(|hunk| replaced.contains(&hunk.old)))
+                }
+                None => judge.leave(&row.marks),
+            };
+            if is_kept {
                 woven.push(row);
             }
         }
+        woven.extend(at_end.into_iter().map(|line| missing(line, judge.change_for(None))));
         self.strands.clear();
         pack(woven, &mut self.strands);
-        self.lives = lives;
         self.tidy();
-    }
-
-    fn fit(&self, rows: &[Row], lines: &[&str], likely: &[Selection]) -> Fit {
-        let exactly = |order: Vec<usize>, holds: &dyn Fn(&Row) -> bool| {
-            let held: Vec<usize> = order.iter().copied().filter(|&n| holds(&rows[n])).collect();
-            let is_exact = held.iter().map(|&n| rows[n].text).eq(lines.iter().copied());
-            is_exact.then(|| Fit { order, pairs: held.into_iter().zip(0..).collect() })
-        };
-        let in_head_order: Vec<usize> = (0..rows.len()).collect();
-        let mut in_base_order = in_head_order.clone();
-        in_base_order.sort_by_key(|&n| rows[n].place_in_base());
-
-        let survey = Survey::of(self, rows);
-        let alone = self.agents().into_iter().map(|agent| Selection { agents: vec![agent], outside: false });
-        let mut selected = likely.iter().cloned().chain(alone).filter_map(|selection| {
-            let chosen = Chosen::new(self, &survey, &selection);
-            exactly(chosen.order(rows), &|row| chosen.holds(row))
-        });
-        let exact = exactly(in_head_order.clone(), &|row| row.is_present())
-            .or_else(|| exactly(in_base_order.clone(), &|row| row.marks.is_base()))
-            .or_else(|| selected.next());
-        exact.unwrap_or_else(|| {
-            let nearest = |order: Vec<usize>| {
-                let preference = |row: &Row| 2 * u32::from(row.marks.is_base()) + u32::from(row.is_present());
-                let candidate = |&n: &usize| Candidate { row: n, text: rows[n].text, preference: preference(&rows[n]) };
-                Fit { pairs: pair(&order.iter().map(candidate).collect::<Vec<_>>(), lines), order }
-            };
-            let moved = (in_head_order != in_base_order).then(|| nearest(in_head_order));
-            let unmoved = nearest(in_base_order);
-            moved.filter(|moved| moved.pairs.len() > unmoved.pairs.len()).unwrap_or(unmoved)
-        })
     }
 }
 
-/// Decides what becomes of each row's marks, from top to bottom.
+/// Gives each row its home in the new base. The base's lines that no row is go before the rows that took their place:
+/// it gives those for each row, and the rest.
+fn set_homes(rows: &mut [Row], fit: &Fit, total: usize) -> (Vec<Vec<usize>>, Vec<usize>) {
+    let mut is_placed = vec![false; total];
+    fit.line_of.iter().flatten().for_each(|&line| is_placed[line] = true);
+    let place = |lines: Range<usize>, is_placed: &mut [bool]| -> Vec<usize> {
+        lines.filter(|&line| !std::mem::replace(&mut is_placed[line], true)).collect()
+    };
+    let (mut new_lines, mut next, mut last_hunk) = (vec![Vec::new(); rows.len()], 0, None);
+    for &n in &fit.order {
+        if let Some(line) = fit.line_of[n] {
+            let first = is_placed[..line].iter().rposition(|&placed| placed).map_or(0, |placed| placed + 1);
+            (new_lines[n], rows[n].home, next) = (place(first..line, &mut is_placed), line, line + 1);
+            continue;
+        }
+        if let Some(hunk) = fit.hunk_of[n].filter(|&hunk| last_hunk.replace(hunk) != Some(hunk)) {
+            new_lines[n] = place(hunk.new.range(), &mut is_placed);
+            next = new_lines[n].last().map_or(next, |last| last + 1);
+        }
+        rows[n].home = next;
+    }
+    (new_lines, place(0..total, &mut is_placed))
+}
+
+/// Decides what becomes of each row's marks, from top to bottom. Its methods say whether the row is still wanted.
 struct Judge<'a> {
     changes: &'a mut Changes,
     /// Changes of which the new base holds some part.
     committed: BTreeSet<ChangeId>,
-    /// Changes with lost lines that it does not hold.
-    lost: BTreeSet<ChangeId>,
+    /// Agents' changes with lost lines that it does not hold, and when those went.
+    lost: BTreeMap<ChangeId, Rev>,
     /// The outside change that the rows since the last unchanged one belong to.
     outside: Option<ChangeId>,
-    /// The outside change that the last such row was given to, and the changes that have added lines since.
+    /// The formatting of each block, by the block's lines in the old base.
+    formatting: BTreeMap<Span, ChangeId>,
+    /// The change that the last row of the old base was given to, and those that have added lines since.
     open: Option<(ChangeId, Vec<ChangeId>)>,
+    /// The change that created the file, if the base lacks it.
     creator: Option<ChangeId>,
 }
 
 impl<'a> Judge<'a> {
-    fn new<'m>(changes: &'a mut Changes, all: impl Iterator<Item = (&'m Marks, bool)>, is_head: bool) -> Self {
-        let (mut committed, mut lost) = (BTreeSet::new(), BTreeSet::new());
-        for (marks, in_base) in all {
-            match marks.added {
-                Some(added) if in_base => committed.extend([added.change]),
-                Some(added) if !added.stands() => lost.extend([added.change]),
-                None if !in_base => committed.extend(marks.removers()),
+    fn new(changes: &'a mut Changes, rows: &[Row], fit: &Fit, is_head: bool) -> Self {
+        let (mut committed, mut lost) = (BTreeSet::new(), BTreeMap::new());
+        for (row, line) in rows.iter().zip(&fit.line_of) {
+            match row.marks.added {
+                Some(added) if line.is_some() => committed.extend([added.change]),
+                Some(Mark { change, lost: Some(loss) }) if changes.is_agents(change) => {
+                    lost.extend([(change, loss.at)])
+                }
                 _ => {}
             }
         }
         if is_head {
             committed.extend(changes.all.keys());
         }
-        Self { changes, committed, lost, outside: None, open: None, creator: None }
+        Self { changes, committed, lost, outside: None, formatting: BTreeMap::new(), open: None, creator: None }
     }
 
-    /// It is older than any loss, since it was there unnoticed.
-    fn outside(&mut self) -> ChangeId {
-        *self.outside.get_or_insert_with(|| self.changes.add(Maker::Outside, Rev::default()))
+    /// The change by which the file differs from the base here. It is older than any loss, since it went unnoticed.
+    fn change_for(&mut self, hunk: Option<Hunk>) -> ChangeId {
+        match hunk.filter(|hunk| hunk.kind == Kind::Reformatted) {
+            Some(block) => {
+                *self.formatting.entry(block.old).or_insert_with(|| self.changes.add(Maker::Formatter, Rev::default()))
+            }
+            None => *self.outside.get_or_insert_with(|| self.changes.add(Maker::Outside, Rev::default())),
+        }
     }
 
-    /// Says whether the row is still wanted.
-    fn settle(&mut self, marks: &mut Marks, in_base: bool) -> bool {
+    fn settle_lives(&mut self, lives: &mut Vec<Marks>, exists: bool) {
+        if exists && lives.is_empty() {
+            lives.push(Marks::removed_by(self.change_for(None)));
+        }
+        let last = lives.iter().position(Marks::is_present).or(lives.len().checked_sub(1));
+        for (n, mut life) in std::mem::take(lives).into_iter().enumerate() {
+            let is_kept = match life.added {
+                _ if exists && Some(n) == last => self.commit(&mut life),
+                None => self.uncommit(&mut life, None, false),
+                Some(_) => !exists && self.leave(&life),
+            };
+            lives.extend(is_kept.then_some(life));
+        }
+        self.creator = lives.iter().find(|life| life.is_present()).and_then(Marks::adder);
+        (self.outside, self.open) = (None, None);
+    }
+
+    /// For what the new base holds.
+    fn commit(&mut self, marks: &mut Marks) -> bool {
         let was_present = marks.is_present();
-        if in_base {
-            marks.added = None;
-            if was_present {
-                (self.outside, self.open) = (None, None);
-            } else if marks.is_present() {
-                marks.remove(self.outside());
-            }
-            return true;
+        marks.added = None;
+        if was_present {
+            (self.outside, self.open) = (None, None);
+        } else if marks.is_present() {
+            marks.remove(self.change_for(None));
         }
-        for mark in marks.all().filter(|_| self.creator.is_some()) {
-            self.changes.put_within(mark.change, self.creator.unwrap_or(mark.change));
-        }
-        if let Some(added) = marks.added {
-            if let Some((_, inside)) = &mut self.open {
-                inside.push(added.change);
-            }
-            let is_done = |change| self.committed.contains(&change);
-            let is_spent = marks.removers().any(is_done) || (marks.is_draft() && is_done(added.change));
-            // Only the agent's own later commit could take a removal of its own line to be done.
-            return was_present || !is_spent || !(added.stands() || marks.is_draft());
-        }
-        // The base has lost a line. Lost work that had removed it may come back, along with the old base.
-        marks.removals.retain(|mark| self.changes.is_agents(mark.change) || mark.stands());
-        let waits = marks.removals.iter().any(|mark| self.lost.contains(&mark.change));
-        let is_restyled = !was_present && marks.removers().any(|change| !self.committed.contains(&change));
-        if !was_present && !waits && !is_restyled {
-            return false;
-        }
-        if !waits {
-            marks.removals.retain(Mark::stands);
-        }
-        let outside = self.outside();
-        for change in self.open.replace((outside, Vec::new())).into_iter().flat_map(|(_, inside)| inside) {
-            self.changes.put_within(change, outside);
-        }
-        marks.added = Some(Mark::new(outside));
         true
     }
 
+    /// For what the old base held and the new one does not. It may have other lines in its place.
+    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, is_replaced: bool) -> bool {
+        let is_open = |change| !self.committed.contains(&change) && self.changes[change].by != Maker::Outside;
+        let is_in_use = marks.is_present() || (is_replaced && marks.removers().any(is_open));
+        if !is_in_use {
+            // Lost work that had removed it may come back, along with the old base.
+            marks.removals.retain(|mark| self.lost.contains_key(&mark.change));
+            let Some(at) = marks.removals.first().map(|mark| self.lost[&mark.change]) else { return false };
+            let change = self.changes.add(Maker::Outside, Rev::default());
+            marks.added = Some(Mark { change, lost: Some(Loss { at, cause: Cause::Replaced }) });
+            return true;
+        }
+        marks.removals.retain(|mark| mark.stands() || self.lost.contains_key(&mark.change));
+        let change = self.change_for(hunk);
+        let open = self.open.replace((change, Vec::new())).filter(|&(last, _)| last == change);
+        for inside in open.into_iter().flat_map(|(_, inside)| inside) {
+            self.changes.put_within(inside, change);
+        }
+        marks.added = Some(Mark::new(change));
+        self.rest_on_creator(marks);
+        true
+    }
+
+    /// For what neither base holds. It is done with if what removed it is committed.
+    fn leave(&mut self, marks: &Marks) -> bool {
+        self.rest_on_creator(marks);
+        if let Some((_, inside)) = &mut self.open {
+            inside.extend(marks.adder());
+        }
+        let is_lost = marks.added.is_some_and(|mark| !mark.stands()) && !marks.is_draft();
+        is_lost || !marks.removers().any(|change| self.committed.contains(&change))
+    }
+
+    fn rest_on_creator(&mut self, marks: &Marks) {
+        if let Some(creator) = self.creator {
+            marks.all().for_each(|mark| self.changes.put_within(mark.change, creator));
+        }
+    }
+
     /// Lost lines are not wanted back once what was written in their place is committed.
-    fn give_up_replaced(&self, rows: &mut [Row], line_of: &[Option<usize>]) {
-        let committed = rows.iter().zip(line_of).filter_map(|(row, line)| row.marks.adder().filter(|_| line.is_some()));
+    fn give_up_replaced(&self, rows: &mut [Row], fit: &Fit) {
+        let committed = rows.iter().zip(&fit.line_of).filter_map(|(row, line)| line.and(row.marks.adder()));
         let newer = committed.map(|change| &self.changes[change]);
         let replaced: BTreeSet<(ChangeId, Rev)> =
             newer.flat_map(|change| change.within.iter().map(|&outer| (outer, change.made))).collect();

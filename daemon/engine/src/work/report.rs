@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
-use super::marks::{Cause, ChangeId, Maker, Marks};
+use super::marks::{Cause, ChangeId, Loss, Maker, Marks};
 use super::survey::Survey;
 use super::weave::Weave;
 use crate::revision::{Author, Rev};
@@ -118,14 +118,25 @@ impl Weave {
         lost.into_values().map(|(added, removed)| added.max(removed).max(1)).sum()
     }
 
+    pub(super) fn overwritten_at(&self, at: Rev) -> Vec<Arc<str>> {
+        let marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
+        self.names(
+            marks.filter(|mark| mark.lost == Some(Loss { at, cause: Cause::Overwritten })).map(|mark| mark.change),
+        )
+    }
+
+    /// The agents behind some changes, by name.
+    fn names(&self, changes: impl Iterator<Item = ChangeId>) -> Vec<Arc<str>> {
+        let names: BTreeSet<&Arc<str>> = changes.filter_map(|id| self.changes[id].by.agent()).collect();
+        names.into_iter().cloned().collect()
+    }
+
     /// The other agents that replaced or removed lines of this one after `since`, having seen them.
     pub(super) fn rewriters(&self, agent: &str, since: Rev) -> Vec<Arc<str>> {
         let is_of_agent = |id: ChangeId| self.changes[id].by.agent().is_some_and(|name| **name == *agent);
         let is_recent = |id: ChangeId| self.changes[id].made > since && self.changes.is_agents(id);
         let removed = self.marks().filter(|marks| !marks.removals.is_empty() && marks.adder().is_some_and(is_of_agent));
-        let others = removed.flat_map(Marks::removers).filter(|&id| is_recent(id) && !is_of_agent(id));
-        let names: BTreeSet<&Arc<str>> = others.filter_map(|id| self.changes[id].by.agent()).collect();
-        names.into_iter().cloned().collect()
+        self.names(removed.flat_map(Marks::removers).filter(|&id| is_recent(id) && !is_of_agent(id)))
     }
 
     /// Gives up the lost work of the agents that `is_over` picks.

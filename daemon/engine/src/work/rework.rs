@@ -1,13 +1,10 @@
-//! Taking work back out of a file, and bringing lost work back into it.
+//! What a revert, a reapply or a redo makes of a file.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::marks::{Cause, ChangeId, Loss, Maker, Mark, Marks};
-use super::survey::Survey;
+use super::marks::{Cause, ChangeId, Marks};
+use super::trial::Trial;
 use super::weave::{Row, Weave, pack};
-use super::words::{Passage, Style};
 use crate::align::{Hunk, Kind};
 use crate::revision::{Author, Rev};
 use crate::text::spliced;
@@ -51,31 +48,18 @@ pub struct Rework {
     pub(super) weave: Weave,
 }
 
-/// A weave's rows while marks are changed.
-struct Bench<'a> {
-    weave: &'a Weave,
-    survey: Survey,
-    rows: Vec<Row<'a>>,
-    lives: Vec<Marks>,
-    done: BTreeSet<ChangeId>,
-    /// The changes that are left, each with those that are the cause.
-    left: Vec<(ChangeId, Vec<ChangeId>)>,
-}
-
 impl Weave {
     /// `rev` is the revision that it would make. The error is a character that the file's encoding cannot hold.
     pub(super) fn rework(&self, head: &Arc<Text>, order: &Order, rev: Rev) -> Result<Rework, char> {
-        let rows = self.rows(head);
-        let was_present: Vec<bool> = rows.iter().map(Row::is_present).collect();
-        let (survey, lives) = (Survey::of(self, &rows), self.lives.clone());
-        let mut bench = Bench { weave: self, survey, rows, lives, done: BTreeSet::new(), left: Vec::new() };
+        let mut trial = Trial::new(self, head);
+        let was_present: Vec<bool> = trial.rows.iter().map(Row::is_present).collect();
         match order {
-            Order::Revert(agents) => bench.revert(agents, rev),
-            Order::Reapply => bench.restore(|_| true, &[Cause::Overwritten]),
-            Order::Redo(agent) => bench.restore(|by| by.agent() == Some(agent), &[Cause::Overwritten, Cause::Reverted]),
+            Order::Revert(agents) => trial.revert(agents, rev),
+            Order::Reapply => trial.restore(|_| true, &[Cause::Overwritten]),
+            Order::Redo(agent) => trial.restore(|by| by.agent() == Some(agent), &[Cause::Overwritten, Cause::Reverted]),
         }
-        let skipped = bench.left.iter().map(|(id, causes)| bench.skipped(*id, causes, &was_present)).collect();
-        let Bench { rows, lives, done, .. } = bench;
+        let skipped = trial.left.iter().map(|(id, causes)| trial.skipped(*id, causes, &was_present)).collect();
+        let Trial { rows, lives, done, .. } = trial;
 
         let (mut hunks, mut added, mut at) = (Vec::<Hunk>::new(), Vec::new(), (0, 0));
         for (row, &was) in rows.iter().zip(&was_present) {
@@ -101,7 +85,7 @@ impl Weave {
         Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })
     }
 
-    pub(super) fn authors(&self, changes: impl IntoIterator<Item = ChangeId>) -> Vec<Author> {
+    fn authors(&self, changes: impl IntoIterator<Item = ChangeId>) -> Vec<Author> {
         let mut authors = Vec::new();
         for author in changes.into_iter().map(|id| self.changes[id].by.author()) {
             if !authors.contains(&author) {
@@ -112,173 +96,7 @@ impl Weave {
     }
 }
 
-impl Bench<'_> {
-    fn maker(&self, id: ChangeId) -> &Maker {
-        &self.weave.changes[id].by
-    }
-
-    fn set_marks(&mut self, id: ChangeId, set: impl Fn(&mut Mark)) {
-        let own = |marks: &mut Marks| marks.all_mut().filter(|mark| mark.change == id).for_each(&set);
-        self.survey[id].rows.iter().for_each(|&n| own(&mut self.rows[n].marks));
-        self.lives.iter_mut().for_each(own);
-        self.done.insert(id);
-    }
-
-    fn revert(&mut self, agents: &[Arc<str>], rev: Rev) {
-        let live: Vec<ChangeId> = self.survey.0.keys().copied().filter(|&id| !self.survey[id].is_gone()).collect();
-        let is_theirs = |id| self.maker(id).agent().is_some_and(|name| agents.contains(name));
-        // For each change, the others' changes that rest on it, directly or not.
-        let mut bearing = std::collections::BTreeMap::<ChangeId, Vec<ChangeId>>::new();
-        for &top in live.iter().filter(|&&id| !is_theirs(id) && *self.maker(id) != Maker::Formatter) {
-            let (mut reached, mut next) = (BTreeSet::new(), vec![top]);
-            while let Some(id) = next.pop() {
-                next.extend(self.survey.supports(id).filter(|&under| reached.insert(under)));
-            }
-            reached.into_iter().for_each(|under| bearing.entry(under).or_default().push(top));
-        }
-        let (mut going, mut left) = (BTreeSet::new(), Vec::new());
-        for &id in live.iter().filter(|&&id| {
-            is_theirs(id) && !self.survey[id].places.is_empty() || is_theirs(id) && self.survey[id].rows.is_empty()
-        }) {
-            match bearing.remove(&id) {
-                Some(above) => left.push((id, above)),
-                None => going.extend([id]),
-            }
-        }
-        // Formatting goes with the lines that it was done to. It is newer than they are, and so has a later id.
-        for &id in live.iter().filter(|&&id| *self.maker(id) == Maker::Formatter) {
-            if self.survey.supports(id).any(|under| going.contains(&under)) {
-                going.insert(id);
-            }
-        }
-        self.left = left;
-        for id in going {
-            self.set_marks(id, |mark| mark.lost = Some(Loss { at: rev, cause: Cause::Reverted }));
-        }
-    }
-
-    /// Restores the latest losses first, since what was written after a loss is what its author wanted there.
-    fn restore(&mut self, is_wanted: impl Fn(&Maker) -> bool, causes: &[Cause]) {
-        let has_cause = |loss: &Loss| causes.contains(&loss.cause);
-        let lost = self.survey.0.iter().filter(|(_, tally)| tally.lines_lost() > 0);
-        let lost = lost.filter_map(|(&id, tally)| Some((Reverse(tally.loss.filter(has_cause)?.at), id)));
-        let mut waiting: Vec<(Reverse<Rev>, ChangeId)> = lost.collect();
-        let is_agents = |&&(_, id): &&(Reverse<Rev>, ChangeId)| self.weave.changes.is_agents(id);
-        let wipes: BTreeSet<_> = waiting.iter().filter(is_agents).map(|&(at, _)| at).collect();
-        let mut wanted: BTreeSet<ChangeId> = waiting
-            .iter()
-            .filter(|(at, id)| is_wanted(self.maker(*id)) && wipes.contains(at))
-            .map(|&(_, id)| id)
-            .collect();
-        let mut next: Vec<ChangeId> = wanted.iter().copied().collect();
-        while let Some(id) = next.pop() {
-            let formatting = self.survey[id].rests_on.iter().filter(|&&under| *self.maker(under) == Maker::Formatter);
-            next.extend(formatting.filter(|&&under| wanted.insert(under)));
-        }
-        waiting.retain(|(_, id)| wanted.contains(id));
-        waiting.sort();
-        loop {
-            self.left.clear();
-            let before = waiting.len();
-            for (Reverse(at), id) in std::mem::take(&mut waiting) {
-                let obstacles = self.obstacles(id, at);
-                if obstacles.is_empty() {
-                    self.set_marks(id, |mark| mark.lost = mark.lost.filter(|loss| !has_cause(loss)));
-                } else {
-                    self.left.extend((*self.maker(id) != Maker::Formatter).then_some((id, obstacles)));
-                    waiting.push((Reverse(at), id));
-                }
-            }
-            if waiting.len() == before {
-                return;
-            }
-        }
-    }
-
-    /// The changes that keep one that was lost at `at` from coming back.
-    fn obstacles(&self, id: ChangeId, at: Rev) -> Vec<ChangeId> {
-        let tally = &self.survey[id];
-        let is_missing = |&under: &ChangeId| self.survey[under].is_gone() && !self.done.contains(&under);
-        // What stands in place of a lost change does not need it.
-        let is_needed =
-            |&under: &ChangeId| self.survey[under].loss.is_some_and(|loss| loss.at > self.weave.changes[id].made);
-        let mut obstacles: Vec<ChangeId> =
-            tally.rests_on.iter().copied().filter(is_missing).filter(is_needed).collect();
-        let present = self.lives.iter().find(|life| life.is_present());
-        match present {
-            Some(life) if tally.created.lost > 0 => obstacles.extend(life.adder().or(Some(id))),
-            None if tally.created.lost == 0 => obstacles.extend(self.lives.iter().flat_map(Marks::removers)),
-            _ => {}
-        }
-        let is_newer = |change: &ChangeId| *change != id && self.weave.changes[*change].made >= at;
-        if tally.deleted.lost > 0 {
-            obstacles.extend(
-                self.rows
-                    .iter()
-                    .filter(|row| row.is_present())
-                    .filter_map(|row| row.marks.adder())
-                    .filter(|&change| !self.removes_line_of(id, change)),
-            );
-        }
-        let is_lost = |&n: &usize| self.rows[n].marks.all().any(|mark| mark.change == id && !mark.stands());
-        let lost: Vec<usize> = tally.rows.iter().copied().filter(is_lost).collect();
-        let mut end = 0;
-        for &n in &lost {
-            if n >= end {
-                let gap = self.gap_around(n, id, is_newer);
-                end = gap.end.max(n + 1);
-                obstacles.extend(self.obstacles_in(gap, id, is_newer));
-            }
-        }
-        obstacles
-    }
-
-    fn removes_line_of(&self, id: ChangeId, other: ChangeId) -> bool {
-        self.survey[id].rests_on.contains(&other)
-    }
-
-    /// The rows around `n` up to the nearest lines that have stood there since before the loss.
-    fn gap_around(&self, n: usize, id: ChangeId, is_newer: impl Fn(&ChangeId) -> bool) -> std::ops::Range<usize> {
-        let is_edge = |row: &Row| {
-            let is_removed_by_it = row.marks.removals.iter().any(|mark| mark.change == id);
-            row.is_present() && !is_removed_by_it && !row.marks.adder().is_some_and(|change| is_newer(&change))
-        };
-        let start = self.rows[..n].iter().rposition(is_edge).map_or(0, |edge| edge + 1);
-        start..self.rows[n..].iter().position(is_edge).map_or(self.rows.len(), |edge| n + edge)
-    }
-
-    fn obstacles_in(
-        &self,
-        gap: std::ops::Range<usize>,
-        id: ChangeId,
-        is_newer: impl Fn(&ChangeId) -> bool + Copy,
-    ) -> Vec<ChangeId> {
-        let rows: Vec<&Row> = self.rows[gap].iter().filter(|row| !row.marks.is_draft()).collect();
-        let removes = |row: &&&Row| row.marks.removals.iter().any(|mark| mark.change == id);
-        let replaced: Vec<&&Row> = rows.iter().filter(removes).collect();
-        let is_back = |row: &&&Row| row.is_present() || row.marks.added.is_some_and(|mark| !mark.stands());
-        let newer: Vec<&&Row> = rows
-            .iter()
-            .filter(|row| row.is_present() && row.marks.adder().is_some_and(|change| is_newer(&change)))
-            .collect();
-        let writers = newer.iter().filter_map(|row| row.marks.adder());
-        if !replaced.is_empty() {
-            return if replaced.iter().all(is_back) { Vec::new() } else { writers.collect() };
-        }
-        // An insertion has a place if the lines around it have only been replaced, and by something else.
-        let remover = |row: &&Row| row.marks.removers().find(is_newer);
-        let is_own = |row: &&Row| row.marks.adder() == Some(id);
-        let (first, last) = (rows.iter().position(is_own).unwrap_or(0), rows.iter().rposition(is_own).unwrap_or(0));
-        let above = rows[..first].iter().rev().find_map(remover);
-        if let Some((above, below)) = above.zip(rows[last..].iter().find_map(remover)) {
-            return vec![above, below];
-        }
-        let own = Passage::new(rows.iter().copied().filter(is_own).map(|row| row.text), Style::Prose);
-        let theirs = Passage::new(newer.iter().map(|row| row.text), Style::Prose);
-        let is_alike = 2 * own.words.iter().filter(|word| theirs.count(word) > 0).count() > own.words.len();
-        if is_alike || newer.len() > rows.iter().filter_map(remover).count() { writers.collect() } else { Vec::new() }
-    }
-
+impl Trial<'_> {
     fn skipped(&self, id: ChangeId, causes: &[ChangeId], was_present: &[bool]) -> Skipped {
         let own = &self.survey[id].rows;
         let line_at = |n: usize| was_present[..n].iter().filter(|&&was| was).count();

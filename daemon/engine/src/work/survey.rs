@@ -112,6 +112,11 @@ impl Survey {
         }
     }
 
+    /// The changes that are not gone.
+    pub fn standing(&self) -> impl Iterator<Item = ChangeId> {
+        self.0.iter().filter(|(_, tally)| !tally.is_gone()).map(|(&id, _)| id)
+    }
+
     /// The changes that `id` rests on directly, and that are not gone.
     pub fn supports(&self, id: ChangeId) -> impl Iterator<Item = ChangeId> {
         self[id].rests_on.iter().copied().filter(|&other| !self[other].is_gone())

@@ -15,4 +15,5 @@ mod round_trips;
 mod stand_ins;
 mod undo;
 mod vet;
+mod weave;
 mod work;

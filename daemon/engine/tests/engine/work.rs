@@ -1,8 +1,8 @@
 //! Each agent's work: what a commit of it holds, and what becomes of it under other hands.
 
-use readledger_engine::{Author, Labels, Order, Span};
+use readledger_engine::{Author, Class, Order};
 
-use crate::desk::{Desk, Dice, after, put, swap};
+use crate::desk::{Desk, swap};
 
 fn agent(name: &str) -> Author {
     Author::Agent(name.into())
@@ -54,6 +54,18 @@ fn what_was_in_the_file_but_not_in_head_is_an_outside_change() {
 
     desk.set_head(None);
     assert_eq!(desk.export(&["ann"]), Err(vec![Author::Outside]));
+}
+
+#[test]
+fn what_was_there_before_the_work_began_is_formatting_or_an_outside_change() {
+    let mut desk = Desk::new("a.py", "a = f(\n    1,\n)\nb = 3\nc = \"c\"\n");
+    desk.edit("ann", swap("1,", "1,\n    2,")).done();
+    desk.edit("bob", swap("b = 3", "b = 4")).done();
+    desk.edit("cy", swap("\"c\"", "\"c\"\nd = 5")).done();
+    desk.set_head(Some("a = f(1)\nb = 2\nc = 'c'\n"));
+    assert_eq!(desk.export(&["ann"]), Ok("a = f(\n    1,\n    2,\n)\nb = 2\nc = 'c'\n".into()));
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Outside]));
+    assert_eq!(desk.export(&["cy"]), Ok("a = f(1)\nb = 2\nc = 'c'\nd = 5\n".into()));
 }
 
 #[test]
@@ -132,6 +144,26 @@ fn a_person_s_partial_commit_leaves_the_rest() {
 }
 
 #[test]
+fn work_that_a_hook_restyled_in_the_commit_is_done() {
+    let mut desk = Desk::new("a.py", "a = 1\n");
+    desk.edit("ann", swap("a = 1", "a = 1\nb = f('x' )")).done();
+    desk.export(&["ann"]).unwrap();
+    desk.set_head(Some("a = 1\nb = f(\"x\")\n"));
+    assert!(desk.history.work().is_none());
+}
+
+#[test]
+fn a_loss_is_told_again_if_the_reply_never_arrives() {
+    let mut desk = Desk::new("f", "a\n");
+    desk.undelivered("ann", |desk| desk.edit("ann", swap("a", "b")).done());
+    desk.read("ann");
+    desk.save("a\n");
+    desk.undelivered("ann", |desk| desk.changes("ann").has("[overwritten]"));
+    desk.changes("ann").has("[overwritten]");
+    desk.changes("ann").lacks("[overwritten]");
+}
+
+#[test]
 fn work_lasts_through_a_pull_with_an_autostash() {
     let mut desk = Desk::new("f", "a\nb\nc\nd\n");
     desk.edit("ann", swap("a", "A")).done();
@@ -183,6 +215,23 @@ fn a_revert_leaves_what_others_rest_on_and_only_its_agent_takes_it_back() {
 }
 
 #[test]
+fn lost_work_is_not_restored_over_what_was_committed_in_its_place_or_where_its_place_has_gone() {
+    let mut desk = Desk::new("f", "a\nb\nc\n");
+    desk.set_head(Some("a\nb\nc\n"));
+    desk.edit("ann", swap("b", "ann")).done();
+    desk.save("a\nb\nc\n");
+    desk.edit("bob", swap("b", "bob")).done();
+    desk.commit_work(&["bob"]);
+    assert_eq!(desk.history.work().unwrap().agents(), ["ann".into()].into());
+    desk.redo("ann").refused(Class::UndoConflict);
+
+    let mut desk = Desk::new("f", "top\na\nb\nc\nend\n");
+    desk.edit("ann", swap("b", "ann")).done();
+    desk.save("top\nend\n");
+    desk.redo("ann").refused(Class::UndoConflict);
+}
+
+#[test]
 fn a_change_that_is_wholly_overwritten_is_left_out() {
     let mut desk = Desk::new("f", "a\nb\nc\n");
     desk.batch("ann", [swap("a", "A"), swap("c", "C")]).done();
@@ -229,79 +278,4 @@ fn work_takes_memory_by_its_changes_and_not_by_its_edits() {
     };
     let (early, late) = (weight_after(0..100), weight_after(100..900));
     assert!(late < 2 * early, "{early} bytes became {late}");
-}
-
-/// A line of the base, and what one author put in its place.
-struct Slot {
-    base: String,
-    edit: Option<(&'static str, Vec<String>)>,
-}
-
-fn text_of<'a>(slots: impl Iterator<Item = &'a Slot>, is_wanted: impl Fn(&str) -> bool) -> String {
-    let lines = slots.flat_map(|slot| match &slot.edit {
-        Some((by, lines)) if is_wanted(by) => lines.as_slice(),
-        _ => std::slice::from_ref(&slot.base),
-    });
-    lines.map(|line| format!("{line}\n")).collect()
-}
-
-#[test]
-fn in_any_order_each_commit_holds_exactly_its_agent_s_lines() {
-    const AGENTS: [&str; 4] = ["ann", "bob", "cy", "dee"];
-    const BODY: usize = 5;
-    for (seed, mut dice) in Dice::each(150) {
-        let line = |function: usize, n: usize, dice: &mut Dice| match n {
-            0 => format!("def function_{function}():"),
-            1 => format!("    begin_{function}()"),
-            _ => format!("    step(\"{}\")", dice.below(3)),
-        };
-        let function = |f| (0..2 + BODY).map(|n| Slot { base: line(f, n, &mut dice), edit: None }).collect();
-        let mut functions: Vec<Vec<Slot>> = (0..4).map(function).collect();
-        let mut order: Vec<usize> = (0..functions.len()).collect();
-        let present =
-            |functions: &[Vec<Slot>], order: &[usize]| text_of(order.iter().flat_map(|&f| &functions[f]), |_| true);
-        let mut desk = Desk::new("m.py", present(&functions, &order));
-        desk.set_head(Some(&desk.text()));
-        for round in 0..14 {
-            let (f, n, name) = (dice.below(4), 2 + dice.below(BODY), dice.pick(&AGENTS));
-            match dice.below(8) {
-                0 => {
-                    let edits = functions.iter_mut().flatten().filter_map(|slot| slot.edit.as_mut());
-                    edits.flat_map(|(_, lines)| lines).for_each(|line| *line = line.replace('\'', "\""));
-                }
-                1 => order.swap(dice.below(4), dice.below(4)),
-                2 if functions[f][1].edit.is_none() => {
-                    functions[f][1].edit = Some(("outside", vec![format!("    person_{round}()")]));
-                }
-                _ if functions[f][n].edit.is_none() => {
-                    let above = order.iter().take_while(|&&other| other != f).flat_map(|&f| &functions[f]);
-                    let number = text_of(above.chain(&functions[f][..n]), |_| true).lines().count() + 1;
-                    let view = desk.read_as(name, Span::line(number - 1), Labels::Ids, true);
-                    let (id, new) = (view.id(number), format!("    call('{}')", dice.below(2)));
-                    let (edit, lines) = match dice.below(3) {
-                        0 => (put(id, &new), vec![new]),
-                        1 => (after(id, &new), vec![functions[f][n].base.clone(), new]),
-                        _ => (put(id, ""), Vec::new()),
-                    };
-                    desk.edit(name, edit).done();
-                    functions[f][n].edit = Some((name, lines));
-                }
-                _ => {}
-            }
-            desk.save(present(&functions, &order));
-            if dice.below(10) == 0 {
-                desk.restart();
-            }
-        }
-        let (mut waiting, mut done) = (AGENTS.to_vec(), Vec::new());
-        while !waiting.is_empty() {
-            let name = waiting.swap_remove(dice.below(waiting.len()));
-            done.push(name);
-            let told = desk.changes(name).to_string();
-            assert!(!told.contains("[overwritten]"), "seed {seed}: {told}");
-            let expected = text_of(functions.iter().flatten(), |by| done.contains(&by));
-            assert_eq!(desk.commit_work(&[name]), expected, "seed {seed}, after {done:?}");
-        }
-        assert!(desk.history.work().is_none(), "seed {seed}");
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use readledger_engine::{Author, Selection, Share, Text, Work};
+use readledger_proto::notice::is_within;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{self as wire, AgentWork, Blamed, BlamedLine, FileWork, GetWork, WorkReport};
 use readledger_wording::{WorkRemark, problem};
@@ -12,6 +13,7 @@ use super::scope::{self, Paths};
 use crate::ops::Refusable;
 use crate::ops::call::AgentCall;
 use crate::ops::paths::{Guard, Target};
+use crate::ops::unified;
 use crate::state::LockedFile;
 use crate::tracker::{Daemon, Look, Need, wire_author};
 
@@ -56,7 +58,7 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
                 wiped.extend((share.overwritten > 0).then(|| target.shown.clone()));
                 continue;
             };
-            if question.all || question.agent.is_some_and(|agent| scope::is_in_family(name, agent)) {
+            if question.all || question.agent.is_some_and(|agent| is_within(name, agent)) {
                 let mut told = file_work(target, &file, &share);
                 if let Some(from) = scope::moved_from(&moves, target).filter(|_| share.creates) {
                     told.effect = Effect::Moved(from);
@@ -109,7 +111,7 @@ fn diff(file: &LockedFile, work: &Work, agent: &Arc<str>) -> Result<String, char
     };
     selection.agents.remove(0);
     let old = work.export(base, &selection)?.text;
-    Ok(similar::TextDiff::from_lines(old.body(), new.body()).unified_diff().context_radius(2).to_string())
+    Ok(String::from_utf8_lossy(&unified::hunks(old.body().as_bytes(), new.body().as_bytes())).into_owned())
 }
 
 /// Cuts the report down to the room of a reply: first its diffs, and then its last files.
@@ -158,7 +160,7 @@ pub fn blame(daemon: &Daemon, request: &wire::Blame) -> Refusable<Blamed> {
         None => {
             let base = daemon.at_head(&file).map_err(scope::git_failed)?;
             remarks.extend(base.is_none().then(|| "This is no git checkout, so only work has authors.".to_owned()));
-            Work::blame_without(&head, base.as_deref().unwrap_or(&head))
+            Work::blame_without(&head, base.as_deref().unwrap_or(&head), daemon.config.language(&target.path))
         }
     };
     if authors.contains(&Some(Author::Outside)) {

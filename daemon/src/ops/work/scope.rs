@@ -6,6 +6,7 @@ use std::sync::Arc;
 use readledger_proto::FilePath;
 use readledger_proto::refusal::Refusal;
 use readledger_wording::{WorkRemark, problem};
+use readledger_proto::notice::is_within;
 
 use crate::git::GitError;
 use crate::ops::Refusable;
@@ -57,10 +58,6 @@ pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Refusable<Option<LockedFile>>
     Ok(Some(file).filter(|file| file.history.work().is_some()))
 }
 
-pub fn is_in_family(name: &str, parent: &str) -> bool {
-    name.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 /// These agents and their sub-agents, as far as they are at work or have left work.
 pub fn families<'a>(
     daemon: &Daemon,
@@ -75,7 +72,7 @@ pub fn families<'a>(
     let mut found = Vec::new();
     for parent in parents {
         let before = found.len();
-        found.extend(known.iter().filter(|name| is_in_family(name, parent)).cloned());
+        found.extend(known.iter().filter(|name| is_within(name, parent)).cloned());
         if found.len() == before {
             let names: Vec<&str> = with_work.iter().take(MAX_NAMES).map(|name| &**name).collect();
             return Err(problem::unknown_agent(parent, &names));

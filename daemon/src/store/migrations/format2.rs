@@ -69,7 +69,8 @@ fn upgrade_files(transaction: &Transaction) -> Migrated {
             transaction.query_row("SELECT record FROM files WHERE path = ?1", [&path], |row| row.get(0))?;
         let OldFile { root, used, mode, moves, history, ledgers } =
             unseal(&old).ok_or_else(|| MigrationError::Damaged(path_of(path.clone())))?;
-        let record = seal(&FileRecord { root, mode, moves, history, work: WorkRecord::InHistory });
+        let losers = ledgers.iter().filter(|(_, ledger)| ledger.has_lost_work()).map(|(agent, _)| agent.clone());
+        let record = seal(&FileRecord { root, mode, moves, history, work: WorkRecord::InHistory(losers.collect()) });
         transaction.execute("UPDATE files SET record = ?2 WHERE path = ?1", (&path, record))?;
         for (agent, ledger) in ledgers {
             transaction.execute(

@@ -1,0 +1,113 @@
+//! Which rows of a weave a new base holds.
+
+use std::sync::Arc;
+
+use super::export::{Chosen, Selection};
+use super::pairing::{Candidate, pair};
+use super::survey::Survey;
+use super::weave::{Row, Weave};
+use super::words::{Passage, Style};
+use crate::align::{Hunk, Kind, align, carry};
+use crate::{Language, Lines, Span, Text};
+
+/// How the rows stand to a new base.
+pub(super) struct Fit {
+    /// The rows in an order in which each belongs after the one before.
+    pub order: Vec<usize>,
+    /// For each row, the line of the new base that it is.
+    pub line_of: Vec<Option<usize>>,
+    /// For each row of the old base that the new one lacks, the hunk from the old base to the new that takes it.
+    pub hunk_of: Vec<Option<Hunk>>,
+}
+
+impl Weave {
+    /// `likely` are selections that the base may have been exported from. Where equal lines leave a choice, they say
+    /// whose line was committed.
+    pub(super) fn fit(&self, rows: &[Row], base: &Lines, likely: &[Selection], language: Language) -> Fit {
+        let exactly = |order: Vec<usize>, holds: &dyn Fn(&Row) -> bool| {
+            let held: Vec<usize> = order.iter().copied().filter(|&n| holds(&rows[n])).collect();
+            let mut line_of = vec![None; rows.len()];
+            for (line, &n) in held.iter().enumerate() {
+                line_of[n] = Some(line);
+            }
+            let is_exact = held.iter().map(|&n| rows[n].text).eq(base.iter());
+            is_exact.then(|| Fit { order, line_of, hunk_of: vec![None; rows.len()] })
+        };
+        let mut in_base_order: Vec<usize> = (0..rows.len()).collect();
+        in_base_order.sort_by_key(|&n| rows[n].place_in_base());
+        let as_exported = || {
+            let survey = Survey::of(self, rows);
+            let alone = self.agents().into_iter().map(|agent| Selection { agents: vec![agent], outside: false });
+            likely.iter().cloned().chain(alone).find_map(|selection| {
+                let chosen = Chosen::new(self, &survey, &selection);
+                exactly(chosen.order(rows), &|row| chosen.holds(row))
+            })
+        };
+        let exact = exactly((0..rows.len()).collect(), &|row| row.is_present())
+            .or_else(|| exactly(in_base_order.clone(), &|row| row.marks.is_base()))
+            .or_else(as_exported);
+        exact.unwrap_or_else(|| nearest(rows, in_base_order, base, language))
+    }
+
+    /// What was exported, if `base` is that in another style, as a commit's hook may leave it.
+    pub(super) fn export_restyled_as(&self, head: &Text, base: &Text, likely: &[Selection]) -> Option<Arc<Text>> {
+        if likely.is_empty() {
+            return None;
+        }
+        let (old, mut exports) = (self.base(head).ok()?, Vec::new());
+        for selection in likely {
+            let export = self.export(head, &old, selection).ok()?.text;
+            if export.body() == base.body() {
+                return None;
+            }
+            exports.push(export);
+        }
+        let words = |text: &Text| Passage::new(text.iter(), Style::Prose);
+        let committed = Some(words(base)).filter(|committed| !words(&old).is_shuffle_of(committed))?;
+        exports.into_iter().find(|export| words(export).is_shuffle_of(&committed))
+    }
+}
+
+/// Aligns the two bases, and then looks for each run of new lines among the rows at its place.
+fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) -> Fit {
+    let old: Vec<usize> = order.iter().copied().filter(|&n| rows[n].marks.is_base()).collect();
+    let old_lines = Lines::from_body(old.iter().flat_map(|&n| [rows[n].text, "\n"]).collect());
+    let alignment = align(&old_lines, base, language);
+    let (mut line_of, mut hunk_of) = (vec![None; rows.len()], vec![None; rows.len()]);
+    let mut kept: Vec<Hunk> = alignment.moves.iter().copied().filter(|moved| moved.kind == Kind::Exact).collect();
+    carry(&alignment.hunks, old_lines.span(), |new, by| {
+        kept.push(Hunk { old: new.shifted(-by), new, kind: Kind::Exact })
+    });
+    for (from, to) in kept.iter().flat_map(|hunk| hunk.old.range().zip(hunk.new.range())) {
+        line_of[old[from]] = Some(to);
+    }
+    for hunk in alignment.hunks.iter().chain(&alignment.moves) {
+        hunk.old.range().for_each(|line| hunk_of[old[line]] = Some(*hunk));
+    }
+
+    // For each line of the new base that is a row already, that row's place in the order.
+    let mut place_of = vec![None; base.len()];
+    for (place, &n) in order.iter().enumerate() {
+        line_of[n].into_iter().for_each(|line| place_of[line] = Some(place));
+    }
+    let mut start = 0;
+    for run in place_of.chunk_by(|a, b| a.is_none() && b.is_none()) {
+        let span = Span::sized(start, run.len());
+        start = span.end;
+        if run[0].is_some() {
+            continue;
+        }
+        let first = span.start.checked_sub(1).and_then(|before| place_of[before]).map_or(0, |place| place + 1);
+        let there = order[first..].iter().copied().take_while(|&n| line_of[n].is_none());
+        let preference = |row: &Row| 2 * u32::from(row.marks.is_base()) + u32::from(row.is_present());
+        let there = there.map(|n| Candidate { row: n, text: rows[n].text, preference: preference(&rows[n]) });
+        let lines: Vec<&str> = span.range().map(|line| base.line(line)).collect();
+        for (n, line) in pair(&there.collect::<Vec<_>>(), &lines) {
+            // A block is only known to be formatting as a whole.
+            if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) {
+                line_of[n] = Some(span.start + line);
+            }
+        }
+    }
+    Fit { order, line_of, hunk_of }
+}

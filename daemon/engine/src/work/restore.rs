@@ -1,0 +1,154 @@
+//! Bringing back lost changes, each whole or not at all, wherever their place is still there.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::marks::{Cause, ChangeId, Maker, Marks};
+use super::trial::Trial;
+use super::weave::Row;
+use super::words::{Passage, Style};
+use crate::revision::Rev;
+
+/// A change, and when it was lost.
+#[derive(Clone, Copy)]
+struct Lost {
+    id: ChangeId,
+    at: Rev,
+}
+
+impl Trial<'_> {
+    pub fn restore(&mut self, is_wanted: impl Fn(&Maker) -> bool, causes: &[Cause]) {
+        let mut waiting = self.wanted(is_wanted, causes);
+        // The latest losses come first, since what was written after a loss is what its author wanted there.
+        waiting.sort_by_key(|lost| (Reverse(lost.at), lost.id));
+        // A change may have to wait for one that it rests on.
+        let mut tried = usize::MAX;
+        while waiting.len() < tried {
+            tried = waiting.len();
+            self.left.clear();
+            for lost in std::mem::take(&mut waiting) {
+                let obstacles = self.obstacles(lost);
+                if obstacles.is_empty() {
+                    self.set_marks(lost.id, |mark| _ = mark.lost.take_if(|loss| causes.contains(&loss.cause)));
+                    continue;
+                }
+                if *self.maker(lost.id) != Maker::Formatter {
+                    self.left.push((lost.id, obstacles));
+                }
+                waiting.push(lost);
+            }
+        }
+    }
+
+    /// The changes of the wanted makers that went along with some agent's, and the formatting under them.
+    fn wanted(&self, is_wanted: impl Fn(&Maker) -> bool, causes: &[Cause]) -> Vec<Lost> {
+        let mut all = Vec::new();
+        for (&id, tally) in self.survey.0.iter().filter(|(_, tally)| tally.lines_lost() > 0) {
+            all.extend(tally.loss.filter(|loss| causes.contains(&loss.cause)).map(|loss| Lost { id, at: loss.at }));
+        }
+        let of_agents = all.iter().filter(|lost| self.weave.changes.is_agents(lost.id));
+        let wipes: BTreeSet<Rev> = of_agents.map(|lost| lost.at).collect();
+        let asked = all.iter().filter(|lost| is_wanted(self.maker(lost.id)) && wipes.contains(&lost.at));
+        let (mut next, mut wanted): (Vec<ChangeId>, _) = (asked.map(|lost| lost.id).collect(), BTreeSet::new());
+        while let Some(id) = next.pop() {
+            if wanted.insert(id) {
+                next.extend(self.survey[id].rests_on.iter().filter(|&&under| *self.maker(under) == Maker::Formatter));
+            }
+        }
+        all.retain(|lost| wanted.contains(&lost.id));
+        all
+    }
+
+    /// The changes that keep a lost one from coming back.
+    fn obstacles(&self, lost: Lost) -> Vec<ChangeId> {
+        let (tally, made) = (&self.survey[lost.id], self.weave.changes[lost.id].made);
+        // What was written in place of a lost change does not need it.
+        let is_missing = |under: &ChangeId| {
+            let went_later = self.survey[*under].loss.is_some_and(|loss| loss.at > made);
+            went_later && self.survey[*under].is_gone() && !self.done.contains(under)
+        };
+        let mut obstacles: Vec<ChangeId> = tally.rests_on.iter().copied().filter(is_missing).collect();
+        obstacles.extend(self.obstacles_to_file(lost));
+        let mut checked = 0;
+        for &n in &tally.rows {
+            if n >= checked && self.rows[n].marks.all().any(|mark| mark.change == lost.id && !mark.stands()) {
+                let gap = self.gap_around(n, lost);
+                checked = gap.end;
+                obstacles.extend(self.obstacles_in(gap, lost));
+            }
+        }
+        obstacles
+    }
+
+    /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.
+    fn obstacles_to_file(&self, lost: Lost) -> Vec<ChangeId> {
+        let tally = &self.survey[lost.id];
+        match self.lives.iter().find(|life| life.is_present()) {
+            Some(life) if tally.created.lost > 0 => vec![life.adder().unwrap_or(lost.id)],
+            Some(_) if tally.deleted.lost > 0 => {
+                let staying = self.rows.iter().filter(|row| row.is_present() && !is_removed_by(row, lost.id));
+                staying.map(|row| row.marks.adder().unwrap_or(lost.id)).collect()
+            }
+            None if tally.created.lost == 0 => {
+                self.lives.iter().flat_map(Marks::removers).chain([lost.id]).take(1).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether a change was made at or after the loss of another.
+    fn is_newer(&self, change: ChangeId, lost: Lost) -> bool {
+        change != lost.id && self.weave.changes[change].made >= lost.at
+    }
+
+    /// The rows around `n`, up to the nearest lines that have stood there since before the loss.
+    fn gap_around(&self, n: usize, lost: Lost) -> Range<usize> {
+        let is_edge = |row: &Row| {
+            let is_new = row.marks.adder().is_some_and(|change| self.is_newer(change, lost));
+            row.is_present() && !is_new && !is_removed_by(row, lost.id)
+        };
+        let start = self.rows[..n].iter().rposition(is_edge).map_or(0, |edge| edge + 1);
+        start..self.rows[n..].iter().position(is_edge).map_or(self.rows.len(), |edge| n + edge)
+    }
+
+    fn obstacles_in(&self, gap: Range<usize>, lost: Lost) -> Vec<ChangeId> {
+        let rows: Vec<&Row> = self.rows[gap].iter().filter(|row| !row.marks.is_draft()).collect();
+        let select = |is_wanted: &dyn Fn(&Row) -> bool| -> Vec<&Row> {
+            rows.iter().copied().filter(|row| is_wanted(row)).collect()
+        };
+        let replaced = select(&|row| is_removed_by(row, lost.id));
+        let is_back = |row: &&Row| row.is_present() || row.marks.added.is_some_and(|mark| !mark.stands());
+        if !replaced.is_empty() && replaced.iter().all(is_back) {
+            return Vec::new();
+        }
+
+        // With the lines on both sides gone, so is its place.
+        let remover = |row: &&Row| row.marks.removers().find(|&change| self.is_newer(change, lost));
+        let is_own = |row: &&Row| row.marks.all().any(|mark| mark.change == lost.id);
+        let (first, last) = (rows.iter().position(is_own).unwrap_or(0), rows.iter().rposition(is_own).unwrap_or(0));
+        if let (Some(above), Some(below)) =
+            (rows[..first].iter().find_map(remover), rows[last..].iter().find_map(remover))
+        {
+            return vec![above, below];
+        }
+
+        // New lines beside an insertion are no obstacle if they only replace its neighbours, and are unlike it.
+        let new =
+            select(&|row| row.is_present() && row.marks.adder().is_some_and(|change| self.is_newer(change, lost)));
+        let own = select(&|row| row.marks.adder() == Some(lost.id));
+        let [own_words, new_words] =
+            [&own, &new].map(|rows| Passage::new(rows.iter().map(|row| row.text), Style::Prose));
+        let shared = own_words.words.iter().filter(|word| new_words.count(word) > 0).count();
+        let is_beside = new.len() <= rows.iter().filter_map(remover).count() && 2 * shared <= own_words.words.len();
+        if replaced.is_empty() && is_beside {
+            Vec::new()
+        } else {
+            new.iter().filter_map(|row| row.marks.adder()).collect()
+        }
+    }
+}
+
+fn is_removed_by(row: &Row, change: ChangeId) -> bool {
+    row.marks.removals.iter().any(|mark| mark.change == change)
+}
