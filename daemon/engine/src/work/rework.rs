@@ -80,6 +80,10 @@ impl Weave {
         } else {
             Arc::new(Text::placeholder(Version::ABSENT))
         };
+        if text.version() == head.version() && matches!(order, Order::Revert(_)) {
+            // Without a new revision there is no date for a loss, and nothing to lose.
+            return Ok(Rework { text: head.clone(), hunks, by: Vec::new(), skipped, weave: self.clone() });
+        }
         let mut weave = Self { strands: Vec::new(), lives, changes: self.changes.clone() };
         pack(rows, &mut weave.strands);
         Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })

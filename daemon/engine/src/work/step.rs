@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::marks::{Cause, ChangeId, Loss, Maker, Marks};
+use super::marks::{Cause, ChangeId, Loss, Maker, Mark, Marks};
 use super::weave::{Row, Strand, Weave, pack, push, unpack};
 use super::weaver::{Sight, Weaver};
 use super::words::{Passage, Style, has_words};
@@ -154,7 +154,7 @@ impl Weave {
             own.sort();
             own.dedup();
             if step.new.version() == Version::ABSENT {
-                Weaver::new(&mut self.changes, by, sight, rev, style).take_away(life, own[0]);
+                Weaver::new(&mut self.changes, by, sight, rev, style).take_away(life, own[0], false);
             }
         }
         joined.extend(own[1..].iter().map(|&part| (part, own[0])));
@@ -169,7 +169,7 @@ impl Weave {
             change.within.iter().for_each(|&outer| heirs.entry(outer).or_default().push(id));
         }
         let (mut present, mut under) = (BTreeMap::<_, Vec<usize>>::new(), BTreeMap::<_, Vec<usize>>::new());
-        let mut shaken = BTreeSet::new();
+        let (mut shaken, mut removed_rows) = (BTreeSet::new(), BTreeMap::<_, Vec<usize>>::new());
         for (n, row) in rows.iter().enumerate() {
             let Some(added) = row.marks.added else { continue };
             row.marks.removers().for_each(|change| under.entry(change).or_default().push(n));
@@ -177,6 +177,8 @@ impl Weave {
                 present.entry(added.change).or_default().push(n);
             } else if added.lost == loss {
                 shaken.insert(added.change);
+            } else if row.marks.removers().all(|remover| remover != added.change && self.changes.is_agents(remover)) {
+                removed_rows.entry(added.change).or_default().push(n);
             }
         }
         while let Some(change) = shaken.pop_last() {
@@ -187,12 +189,21 @@ impl Weave {
             if self.changes.is_agents(change) && !left.is_empty() {
                 continue;
             }
+            if left.is_empty() {
+                // So are its lines that others had removed and put nothing in place of.
+                let is_bare = |row: &Row| row.marks.removers().all(|remover| !present.contains_key(&remover));
+                for &n in removed_rows.get(&change).into_iter().flatten() {
+                    if is_bare(&rows[n]) {
+                        rows[n].marks.added.iter_mut().for_each(|added| added.lost = added.lost.or(loss));
+                    }
+                }
+            }
             let passage = Passage::new(left.iter().map(|&n| rows[n].text), step.style);
             for n in under.remove(&change).unwrap_or_default() {
                 let Row { marks, text, .. } = &mut rows[n];
                 if !left.is_empty() && (!has_words(text) || passage.holds(text)) {
                     heirs.first().into_iter().for_each(|&heir| marks.remove(heir));
-                } else if let Some(added) = marks.added.as_mut().filter(|added| added.stands()) {
+                } else if let Some(added) = marks.added.as_mut().filter(|added| added.stands() || added.lost == loss) {
                     added.lost = loss;
                     shaken.insert(added.change);
                     marks.removals.iter_mut().filter(|mark| mark.stands()).for_each(|mark| mark.lost = loss);
@@ -207,8 +218,12 @@ impl Weave {
             let returned = std::mem::take(&mut revived);
             for Marks { added, removals } in self.marks_mut() {
                 let Some(added) = added.as_mut().filter(|added| !added.stands()) else { continue };
+                if returned.contains(&added.change) && removals.iter().any(Mark::stands) {
+                    added.lost = None;
+                }
                 let mut removals = removals.iter_mut();
-                if let Some(removal) = removals.find(|mark| mark.lost == added.lost && returned.contains(&mark.change))
+                if let Some(removal) =
+                    removals.find(|mark| !mark.stands() && mark.lost == added.lost && returned.contains(&mark.change))
                 {
                     (added.lost, removal.lost) = (None, None);
                     revived.insert(added.change);

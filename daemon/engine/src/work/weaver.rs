@@ -120,11 +120,15 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
     }
 
-    /// Takes away something that is present. `id` is the step's change here.
-    pub fn take_away(&mut self, marks: &mut Marks, id: ChangeId) {
-        if self.sight == Sight::Seen || marks.adder().is_some_and(|change| self.is_own(change)) {
+    /// Takes away something that is present. `id` is the step's change here. A removal that was overwritten is made
+    /// again by that, unless it is work that gives way to something new.
+    pub fn take_away(&mut self, marks: &mut Marks, id: ChangeId, gives_way: bool) {
+        let may_repeat = marks.is_base() || !gives_way;
+        let overwritten = marks.removals.iter_mut().filter(|mark| may_repeat && mark.is_lost_by(Cause::Overwritten));
+        let repeated = overwritten.max_by_key(|mark| mark.lost.map(|loss| loss.at));
+        if self.sight == Sight::Seen || marks.added.is_some_and(|mark| self.is_own(mark.change)) {
             marks.remove(id);
-        } else if let Some(removal) = marks.removals.iter_mut().max_by_key(|mark| mark.lost.map(|loss| loss.at)) {
+        } else if let Some(removal) = repeated {
             removal.lost = None;
         } else if let Some(added) = &mut marks.added {
             added.lost = self.loss();
@@ -155,7 +159,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
                 self.changes.put_within(id, change);
             }
             if rows[n].is_present() {
-                self.take_away(&mut rows[n].marks, id);
+                self.take_away(&mut rows[n].marks, id, !lines.is_empty());
             }
         }
         if self.sight == Sight::Unseen && !lines.is_empty() {

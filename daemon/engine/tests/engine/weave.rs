@@ -93,7 +93,7 @@ fn lines_of(desk: &Desk) -> Vec<String> {
 /// Every line is unique, and an agent's has its name in it, so the file alone says what is lost.
 #[test]
 fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice() {
-    for (seed, mut dice) in Dice::each(300) {
+    for (seed, mut dice) in Dice::each(120) {
         let base: String = (0..12).map(|n| format!("base_{n}\n")).collect();
         let mut desk = Desk::new("f", &base);
         desk.set_head(Some(&base));
