@@ -57,11 +57,6 @@ impl History {
         Some(self.work()?.rework(order, self.rev().next()))
     }
 
-    /// The agents whose work the last step overwrote.
-    pub fn losers(&self) -> Vec<Arc<str>> {
-        self.work().map(|work| work.overwritten_at(self.rev())).unwrap_or_default()
-    }
-
     /// Whether a redo would bring back any of an agent's work.
     pub fn can_restore(&self, agent: &Arc<str>) -> bool {
         self.plan_rework(&Order::Redo(agent.clone())).is_some_and(|plan| plan.is_ok_and(|plan| !plan.by.is_empty()))

@@ -193,11 +193,6 @@ impl Work {
         self.weave.lines_lost(agent, since)
     }
 
-    /// The agents whose work a step overwrote, as far as it is still lost.
-    pub(crate) fn overwritten_at(&self, rev: Rev) -> Vec<Arc<str>> {
-        self.weave.overwritten_at(rev)
-    }
-
     /// The other agents that replaced lines of this one after `since`, having seen them.
     pub(crate) fn rewriters(&self, agent: &str, since: Rev) -> Vec<Arc<str>> {
         self.weave.rewriters(agent, since)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
-use super::marks::{Cause, ChangeId, Loss, Maker, Marks};
+use super::marks::{Cause, ChangeId, Maker, Marks};
 use super::survey::Survey;
 use super::weave::Weave;
 use crate::revision::{Author, Rev};
@@ -116,13 +116,6 @@ impl Weave {
             }
         }
         lost.into_values().map(|(added, removed)| added.max(removed).max(1)).sum()
-    }
-
-    pub(super) fn overwritten_at(&self, at: Rev) -> Vec<Arc<str>> {
-        let marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
-        self.names(
-            marks.filter(|mark| mark.lost == Some(Loss { at, cause: Cause::Overwritten })).map(|mark| mark.change),
-        )
     }
 
     /// The agents behind some changes, by name.
