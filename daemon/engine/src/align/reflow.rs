@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Hunk;
 use crate::syntax::{Syntax, Token};
+use crate::text::is_blank;
 use crate::{Lines, Span, Text};
 
 /// A place between two characters of a line.
@@ -65,13 +66,13 @@ impl ParsedText {
             return None;
         }
         let offset = point.offset(&self.text);
-        let on_line = ours.on(Span::line(point.line));
         let index = match edge {
             Edge::Start => ours.all.partition_point(|token| token.bytes().end <= offset),
-            Edge::End => ours.all.partition_point(|token| token.bytes().start < offset).checked_sub(1)?,
+            Edge::End => ours.all.partition_point(|token| token.bytes().start < offset).wrapping_sub(1),
         };
-        if !on_line.contains(&index) {
-            return None;
+        if !ours.on(Span::line(point.line)).contains(&index) {
+            let is_punctuation = !is_blank(self.text.line(point.line));
+            return is_punctuation.then(|| self.follow_punctuation(new, block, offset, edge)).flatten();
         }
         let (token, partner) = (ours.all[index], theirs.all[after.start + index - before.start]);
         let (from, to) = (token.bytes(), partner.bytes());
@@ -82,6 +83,36 @@ impl ParsedText {
             _ => self.offset_in(token, new, partner, offset - from.start)?,
         };
         Some(Point::at(&new.text, offset))
+    }
+
+    /// The same for a point with nothing but optional punctuation inwards of it on its line. It stays between the same
+    /// two tokens, and beside the same marks as far as they are still there.
+    fn follow_punctuation(&self, new: &Self, block: Hunk, offset: usize, edge: Edge) -> Option<Point> {
+        let passed = self.tokens_in(&(offset..offset)).start.checked_sub(self.syntax.tokens.on(block.old).start)?;
+        let (own, gap) = (self.gap(block.old, passed)?, new.gap(block.new, passed)?);
+        let body = new.text.body();
+        let mut after_marks = gap.start;
+        for mark in self.text.body().get(own.start..offset)?.chars().filter(|c| !c.is_whitespace()) {
+            after_marks += body[after_marks..gap.end].find(mark).map_or(0, |at| at + mark.len_utf8());
+        }
+        let offset = match edge {
+            Edge::End => after_marks,
+            Edge::Start => {
+                let next = self.text.body()[offset..].trim_start().chars().next()?;
+                body[after_marks..gap.end].find(next).map_or(gap.end, |at| after_marks + at)
+            }
+        };
+        (offset < body.len()).then(|| Point::at(&new.text, offset))
+    }
+
+    /// The bytes of some lines that lie after the first `passed` of their tokens, and before the next.
+    fn gap(&self, lines: Span, passed: usize) -> Option<Range<usize>> {
+        let (above, below) = self.tokens()[self.syntax.tokens.on(lines)].split_at_checked(passed)?;
+        let all = self.text.bytes_of(lines);
+        Some(
+            above.last().map_or(all.start, |token| token.bytes().end)
+                ..below.first().map_or(all.end, |token| token.bytes().start),
+        )
     }
 
     /// The offset in `new` for a place `inside` a token that is spelt there as `partner`. Nothing before that place, or

@@ -185,6 +185,9 @@ impl Locator<'_> {
             Ok(named)
         } else if named.start.has_moved || named.end.has_moved {
             Err(Cause::RangeMoved.showing(points.map(|point| Span::line(point.line))))
+        } else if ends[0].rev == ends[1].rev && ends[0].line <= ends[1].line {
+            // It named only punctuation, which a formatter has dropped.
+            Err(Cause::Restyled.showing([Span::line(points[1].line)]))
         } else {
             Err(Cause::Reversed.into())
         }

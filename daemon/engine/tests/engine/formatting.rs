@@ -212,3 +212,26 @@ fn in_a_file_that_does_not_parse_only_edits_among_unchanged_punctuation_are_foll
     desk.edit("ann", put(view.id(1), "x = 'z'")).done();
     assert_eq!(desk.text(), "x = 'z'\nf(\n    b,\n)\nend(\n");
 }
+
+#[test]
+fn a_range_or_a_quote_can_end_on_a_line_of_optional_punctuation() {
+    for (name, before, now, new, expected) in [
+        ("a.jsx", "go()\nx = (\n  <a />\n)\n", "go();\nx = (\n    <a />\n);\n", "x = null\n", "go();\nx = null\n"),
+        ("a.py", "go()\nx = (\n    a\n)\nend()\n", "go()\nx = a\nend()\n", "y = b\n", "go()\ny = b\nend()\n"),
+    ] {
+        for by_id in [true, false] {
+            let (mut desk, view) = Desk::seen(name, before);
+            desk.save(now);
+            let old: String = before.split_inclusive('\n').skip(1).take(3).collect();
+            desk.edit("ann", if by_id { put_range(view.id(2), view.id(4), new) } else { swap(&old, new) }).done();
+            assert_eq!(desk.text(), expected);
+        }
+    }
+}
+
+#[test]
+fn a_line_of_punctuation_that_is_gone_cannot_be_replaced() {
+    let (mut desk, view) = Desk::seen("a.py", "x = (\n    a\n)\nend()\n");
+    desk.save("x = a\nend()\n");
+    desk.edit("ann", put(view.id(3), ").b()")).refused(Class::StaleRead);
+}

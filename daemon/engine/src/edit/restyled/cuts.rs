@@ -47,7 +47,7 @@ impl Ends {
         let closes = is_blank(&body[then.end..text.offset(text.line_at(then.end) + 1) - 1]);
         let opens = then.start == text.offset(text.line_at(then.start));
         let ends = [(then.start, now.start, Edge::Start), (then.end, now.end, Edge::End)];
-        let cuts = ends.map(|(then, now, edge)| match (Gap::around(copy, then, edge), Gap::around(head, now, edge)) {
+        let cuts = ends.map(|(then, now, edge)| match (Gap::around(copy, then), Gap::around(head, now)) {
             (Some(own), Some(gap)) => gap.cuts(&own, then, edge),
             _ => vec![Cut { at: now, missing: Missing::default(), fit: Fit::Same }],
         });
@@ -83,15 +83,14 @@ struct Gap<'a> {
 }
 
 impl<'a> Gap<'a> {
-    /// The gap that one end of some text lies in. There is none inside a token, or on a line without any.
-    fn around(parsed: &'a ParsedText, at: usize, edge: Edge) -> Option<Self> {
+    /// The gap that an offset lies in, unless it is inside a token or on a blank line.
+    fn around(parsed: &'a ParsedText, at: usize) -> Option<Self> {
         let (tokens, body) = (parsed.tokens(), parsed.text.body());
         let next = tokens.partition_point(|token| token.bytes().end <= at);
         let start = next.checked_sub(1).map_or(0, |last| tokens[last].bytes().end);
         let end = tokens.get(next).map_or(body.len(), |token| token.bytes().start);
-        let inwards =
-            if edge == Edge::Start { body.get(at..end)? } else { body.get(start..at).filter(|_| next > 0)? };
-        let is_usable = at <= end && !inwards.contains('\n') && marks(&body[start..end]).len() <= MAX_MARKS;
+        let is_filled = !is_blank(parsed.text.line(parsed.text.line_at(at)));
+        let is_usable = at <= end && is_filled && marks(&body[start..end]).len() <= MAX_MARKS;
         is_usable.then_some(Self { body, bytes: start..end })
     }
 
