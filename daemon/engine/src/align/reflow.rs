@@ -102,7 +102,7 @@ impl ParsedText {
                 body[after_marks..gap.end].find(next).map_or(gap.end, |at| after_marks + at)
             }
         };
-        (offset < body.len()).then(|| Point::at(&new.text, offset))
+        Some(Point::at(&new.text, offset.min(body.len().checked_sub(1)?)))
     }
 
     /// The bytes of some lines that lie after the first `passed` of their tokens, and before the next.

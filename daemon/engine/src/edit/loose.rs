@@ -35,7 +35,7 @@ impl TokenRange {
     /// From its start to the end of a later spot.
     fn through(&self, last: &Self) -> Self {
         let missing = [self.missing[0].clone(), last.missing[1].clone()];
-        Self { missing, ..Self::new(self.bytes.start..last.bytes.end, self.opens, last.closes) }
+        Self { missing, ..Self::new(self.bytes.start..last.bytes.end.max(self.bytes.start), self.opens, last.closes) }
     }
 
     /// The place at one of its ends, for whole lines to go in.

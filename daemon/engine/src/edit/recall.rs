@@ -12,6 +12,7 @@ use super::{Locator, find};
 use crate::align::{Edge, Point, project};
 use crate::history::Rev;
 use crate::ledger::{Belief, UnreadChange};
+use crate::text::is_word;
 use crate::{Lines, Span, Text, digest};
 
 /// Somewhere that an edit could go.
@@ -74,7 +75,7 @@ impl<'a> Locator<'a> {
                     is_lost = true;
                     continue;
                 };
-                let stands = exact_at(&here);
+                let stands = exact_at(&here).filter(|&n| exact[n].start <= here.start && here.end <= exact[n].end);
                 if stands.is_some() && !was_reformatted {
                     continue;
                 }
@@ -96,8 +97,11 @@ impl<'a> Locator<'a> {
                     None => is_lost |= stands.is_none(),
                 }
             }
-            let only_formatting = unread.iter().all(|change| change.formatting);
-            if is_lost && !(only_formatting && exact_at(&self.head.bytes_of(now)).is_some()) {
+            // Words that still stand in lines which others only reformatted are the same words. A bracket may be another.
+            let still_stands = unread.iter().all(|change| change.formatting)
+                && old.bytes().any(is_word)
+                && exact_at(&self.head.bytes_of(now)).is_some();
+            if is_lost && !still_stands {
                 lost.push(StaleMatch { now, unread: unread.clone() });
             }
         }

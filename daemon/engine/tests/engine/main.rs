@@ -11,6 +11,7 @@ mod identity_of_blocks;
 mod messages;
 mod moves;
 mod quotes;
+mod restyling;
 mod round_trips;
 mod stand_ins;
 mod undo;

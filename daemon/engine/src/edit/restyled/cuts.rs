@@ -114,7 +114,7 @@ impl<'a> Gap<'a> {
                 (_, true, Edge::Start) | (true, _, Edge::End) => Fit::SameInside,
                 _ => Fit::Other,
             };
-            let at = if edge == Edge::Start { space.end } else { space.start };
+            let at = if edge == Edge::Start { space.end.min(self.body.len() - 1) } else { space.start };
             cuts.push(Cut { at, missing: Missing::default(), fit });
             let missing = Missing {
                 before: own_before.strip_prefix(&before).unwrap_or_default().to_owned(),

@@ -74,10 +74,9 @@ impl QuoteEdit<'_> {
                 return None;
             }
             let then = from + indentation(text).len()..from + text.trim_end_matches(BLANKS).len();
-            let now = follow(then.start, Edge::Start)?..follow(then.end, Edge::End)?;
-            if now.is_empty() {
-                return None;
-            }
+            let (start, end) = (follow(then.start, Edge::Start)?, follow(then.end, Edge::End)?);
+            // The two cross if the line was only punctuation, and that is gone.
+            let now = start.min(end)..end;
             let ends =
                 Ends::new(copy, head, &(if from == old.offset(line) { from } else { then.start }..then.end), &now);
             if ends.spot([0, 0]).starts_line(new) && is_blank(&old.body()[old.offset(line)..from]) {
