@@ -73,6 +73,19 @@ fn text_comes_from_arguments_files_and_standard_input() {
 }
 
 #[test]
+fn a_file_of_text_may_start_with_a_byte_order_mark() {
+    let rig = Rig::new();
+    rig.save("f", "a\nb\nc\n");
+    let piped = |words: &[&str], text: &str| run(&mut rig.command(words), &format!("\u{feff}{text}"));
+    piped(&["edit", "f", "--old-string", "a", "--new-file", "-"], "A").exits(0);
+    let batch = r#"[{"oldText": "b", "newText": "B", "why": "case"}]"#;
+    piped(&["edit", "f", "--edits-file", "-"], batch).exits(0).says("[ignored]");
+    piped(&["edit", "f", "--edits-file", "-"], &format!("```json\n{batch}\n```")).exits(2).says("near ````json`");
+    piped(&["patch"], "*** Begin Patch\r\n*** Update File: f\r\n-c\r\n+C\r\n*** End Patch\r\n").exits(0);
+    assert_eq!(rig.text("f"), "A\nB\nC\n");
+}
+
+#[test]
 fn a_dry_run_shows_both_sides_and_writes_nothing() {
     let rig = Rig::new();
     rig.save("f", "one\n");

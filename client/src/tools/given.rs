@@ -1,6 +1,7 @@
 //! The arguments of one call, looked up under any of their spellings.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
@@ -95,16 +96,7 @@ impl<'a> Given<'a> {
 
     /// A line that names the arguments that were ignored, if any were.
     pub fn note(&self) -> Option<String> {
-        const MAX_NAMED: usize = 5;
-        let mut keys: Vec<&str> = self.ignored.iter().map(String::as_str).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        let mut names: Vec<String> = keys.iter().take(MAX_NAMED).map(|&key| loose::brief(&key.into())).collect();
-        match keys.len() {
-            0 => return None,
-            count if count > MAX_NAMED => names.push(format!("{} more", count - MAX_NAMED)),
-            _ => {}
-        }
-        Some(format!("[ignored] This tool does not take {}.", names.join(", ")))
+        let keys: BTreeSet<&str> = self.ignored.iter().map(String::as_str).collect();
+        (!keys.is_empty()).then(|| readledger_wording::ignored(&keys))
     }
 }

@@ -151,7 +151,7 @@ fn blanks_in_unused_fields_are_absent() {
         check("edit", filled(json!({"start": "2:c7"})), ToolCall::Edit(Edit::new().replace_line("f", "2:c7", "x")));
         check("edit", filled(json!({"old_string": "o"})), ToolCall::Edit(Edit::new().replace("f", "o", "x")));
         check("edit", filled(json!({"after": 0})), ToolCall::Edit(Edit::new().insert_after("f", 0, "x")));
-        let read = json!({"path": "f", "start": line, "end": line, "around": [], "ids": "", "force": false});
+        let read = json!({"path": "f", "start": line, "end": line, "around": [0], "ids": "", "force": false});
         check("read", read, ToolCall::Read(Read::new("f")));
     }
     let write = json!({"path": "f", "content": "", "append": false, "mode": "", "overwrite": true});
@@ -195,7 +195,7 @@ fn any_other_argument_is_ignored_with_a_note() {
     assert_eq!(note("changes", json!({"_readledger": {"agent": "a"}, "wait_for_previous": true, "why": ""})), None);
     let item = json!({"after": 0, "new_string": "x", "why": "tidy"});
     let noted = note("edit", json!({"path": "f", "edits": [item, item], "instruction": "do it"}));
-    assert_eq!(noted.unwrap(), r#"[ignored] This tool does not take "instruction", "why"."#);
+    assert_eq!(noted.unwrap(), "[ignored] This tool does not take `instruction`, `why`.");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use foldhash::HashMap;
 use memchr::memmem;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::align::Point;
 use crate::ledger::{Ledger, Reader};
@@ -58,7 +60,7 @@ pub(crate) fn triage(history: &History, ledger: &Ledger, reader: &Reader, quote:
     let fault = if ledger.state(history, reader) == State::Unread || (!is_news && spans.first().is_some_and(never_seen))
     {
         let top = spans.is_empty().then(|| Span::sized(0, 10).clamp_to(head.span()));
-        Cause::MissInUnreadFile.showing(spans.into_iter().chain(top))
+        Cause::MissInUnreadFile { invisible }.showing(spans.into_iter().chain(top))
     } else if is_news || !changes.is_empty() {
         Cause::MissInChangedFile.showing(spans.into_iter().take(1).chain(changes)).retry(Retry::Allowed(address))
     } else {
@@ -80,7 +82,7 @@ fn folded(text: &str) -> Vec<u8> {
         out.truncate(kept);
         return out;
     }
-    for c in text.chars().filter(|&c| c != ' ') {
+    for c in text.nfc().filter(|&c| c != ' ') {
         match (!c.is_ascii_graphic()).then(|| LOOKALIKES.iter().find(|(odd, ..)| *odd == c)).flatten() {
             Some((_, ascii, _)) => out.extend(ascii.bytes()),
             None => out.extend(c.encode_utf8(&mut [0; 4]).bytes()),
@@ -99,6 +101,12 @@ fn lookalike(head: &Lines, quote: &str) -> Option<(String, Span)> {
     let newlines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
     let span = Span::sized(newlines(&haystack[..at]), newlines(&needle) + 1).clamp_to(head.span());
     let real = head.slice(span);
+    let marks = |text: &str| text.chars().filter(|&c| is_combining_mark(c)).count();
+    if !real.contains(quote.trim()) && real.nfc().collect::<String>().contains(&quote.trim().nfc().collect::<String>())
+    {
+        let holder = if marks(real) > marks(quote) { "The file" } else { "Your text" };
+        return Some((format!("{holder} has letters in decomposed form (NFD) there"), span));
+    }
     // A tab may only be unquoted indentation, so it is named last.
     let odd = LOOKALIKES.iter().rev().find(|(c, ..)| real.matches(*c).count() != quote.matches(*c).count());
     let difference = odd.map_or("The spacing differs".to_owned(), |&(c, _, name)| {

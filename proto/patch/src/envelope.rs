@@ -59,7 +59,7 @@ fn why_not_begun(line: &str) -> String {
     } else if line.contains("Begin Patch\r") {
         "its lines end with a carriage return alone. End them with LF or CRLF.".into()
     } else if line.is_empty() {
-        "expected `*** Begin Patch`.".into()
+        "it is empty. Start it with `*** Begin Patch`.".into()
     } else {
         format!("expected `*** Begin Patch` on a line of its own, not `{}`.", echo(line))
     }

@@ -61,7 +61,7 @@ pub enum Cause {
     UnreadWork(Vec<String>),
     FileChangedSinceAnonymousRead,
     NotFollowed,
-    MissInUnreadFile,
+    MissInUnreadFile { invisible: Option<String> },
     NotShown(Range<usize>),
     NumberNotShown(Range<usize>),
     PastEnd { line: usize, total: usize },
@@ -109,7 +109,9 @@ impl Cause {
             QuoteChanged | LineChanged(_) | NumberChanged { .. } | RangeChanged | WitnessGone(_) => Class::StaleRead,
             RangeMoved | Restyled | MissInChangedFile | FileChanged | FileChangedSinceAnonymousRead => Class::StaleRead,
             NotFollowed => Class::StaleRead,
-            MissInUnreadFile | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => Class::FileNotRead,
+            MissInUnreadFile { .. } | NotShown(_) | FileNotHeld | FileHasClippedLines | ExpiredId(_) => {
+                Class::FileNotRead
+            }
             FileDeleted => Class::StaleRead,
             UnreadWork(_) => Class::FileNotRead,
             Miss { .. } | ScopeNotFound(_) | HunkElsewhere => Class::StringNotFound,
@@ -201,8 +203,9 @@ impl fmt::Display for Cause {
             FileChangedSinceAnonymousRead => f.write_str(
                 "the file has changed since its last read, and others may edit through this connection. Read it again.",
             ),
-            MissInUnreadFile => {
-                f.write_str("the text is not there, and you have not read the lines that are most like it.")
+            MissInUnreadFile { invisible } => {
+                f.write_str("the text is not there, and you have not read the lines that are most like it.")?;
+ invisible.iter().try_for_each(|difference| write!(f, " {difference}."))
             }
             NotShown(span) | NumberNotShown(span) => write!(f, "you had not been shown {}. {RETRY}", Numbers(span)),
             PastEnd { line, total } => write!(f, "there is no line {}: the file has {total}.", line + 1),

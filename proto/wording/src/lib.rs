@@ -24,6 +24,7 @@ pub mod size;
 mod tests;
 mod work;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
 pub use cause::{Cause, Class, MAX_LINE_CHARS};
@@ -44,4 +45,14 @@ pub fn reply<T: Outcome>(f: &mut Formatter<'_>, notices: &[Notice], outcome: Res
         Ok(done) => done.write(sheet),
         Err(refusal) => refusal.write(sheet),
     }
+}
+
+/// The line that ends a reply to a call with arguments that its tool has no use for.
+pub fn ignored(names: &BTreeSet<&str>) -> String {
+    const MAX_NAMED: usize = 3;
+    let mut list: Vec<String> = names.iter().take(MAX_NAMED).map(|name| format!("`{}`", escape::echo(name))).collect();
+    if names.len() > MAX_NAMED {
+        list.push(format!("{} more", names.len() - MAX_NAMED));
+    }
+    format!("[ignored] This tool does not take {}.", list.join(", "))
 }

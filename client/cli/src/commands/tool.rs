@@ -64,8 +64,14 @@ fn text(argument: &Argument, matches: &ArgMatches) -> Result<Option<String>> {
 }
 
 fn batch(json: &str) -> Result<Vec<Value>> {
-    let items: Vec<Value> = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-        .map_err(|cause| usage(format!("the batch is not a JSON list of edits: {cause}")))?;
+    let json = json.trim_start_matches('\u{feff}');
+    let items: Vec<Value> = serde_json::from_str(json).map_err(|cause| {
+        let line = json.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
+        let from = line.floor_char_boundary(cause.column().saturating_sub(20));
+        let near: String = line[from..].trim().chars().take(40).collect();
+        let place = if json.trim().is_empty() { "it is empty".into() } else { format!("{cause}, near `{near}`") };
+        usage(format!("the batch is not a JSON list of edits: {place}"))
+    })?;
     if items.is_empty() {
         return Err(usage("the batch is empty"));
     }

@@ -32,7 +32,7 @@ pub fn table() -> Table<Read> {
         Arg::number("end", |read, line| read.0.end = unless_zero(line))
             .also(&["end_line", "line_end", "to", "to_line", "last_line", "end_line_one_indexed_inclusive"])
             .help("Last line, inclusive"),
-        Arg::numbers("around", |read, lines| read.0.around = lines)
+        Arg::numbers("around", |read, lines| read.0.around = if lines == [0] { Vec::new() } else { lines })
             .also(&["line", "line_number"])
             .help("Only blocks around these lines"),
         Arg::number("context", |read, lines| read.0.context = Some(lines))

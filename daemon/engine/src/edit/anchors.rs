@@ -42,7 +42,9 @@ fn fits_inside(lines: &Lines, outer: Scope, wanted: &str) -> Vec<usize> {
         return best_fits(lines, outer.anchor + 1..end, wanted);
     }
     // Below a line like a Markdown heading, the first is meant. A deeper one would be inside something else.
-    let level = (outer.anchor + 1..lines.len()).filter(|&line| depth(lines, line) <= depth(lines, outer.anchor));
+    let below = outer.anchor + 1..lines.len();
+    let first = below.clone().find(|&line| !is_blank(lines.line(line))).unwrap_or(outer.anchor);
+    let level = below.filter(|&line| depth(lines, line) <= depth(lines, outer.anchor).max(depth(lines, first)));
     best_fits(lines, level, wanted).into_iter().take(1).collect()
 }
 
@@ -66,7 +68,13 @@ fn depth(lines: &Lines, line: usize) -> usize {
 
 fn block_end(lines: &Lines, anchor: usize) -> Option<usize> {
     let ends = |&line: &usize| depth(lines, line) <= depth(lines, anchor) && is_heading(lines, line);
-    opens_block(lines, anchor).then(|| (anchor + 1..lines.len()).find(ends).unwrap_or(lines.len()))
+    let text = lines.line(anchor).trim();
+    // What these hold is seldom indented.
+    if text.starts_with("namespace") || text.starts_with("extern \"") {
+        return None;
+    }
+    let has_block = opens_block(lines, anchor) || text.ends_with(':');
+    has_block.then(|| (anchor + 1..lines.len()).find(ends).unwrap_or(lines.len()))
 }
 
 fn opens_block(lines: &Lines, line: usize) -> bool {
@@ -84,7 +92,7 @@ fn is_heading(lines: &Lines, line: usize) -> bool {
     let first_word = text.split([' ', '\t', '(']).next().unwrap_or_default();
     // In YAML a lone `name:` is a heading. In C it is a label, and a statement follows it.
     let is_label = || first_word == text && line + 1 < lines.len() && lines.line(line + 1).contains([';', '{']);
-    text.bytes().next().is_some_and(|first| is_word(first) || matches!(first, b'"' | b'.' | b'<' | b'~'))
+    text.bytes().next().is_some_and(|first| is_word(first) || matches!(first, b'"' | b'.' | b'<' | b'~' | b'('))
         && !CONTINUATIONS.contains(&first_word)
         && !matches!(text, "else:" | "except:" | "finally:")
         && !is_label()

@@ -99,6 +99,9 @@ fn escaped_in(text: &Text) -> BTreeSet<char> {
 
 /// Names the cause when a quote was not found because it was copied with such an escape.
 pub(super) fn check_quote(old: &str, head: &Text) -> Located<()> {
+    if !old.contains('\\') {
+        return Ok(());
+    }
     let is_it = |&c: &char| {
         let escape = c.escape_default().to_string();
         old.contains(&escape) && !head.body().contains(&escape)

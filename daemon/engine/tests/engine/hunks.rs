@@ -31,6 +31,10 @@ fn anchors_nest() {
     assert_eq!(changed("a.rs", rust, "@@ impl<T> B<T>\n@@ fn f(\n-        x();\n+        y();\n"), [12]);
     let c = "int f(void)\n{\n\tgo();\n#if A\nout:\n\treturn 0;\n}\nint g(void)\n{\n\treturn 0;\n}\n";
     assert_eq!(changed("a.c", c, "@@ int f(void)\n-\treturn 0;\n+\treturn 1;\n"), [6]);
+    let cpp = "namespace a {\nvoid f() {\n  x();\n}\nvoid g() {\n  x();\n}\n}\n";
+    assert_eq!(changed("a.cc", cpp, "@@ namespace a {\n@@ void g()\n-  x();\n+  y();\n"), [6]);
+    let commented = classes(&[("A", RUN), ("B", RUN)]).replace(":\n    def", ":\n# note\n    def");
+    assert_eq!(changed("a.py", &commented, STACKED), [9]);
     let markdown = "# A\n## Use\nx\n# B\n## Use\nx\n# C\n## Use\nx\n";
     assert_eq!(changed("a.md", markdown, "@@ # B\n@@ ## Use\n-x\n+y\n"), [6]);
 }

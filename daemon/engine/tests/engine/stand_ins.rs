@@ -47,3 +47,9 @@ fn a_byte_order_mark_stays_out_of_the_middle() {
     desk.edit("ann", swap("B\n", "B\n\u{feff}c\n")).refused(Class::InvalidRequest).has("U+FEFF");
     assert_eq!(desk.text(), "a\nB\n");
 }
+
+#[test]
+fn an_accent_that_is_composed_otherwise_is_named() {
+    let mut desk = Desk::new("f", "name = 'caf\u{e9}'\n");
+    desk.edit("ann", swap("cafe\u{301}", "x")).refused(Class::FileNotRead).has("Your text has letters in decomposed");
+}
