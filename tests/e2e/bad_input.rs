@@ -51,6 +51,25 @@ fn a_malformed_frame() {
 }
 
 #[test]
+fn an_unknown_option_is_skipped_or_refused_by_name() {
+    let rig = Rig::new();
+    rig.save("f", "one\n");
+    rig.agent("ann").read(Read::new("f")).unwrap();
+    let mut stream = UnixStream::connect(rig.places().socket()).unwrap();
+    stream.write_all(&Hello::ours(0).to_bytes()).unwrap();
+    relay::hello(&mut stream).unwrap();
+    let mut ask = |is_required: bool| {
+        let trailer = [&b"\x01\x0eGetStatus.deep\x00"[..], &[u8::from(is_required), 1, 1]].concat();
+        let header = Header { len: trailer.len() as u32, kind: request::GetStatus::KIND, id: 1 };
+        stream.write_all(&[&header.to_bytes()[..], &trailer].concat()).unwrap();
+        relay::frame(&mut stream).unwrap()
+    };
+    assert_eq!(ask(false).0, request::GetStatus::KIND);
+    let Failure { code, message } = frame::decode(&ask(true).1[Header::LEN..]).unwrap();
+    assert!(code == Failure::UNSUPPORTED && message.contains("GetStatus.deep"), "{code}: {message}");
+}
+
+#[test]
 fn a_dead_socket_is_replaced() {
     let rig = Rig::new();
     rig.save("f", "one\n");

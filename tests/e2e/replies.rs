@@ -111,6 +111,19 @@ fn a_refused_batch_names_its_failing_items_in_every_file() {
 }
 
 #[test]
+fn every_malformed_item_and_every_bad_path_of_a_patch_is_named() {
+    let rig = Rig::new();
+    rig.save("f", "x\n");
+    let edits = r#"[{"end": 1, "new_string": "a"}, {"after": 0, "new_string": "b"}, {"new_string": "c"}]"#;
+    rig.cli(&["edit", "f", "--edits", edits]).exits(1).says("edit 1: end is given").says("edit 3: ");
+    let sections = "*** Add File: ../out\n+x\n*** Add File: good\n+x\n*** Update File: absent\n@@\n-a\n+b";
+    let text = refused(rig.agent("ann").patch(patch(sections)), Code::FILE_NOT_FOUND);
+    has(&text, "absent: there is no such file");
+    has(&text, "[path_denied] ../out");
+    assert!(!rig.root.join("good").exists());
+}
+
+#[test]
 fn a_write_that_needs_approval_gets_past_a_refused_dry_run() {
     let rig = Rig::new();
     rig.save("f", numbered(9));

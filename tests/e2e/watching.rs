@@ -144,7 +144,8 @@ fn a_checkout_names_the_branch_once() {
     assert_eq!(news(&ann), ["[branch] switched from main to topic", &outside("f"), gone]);
     assert!(news(&ann).is_empty());
     rig.shell("git checkout -q main");
-    assert_eq!(news(&ann), ["[branch] switched from topic to main", &outside("d/only"), &outside("f")]);
+    let back = outside("d/only") + " (its lines are as they were)";
+    assert_eq!(news(&ann), ["[branch] switched from topic to main", &back, &outside("f")]);
     rig.shell("echo c > d/only");
     feed.until("changed d/only, stale for ann");
 }

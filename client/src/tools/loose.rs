@@ -14,8 +14,21 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    pub fn in_item(self, index: usize) -> Self {
-        Self { text: format!("edit {}: {}", index + 1, self.text), item: u32::try_from(index).ok() }
+    /// Runs `take` on each item of a batch, and makes one problem of all that they have.
+    pub fn each_item<T>(
+        items: impl IntoIterator<Item = T>,
+        take: impl FnMut(T) -> Result<(), Self>,
+    ) -> Result<(), Self> {
+        const MAX_EXPLAINED: usize = 8;
+        let outcomes = items.into_iter().map(take).zip(0..);
+        let problems: Vec<(u32, Self)> = outcomes.filter_map(|(taken, item)| Some((item, taken.err()?))).collect();
+        let Some(&(first, _)) = problems.first() else { return Ok(()) };
+        let explain = |(item, problem): &(u32, Self)| format!("edit {}: {}", item + 1, problem.text);
+        let mut sentences: Vec<String> = problems.iter().take(MAX_EXPLAINED).map(explain).collect();
+        if problems.len() > MAX_EXPLAINED {
+            sentences.push(format!("there are mistakes in {} more", problems.len() - MAX_EXPLAINED));
+        }
+        Err(Self { text: sentences.join(". Also, "), item: Some(first) })
     }
 }
 

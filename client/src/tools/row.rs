@@ -90,13 +90,14 @@ impl<D: 'static> Row<D> {
         Self::new(name, kind, move |draft, argument, given| {
             let Some((_, list)) = given.get(argument)?.filter(|(_, list)| !is_blank(list)) else { return Ok(()) };
             let (mut items, mut ignored) = (Vec::new(), Vec::new());
-            for (index, value) in loose::list(list).iter().enumerate() {
+            Problem::each_item(loose::list(list).iter(), |value| {
                 let mut item = I::default();
-                let mut inner = given.item(value).map_err(|problem| problem.in_item(index))?;
-                fill(&mut item, &rows, &mut inner).map_err(|problem| problem.in_item(index))?;
+                let mut inner = given.item(value)?;
+                fill(&mut item, &rows, &mut inner)?;
                 ignored.append(&mut inner.ignored);
                 items.push(item);
-            }
+                Ok(())
+            })?;
             given.ignored.append(&mut ignored);
             set(draft, items);
             Ok(())

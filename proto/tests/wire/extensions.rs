@@ -3,7 +3,7 @@
 use readledger_proto::frame::{self, Body, FrameError, Header};
 use readledger_proto::notice::*;
 use readledger_proto::reply::{Excerpt, InDefinition, Reply};
-use readledger_proto::request::Check;
+use readledger_proto::request::{Check, Undo};
 
 fn body(protocol: u16, message: &impl Body) -> Vec<u8> {
     frame::encode_for(protocol, 0, 0, message).unwrap().split_off(Header::LEN)
@@ -70,6 +70,13 @@ fn an_unknown_extension_is_skipped_unless_it_is_required() {
     let decode = |is_required| frame::decode::<Check>(&[body(2, &check), trailer("Check.deep", is_required)].concat());
     assert_eq!(decode(false).unwrap(), check);
     assert!(matches!(decode(true), Err(FrameError::Unsupported(name)) if name == "Check.deep"));
+}
+
+#[test]
+fn a_required_option_is_never_dropped_for_protocol_1() {
+    let undo = |dry_run| frame::encode_for(1, 0, 0, &Undo { path: None, redo: false, dry_run });
+    assert!(undo(false).is_ok());
+    assert!(matches!(undo(true), Err(FrameError::Unsupported(name)) if name == "Undo.dry_run"));
 }
 
 #[test]

@@ -103,10 +103,10 @@ fn one_edit() -> Vec<Arg> {
     ]
 }
 
-fn batch(mut draft: Draft) -> Result<Edit, Problem> {
-    let batch = Edit::new().dry_run(draft.dry_run);
+fn batch(draft: Draft) -> Result<Edit, Problem> {
+    let mut batch = Edit::new().dry_run(draft.dry_run);
     if draft.edits.is_empty() {
-        return add(batch, draft, None);
+        return add(&mut batch, draft, None).map(|()| batch);
     }
     let beside = [
         ("old_string", is_text(&draft.old)),
@@ -121,16 +121,17 @@ fn batch(mut draft: Draft) -> Result<Edit, Problem> {
     if draft.all {
         return Err("both edits and replace_all are given; set it in each edit that needs it".into());
     }
-    draft.edits.drain(..).enumerate().try_fold(batch, |batch, (index, edit)| {
-        add(batch, edit, draft.path.as_deref()).map_err(|problem| problem.in_item(index))
-    })
+    Problem::each_item(draft.edits, |edit| add(&mut batch, edit, draft.path.as_deref()))?;
+    Ok(batch)
 }
 
-fn add(batch: Edit, mut edit: Draft, outer_path: Option<&Path>) -> Result<Edit, Problem> {
+fn add(batch: &mut Edit, mut edit: Draft, outer_path: Option<&Path>) -> Result<(), Problem> {
     let path = edit.path.as_deref().or(outer_path).ok_or("path is missing")?.into();
     let new = edit.new.take();
     let address = address(edit)?;
-    Ok(batch.push(path, address, new.ok_or("new_string is missing; an empty one deletes")?))
+    let new = new.ok_or("new_string is missing; an empty one deletes")?;
+    *batch = std::mem::take(batch).push(path, address, new);
+    Ok(())
 }
 
 fn is_text(text: &Option<String>) -> bool {
