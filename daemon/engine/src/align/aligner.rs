@@ -6,7 +6,7 @@ use super::hunk::{Hunk, Kind, between, kept_runs};
 use super::landmarks::Landmarks;
 use super::lcs::{Fuel, heaviest_in_order};
 use super::lines::{LineKeys, only_adds_or_removes};
-use super::units::{self, Side, Twins};
+use super::units::{self, Kinds, Side, Twins};
 use crate::syntax::{Basis, Syntax};
 use crate::{Lines, Span};
 
@@ -51,10 +51,12 @@ impl<'a> Aligner<'a> {
         if self.align_if_reformatted(whole, &mut hunks) {
             return self.finish(&hunks);
         }
-        let sides = [Side::new(self.lines.old, old), Side::new(self.lines.new, new)];
-        // A pasted copy can make what follows it look like the end of another definition.
-        let is_copy = units::repeat_a_name(old, new) && only_adds_or_removes(self.lines.old, self.lines.new, whole);
-        if matches!(old.basis, Basis::Grammar { .. }) && !is_copy {
+        // Pasted lines can close the block that they land in, and open another that then ends as the first did. So
+        // where lines only came or went, only definitions count, and those only if none of them is a copy.
+        let is_paste = only_adds_or_removes(self.lines.old, self.lines.new, whole);
+        if matches!(old.basis, Basis::Grammar { .. }) && !(is_paste && units::repeat_a_name(old, new)) {
+            let kinds = if is_paste { Kinds::Definitions } else { Kinds::DefinitionsAndStatements };
+            let sides = [Side::new(self.lines.old, old, kinds), Side::new(self.lines.new, new, kinds)];
             self.align_units(&sides, Twins::whole(whole), 0, &mut hunks);
         } else {
             self.align_flat(whole, &mut hunks);

@@ -48,10 +48,18 @@ enum Mark {
     Heading,
 }
 
+/// What counts as a unit.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kinds {
+    Definitions,
+    DefinitionsAndStatements,
+}
+
 /// One version.
 pub(super) struct Side<'a> {
     lines: &'a Lines,
     syntax: &'a Syntax,
+    kinds: Kinds,
     /// The outermost definition that starts on a line.
     definitions: HashMap<usize, &'a Definition>,
     /// For each line, the last line with a bracket that closes one of its own.
@@ -61,7 +69,7 @@ pub(super) struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(lines: &'a Lines, syntax: &'a Syntax) -> Self {
+    pub fn new(lines: &'a Lines, syntax: &'a Syntax, kinds: Kinds) -> Self {
         let definitions = syntax.definitions.all().iter().rev().map(|one| (one.lines.start, one)).collect();
         let (tokens, mut closed_at) = (&syntax.tokens.all, vec![0; lines.len()]);
         for token in tokens.iter().filter(|_| syntax.tokens.balanced) {
@@ -69,7 +77,7 @@ impl<'a> Side<'a> {
                 closed_at[tokens[opener as usize].line()] = token.line() as u32;
             }
         }
-        Self { lines, syntax, definitions, closed_at, by_key: OnceCell::new() }
+        Self { lines, syntax, kinds, definitions, closed_at, by_key: OnceCell::new() }
     }
 
     fn units(&self, within: Span) -> Vec<Unit<'a>> {
@@ -79,7 +87,7 @@ impl<'a> Side<'a> {
                 Some(one) => {
                     Unit { lines: Span::new(line, one.lines.end), heading: one.heading, name: Some(&one.name) }
                 }
-                None if self.starts_nothing(line) => {
+                None if self.kinds == Kinds::Definitions || self.starts_nothing(line) => {
                     line += 1;
                     continue;
                 }

@@ -143,3 +143,18 @@ fn a_move_by_another_agent_is_followed_too() {
         }
     }
 }
+
+#[test]
+fn a_pasted_bracket_is_not_taken_for_the_one_that_closed_the_block() {
+    let (mut desk, view) = Desk::seen("a.rs", "fn f() {\n    if a {\n        x();\n    }\n}\n");
+    desk.save("fn f() {\n    if a {\n        x();\n    }\n    if b {\n    }\n}\n");
+    desk.edit("ann", put(view.id(4), "    } // a")).refused(Class::StaleRead);
+}
+
+#[test]
+fn a_function_keeps_its_last_lines_when_a_like_one_is_added_below() {
+    let (mut desk, view) = Desk::seen("a.py", DEBIT);
+    desk.save(both(DEBIT, &credit()));
+    desk.edit("ann", put(view.id(4), "    conn.undo()")).done();
+    assert_eq!(desk.text(), both(&DEBIT.replace("commit", "undo"), &credit()));
+}

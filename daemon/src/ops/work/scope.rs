@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use readledger_proto::FilePath;
+use readledger_proto::notice::is_within;
 use readledger_proto::refusal::Refusal;
 use readledger_wording::{WorkRemark, problem};
-use readledger_proto::notice::is_within;
 
 use crate::git::GitError;
 use crate::ops::Refusable;
