@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::find::{self, Starts};
 use super::plan::{Intent, Plan, compose};
 use super::proposal::Proposal;
-use crate::align::{Hunk, Kind, align};
+use crate::align::{Hunk, Kind};
 use crate::history::Author;
 use crate::text::with_lf;
 use crate::work::Sight;
@@ -40,8 +40,7 @@ impl Visit<'_> {
 
     /// Whether `found` differs from the head at each of the hunks, and is there as they would leave it in `proposed`.
     fn holds_change(&self, found: &Text, proposed: &Text, hunks: &[Hunk]) -> bool {
-        let (head, language) = (self.history.head(), self.history.language());
-        let (made, further) = (align(head, found, language).hunks, align(proposed, found, language).hunks);
+        let [made, further] = [self.history.head(), proposed].map(|old| self.history.align(old, found).hunks);
         let undoes = |later: &Hunk, own: &Hunk| {
             let meets = if own.new.is_empty() { later.old.touches(own.new) } else { later.old.overlaps(own.new) };
             meets && later.kind != Kind::Reformatted

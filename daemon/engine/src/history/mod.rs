@@ -257,11 +257,13 @@ impl History {
         Arc::new(Text::known(Lines::assemble(&pieces), form, version))
     }
 
+    /// Aligns any two versions of this file, and parses neither if that has been done already.
+    pub(crate) fn align(&self, old: &Text, new: &Text) -> Alignment {
+        align_with(old, new, self.language, || [self.syntax(old), self.syntax(new)])
+    }
+
     pub(crate) fn alignment(&self, from: Rev, to: Rev) -> Arc<Alignment> {
-        let diff = || {
-            let (old, new) = (self.text(from), self.text(to));
-            align_with(&old, &new, self.language, || [self.syntax(&old), self.syntax(&new)]).into()
-        };
+        let diff = || self.align(&self.text(from), &self.text(to)).into();
         self.alignments.borrow_mut().entry((from, to)).or_insert_with(diff).clone()
     }
 

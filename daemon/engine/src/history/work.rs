@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::History;
-use crate::align::{Hunk, align};
+use crate::align::Hunk;
 use crate::revision::{Author, Time};
 use crate::text::is_blank;
 use crate::work::{Order, Rework, SavedWork, Selection, Sight, Step, Style, Work};
@@ -124,7 +124,7 @@ impl History {
             if rev > self.oldest && self.version(rev.previous()) == old.version() {
                 self.alignment(rev.previous(), rev)
             } else {
-                Arc::new(align(old, new, self.language))
+                Arc::new(self.align(old, new))
             }
         });
         self.work = Some(work).filter(|work| !work.is_empty());

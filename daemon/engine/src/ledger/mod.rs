@@ -168,13 +168,6 @@ impl Ledger {
         any.get()
     }
 
-    /// Whether a visit may have to diff two versions or go through many steps, which can take a while.
-    pub fn may_need_diff(&self, history: &History) -> bool {
-        const MANY_STEPS: u32 = 64;
-        let behind = history.rev().0.saturating_sub(self.view.at.0);
-        behind > MANY_STEPS || history.has_outside_step_since(self.view.at)
-    }
-
     /// Drops what may be out of date because later replies went unrecorded.
     pub fn distrust(&mut self) {
         self.forget(|_| true);
