@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use readledger_client::work::{Scope, Survey};
 use readledger_client::{Edit, Read};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -232,7 +233,7 @@ fn each_harness_is_denied_in_its_own_format() {
             _ => ("PostToolUse", "bash", "workdir", json!("limit = 10\n")),
         };
         rig.save("sub/other", "");
-        let cat = json!({"command": "cat ../f", folder: "sub"});
+        let cat = json!({"command": if harness == "codex" { "cat f" } else { "cat ../f" }, folder: "sub"});
         ann.send(harness, after, json!({"tool_name": shell, "tool_input": cat, "tool_response": output}));
         rig.save("f", "limit = 1000\n");
         let answer = ann.send(harness, event, ann.call(tool, &input));
@@ -273,6 +274,26 @@ fn only_the_vetted_part_of_a_change_is_the_agents() {
         assert!(!has(told.unwrap(), "[changed] f by an outside process").contains("|mine"));
         rig.cli(&["log", "f"]).says("claude-").says("an outside process");
     }
+}
+
+#[test]
+fn all_of_a_patch_is_the_agents_work() {
+    let rig = repository(&[("old", "a\nb\n"), ("gone", "g\n"), ("twins", "x\ny\nx\ny\n")]);
+    let ann = Talk::new(&rig, "ann");
+    let patch = "*** Begin Patch\n*** Update File: old\n*** Move to: sub/new\n@@\n-b\n+B\n*** Delete File: gone\n\
+        *** Add File: added\n+n\n*** Update File: twins\n@@\n-x\n y\n*** End Patch";
+    let call = ann.call("apply_patch", &json!({"command": patch}));
+    assert_eq!(ann.send("codex", "PreToolUse", call.clone()), Value::Null);
+    for path in ["old", "gone"] {
+        fs::remove_file(ann.path(path)).unwrap();
+    }
+    for (path, content) in [("sub/new", "a\nB\n"), ("added", "n\n"), ("twins", "y\nx\ny\n")] {
+        rig.save(path, content);
+    }
+    assert_eq!(ann.send("codex", "PostToolUse", call), Value::Null);
+    let work = rig.client().work(Survey::new(Scope::new(&rig.root))).unwrap();
+    rig.cli(&["commit", "--agent", &work.agents[0].name, "-m", "x"]).exits(0);
+    assert_eq!(git(&rig, &["status", "--porcelain"]), "");
 }
 
 #[test]
@@ -348,6 +369,19 @@ fn a_turn_is_held_once_for_a_loss_and_for_no_other_news() {
     assert_eq!(held["decision"], "block");
     has(text(&held["reason"]), "[overwritten]");
     assert_eq!(stop(false), Value::Null);
+}
+
+#[test]
+fn a_parents_turn_is_held_for_what_its_ended_sub_agent_lost() {
+    let rig = repository(TEAM);
+    let (ann, kid) = (Talk::new(&rig, "ann"), Talk { fields: json!({"agent_id": "kid"}), ..Talk::new(&rig, "ann") });
+    ann.read("theirs");
+    kid.read("mine");
+    kid.edit("mine", "1", "2").unwrap();
+    assert_eq!(kid.hook("SubagentStop", json!({})), Value::Null);
+    rig.save("mine", "1\n");
+    has(text(&ann.hook("Stop", json!({}))["reason"]), "[overwritten]");
+    assert_eq!(ann.hook("Stop", json!({})), Value::Null);
 }
 
 #[test]

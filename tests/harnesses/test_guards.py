@@ -86,6 +86,13 @@ class Guards(Rig):
         self.assertIn("42-ran", self.shell("git add -A; echo $((6 * 7))-ran"))
         self.finish()
 
+    def test_shell_starts_in_its_own_folder(self) -> None:
+        self.start()
+        self.assertIn("let a = 1;", self.shell("cat theirs.rs", folder="sub"))
+        self.save("sub/theirs.rs", "let a = 2;\n")
+        self.assertIn("|let a = 2;", self.shell("true"))
+        self.finish()
+
 
 class Quoting(Guards):
     """What holds where the harness's editor replaces any piece of text."""
@@ -100,13 +107,6 @@ class Quoting(Guards):
         self.assertEqual(self.text(), SOURCE.replace("10", "1000"))
         self.own_edit("main.rs", "limit = 1000", "limit = 20")
         self.assertEqual(self.text(), SOURCE.replace(LIMIT, RAISED))
-        self.finish()
-
-    def test_shell_starts_in_its_own_folder(self) -> None:
-        self.start()
-        self.assertIn("let a = 1;", self.shell("cat theirs.rs", folder="sub"))
-        self.save("sub/theirs.rs", "let a = 2;\n")
-        self.assertIn("|let a = 2;", self.shell("true"))
         self.finish()
 
 

@@ -7,6 +7,9 @@ use anyhow::Result;
 
 use super::repository::{Git, fields, path};
 
+/// Beyond this many, listing all files is quicker than matching each against them.
+const MAX_PATHSPECS: usize = 200;
+
 /// What a file is to git.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tracking {
@@ -22,7 +25,8 @@ pub fn tracking(top: &Path, paths: &[&Path]) -> Result<HashMap<PathBuf, Tracking
         return Ok(found);
     }
     let listing = Git::new(top, "ls-files").args(["-z", "-t", "--cached", "--others", "--exclude-standard", "--"]);
-    for entry in fields(&listing.args(paths).run()?) {
+    let pathspecs = if paths.len() <= MAX_PATHSPECS { paths } else { &[] };
+    for entry in fields(&listing.args(pathspecs).run()?) {
         if let [tag, b' ', name @ ..] = entry {
             found.insert(path(name).to_owned(), if *tag == b'?' { Tracking::Untracked } else { Tracking::Tracked });
         }

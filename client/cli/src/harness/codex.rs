@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use readledger_client::tools;
+use serde_json::Value;
 use toml_edit::{Array, DocumentMut, TableLike, value};
 
 use super::adapter::{Adapter, Introduction};
@@ -69,9 +70,8 @@ impl Adapter for Codex {
         let input = &payload.tool_input;
         Some(match payload.tool_name.as_str() {
             "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["command"].as_str()?.to_owned())),
-            "Bash" => {
-                Tool::Shell(Shell::new(&input["command"], cwd, &input["workdir"], payload.tool_response.as_str())?)
-            }
+            // The payload's `cwd` is already the folder that the call names.
+            "Bash" => Tool::Shell(Shell::new(&input["command"], cwd, &Value::Null, payload.tool_response.as_str())?),
             _ => return None,
         })
     }

@@ -23,6 +23,7 @@ const ABANDONED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const RESETS: &str = "resets";
 const SCRIPTED: &str = "scripted";
 const HELD: &str = "held";
+const TOLD: &str = "told";
 const CALLS: &str = "calls";
 
 /// Who is about to call one of readledger's tools.
@@ -81,6 +82,12 @@ impl Notes {
         age(&path).is_none_or(|age| age > RECENT) && write(&path, "held").is_ok()
     }
 
+    /// Whether to tell some news: only if it has not been told, and will not be again.
+    pub fn tell_once(&self, news: &str) -> bool {
+        let path = self.path(TOLD, news);
+        !path.exists() && write(&path, "").is_ok()
+    }
+
     pub fn note_call(&self, note: &CallNote) -> io::Result<()> {
         let key = note.badge.call.as_ref().unwrap_or(&note.fingerprint);
         write(&self.path(CALLS, key), &serde_json::to_string(note)?)
@@ -111,7 +118,9 @@ impl Notes {
 
     /// Throws away the notes that nobody will come for.
     pub fn tidy(&self) {
-        for (kind, life) in [(RESETS, ABANDONED), (SCRIPTED, ABANDONED), (CALLS, ABANDONED), (HELD, RECENT)] {
+        for (kind, life) in
+            [(RESETS, ABANDONED), (SCRIPTED, ABANDONED), (CALLS, ABANDONED), (TOLD, ABANDONED), (HELD, RECENT)]
+        {
             for path in self.all(kind).filter(|path| age(path).is_some_and(|age| age > life)) {
                 remove(&path);
             }

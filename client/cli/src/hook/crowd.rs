@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use readledger_client::Effect;
 use readledger_client::notice::is_within;
 use readledger_client::work::{AgentWork, WorkReport};
+use readledger_client::{Effect, FilePath};
 
 use crate::git;
 use crate::harness::identity::conversation_of;
@@ -28,21 +28,30 @@ pub fn greeting(agent: &str, work: &WorkReport) -> Option<String> {
     ))
 }
 
-/// Why the agent should think again about a git command, if it reaches another's work.
-pub fn objection(agent: &str, hazard: &Hazard, work: &WorkReport) -> Result<Option<String>> {
-    let is_another = |other: &AgentWork| match hazard.harm {
+/// Why the agent should think again about git commands that do one harm in one checkout, if they reach another's work.
+pub fn objection(agent: &str, hazards: &[Hazard], work: &WorkReport) -> Result<Option<String>> {
+    let [Hazard { harm, root, .. }, ..] = hazards else { return Ok(None) };
+    let is_another = |other: &AgentWork| match harm {
         Harm::Wipes => !is_within(&other.name, agent),
         // A conversation may well have one of its agents commit for all, or commit what an earlier one left.
         Harm::Sweeps => other.active && !is_within(&other.name, conversation_of(agent)),
     };
     let others = work.agents.iter().filter(|other| is_another(other));
-    let named: Vec<&Path> = others.flat_map(paths).filter(|path| hazard.names(path)).collect();
-    let tracking = git::tracking(&hazard.root, &named)?;
-    let is_reached = |path: &Path| tracking.get(path).is_some_and(|tracking| hazard.acts_on(*tracking));
-    let Some(list) = list(work, is_another, is_reached) else { return Ok(None) };
-    let (program, agent, verb) = (program(), quoted(agent), &hazard.verb);
+    let named: Vec<&Path> = others.flat_map(paths).filter(|path| hazards.iter().any(|one| one.names(path))).collect();
+    let tracking = git::tracking(root, &named)?;
+    let reaches = |hazard: &Hazard, path: &Path| {
+        hazard.names(path) && tracking.get(path).is_some_and(|tracking| hazard.acts_on(*tracking))
+    };
+    let Some((first, list)) = hazards.iter().find(|hazard| named.iter().any(|path| reaches(hazard, path))).zip(list(
+        work,
+        is_another,
+        |path| hazards.iter().any(|hazard| reaches(hazard, path)),
+    )) else {
+        return Ok(None);
+    };
+    let (program, agent, verb) = (program(), quoted(agent), &first.verb);
     let revert = format!("To take back only your own work: `{program} revert {agent}`, with paths if not all of it.");
-    Ok(Some(match hazard.harm {
+    Ok(Some(match harm {
         Harm::Sweeps => format!(
             "`git {verb}` would take in the unfinished work of other agents:\n{list}\n\
              To commit only your own work, with no need to add it: `{program} commit --agent {agent} -m MESSAGE`."
@@ -53,6 +62,24 @@ pub fn objection(agent: &str, hazard: &Hazard, work: &WorkReport) -> Result<Opti
         ),
         Harm::Wipes => format!("`git {verb}` would wipe the uncommitted work of other agents:\n{list}\n{revert}"),
     }))
+}
+
+/// The overwritten work of the agent's sub-agents, as far as `is_news` says so of a text that stands for each loss.
+pub fn sub_agents_losses(agent: &str, work: &WorkReport, is_news: impl Fn(&str) -> bool) -> Option<String> {
+    let (own, others): (Vec<&AgentWork>, Vec<&AgentWork>) = work.agents.iter().partition(|each| each.name == agent);
+    // There the agent has either replaced that work itself, or has notices of its own.
+    let works_in = |path: &FilePath| own.iter().any(|own| own.files.iter().any(|file| file.path == *path));
+    let mut lines = Vec::new();
+    for other in others {
+        for file in other.files.iter().filter(|file| file.lines_overwritten > 0 && !works_in(&file.path)) {
+            let line = format!("[overwritten] {}: work by your sub-agent {}", file.path, plain(&other.name));
+            if is_news(&format!("{line} {}", file.lines_overwritten)) {
+                lines.push(line);
+            }
+        }
+    }
+    let remedy = format!("To bring it back: `{} reapply PATH`.", program());
+    (!lines.is_empty()).then(|| format!("{}\n{remedy}", abridged(lines, MAX_FILES, "\n")))
 }
 
 /// A line for each agent that counts and has standing work in files that count, unless there is none.

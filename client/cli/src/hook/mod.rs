@@ -180,17 +180,13 @@ impl Hook {
         }
         let mut reasons = Vec::new();
         let hazards: Vec<Hazard> = commands.iter().filter_map(Hazard::of).collect();
-        for in_checkout in hazards.chunk_by(|one, next| one.root == next.root) {
-            let work = self.work_in(&in_checkout[0].root)?;
-            for hazard in in_checkout {
-                reasons.extend(crowd::objection(&self.name, hazard, &work)?);
-            }
+        for alike in hazards.chunk_by(|one, next| (&one.root, one.harm) == (&next.root, next.harm)) {
+            reasons.extend(crowd::objection(&self.name, alike, &self.work_in(&alike[0].root)?)?);
         }
         let command = format!("{}\0{}", shell.folder.display(), shell.script.trim());
         if reasons.is_empty() || !self.notes.hold_once(&self.name, &command) {
             return Ok(None);
         }
-        reasons.dedup();
         let reason =
             format!("Nothing was run. {}\nTo go ahead anyway, run the same command again.", reasons.join("\n"));
         Ok(Some(self.harness.deny(&self.payload, &signed(&reason))))
@@ -202,8 +198,21 @@ impl Hook {
         }
         self.deliver_reset()?;
         let reply = self.agent().end_turn()?;
-        let reason = || signed(&format!("Before you finish: some of your work is gone.\n{reply}"));
-        Ok((!reply.notices.is_empty()).then(|| self.harness.hold(&reason())))
+        let own = (!reply.notices.is_empty()).then(|| reply.to_string().trim_end().to_owned());
+        // The notices are used up, so no later failure may keep them from the model.
+        let losses: Vec<String> = own.into_iter().chain(self.sub_agents_losses().ok().flatten()).collect();
+        let reason = signed(&format!("Before you finish: some of your work is gone.\n{}", losses.join("\n")));
+        Ok((!losses.is_empty()).then(|| self.harness.hold(&reason)))
+    }
+
+    /// A sub-agent's work is its parent's too, and a sub-agent that has ended hears no notice.
+    fn sub_agents_losses(&self) -> Result<Option<String>> {
+        if conversation_of(&self.name) != self.name {
+            return Ok(None);
+        }
+        let scope = Scope::new(self.roots.current()).deny(&self.deny);
+        let work = self.client.work(Survey::new(scope).agent(&self.name))?;
+        Ok(crowd::sub_agents_losses(&self.name, &work, |loss| self.notes.tell_once(loss)))
     }
 
     fn record(&self, tool: Tool) -> Result<()> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::Located;
 use super::find::{self, Starts};
 use super::proposal::{Foreseen, Proposal};
-use crate::align::Hunk;
+use crate::align::{Hunk, knots};
 use crate::ledger::Awareness;
 use crate::refusal::{Cause, Retry, Showing};
 use crate::text::is_word;
@@ -66,6 +66,7 @@ impl Visit<'_> {
         let changes: Vec<Span> = awareness.unheard_changes().filter(replaces).collect();
         if proposal.is_whole() {
             refuse_if_any(Cause::FileChanged, changes)?;
+            refuse_if_any(Cause::FileChanged, taken_back(&awareness, &foreseen, work))?;
         } else {
             refuse_if_any(Cause::QuoteChanged, changes)?;
             refuse_if_any(Cause::QuoteChanged, astray(&awareness, head, proposal, &foreseen))?;
@@ -95,6 +96,26 @@ fn refuse_if_any(cause: Cause, lines: Vec<Span>) -> Located<()> {
 fn is_replaced(change: Span, hunk: &Hunk, proposal: &Proposal) -> bool {
     let may_put_back = proposal.is_whole() && !hunk.new.is_empty();
     if may_put_back { hunk.old.tangles(change) } else { !hunk.old.is_empty() && hunk.old.overlaps(change) }
+}
+
+/// The changes by other agents that a new text puts back just as the agent read them. A notice of those may have come
+/// after the call was written, as when a model writes several files at once.
+fn taken_back(awareness: &Awareness, foreseen: &Foreseen, work: &[OthersWork]) -> Vec<Span> {
+    let replaced: Vec<Span> = foreseen.hunks.iter().map(|hunk| hunk.old).collect();
+    let is_put_back = |change: Span, was: &str| {
+        let knots = knots(&[change], &replaced);
+        let Some(knot) = knots.iter().find(|knot| !knot.left.is_empty() && !knot.right.is_empty()) else {
+            return false;
+        };
+        let new = knot.through(&foreseen.hunks);
+        if was.is_empty() {
+            new.len() + change.len() <= knot.span.len()
+        } else {
+            foreseen.lines.slice(new).contains(was)
+        }
+    };
+    let by_others = awareness.replaced_texts().filter(|(change, _)| work.iter().any(|(span, _)| span.tangles(*change)));
+    by_others.filter(|(change, was)| is_put_back(*change, was)).map(|(change, _)| change).collect()
 }
 
 /// The changed lines that a quote was written for, where it now matches something else.

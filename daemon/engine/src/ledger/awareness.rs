@@ -36,6 +36,12 @@ impl Awareness<'_> {
         self.view.unread.iter().filter(|change| self.is_unheard(change)).map(|change| change.hole)
     }
 
+    /// The unread changes, each with the text that the agent read in its place.
+    pub fn replaced_texts(&self) -> impl Iterator<Item = (Span, &str)> {
+        let unread = self.view.unread.iter().filter(|change| self.is_unread(change));
+        unread.filter_map(|change| Some((change.hole, &**change.was.first()?)))
+    }
+
     /// The parts of some lines that it was never shown, in this or an earlier layout.
     pub fn never_shown(&self, span: Span) -> Vec<Span> {
         self.view.unshown(span)

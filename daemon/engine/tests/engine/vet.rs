@@ -71,6 +71,27 @@ fn a_change_that_was_told_counts_as_seen_unless_the_quote_cuts_into_it() {
 }
 
 #[test]
+fn a_write_that_ignores_a_notice_of_anothers_work_was_written_before_it() {
+    for (theirs, place, content, passes) in [
+        ("a\nB\nc\n", Span::line(1), "A\nb\nc\n", false),
+        ("a\nB\nc\n", Span::line(1), "A\nB\nc\n", true),
+        ("a\nB\nc\n", Span::line(1), "a\nB2\nc\n", true),
+        ("a\nb\nnew\nc\n", Span::line(2), "a\nb\nC\n", false),
+        ("a\nb\nnew\nc\n", Span::line(2), "a\nb\nnewer\nc\n", true),
+        ("a\nc\n", Span::sized(1, 0), "a\nb\nc\nd\n", false),
+        ("a\nc\n", Span::sized(1, 0), "a\nx\nc\n", true),
+    ] {
+        let mut desk = changed("f", "a\nb\nc\n", theirs);
+        desk.changes("ann");
+        let mut vet = || desk.vet("ann", &write(content), Matching::Exact, &[(place, "bob".into())]);
+        if !passes {
+            vet().refused(Class::StaleRead);
+        }
+        vet().done();
+    }
+}
+
+#[test]
 fn an_editor_that_guesses_is_not_left_to_guess_at_changed_lines() {
     let mut desk = changed("f", "a\nretries = 3\nb\n", "a\nretries = 4\nb\n");
     desk.vet("ann", &edit("retries = 3", "retries = 5"), Matching::Loose, &[])

@@ -314,6 +314,22 @@ mod tests {
     }
 
     #[test]
+    fn commands_as_models_write_them() {
+        check(
+            "Wipes a.rs sub/b.rs",
+            &["git stash 2>&1 | tail -1 && cargo test; git stash pop", "! time git stash &>x"],
+        );
+        check(
+            "Wipes a.rs sub/b.rs",
+            &["git stash \\\n  --quiet >/dev/null", "x=$(git stash)", "[ -d sub ] && git stash"],
+        );
+        check("Wipes a.rs sub/b.rs", &["python3 - <<'E'\nprint('it\\'s')\nE\ngit reset --hard 'HEAD@{1}' # é"]);
+        check("Wipes a.rs sub/b.rs", &["git reset --hard HEAD@{1}", "git reset --hard HEAD^", "git stash -m \"$X\""]);
+        check("Sweeps a.rs", &["git add a.rs && git commit -m \"$(cat <<'E'\nDon't (yet) `git add -A`\nE\n)\""]);
+        check("Sweeps a.rs sub/b.rs", &["git commit -aF - <<E\nx\nE", "git commit --all --message=x\r\n"]);
+    }
+
+    #[test]
     fn commands_that_do_neither() {
         check("", &["git stash list", "git stash pop", "git stash show -p", "git stash --help", "git stash --staged"]);
         check("", &["git reset HEAD~1", "git reset --soft x", "git restore --staged .", "git clean -nfd", "git clean"]);
