@@ -116,17 +116,59 @@ impl Markdown {
             return row.verbatim();
         }
         let mut block = starts_block.then(|| (self.depths.of(width), parted));
-        let mut in_span = false;
-        let words = text.split(|c| {
-            in_span ^= c == '`';
-            !in_span && BLANKS.contains(&c)
+        let is_table = text.starts_with('|');
+        let is_rule = is_table && text.bytes().all(|byte| b"|-: ".contains(&byte));
+        let has_emphasis = ['*', '_'].iter().all(|&mark| {
+            let marked = words(text, is_table).map(|word| marks_of_emphasis(word, mark));
+            marked.sum::<usize>() % 2 == 0
         });
-        for word in words.filter(|word| !word.is_empty()) {
-            // A table's rule is as long as its column is wide.
-            let rule = text.starts_with('|') && word.bytes().all(|byte| b"-:".contains(&byte));
-            row.emit(word, (block.take(), if rule { word.replace('-', "") } else { word.to_owned() }));
+        for word in words(text, is_table) {
+            let meaning = if is_rule {
+                // A table's rule is as long as its column is wide.
+                key((word.starts_with(':'), word.ends_with(':'), word == "|"))
+            } else if has_emphasis && marks_of_emphasis(word, '_') > 0 {
+                key(with_asterisks(word))
+            } else {
+                key(word)
+            };
+            row.emit(word, (block.take(), meaning));
         }
     }
+}
+
+/// A span of code is part of one word, and a table's bars are words of their own.
+fn words(mut text: &str, is_table: bool) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_start_matches(BLANKS);
+        let (mut in_span, mut last) = (false, ' ');
+        let end = text.find(|char| {
+            in_span ^= char == '`';
+            let is_bar = std::mem::replace(&mut last, char) != '\\' && char == '|' && is_table;
+            !in_span && (BLANKS.contains(&char) || is_bar)
+        });
+        let word;
+        (word, text) = text.split_at(end.map_or(text.len(), |end| end.max(1)));
+        (!word.is_empty()).then_some(word)
+    })
+}
+
+/// The punctuation before a word, the word, and the punctuation after it.
+fn punctuated(word: &str) -> [&str; 3] {
+    const AROUND: &[char] = &['*', '_', '(', ')', '[', ']', '"', '.', ',', ':', ';', '!', '?'];
+    let (before, rest) = word.split_at(word.len() - word.trim_start_matches(AROUND).len());
+    let (inside, after) = rest.split_at(rest.trim_end_matches(AROUND).len());
+    [before, inside, after]
+}
+
+/// On how many of its two sides a word has this mark of emphasis.
+fn marks_of_emphasis(word: &str, mark: char) -> usize {
+    let [before, inside, after] = punctuated(word);
+    if inside.is_empty() { 0 } else { usize::from(before.contains(mark)) + usize::from(after.contains(mark)) }
+}
+
+fn with_asterisks(word: &str) -> String {
+    let [before, inside, after] = punctuated(word);
+    format!("{}{inside}{}", before.replace('_', "*"), after.replace('_', "*"))
 }
 
 /// Turns widths of indentation into depths, so that a change from two spaces to four is none.

@@ -17,6 +17,7 @@ fn these_are_formatting() {
         ("a.toml", "a=[1,2]\nb=1", "a = [\n  1,\n  2,\n]\n\nb = 1"),
         ("Makefile", "A:=1\nall:b  c\n\tcc", "A := 1\n\nall: b c\n\tcc"),
         ("a.md", "# T\none two\nthree\n\n| a |\n| - |", "# T\n\none\ntwo three\n\n| a   |\n| --- |"),
+        ("a.md", "- *a b*, __c__.\n\n|d|e|\n|:-|-|", "- _a b_, **c**.\n\n| d   | e   |\n| :-- | --- |"),
         ("a.txt", "a  \nb", "a\nb\t"),
     ] {
         assert_eq!(keys(name, before), keys(name, after), "{name}: {before:?}");
@@ -51,6 +52,13 @@ fn these_are_not() {
         ("a.md", "- a\n- b", "- a\n  - b"),
         ("a.md", "a  \nb", "a\nb"),
         ("a.md", "```\na b\n```", "```\na  b\n```"),
+        // Another bullet begins another list.
+        ("a.md", "- a\n- b", "- a\n* b"),
+        ("a.md", "a _b", "a *b"),
+        ("a.md", "a_b_c", "a*b*c"),
+        ("a.md", "*a*", "**a**"),
+        ("a.md", "`*a*`", "`_a_`"),
+        ("a.md", "|a|\n|:-|", "|a|\n|-:|"),
         ("a.txt", "a b", "a  b"),
         ("a.txt", "a", " a"),
         ("a.txt", "a\nb", "a\n\nb"),
@@ -116,7 +124,7 @@ proptest! {
     #[test]
     fn tokens_lie_in_order_on_their_lines(
         name in "a\\.(cs|kt|toml|mk|md|txt|tsv)",
-        text in "([ar@#$|<>:,=(){}\\[\\]'\"`/*\\\\é\t \n\n-]|'''|---\n){0,30}",
+        text in "([ar_@#$|<>:,=(){}\\[\\]'\"`/*\\\\é\t \n\n-]|'''|---\n){0,30}",
     ) {
         let lines = Lines::from_body(text);
         let mut end = 0;
