@@ -12,6 +12,8 @@ mod git;
 mod host;
 mod ops;
 mod server;
+#[cfg(test)]
+mod simulation;
 mod startup;
 mod state;
 mod store;

@@ -86,6 +86,8 @@ impl Visit<'_> {
         let is_clear = pending.formatting_only || (pending.authors.len() == 1 && !excerpt.lines.is_empty());
         let (places, no_lines) = match (!is_clear).then(|| self.changed_by_others(told_at)).flatten() {
             None => (Vec::new(), None),
+            // News that came along with a moved file is older than this history.
+            Some(_) if told_at == self.history.rev() => (Vec::new(), None),
             Some(places) if places.is_empty() => (places, Some(NoLines::SameLines)),
             Some(places) if pending.authors.len() == 1 && places.iter().all(|place| self.has_shown(place.span)) => {
                 (Vec::new(), Some(NoLines::InOutcome))

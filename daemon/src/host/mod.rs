@@ -8,6 +8,8 @@ mod files;
 mod watching;
 
 pub use clock::{Clock, SystemClock};
+#[cfg(test)]
+pub use files::Entry;
 pub use files::{Disk, Kind, OpenFile, RealDisk};
 pub use watching::{Sink, Watch};
 

@@ -56,6 +56,8 @@ impl AgentCall<'_> {
         if let Some(Unreadable::Io(_)) = file.unreadable {
             return false;
         }
-        ledger.has_shown_all(&file.history) || self.agent.forgotten.lock().allows(path, file.history.head().version())
+        // With no version to go by, its work there may have been lost sight of too.
+        let Some(seen) = self.agent.forgotten.lock().seen(path) else { return false };
+        seen == file.history.head().version() || ledger.has_shown_all(&file.history)
     }
 }

@@ -262,8 +262,10 @@ impl AgentCall<'_> {
         if let Some(there) = there.as_mut().filter(|_| !was_known)
             && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
         {
-            self.daemon
-                .with_ledger(there, &self.agent, |history, ledger| ledger.inherit(history, source, &file.history));
+            self.daemon.with_ledger(there, &self.agent, |history, ledger| {
+                ledger.inherit(history, source, &file.history);
+                ledger.expect_moved_losses(history, &self.agent.name);
+            });
             self.agent.alert(there.path());
         }
         let mut forgotten = self.agent.forgotten.lock();

@@ -126,6 +126,10 @@ impl Forgotten {
         }
     }
 
+    pub fn seen(&self, path: &Path) -> Option<Version> {
+        self.tombstones.get(path.as_os_str())?.seen
+    }
+
     /// The agent's own write takes what it knows from one version to the next.
     pub fn follow_write(&mut self, path: &Path, before: Version, after: Version) {
         if let Some(tombstone) = self.tombstones.get_mut(path.as_os_str()).filter(|known| known.seen == Some(before)) {

@@ -48,7 +48,10 @@ impl Daemon {
         if file.phase == Phase::Broken {
             forgotten.replace(file.path(), Tombstone::unknown(Call::default()));
         } else if let Some(last_seen) = ledger.last_seen() {
-            let seen = last_seen.exact().and_then(|version| self.storable(file, version));
+            let seen = last_seen
+                .exact()
+                .filter(|_| !ledger.has_news(&file.history))
+                .and_then(|version| self.storable(file, version));
             let tombstone = Tombstone { seen, last_visit: ledger.last_visit(), is_told };
             if ledger.has_shown_all(&file.history) {
                 forgotten.replace(file.path(), tombstone);

@@ -82,6 +82,10 @@ fn recover_sightings(daemon: &Daemon) {
         if sighted.is_none() || sighted != stored {
             let (seen, last_visit) = (sighted.and_then(LastSeen::exact), agent.session.lock().last_call);
             agent.forgotten.lock().add(&PathKey::new(&path), Tombstone { seen, last_visit, is_told: false });
+            if let Some(mut file) = daemon.files.lock(&path) {
+                let (history, ledger) = file.ledger_of(&agent);
+                ledger.expect_losses_afresh(history, &name);
+            }
         }
     }
 }

@@ -63,6 +63,7 @@ impl Ledger {
             intact.then_some(span).into_iter().collect()
         });
         self.view = source.view.transplanted(rev);
+        self.view.pending.clone_from(&source.view.pending);
         let authors = vec![source_history.last_author().cloned().unwrap_or(Author::Outside)];
         let pending = self.take_in(&Net { old, new, hunks, authors }, history, rev);
         if !same {

@@ -34,9 +34,11 @@ impl Ledger {
         }
     }
 
-    /// Whether this ledger showed the agent every line of the present version.
+    /// Whether this ledger showed the agent every line of the present version, which has some.
     pub fn has_shown_all(&self, history: &History) -> bool {
         let head = history.head();
-        self.last_seen() == Some(LastSeen::Exactly(head.version())) && self.view.unshown(head.span()).is_empty()
+        !head.is_empty()
+            && self.last_seen() == Some(LastSeen::Exactly(head.version()))
+            && self.view.unshown(head.span()).is_empty()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Ledger;
 use super::view::PendingNotice;
 use crate::revision::{Author, Rev};
-use crate::{History, line_digest};
+use crate::{History, Share, line_digest};
 
 impl Ledger {
     /// How many lines of its work the agent has lost without having been told.
@@ -52,6 +52,23 @@ impl Ledger {
         self.view.pending.take_if(|pending| pending.authors == own && !pending.overwritten);
         if self.lines_lost(history, agent) > 0 {
             self.announce_loss(false);
+        }
+    }
+
+    /// For a ledger that a crash has set back, so that the agent may have heard since that its lost work stood again.
+    pub fn expect_losses_afresh(&mut self, history: &mut History, agent: &str) {
+        if history.work().is_some_and(|work| work.agents().iter().any(|name| **name == *agent)) {
+            self.view.losses_told = Rev::default();
+            self.expect_losses(history, agent);
+        }
+    }
+
+    /// For a file that has been moved and changed at once. The losses that came with its work have no dates here, so
+    /// the news of the change tells of any.
+    pub fn expect_moved_losses(&mut self, history: &History, agent: &str) {
+        let is_its_loss = |share: &Share| share.by == Author::Agent(agent.into()) && share.overwritten > 0;
+        if let Some((pending, work)) = self.view.pending.as_mut().zip(history.work()) {
+            pending.overwritten |= work.shares().iter().any(is_its_loss);
         }
     }
 

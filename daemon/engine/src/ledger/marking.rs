@@ -107,6 +107,8 @@ impl View {
     /// Takes on what the agent knew of a file that it has moved here.
     pub fn take_over(&mut self, source: &Ledger, rev: Rev) {
         let (pending, visited, losses_told) = (self.pending.take(), self.visited, self.losses_told);
+        // News of the old path is due under the new one.
+        let pending = pending.or_else(|| source.view.pending.clone());
         *self = Self { pending, visited, losses_told, ..source.view.transplanted(rev) };
     }
 

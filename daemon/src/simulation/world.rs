@@ -1,0 +1,346 @@
+//! A clock, a disk and a watcher in memory, which do only what the simulation tells them to.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::repository::Commits;
+use super::{ROOT, Texts};
+use crate::disk::{CommitError, FileChange, LoadError, ResolveError, Stamp};
+use crate::git::{Git, Repository};
+use crate::host::{Clock, Disk, Entry, Host, Kind, OpenFile, Sink, Watch};
+use crate::watch::{Coverage, Health, Signal};
+
+/// Writes within one tick get the same time, as they do from the kernel.
+const TICK: Duration = Duration::from_millis(4);
+const START: Duration = Duration::from_secs(1_700_000_000);
+
+/// What goes wrong in the next commit.
+#[derive(Debug)]
+pub enum Fault {
+    DiskFull,
+    /// Another process saves this text to this file just before.
+    Race(String, String),
+    PanicBefore,
+    PanicAfter,
+}
+
+#[derive(Clone)]
+struct Node {
+    text: String,
+    inode: u64,
+    modified: Duration,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    elapsed: Duration,
+    files: BTreeMap<PathBuf, Node>,
+    inodes: u64,
+    /// A file that has been cut short and is still open, with the text that it will have.
+    unfinished: Option<(PathBuf, String)>,
+    signals: VecDeque<Signal>,
+    sink: Option<Arc<Sink>>,
+    pub fault: Option<Fault>,
+    /// The kernel has run out of watches.
+    pub cannot_watch: bool,
+    /// Reading this file fails.
+    pub unreadable: Option<String>,
+    /// All files as they were just before the last commit that succeeded.
+    pub before_commit: Option<Texts>,
+    /// How many times a file has been read or asked for its stamp.
+    pub looks: usize,
+}
+
+fn path_of(name: &str) -> PathBuf {
+    Path::new(ROOT).join(name)
+}
+
+fn name_of(path: &Path) -> String {
+    path.strip_prefix(ROOT).unwrap().to_str().unwrap().to_owned()
+}
+
+impl Machine {
+    pub fn texts(&self) -> Texts {
+        self.files.iter().map(|(path, node)| (name_of(path), node.text.clone())).collect()
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        self.elapsed += time;
+    }
+
+    fn now(&self) -> Duration {
+        START + Duration::from_nanos((self.elapsed.as_nanos() / TICK.as_nanos() * TICK.as_nanos()) as u64)
+    }
+
+    /// Changes a file in place with no signal, as a store through a mapping does.
+    pub fn store(&mut self, name: &str, text: String) {
+        self.inodes += 1;
+        let inode = self.files.get(&path_of(name)).map_or(self.inodes, |node| node.inode);
+        self.files.insert(path_of(name), Node { text, inode, modified: self.now() });
+    }
+
+    pub fn save(&mut self, name: &str, text: String) {
+        self.store(name, text);
+        self.signals.push_back(Signal::Written(path_of(name)));
+    }
+
+    /// Empties a file, and leaves it open until [`Machine::finish_saving`].
+    pub fn begin_saving(&mut self, name: &str, text: String) {
+        self.store(name, String::new());
+        self.signals.push_back(Signal::Touched(path_of(name)));
+        self.unfinished = Some((path_of(name), text));
+    }
+
+    pub fn finish_saving(&mut self) {
+        if let Some((path, text)) = self.unfinished.take() {
+            self.save(&name_of(&path), text);
+        }
+    }
+
+    pub fn being_saved(&self) -> Option<String> {
+        self.unfinished.as_ref().map(|(path, _)| name_of(path))
+    }
+
+    pub fn delete(&mut self, name: &str) {
+        self.files.remove(&path_of(name));
+        self.signals.push_back(Signal::Removed(path_of(name)));
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) {
+        let (from, to) = (path_of(from), path_of(to));
+        let node = self.files.remove(&from).expect("only a file that exists is renamed");
+        self.files.insert(to.clone(), node);
+        let ends = [Signal::Removed(from.clone()), Signal::Departed(from.clone()), Signal::Written(to.clone())];
+        self.signals.extend(ends.into_iter().chain([Signal::Renamed { from, to }]));
+    }
+
+    pub fn overflow(&mut self) {
+        self.signals = [Signal::Overflow].into();
+    }
+
+    fn stamp(&mut self, path: &Path) -> Option<Stamp> {
+        self.looks += 1;
+        let Node { text, inode, modified } = self.files.get(path)?;
+        let time = modified.as_nanos() as i128;
+        Some(Stamp { dev: 8 << 8, inode: *inode, size: text.len() as u64, mtime: time, ctime: time, nlink: 1 })
+    }
+}
+
+/// A [`Machine`], shared between the simulation and the daemon.
+#[derive(Clone)]
+pub struct World {
+    machine: Arc<Mutex<Machine>>,
+    pub commits: Arc<Commits>,
+    began: Instant,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self { machine: Arc::default(), commits: Arc::default(), began: Instant::now() }
+    }
+
+    pub fn machine(&self) -> MutexGuard<'_, Machine> {
+        self.machine.lock()
+    }
+
+    /// For a new daemon, which hears nothing of what came before it.
+    pub fn host(&self) -> Host {
+        let world = self.clone();
+        let watch = move |sink| {
+            world.machine().sink = Some(Arc::new(sink));
+            world.machine().signals.clear();
+            Box::new(world) as Box<dyn Watch>
+        };
+        let part = || Box::new(self.clone());
+        Host { clock: part(), disk: part(), git: part(), watch: Box::new(watch) }
+    }
+}
+
+impl Clock for World {
+    fn wall(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + START + self.machine().elapsed
+    }
+
+    fn instant(&self) -> Instant {
+        self.began + self.machine().elapsed
+    }
+
+    /// The daemon sleeps only to let a writer finish.
+    fn sleep(&self, duration: Duration) {
+        self.machine().pass(duration);
+        self.machine().finish_saving();
+    }
+}
+
+impl Git for World {
+    fn repository(&self, _: &Path) -> Option<Arc<dyn Repository>> {
+        self.commits.latest().map(|_| self.commits.clone() as _)
+    }
+}
+
+impl Disk for World {
+    fn canonical_folder(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(path.to_owned())
+    }
+
+    fn is_remote(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn ignores_case(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn resolve(&self, root: &Path, path: &Path) -> Result<PathBuf, ResolveError> {
+        Ok(root.join(path).components().collect())
+    }
+
+    fn kind(&self, path: &Path) -> Option<Kind> {
+        let machine = self.machine();
+        if machine.files.contains_key(path) {
+            return Some(Kind::File);
+        }
+        (path == Path::new(ROOT) || machine.files.keys().any(|file| file.starts_with(path))).then_some(Kind::Folder)
+    }
+
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        self.machine().stamp(path)
+    }
+
+    fn load(&self, path: &Path, _: u64) -> Result<Box<dyn OpenFile>, LoadError> {
+        let mut machine = self.machine();
+        let stamp = machine.stamp(path).ok_or(LoadError::Missing)?;
+        if machine.unreadable == Some(name_of(path)) {
+            return Err(LoadError::Io(io::Error::from_raw_os_error(libc::EIO)));
+        }
+        let (node, has_writer) = (machine.files[path].clone(), machine.being_saved() == Some(name_of(path)));
+        let is_settled = !has_writer && machine.now() > node.modified;
+        Ok(Box::new(Snapshot { text: node.text, stamp, has_writer, is_settled }))
+    }
+
+    fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
+        let Some(first) = changes.first() else { return Ok(()) };
+        let mut machine = self.machine();
+        let fault = machine.fault.take();
+        match &fault {
+            Some(Fault::DiskFull) => {
+                return Err(CommitError::Io { path: first.path.to_owned(), source: io::ErrorKind::StorageFull.into() });
+            }
+            Some(Fault::Race(name, text)) => machine.save(name, text.clone()),
+            Some(Fault::PanicBefore) => std::panic::resume_unwind(Box::new(Injected)),
+            Some(Fault::PanicAfter) | None => {}
+        }
+        for change in changes {
+            if machine.being_saved() == Some(name_of(change.path)) {
+                return Err(CommitError::Busy(change.path.to_owned()));
+            }
+            if machine.files.get(change.path).map(|node| node.text.as_bytes()) != change.before {
+                return Err(CommitError::Changed(change.path.to_owned()));
+            }
+        }
+        machine.before_commit = Some(machine.texts());
+        for change in changes {
+            machine.files.remove(change.path);
+            match change.after {
+                Some(bytes) => machine.save(&name_of(change.path), String::from_utf8(bytes.to_vec()).unwrap()),
+                None => machine.delete(&name_of(change.path)),
+            }
+        }
+        if let Some(Fault::PanicAfter) = fault {
+            std::panic::resume_unwind(Box::new(Injected));
+        }
+        Ok(())
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        Ok(self.machine().files.keys().filter(|path| path.parent() == Some(folder)).cloned().collect())
+    }
+
+    fn walk(&self, _: &Path, top: &Path) -> Box<dyn Iterator<Item = Entry>> {
+        let machine = self.machine();
+        let files = machine.files.iter().filter(|(path, _)| path.starts_with(top));
+        let entries: Vec<_> = files.map(|(path, node)| Entry { path: path.clone(), inode: node.inode }).collect();
+        Box::new(entries.into_iter())
+    }
+}
+
+/// What a panic carries if the simulation asked for it.
+pub struct Injected;
+
+struct Snapshot {
+    text: String,
+    stamp: Stamp,
+    has_writer: bool,
+    is_settled: bool,
+}
+
+impl OpenFile for Snapshot {
+    fn bytes(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+
+    fn into_bytes(self: Box<Self>) -> Vec<u8> {
+        self.text.into_bytes()
+    }
+
+    fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    fn mode(&self) -> u32 {
+        0o644
+    }
+
+    fn has_writer(&self) -> bool {
+        self.has_writer
+    }
+
+    fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+}
+
+impl Watch for World {
+    fn arm(&self, _: &Path, _: &Path) -> bool {
+        !self.machine().cannot_watch
+    }
+
+    fn arm_inode(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn cover(&self, _: &Path, _: usize) {}
+
+    fn covered(&self, _: &Path) -> Coverage {
+        Coverage::Complete
+    }
+
+    fn wait_covered(&self, _: &Path, _: Duration) -> Coverage {
+        Coverage::Complete
+    }
+
+    fn release(&self, _: &Path) {}
+
+    fn is_ignored(&self, _: &Path, _: &Path) -> bool {
+        false
+    }
+
+    fn drain(&self) {
+        let mut machine = self.machine();
+        let (signals, sink) = (std::mem::take(&mut machine.signals), machine.sink.clone());
+        let is_deaf = machine.cannot_watch;
+        drop(machine);
+        if let Some(sink) = sink.filter(|_| !is_deaf) {
+            signals.into_iter().for_each(&**sink);
+        }
+    }
+
+    fn health(&self) -> Health {
+        Health { watches: 0, overflows: 0, degraded: None }
+    }
+}
