@@ -18,6 +18,8 @@ pub struct Plan {
     pub(super) hunks: Vec<Hunk>,
     /// For each hunk: the agent knows all of its new lines without being shown them.
     pub(super) known: Vec<bool>,
+    /// The lines of the other hunks that it typed whole, and so knows too.
+    pub(super) typed: Vec<Span>,
     /// Where in the new lines the changes start, for lines too long to show whole.
     pub(super) focus: Vec<Point>,
     pub(super) remarks: Vec<Remark>,
@@ -42,7 +44,7 @@ pub(super) enum Intent {
 impl Plan {
     pub(super) fn new(text: Arc<Text>, hunks: Vec<Hunk>, intent: Intent) -> Self {
         let known = vec![matches!(intent, Intent::Whole(_)); hunks.len()];
-        Self { text, hunks, known, focus: Vec::new(), remarks: Vec::new(), intent, brief: None }
+        Self { text, hunks, known, typed: Vec::new(), focus: Vec::new(), remarks: Vec::new(), intent, brief: None }
     }
 
     /// Has its receipt show only the first and last lines of each change. The agent asked for this many.
@@ -63,6 +65,8 @@ struct Region {
     by_line: bool,
     /// The offset in `text` of the first replacement.
     focus: usize,
+    /// The lines of `text` that keep some of what was there, in order. The agent typed all of the others.
+    partly_kept: Vec<usize>,
 }
 
 impl Visit<'_> {
@@ -89,7 +93,7 @@ impl Visit<'_> {
         }
 
         let (mut hunks, mut known, mut focus, mut added) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut shift = 0;
+        let (mut shift, mut typed) = (0, Vec::new());
         for region in &regions {
             let old: Vec<&str> = region.old.range().map(|line| head.line(line)).collect();
             let new: Vec<&str> = region.text.split_terminator('\n').collect();
@@ -107,13 +111,18 @@ impl Visit<'_> {
                 added.extend(&new[hunk.new.range()]);
                 let (old, new) = (hunk.old.shifted(region.old.start as isize), hunk.new.shifted(start as isize));
                 // A quote can be a part of a line that the agent never saw.
-                known.push(region.by_line || self.ledger.view.holds_exactly(old, self.reader));
+                let is_known = region.by_line || self.ledger.view.holds_exactly(old, self.reader);
+                if !is_known {
+                    let lines = hunk.new.range().filter(|line| region.partly_kept.binary_search(line).is_err());
+                    typed.extend(Span::merged(lines.map(|line| Span::line(start + line))));
+                }
+                known.push(is_known);
                 hunks.push(Hunk { old, new, ..hunk });
             }
             shift += new.len() as isize - old.len() as isize;
         }
         let text = compose(head, &hunks, added, form)?;
-        Ok(Plan { known, focus, ..Plan::new(text, hunks, Intent::Edit) })
+        Ok(Plan { known, typed, focus, ..Plan::new(text, hunks, Intent::Edit) })
     }
 }
 
@@ -124,8 +133,17 @@ fn regions(head: &Lines, replacements: &[Replacement]) -> Vec<Region> {
         let start = head.line_at(one.bytes.start);
         let (mut text, mut at, mut by_line) = (String::new(), head.offset(start), true);
         let focus = one.bytes.start - at;
+        let (mut partly_kept, mut breaks) = (Vec::new(), 0);
+        let mut push = |text: &mut String, kept: &str, typed: &str| {
+            for piece in kept.split_inclusive('\n') {
+                partly_kept.extend((piece != "\n").then_some(breaks));
+                breaks += usize::from(piece.ends_with('\n'));
+            }
+            breaks += typed.matches('\n').count();
+            text.extend([kept, typed]);
+        };
         let end = loop {
-            text.extend([&body[at..one.bytes.start], &one.text]);
+            push(&mut text, &body[at..one.bytes.start], &one.text);
             (at, by_line) = (one.bytes.end, by_line && one.by_line);
             let line = head.line_at(at);
             let is_closed = at == head.offset(line) && (text.is_empty() || text.ends_with('\n'));
@@ -135,12 +153,12 @@ fn regions(head: &Lines, replacements: &[Replacement]) -> Vec<Region> {
                 None => break end,
             }
         };
-        text.push_str(&body[at..head.offset(end)]);
+        push(&mut text, &body[at..head.offset(end)], "");
         // Only the very last line can go without its newline.
         if rest.peek().is_some() && !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        regions.push(Region { old: Span::new(start, end), text, by_line, focus });
+        regions.push(Region { old: Span::new(start, end), text, by_line, focus, partly_kept });
     }
     regions
 }

@@ -141,6 +141,7 @@ impl Visit<'_> {
         let ((_, own), view) = (plan.own_change(old), &mut ledger.view);
         if version.is_text() {
             view.absorb(&own.hunks, &own.known, now, version);
+            own.typed.iter().for_each(|&lines| view.note_typed(lines));
         }
         if matches!(plan.intent, Intent::Whole(_)) {
             view.mark(plan.text.span(), Seen { labelled: false, ..now });

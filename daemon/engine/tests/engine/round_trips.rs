@@ -122,6 +122,19 @@ fn a_brief_receipt_shows_the_ends_of_a_change_however_many_hunks_it_has() {
 }
 
 #[test]
+fn an_agent_knows_the_lines_that_it_typed_but_not_the_rest_of_a_line_that_it_never_saw() {
+    let mut desk = Desk::new("f", "head old tail\n");
+    desk.is_brief = true;
+    desk.budget.bytes = 0;
+    desk.edit("ann", swap("old", &format!("a\n{}b", numbered(5)))).done().lacks("|");
+    desk.budget.bytes = 1000;
+    desk.read_lines("ann", 2, 6).is(Outcome::Unchanged);
+    for line in [1, 7] {
+        desk.read_lines("ann", line, line).is(Outcome::Page);
+    }
+}
+
+#[test]
 fn a_notice_says_who_changed_each_place_and_what_a_removal_took() {
     let (mut desk, _) = Desk::seen("f", numbered(30));
     desk.edit("bob", swap("line 20\n", "twenty\n")).done();
