@@ -10,6 +10,7 @@ mod doctor;
 mod guards;
 mod hardening;
 mod hooks;
+mod lasting;
 mod layers;
 mod library;
 mod mcp;
