@@ -26,6 +26,7 @@ fn every_acknowledged_write_keeps_its_author_through_a_crash() {
     has(rig.commit("bob", &[]).exits(0).stdout, "new");
     assert_eq!(rig.prints("git show HEAD:f HEAD:new"), "a\nB\nc\nd\ncrlf\r\n");
 
+    read(&ann, "f");
     replace(&ann, "f", "D", "last");
     rig.crash_daemon();
     rig.shell("git checkout -q f");

@@ -34,11 +34,14 @@ struct Due {
     commits: Vec<Option<CommitId>>,
 }
 
-fn due(footing: &Footing, path: &Path, need: Need) -> Result<Due, GitError> {
+fn due(file: &LockedFile, footing: &Footing, need: Need) -> Result<Due, GitError> {
     let (head, stops) = footing.checkout.route(&footing.head)?;
-    let path = footing.checkout.relative(path);
+    let path = footing.checkout.relative(file.path());
     let changed = stops.iter().filter(|stop| stop.changed.as_ref().is_none_or(|changed| changed.contains(path)));
     let mut commits: Vec<_> = changed.map(|stop| stop.commit.clone()).collect();
+    if !commits.is_empty() && !file.history.work().is_some_and(Work::has_base) {
+        commits.insert(0, footing.head.commit.clone());
+    }
     if commits.is_empty() && need == Need::Base && footing.base.is_none() {
         commits.push(head.commit.clone());
     }
@@ -53,7 +56,7 @@ impl Daemon {
         }
         let Some(footing) = &file.footing else { return Ok(()) };
         let checkout = footing.checkout.clone();
-        let (Due { head, commits }, mut base) = (due(footing, file.path(), need)?, footing.base.clone());
+        let (Due { head, commits }, mut base) = (due(file, footing, need)?, footing.base.clone());
         if head == footing.head && commits.is_empty() {
             return Ok(());
         }
@@ -117,7 +120,7 @@ impl Daemon {
         let mut wanted = BTreeMap::<(PathBuf, String), (Arc<Checkout>, Vec<(PathBuf, Encoding)>)>::new();
         for file in files.iter().filter_map(File::lock) {
             let Some(footing) = &file.footing else { continue };
-            let Ok(Due { commits, .. }) = due(footing, file.path(), need) else { continue };
+            let Ok(Due { commits, .. }) = due(&file, footing, need) else { continue };
             for commit in commits.into_iter().flatten() {
                 let key = (footing.checkout.repository.top().to_owned(), commit.0);
                 let (_, paths) = wanted.entry(key).or_insert_with(|| (footing.checkout.clone(), Vec::new()));

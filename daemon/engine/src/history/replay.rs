@@ -106,5 +106,7 @@ impl History {
             again.oldest = Rev(rev);
         }
         self.work = again.work;
+        let version = self.version(start);
+        self.work.iter_mut().for_each(|work| work.assume_base(version));
     }
 }

@@ -24,6 +24,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use export::{Export, Selection};
+use rebase::Origin;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 use serde::{Deserialize, Serialize};
@@ -119,16 +120,29 @@ impl Work {
         marks.filter_map(|mark| mark.lost.as_mut()).for_each(|loss| loss.at = Rev::default());
     }
 
+    /// Whether it has been given a base. The first must be what HEAD held when the work began.
+    pub fn has_base(&self) -> bool {
+        self.base.is_some()
+    }
+
+    /// Takes the file as the first agent found it for the base, where commits may have been made since.
+    pub(crate) fn assume_base(&mut self, version: Version) {
+        self.base = Some(version);
+    }
+
     pub(crate) fn rebase(&mut self, base: &Text, language: Language) {
-        if self.base.replace(base.version()) != Some(base.version()) {
-            if let Some(exported) = self.weave.export_restyled_as(&self.head, base, &self.exports) {
-                self.weave.rebase(&self.head, &exported, &self.exports, language);
-                self.earlier = None;
-            }
-            self.weave.rebase(&self.head, base, &self.exports, language);
-            if let Some(earlier) = &mut self.earlier {
-                earlier.1.rebase(&earlier.0, base, &self.exports, language);
-            }
+        let origin = match self.base.replace(base.version()) {
+            Some(old) if old == base.version() => return,
+            Some(_) => Origin::Commit(&self.exports),
+            None => Origin::Start,
+        };
+        if let Some(exported) = self.weave.export_restyled_as(&self.head, base, &self.exports) {
+            self.weave.rebase(&self.head, &exported, origin, language);
+            self.earlier = None;
+        }
+        self.weave.rebase(&self.head, base, origin, language);
+        if let Some(earlier) = &mut self.earlier {
+            earlier.1.rebase(&earlier.0, base, origin, language);
         }
     }
 

@@ -11,11 +11,20 @@ use crate::align::{Hunk, Kind};
 use crate::revision::Rev;
 use crate::{Language, Span, Text, Version};
 
+/// Where a new base comes from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin<'a> {
+    /// It is what HEAD held when the work began.
+    Start,
+    /// It came later, and may have been exported from one of these selections.
+    Commit(&'a [Selection]),
+}
+
 impl Weave {
-    /// `likely` are selections that the base may have been exported from.
-    pub(super) fn rebase(&mut self, head: &Text, base: &Text, likely: &[Selection], language: Language) {
+    pub(super) fn rebase(&mut self, head: &Text, base: &Text, origin: Origin, language: Language) {
         let old = self.clone();
         let mut rows = old.rows(head);
+        let likely = if let Origin::Commit(likely) = origin { likely } else { &[] };
         let fit = old.fit(&rows, base, likely, language);
         let (new_lines, at_end) = set_homes(&mut rows, &fit, base.len());
         let mut judge = Judge::new(&mut self.changes, &rows, &fit, head.body() == base.body());
@@ -32,7 +41,8 @@ impl Weave {
             let is_kept = match fit.line_of[n] {
                 Some(_) => judge.commit(&mut row.marks),
                 None if row.marks.is_base() => {
-                    judge.uncommit(&mut row.marks, hunk, hunk.is_some_and(|hunk| replaced.contains(&hunk.old)))
+                    let is_replaced = hunk.is_some_and(|hunk| replaced.contains(&hunk.old));
+                    judge.uncommit(&mut row.marks, hunk, is_replaced || matches!(origin, Origin::Start))
                 }
                 None => judge.leave(&row.marks),
             };
@@ -145,10 +155,11 @@ impl<'a> Judge<'a> {
         true
     }
 
-    /// For what the old base held and the new one does not. It may have other lines in its place.
-    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, is_replaced: bool) -> bool {
+    /// For what the old base held and the new one does not. Its removal is taken to be committed unless it is known
+    /// that the base lacks it for another reason.
+    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, has_other_reason: bool) -> bool {
         let is_open = |change| !self.committed.contains(&change) && self.changes[change].by != Maker::Outside;
-        let is_in_use = marks.is_present() || (is_replaced && marks.removers().any(is_open));
+        let is_in_use = marks.is_present() || (has_other_reason && marks.removers().any(is_open));
         if !is_in_use {
             // Lost work that had removed it may come back, along with the old base.
             marks.removals.retain(|mark| self.lost.contains_key(&mark.change));

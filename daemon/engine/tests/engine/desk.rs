@@ -267,6 +267,9 @@ impl Desk {
 
     /// As if HEAD moved to a commit with this text, or without the file.
     pub fn set_head(&mut self, content: Option<&str>) {
+        if let Some(earlier) = &self.base {
+            self.history.rebase_work(earlier);
+        }
         let absent = Arc::new(Text::placeholder(Version::ABSENT));
         let base = content.map_or(absent, |content| text_of(content.as_bytes(), Encoding::Utf8));
         self.history.rebase_work(&base);
@@ -277,9 +280,8 @@ impl Desk {
     pub fn export(&mut self, names: &[&str]) -> Result<String, Vec<Author>> {
         let agents = names.iter().map(|&name| name.into()).collect();
         let selection = Selection { agents, outside: names.contains(&"outside") };
-        if let Some(base) = &self.base {
-            self.history.rebase_work(base);
-        }
+        let base = self.base.clone().or_else(|| Some(Arc::new(self.history.work()?.base_text().unwrap())));
+        self.history.rebase_work(&base.unwrap());
         self.history.expect_commit(&selection);
         let text = match self.history.work().map(|work| work.export(self.base.as_deref(), &selection).unwrap()) {
             Some(export) if export.lacks.is_empty() => export.text,

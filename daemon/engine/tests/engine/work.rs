@@ -69,6 +69,20 @@ fn what_was_there_before_the_work_began_is_formatting_or_an_outside_change() {
 }
 
 #[test]
+fn a_removal_of_a_line_that_head_never_held_is_guarded_too() {
+    for new in ["", "starboard\n"] {
+        let mut desk = Desk::new("f", "left\nright\n");
+        desk.edit("bob", swap("right\n", new)).done();
+        desk.edit("ann", swap("left", "port")).done();
+        desk.set_head(None);
+        desk.save("port\nright\n");
+        desk.changes("bob").has("[overwritten]");
+        desk.redo("bob").done();
+        assert_eq!(desk.text(), format!("port\n{new}"));
+    }
+}
+
+#[test]
 fn lines_that_a_formatter_joined_are_committed_in_either_order() {
     for (first, second) in [("ann", "bob"), ("bob", "ann")] {
         let mut desk = Desk::new("a.rs", "fn a() {\n    f(\n        one,\n        two,\n    );\n}\n");
@@ -136,6 +150,7 @@ fn work_in_a_moved_function_is_committed_without_the_move() {
 fn a_person_s_partial_commit_leaves_the_rest() {
     let mut desk = Desk::new("f", "a\nb\nc\nd\ne\n");
     desk.batch("ann", [swap("a", "A"), swap("e", "E")]).done();
+    desk.set_head(Some("a\nb\nc\nd\ne\n"));
     desk.edit("bob", swap("c", "C")).done();
     desk.edit("ann", swap("A", "A2")).done();
     desk.set_head(Some("A\nb\nC\nd\ne\n"));
