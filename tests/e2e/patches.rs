@@ -21,11 +21,13 @@ fn a_file_can_be_updated_after_it_is_added() {
 #[test]
 fn a_moved_file_can_be_updated_and_its_old_path_filled() {
     let rig = Rig::new();
-    rig.save("a", "one\ntwo\n");
-    let ann = rig.agent("ann");
+    rig.save("a", "zero\ntwo\n");
+    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+    replace(&bob, "a", "zero", "one");
     let body = "*** Update File: a\n*** Move to: b\n-one\n+1\n*** Add File: a\n+see b\n*** Update File: b\n-two\n+2\n";
     has(done(ann.patch(patch(body))), "Moved a to b");
     assert_eq!((rig.text("a"), rig.text("b")), ("see b\n".into(), "1\n2\n".into()));
+    assert!(!done(bob.changes()).contains("[overwritten]"));
     done(ann.undo(Undo::last()));
     assert_eq!(rig.text("a"), "one\ntwo\n");
     assert!(!rig.root.join("b").exists());

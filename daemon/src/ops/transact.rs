@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Budget, Overwrite, Plan, Time, Version, Visit};
+use readledger_engine::{self as engine, Budget, Plan, Time, Version, Visit};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 use readledger_wording::{batch, problem, size};
@@ -144,8 +144,7 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
             Job::Depart { successor, .. } => {
                 let (edit, (mut plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
                 if let Some(content) = successor {
-                    // The old text is not lost, so the agent need not have seen it.
-                    plan = visit.plan_write(content, Overwrite::Forced, room)?;
+                    plan = visit.plan_successor(content, room)?;
                 }
                 departed.insert(target.path.clone(), (ledger, head.clone(), edit));
                 Ok(plan)

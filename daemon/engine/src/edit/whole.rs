@@ -54,6 +54,12 @@ impl Visit<'_> {
         (Plan::new(absent.clone(), all_of(self.history.head(), &absent), Intent::Edit), self.ledger.forked())
     }
 
+    /// Plans a new file at the old path of a move. The old text lives on, so nobody loses any, seen or not.
+    pub fn plan_successor(&mut self, content: &str, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
+        let plan = self.try_write(content, Overwrite::Forced).map_err(|fault| self.refuse(*fault, budget))?;
+        Ok(Plan { intent: Intent::Whole(Sight::Seen), ..plan })
+    }
+
     /// Refuses unless the agent holds whatever text is there, so that another file may take its place.
     pub fn check_replaceable(&mut self, budget: &mut Budget) -> Result<(), Box<Refusal>> {
         self.check_held().map_err(|fault| self.refuse(*fault, budget))
