@@ -85,7 +85,7 @@ pub struct Survey(wire::GetWork);
 impl Survey {
     /// Every agent's.
     pub fn new(scope: Scope) -> Self {
-        Self(wire::GetWork { scope: scope.0, agent: None, diff: false })
+        Self(wire::GetWork { scope: scope.0, agent: None, diff: false, skip_definitions: false })
     }
 
     /// Only that of this agent and its sub-agents.
@@ -96,6 +96,11 @@ impl Survey {
     /// Whether to report the changed lines.
     pub fn diff(self, diff: bool) -> Self {
         Self(wire::GetWork { diff, ..self.0 })
+    }
+
+    /// Whether to name the definitions that the work touches, as is the default. That takes a parse of each file.
+    pub fn definitions(self, definitions: bool) -> Self {
+        Self(wire::GetWork { skip_definitions: !definitions, ..self.0 })
     }
 }
 

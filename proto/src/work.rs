@@ -38,6 +38,9 @@ requests! {
         pub agent: Option<String>,
         /// With the changed lines.
         pub diff: bool,
+    } added {
+        /// Without the definitions, which take a parse of each file.
+        optional skip_definitions: bool,
     }
 
     /// Asks for files as HEAD plus some of the work would have them.

@@ -169,7 +169,11 @@ fn work(samples: &mut Samples) {
     let agents = vec![AgentWork::new("ann".into(), true, vec![file])];
     let report = WorkReport::new(text("ann"), text("1f"), agents, vec![path()], vec!["r".into()]);
     samples.kind("work", [call(Work { path: Some(path()), diff: true, all: false })], [reply(report.clone())]);
-    samples.kind("get_work", [GetWork { scope: scope(), agent: text("ann"), diff: true }], [Ok(report)]);
+    samples.kind(
+        "get_work",
+        [GetWork { scope: scope(), agent: text("ann"), diff: true, skip_definitions: false }],
+        [Ok(report)],
+    );
 
     let export = Export { scope: scope(), agent: "ann".into(), with: vec!["bob".into()], include: vec![path()] };
     let file = ExportedFile::new(path(), Some(b"b".into()), false, Some(true), Some("from".into()));

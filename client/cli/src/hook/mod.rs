@@ -115,7 +115,11 @@ impl Hook {
     }
 
     fn work_in(&self, root: &Path) -> Result<WorkReport> {
-        Ok(self.client.work(Survey::new(Scope::new(root).deny(&self.deny)))?)
+        Ok(self.client.work(self.survey(root))?)
+    }
+
+    fn survey(&self, root: &Path) -> Survey {
+        Survey::new(Scope::new(root).deny(&self.deny)).definitions(false)
     }
 
     fn notices(&self) -> Result<Option<Value>> {
@@ -210,8 +214,7 @@ impl Hook {
         if conversation_of(&self.name) != self.name {
             return Ok(None);
         }
-        let scope = Scope::new(self.roots.current()).deny(&self.deny);
-        let work = self.client.work(Survey::new(scope).agent(&self.name))?;
+        let work = self.client.work(self.survey(self.roots.current()).agent(&self.name))?;
         Ok(crowd::sub_agents_losses(&self.name, &work, |loss| self.notes.tell_once(loss)))
     }
 

@@ -27,12 +27,16 @@ struct Question<'a> {
     /// Others than it and its sub-agents are wanted.
     all: bool,
     diff: bool,
+    definitions: bool,
 }
 
 pub fn work(call: &mut AgentCall, request: wire::Work) -> Refusable<WorkReport> {
     let (paths, agent) = (Paths::new(&call.guard, request.path.as_slice())?, Some(&*call.caller.agent));
-    let mut report =
-        report(call.daemon, &call.guard, &Question { paths, agent, all: request.all, diff: request.diff })?;
+    let mut report = report(
+        call.daemon,
+        &call.guard,
+        &Question { paths, agent, all: request.all, diff: request.diff, definitions: true },
+    )?;
     call.expect_notices();
     fit(&mut report, call.room.bytes, call.room.lines);
     Ok(report)
@@ -44,7 +48,8 @@ pub fn get_work(daemon: &Daemon, request: &GetWork) -> Refusable<WorkReport> {
     if agent.is_some() {
         scope::families(daemon, &scope::files(daemon, &guard), agent)?;
     }
-    report(daemon, &guard, &Question { paths, agent, all: agent.is_none(), diff: request.diff })
+    let (diff, definitions) = (request.diff, !request.skip_definitions);
+    report(daemon, &guard, &Question { paths, agent, all: agent.is_none(), diff, definitions })
 }
 
 fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<WorkReport> {
@@ -59,7 +64,11 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
                 continue;
             };
             if question.all || question.agent.is_some_and(|agent| is_within(name, agent)) {
-                let mut told = file_work(target, &file, &share);
+                let mut told = file_work(target, &share);
+                if question.definitions && !share.places.is_empty() {
+                    told.definitions = file.history.definitions_at(&share.places);
+                    told.definitions.truncate(MAX_DEFINITIONS);
+                }
                 if let Some(from) = scope::moved_from(&moves, target).filter(|_| share.creates) {
                     told.effect = Effect::Moved(from);
                 }
@@ -79,18 +88,16 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
     Ok(WorkReport::new(agent, scope::head(daemon, guard)?, agents.collect(), wiped, scope::remarks(daemon, guard)))
 }
 
-fn file_work(target: &Target, file: &LockedFile, share: &Share) -> FileWork {
+fn file_work(target: &Target, share: &Share) -> FileWork {
     let effect = match share {
         Share { creates: true, deletes: false, .. } => Effect::Created,
         Share { creates: false, deletes: true, .. } => Effect::Deleted,
         _ if share.stands() => Effect::Edited,
         _ => Effect::Unaltered,
     };
-    let mut definitions = if share.places.is_empty() { Vec::new() } else { file.history.definitions_at(&share.places) };
-    definitions.truncate(MAX_DEFINITIONS);
     let (added, removed, overwritten) = (share.added as u32, share.removed as u32, share.overwritten as u32);
     let rests_on = share.rests_on.iter().map(wire_author).collect();
-    FileWork::new(target.shown.clone(), effect, added, removed, definitions, overwritten, rests_on, None)
+    FileWork::new(target.shown.clone(), effect, added, removed, Vec::new(), overwritten, rests_on, None)
 }
 
 /// One agent's hunks, against HEAD and whatever they rest on.
