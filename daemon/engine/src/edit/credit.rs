@@ -74,7 +74,8 @@ impl Ledger {
         let texts: Vec<String> = texts.iter().map(|text| with_lf(text).into_owned()).collect();
         let is_whole = texts.iter().any(|text| text.trim_end_matches('\n') == new.body().trim_end_matches('\n'));
         let step = Step { old: &old, new: &new, hunks: &hunks, texts: &texts };
-        if !is_whole && !(step.additions_are_given() && step.removals_are_given()) {
+        let is_accounted_for = is_whole || (step.additions_are_given() && step.removals_are_given());
+        if !is_accounted_for {
             return false;
         }
         if self.view.at() == rev {
