@@ -64,6 +64,11 @@ impl View {
         self.retire(span);
     }
 
+    /// Counts lines of its last write as known whole, though they were not shown.
+    pub fn note_typed(&mut self, span: Span) {
+        self.seen.update(span, |seen| seen.map(|seen| Seen { whole: true, ..seen }));
+    }
+
     pub fn note_visit(&mut self, call: Call) {
         self.visited = call;
     }

@@ -164,11 +164,6 @@ impl View {
         self.retry_permits.iter().find(|&&(digest, _)| digest == address).map(|&(_, rev)| rev)
     }
 
-    /// Counts lines of its last write as known whole, though they were not shown.
-    pub fn note_typed(&mut self, span: Span) {
-        self.seen.update(span, |seen| seen.map(|seen| Seen { whole: true, ..seen }));
-    }
-
     pub fn weight(&self) -> usize {
         self.seen.bytes() + self.numbers.bytes() + self.unread.capacity() * (size_of::<UnreadChange>() + 32)
     }
