@@ -49,7 +49,8 @@ impl Locator<'_> {
             return Err(Cause::ClippedLine(line).into());
         }
         let by_witness = matches!(named.ends[0].address, LineAddress::Witness(_));
-        if !(by_witness && span.len() == 1) && !self.moved_as_seen(&named)? {
+        let is_known = (by_witness && span.len() == 1) || self.moved_as_seen(&named)?;
+        if !is_known {
             let proofs = named.ends.iter().zip([span.start, span.end - 1]);
             let proofs: Vec<(Rev, usize)> = proofs.filter_map(|(shown, line)| Some((shown.issued?, line))).collect();
             self.check_range(span, &proofs, address)?;

@@ -208,7 +208,10 @@ fn in_a_file_that_does_not_parse_only_edits_among_unchanged_punctuation_are_foll
     let (mut desk, view) = Desk::seen("a.py", "x = 'a'\nf(\n    b\n)\nend()\n");
     desk.save("x = \"a\"\nf(\n    b,\n)\nend()\n");
     desk.edit("bob", swap("end()", "end(")).done();
-    desk.edit("ann", after(view.id(3), "    - c")).refused(Class::StaleRead);
+    desk.edit("ann", after(view.id(3), "    - c"))
+        .refused(Class::StaleRead)
+        .has("would mean something else")
+        .has("|    b,");
     desk.edit("ann", put(view.id(1), "x = 'z'")).done();
     assert_eq!(desk.text(), "x = 'z'\nf(\n    b,\n)\nend(\n");
 }
