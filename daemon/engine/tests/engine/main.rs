@@ -14,6 +14,7 @@ mod quotes;
 mod restyling;
 mod round_trips;
 mod stand_ins;
+mod rewrapped;
 mod undo;
 mod vet;
 mod weave;
