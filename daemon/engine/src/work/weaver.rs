@@ -227,7 +227,18 @@ impl<'w, 'a> Weaver<'w, 'a> {
         let around = before.filter(|_| before == after);
         let edited = going.iter().filter_map(|&n| rows[n].marks.adder()).chain(around);
         let own = edited.filter(|&change| by != Maker::Outside && self.changes[change].by == by);
-        let own: BTreeSet<ChangeId> = own.map(|change| self.whole(change)).collect();
+        let mut own: BTreeSet<ChangeId> = own.map(|change| self.whole(change)).collect();
+        if by == Maker::Formatter {
+            // If formatting went on in a change that other lines here rest on, each would rest on the other.
+            let is_other = |change: ChangeId| self.changes[change].by != Maker::Formatter;
+            let is_built_on = |row: &Row| {
+                let adder = row.marks.adder().map(|change| self.whole(change));
+                adder.is_some_and(|change| own.contains(&change)) && row.marks.removers().any(is_other)
+            };
+            if going.iter().filter_map(|&n| rows[n].marks.adder()).any(is_other) || rows.iter().any(is_built_on) {
+                own.clear();
+            }
+        }
         let id = own.first().copied().unwrap_or_else(|| self.changes.add(by, self.rev));
         self.joined.extend(own.into_iter().skip(1).map(|part| (part, id)));
         self.changes[id].made = self.rev;

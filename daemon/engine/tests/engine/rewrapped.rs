@@ -14,6 +14,9 @@ enum Step {
     Format(usize),
     Commit(usize),
     CommitAll,
+    /// Everything is committed, and the other branch checked out.
+    Switch,
+    Restart,
     Stash,
     Wipe,
     Reapply,
@@ -40,6 +43,7 @@ fn revisions(text: &str) -> Result<Vec<usize>, String> {
 
 fn play(steps: &[Step]) -> Result<(), String> {
     let mut head = source(&[0; STATEMENTS], 0);
+    let mut other = head.clone();
     let mut desk = Desk::new("f.rs", &head);
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
@@ -59,6 +63,13 @@ fn play(steps: &[Step]) -> Result<(), String> {
                 }
             }
             Step::CommitAll => head = text,
+            Step::Switch => {
+                desk.set_head(Some(&text));
+                head = std::mem::replace(&mut other, text);
+                desk.set_head(Some(&head));
+                desk.save(&head);
+            }
+            Step::Restart => desk.restart(),
             Step::Stash => {
                 desk.save(&head);
                 desk.save(text);
@@ -83,7 +94,7 @@ fn play(steps: &[Step]) -> Result<(), String> {
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
-        let mut pick = |_| match dice.below(18) {
+        let mut pick = |_| match dice.below(21) {
             0..5 => Step::Edit(dice.below(STATEMENTS)),
             5..10 => Step::Format(dice.below(3)),
             10..12 => Step::Commit(dice.below(AGENTS.len())),
@@ -91,9 +102,11 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             13 => Step::Stash,
             14 => Step::Wipe,
             15 => Step::Reapply,
+            16..18 => Step::Switch,
+            18 => Step::Restart,
             _ => Step::WipeAndReapply,
         };
-        let mut steps: Vec<Step> = (0..14).map(&mut pick).collect();
+        let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();
         if play(&steps).is_ok() {
             continue;
         }
