@@ -86,7 +86,7 @@ struct Judge<'a> {
     changes: &'a mut Changes,
     /// Changes of which the new base holds some part.
     committed: BTreeSet<ChangeId>,
-    /// Agents' changes with lost lines that it does not hold, and when those went.
+    /// Changes with lost lines that it does not hold, and when those went.
     lost: BTreeMap<ChangeId, Rev>,
     /// The outside change that the rows since the last unchanged one belong to.
     outside: Option<ChangeId>,
@@ -104,7 +104,7 @@ impl<'a> Judge<'a> {
         for (row, line) in rows.iter().zip(&fit.line_of) {
             match row.marks.added {
                 Some(added) if line.is_some() => committed.extend([added.change]),
-                Some(Mark { change, lost: Some(loss) }) if changes.is_agents(change) => {
+                Some(Mark { change, lost: Some(loss) }) => {
                     lost.extend([(change, loss.at)])
                 }
                 _ => {}
