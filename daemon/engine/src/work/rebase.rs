@@ -62,6 +62,12 @@ impl Weave {
 fn set_homes(rows: &mut [Row], fit: &Fit, total: usize) -> (Vec<Vec<usize>>, Vec<usize>) {
     let mut is_placed = vec![false; total];
     fit.line_of.iter().flatten().for_each(|&line| is_placed[line] = true);
+    let mut is_back = vec![false; total];
+    for (row, line) in rows.iter().zip(&fit.line_of) {
+        if let Some(line) = line.filter(|_| row.marks.added.is_some_and(|mark| mark.is_lost_by(Cause::Replaced))) {
+            is_back[line] = true;
+        }
+    }
     let place = |lines: Range<usize>, is_placed: &mut [bool]| -> Vec<usize> {
         lines.filter(|&line| !std::mem::replace(&mut is_placed[line], true)).collect()
     };
@@ -72,7 +78,9 @@ fn set_homes(rows: &mut [Row], fit: &Fit, total: usize) -> (Vec<Vec<usize>>, Vec
             (new_lines[n], rows[n].home, next) = (place(first..line, &mut is_placed), line, line + 1);
             continue;
         }
-        if let Some(hunk) = fit.hunk_of[n].filter(|&hunk| last_hunk.replace(hunk) != Some(hunk)) {
+        // A line that is back for lost work must stay beside that work, so the rest of its hunk comes after.
+        let is_begun = |hunk: &Hunk| hunk.new.range().any(|line| is_back[line]);
+        if let Some(hunk) = fit.hunk_of[n].filter(|&hunk| last_hunk.replace(hunk) != Some(hunk) && !is_begun(&hunk)) {
             new_lines[n] = place(hunk.new.range(), &mut is_placed);
             next = new_lines[n].last().map_or(next, |last| last + 1);
         }
@@ -104,11 +112,22 @@ impl<'a> Judge<'a> {
         for (row, line) in rows.iter().zip(&fit.line_of) {
             match row.marks.added {
                 Some(added) if line.is_some() => committed.extend([added.change]),
-                Some(Mark { change, lost: Some(loss) }) => {
-                    lost.extend([(change, loss.at)])
-                }
+                Some(Mark { change, lost: Some(loss) }) => lost.extend([(change, loss.at)]),
                 _ => {}
             }
+        }
+        // So are the changes whose lines those replaced, though none of their own text may be left.
+        let is_under = |row: &&Row, committed: &BTreeSet<ChangeId>| {
+            row.marks.added.is_some_and(|mark| mark.stands() && !committed.contains(&mark.change))
+                && row.marks.removers().any(|change| committed.contains(&change))
+        };
+        loop {
+            let under: Vec<_> =
+                rows.iter().filter(|row| is_under(row, &committed)).map(|row| row.marks.adder()).collect();
+            if under.is_empty() {
+                break;
+            }
+            committed.extend(under.into_iter().flatten());
         }
         if is_head {
             committed.extend(changes.all.keys());

@@ -177,6 +177,11 @@ impl Weave {
     /// Drops the lost outside changes that no agent's work went with, and the changes that nothing names.
     pub fn tidy(&mut self) {
         let (mut wipes, mut standing) = (BTreeSet::<Rev>::new(), BTreeSet::new());
+        for marks in self.marks().filter(|marks| marks.removals.iter().any(|mark| self.changes.is_agents(mark.change)))
+        {
+            // Formatting that work rests on comes back with it, and so is kept whole too.
+            standing.extend(marks.adder().filter(|&change| self.changes[change].by == Maker::Formatter));
+        }
         for mark in self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all) {
             let change = &self.changes[mark.change];
             if change.by.agent().is_some() {
@@ -193,8 +198,9 @@ impl Weave {
                 !is_wanted && mark.lost.is_some_and(|loss| !wipes.contains(&loss.at))
             };
             marks.removals.retain(|mark| !is_spent(mark));
-            let mut removers = marks.removals.iter();
-            !marks.added.as_ref().is_some_and(is_spent) || removers.any(|mark| changes.is_agents(mark.change))
+            // A lost change must still know the line that it replaced, or it would come back beside the new one.
+            let needs_it = |mark: &super::marks::Mark| changes.is_agents(mark.change) || !mark.stands();
+            !marks.added.as_ref().is_some_and(is_spent) || marks.removals.iter().any(needs_it)
         };
         lives.retain_mut(&is_kept);
         for mut strand in std::mem::take(strands) {
