@@ -141,6 +141,10 @@ impl Work {
             self.earlier = None;
         }
         self.weave.rebase(&self.head, base, origin, language);
+        if matches!(origin, Origin::Commit(_)) && !self.head.is_empty() {
+            // A commit is made of the head, and an earlier version may fit it only roughly.
+            self.earlier = None;
+        }
         if let Some(earlier) = &mut self.earlier {
             earlier.1.rebase(&earlier.0, base, origin, language);
         }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::{ChangeId, Changes, Maker, Marks};
+use super::marks::{ChangeId, Changes, Maker, Mark, Marks};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
 
@@ -177,9 +177,10 @@ impl Weave {
     /// Drops the lost outside changes that no agent's work went with, and the changes that nothing names.
     pub fn tidy(&mut self) {
         let (mut wipes, mut standing) = (BTreeSet::<Rev>::new(), BTreeSet::new());
-        for marks in self.marks().filter(|marks| marks.removals.iter().any(|mark| self.changes.is_agents(mark.change)))
-        {
-            // Formatting that work rests on comes back with it, and so is kept whole too.
+        // A lost change must still know the line that it replaced, or it would come back beside the new one.
+        let needs_line = |changes: &Changes, mark: &Mark| changes.is_agents(mark.change) || !mark.stands();
+        for marks in self.marks().filter(|marks| marks.removals.iter().any(|mark| needs_line(&self.changes, mark))) {
+            // Formatting that a change rests on comes back with it, and so is kept whole too.
             standing.extend(marks.adder().filter(|&change| self.changes[change].by == Maker::Formatter));
         }
         for mark in self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all) {
@@ -193,14 +194,12 @@ impl Weave {
         }
         let Self { strands, lives, changes } = self;
         let is_kept = |marks: &mut Marks| {
-            let is_spent = |mark: &super::marks::Mark| {
+            let is_spent = |mark: &Mark| {
                 let is_wanted = changes.is_agents(mark.change) || standing.contains(&mark.change);
                 !is_wanted && mark.lost.is_some_and(|loss| !wipes.contains(&loss.at))
             };
             marks.removals.retain(|mark| !is_spent(mark));
-            // A lost change must still know the line that it replaced, or it would come back beside the new one.
-            let needs_it = |mark: &super::marks::Mark| changes.is_agents(mark.change) || !mark.stands();
-            !marks.added.as_ref().is_some_and(is_spent) || marks.removals.iter().any(needs_it)
+            !marks.added.as_ref().is_some_and(is_spent) || marks.removals.iter().any(|mark| needs_line(changes, mark))
         };
         lives.retain_mut(&is_kept);
         for mut strand in std::mem::take(strands) {
