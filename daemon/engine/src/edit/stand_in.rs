@@ -81,7 +81,7 @@ impl Difference<'_> {
             // Plenty of code has a `\r` of its own.
             let is_copied = c != '\r' && !self.head.body().contains(&escape);
             let is_new = count(&self.added, &escape) > count(&self.removed, &escape);
-            (is_new && (takes_its_place || is_copied)).then(|| (Cause::EscapeWritten(c), escape))
+            (is_new && (takes_its_place || is_copied)).then_some((Cause::EscapeWritten(c), escape))
         })
     }
 
