@@ -52,7 +52,7 @@ export const Readledger = async ({ client, directory }) => {
   const contexts = new Map();
   /**
    * For each session, the agent and the model of its last prompt.
-   * @type {Map<string, { agent: string, model: object }>}
+   * @type {Map<string, { agent: string, model: { providerID: string, modelID: string } }>}
    */
   const prompts = new Map();
   /** The sessions whose turn has been held since their last prompt. */
@@ -123,7 +123,7 @@ export const Readledger = async ({ client, directory }) => {
       const { reason: text } = await report("Stop", sessionID, { stop_hook_active: held.has(sessionID) });
       if (!text) return;
       held.add(sessionID);
-      const parts = [{ type: "text", text, synthetic: true, metadata: { readledger: true } }];
+      const parts = [{ type: /** @type {const} */ ("text"), text, synthetic: true, metadata: { readledger: true } }];
       const body = { ...prompts.get(sessionID), noReply: true, parts };
       // Notices come only once, so those that did not arrive must not count as shown.
       await client.session.prompt({ path: { id: sessionID }, body }).catch(() => report("ContextLost", sessionID));
