@@ -56,7 +56,7 @@ impl<'a> Guard<'a> {
             return Err(problem::too_many_globs(MAX_GLOBS));
         }
         let deny = (!deny.is_empty()).then(|| Globs::new(deny.iter().map(String::as_str))).transpose();
-        Ok(Self { daemon, workspace, deny: deny.map_err(|error| problem::bad_deny_glob(error))? })
+        Ok(Self { daemon, workspace, deny: deny.map_err(problem::bad_deny_glob)? })
     }
 
     fn denies(&self, relative: &Path) -> bool {
