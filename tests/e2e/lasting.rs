@@ -111,6 +111,21 @@ fn one_redo_restores_every_file_and_a_move_of_head_is_told_once() {
     assert_eq!(rig.prints("git status --porcelain"), " M f\n D gone\n?? new\n");
 
     rig.shell("git add -A; git commit -qm 'By a person'");
-    has(done(ann.changes()), "By a person");
+    has(read(&ann, "f"), "By a person");
     assert_eq!(news(&ann), [""; 0]);
+}
+
+#[test]
+fn reapply_brings_back_a_person_s_edits_in_files_that_were_only_read_but_not_another_branch_s() {
+    let rig = Rig::repository("seq 9 > f; seq 9 > notes; seq 9 > other");
+    rig.shell("git switch -qc topic; echo topic >> other; git commit -qam topic; git switch -q main");
+    let ann = rig.agent("ann");
+    replace(&ann, "f", "5", "five");
+    rig.shell("echo mine >> notes; echo mine > untracked");
+    for path in ["notes", "untracked", "other"] {
+        read(&ann, path);
+    }
+    rig.shell("git switch -qf topic; git clean -qf");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(rig.prints("git status --porcelain"), " M f\n M notes\n?? untracked\n");
 }

@@ -6,6 +6,7 @@ use readledger_proto::notice::{Commit, Notice};
 use readledger_wording::size;
 
 use super::call::AgentCall;
+use crate::host::Kind;
 use crate::state::{File, KnownHead};
 use crate::tracker::Need;
 
@@ -17,20 +18,29 @@ const MAX_CHARS: usize = 80;
 impl AgentCall<'_> {
     /// Where HEAD is as the agent first comes to a workspace is no news to it.
     pub(super) fn note_head(&self) {
-        let root = &self.guard.workspace.root;
-        let checkout = self.daemon.checkout(root);
+        let workspace = &self.guard.workspace;
+        let is_watched =
+            !workspace.is_remote && self.daemon.disk.kind(&workspace.root.join(".git")) == Some(Kind::Folder);
+        let (activity, checkout) =
+            (is_watched.then(|| workspace.git_activity()), self.daemon.checkout(&workspace.root));
         let commit = checkout.as_ref().and_then(|checkout| checkout.head().ok()?.commit);
-        self.agent.heads.lock().insert(root.clone(), KnownHead { checkout, commit, earlier: None });
+        self.agent.heads.lock().insert(workspace.root.clone(), KnownHead { checkout, commit, activity, earlier: None });
+    }
+
+    /// What the agent knows of HEAD, unless there is no sign that it has moved.
+    fn head_to_check(&self) -> Option<KnownHead> {
+        let (workspace, mut heads) = (&self.guard.workspace, self.agent.heads.lock());
+        let known = heads.get_mut(&workspace.root)?;
+        let is_due = match &mut known.activity {
+            Some(activity) => std::mem::replace(activity, workspace.git_activity()) != *activity,
+            None => known.checkout.is_some(),
+        };
+        (is_due || self.is_sweep || !self.notices.is_empty()).then(|| known.clone())
     }
 
     /// A switch of branch has a notice of its own, and gets this one too only if work was committed on the way.
     pub(super) fn commit_notice(&mut self) -> Option<Notice> {
-        // An agent that only reads hears of it with other news, which spares its calls a look at HEAD.
-        if !self.is_sweep && self.notices.is_empty() && self.agent.writes.lock().0.is_empty() {
-            return None;
-        }
-        let root = self.guard.workspace.root.clone();
-        let known = self.agent.heads.lock().get(&root).cloned()?;
+        let (known, root) = (self.head_to_check()?, self.guard.workspace.root.clone());
         let checkout = known.checkout.clone().or_else(|| self.is_sweep.then(|| self.daemon.checkout(&root))?)?;
         let commit = checkout.head().ok()?.commit?;
         if known.commit.as_ref() == Some(&commit) && self.agent.committed.lock().is_empty() {
@@ -42,7 +52,8 @@ impl AgentCall<'_> {
         let took: Vec<PathBuf> = std::mem::take(&mut *self.agent.committed.lock()).into_iter().collect();
         let took: Vec<_> = took.iter().filter_map(|path| self.guard.admit(path)).take(MAX_NAMED).collect();
         let earlier = Some((self.moment().call, known.commit.clone()));
-        let now = KnownHead { checkout: Some(checkout.clone()), commit: Some(commit.clone()), earlier };
+        let now =
+            KnownHead { checkout: Some(checkout.clone()), commit: Some(commit.clone()), earlier, ..known.clone() };
         self.agent.heads.lock().insert(root, now);
         if took.is_empty() && (self.switched_from.is_some() || known.commit.as_ref() == Some(&commit)) {
             return None;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use readledger_engine::{Call, Text};
+use readledger_engine::{Call, Text, Time};
 
 use crate::git::{CommitId, Head, HeadStamp, Repository, Summary};
 
@@ -53,11 +53,21 @@ pub struct Footing {
     pub base: Option<Arc<Text>>,
 }
 
+/// An outside change that overwrote work.
+#[derive(Clone, Debug)]
+pub struct Wipe {
+    pub time: Time,
+    /// Where HEAD was last known to be before it.
+    pub commit: Option<CommitId>,
+}
+
 /// Where an agent takes HEAD to be in one workspace.
 #[derive(Clone, Debug)]
 pub struct KnownHead {
     pub checkout: Option<Arc<Checkout>>,
     pub commit: Option<CommitId>,
+    /// The workspace's [count](super::Workspace::git_activity) when that was checked, if git's folder is watched.
+    pub activity: Option<u64>,
     /// The call that told it, and what it knew before, in case that reply never arrives.
     pub earlier: Option<(Call, Option<CommitId>)>,
 }

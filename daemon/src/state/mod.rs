@@ -24,7 +24,7 @@ mod workspaces;
 mod writes;
 
 pub use agents::{Agent, Agents, MAX_AGENTS};
-pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop};
+pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop, Wipe};
 pub use claims::{Claim, Claims};
 pub use expected::Expected;
 pub use file::{File, LockedFile};

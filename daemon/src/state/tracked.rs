@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
-use super::checkouts::Footing;
+use super::checkouts::{Footing, Wipe};
 use super::expected::Expectations;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
@@ -37,6 +37,8 @@ pub struct Tracked {
     pub expected: Expectations,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
+    /// The last one. It is not stored.
+    pub wipe: Option<Wipe>,
     /// The version that the store and the journal give, so that the next note need not hold it.
     pub journalled: Option<Version>,
     pub used: Time,
@@ -125,6 +127,7 @@ impl Tracked {
             mode: None,
             moves: Vec::new(),
             footing: None,
+            wipe: None,
             journalled: None,
             expected: Expectations::default(),
             unsaved: Unsaved::Nothing,

@@ -17,14 +17,24 @@ pub struct Workspace {
     pub ignores_case: bool,
     branch: Mutex<Option<String>>,
     may_have_switched: AtomicBool,
+    git_activity: AtomicU64,
     is_watched: AtomicBool,
     used: AtomicU64,
 }
 
 impl Workspace {
     pub fn new(root: PathBuf, is_remote: bool, ignores_case: bool, branch: Option<String>) -> Self {
-        let (may_have_switched, is_watched, used) = Default::default();
-        Self { root, is_remote, ignores_case, branch: Mutex::new(branch), may_have_switched, is_watched, used }
+        let (may_have_switched, git_activity, is_watched, used) = Default::default();
+        Self {
+            root,
+            is_remote,
+            ignores_case,
+            branch: Mutex::new(branch),
+            may_have_switched,
+            git_activity,
+            is_watched,
+            used,
+        }
     }
 
     pub fn branch(&self) -> Option<String> {
@@ -43,6 +53,15 @@ impl Workspace {
 
     pub fn suspect_switch(&self) {
         self.may_have_switched.store(true, Ordering::SeqCst);
+    }
+
+    /// Rises whenever something happens directly in `.git`, as it does when HEAD moves.
+    pub fn git_activity(&self) -> u64 {
+        self.git_activity.load(Ordering::SeqCst)
+    }
+
+    pub fn note_git_activity(&self) {
+        self.git_activity.fetch_add(1, Ordering::SeqCst);
     }
 
     pub fn begin_branch_check(&self) {

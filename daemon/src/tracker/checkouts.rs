@@ -91,7 +91,7 @@ impl Daemon {
     }
 
     /// A file as a checkout of a commit would have it.
-    pub(super) fn committed(
+    pub fn committed(
         &self,
         checkout: &Checkout,
         commit: Option<&CommitId>,

@@ -11,7 +11,7 @@ use super::look::{Look, Refreshed};
 use super::work::Need;
 use crate::disk::LoadError;
 use crate::host::OpenFile;
-use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
+use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable, Wipe};
 
 /// Up to this size a file that a request names is read every time, where a stamp could miss a store through a mapping.
 const ALWAYS_READ_BYTES: u64 = 256 << 10;
@@ -152,6 +152,7 @@ impl Daemon {
     }
 
     fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>) {
+        let commit = file.footing.as_ref().map(|footing| footing.head.commit.clone());
         self.try_to_follow_head(file, Need::Base);
         file.unreadable = found.as_ref().err().cloned();
         let text = found.unwrap_or_else(|why| {
@@ -166,5 +167,9 @@ impl Daemon {
             Phase::Unloaded => file.history = History::new(self.config.language(file.path()), text),
             _ => file.history.observe(text, self.clock.now()),
         });
+        if let Some(commit) = commit.filter(|_| !file.history.overwritten_agents().is_empty()) {
+            let time = file.history.times().next();
+            file.wipe = time.map(|time| Wipe { time, commit });
+        }
     }
 }

@@ -16,6 +16,12 @@ const SETTLE_NAME: Duration = Duration::from_millis(25);
 
 impl Daemon {
     pub(super) fn take_signal(&self, signal: Signal) {
+        if let Signal::Written(path) | Signal::Removed(path) = &signal
+            && let Some(folder) = path.parent().filter(|folder| folder.ends_with(".git"))
+            && let Some(workspace) = folder.parent().and_then(|root| self.workspaces.get(root))
+        {
+            workspace.note_git_activity();
+        }
         match signal {
             Signal::Written(path) if path.ends_with(".git/HEAD") => {
                 if let Some(workspace) = path.ancestors().nth(2).and_then(|root| self.workspaces.get(root)) {
@@ -57,6 +63,7 @@ impl Daemon {
                 self.lost_sight_of(self.files.all());
                 for workspace in self.workspaces.all() {
                     workspace.suspect_switch();
+                    workspace.note_git_activity();
                 }
                 self.feed.resync();
             }

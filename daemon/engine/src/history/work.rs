@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::History;
 use crate::align::Hunk;
-use crate::revision::{Author, Time};
+use crate::revision::{Author, Rev, Time};
 use crate::text::is_blank;
 use crate::work::{Order, Rework, SavedWork, Selection, Sight, Step, Style, Work};
 use crate::{Text, Version};
@@ -55,6 +55,16 @@ impl History {
     /// What an order would make of the file, if it has work. The error is a character that its encoding cannot hold.
     pub fn plan_rework(&self, order: &Order) -> Option<Result<Rework, char>> {
         Some(self.work()?.rework(order, self.rev().next()))
+    }
+
+    /// For a file without work: the way back to before the last step, if that was an outside one. A file may have
+    /// been emptied or removed first, by a step at a time that `is_part`.
+    pub fn plan_step_back(&self, is_part: impl Fn(Time) -> bool) -> Option<Rework> {
+        let steps = self.steps.iter().rev().take_while(|step| step.author == Author::Outside && is_part(step.time));
+        let mut earlier = (1..=steps.count() as u32).map(|back| self.text(Rev(self.rev().0 - back)));
+        let text = earlier.find(|text| !text.is_empty()).filter(|text| text.version() != self.head.version())?;
+        let hunks = self.align(&self.head, &text).hunks;
+        Some(Rework::outside(text, hunks))
     }
 
     /// Whether a redo would bring back any of an agent's work.

@@ -6,7 +6,7 @@ use super::export::{Chosen, Selection};
 use super::pairing::{Candidate, pair};
 use super::survey::Survey;
 use super::weave::{Row, Weave};
-use super::words::{Passage, Style};
+use super::words::{self, Passage, Style};
 use crate::align::{Hunk, Kind, align, carry};
 use crate::{Language, Lines, Span, Text};
 
@@ -51,7 +51,7 @@ impl Weave {
 
     /// What was exported, if `base` is that in another style, as a commit's hook may leave it.
     pub(super) fn export_restyled_as(&self, head: &Text, base: &Text, likely: &[Selection]) -> Option<Arc<Text>> {
-        if likely.is_empty() {
+        if likely.is_empty() || base.len() > words::MAX_LINES {
             return None;
         }
         let (old, mut exports) = (self.base(head).ok()?, Vec::new());

@@ -48,6 +48,13 @@ pub struct Rework {
     pub(super) weave: Weave,
 }
 
+impl Rework {
+    /// One that brings back outside changes in a file without work.
+    pub(crate) fn outside(text: Arc<Text>, hunks: Vec<Hunk>) -> Self {
+        Self { weave: Weave::new(&text), text, hunks, by: vec![Author::Outside], skipped: Vec::new() }
+    }
+}
+
 impl Weave {
     /// `rev` is the revision that it would make. The error is a character that the file's encoding cannot hold.
     pub(super) fn rework(&self, head: &Arc<Text>, order: &Order, rev: Rev) -> Result<Rework, char> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::marks::{Cause, ChangeId, Loss, Maker, Mark, Marks};
 use super::weave::{Row, Strand, Weave, pack, push, unpack};
 use super::weaver::{Sight, Weaver};
-use super::words::{Passage, Style, has_words};
+use super::words::{self, Passage, Style, has_words};
 use crate::align::{Alignment, Hunk, Kind, carry};
 use crate::revision::{Author, Rev};
 use crate::{Span, Text, Version};
@@ -198,8 +198,9 @@ impl Weave {
                     }
                 }
             }
-            let passage = Passage::new(left.iter().map(|&n| rows[n].text), step.style);
-            for n in under.remove(&change).unwrap_or_default() {
+            let Some(under) = under.remove(&change) else { continue };
+            let passage = Passage::new(left.iter().take(words::MAX_LINES).map(|&n| rows[n].text), step.style);
+            for n in under {
                 let Row { marks, text, .. } = &mut rows[n];
                 if !left.is_empty() && (!has_words(text) || passage.holds(text)) {
                     heirs.first().into_iter().for_each(|&heir| marks.remove(heir));

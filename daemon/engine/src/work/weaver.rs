@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::marks::{Cause, ChangeId, Changes, Loss, Maker, Mark, Marks};
 use super::pairing::{Candidate, pair};
 use super::weave::Row;
-use super::words::{Passage, Style, has_words};
+use super::words::{self, Passage, Style, has_words};
 use crate::revision::Rev;
 use crate::text::is_blank;
 
@@ -143,7 +143,8 @@ impl<'w, 'a> Weaver<'w, 'a> {
         if going.is_empty() && lines.is_empty() {
             return self.weave_in(rows, &going, lines, None);
         }
-        if self.by == Maker::Outside && self.style != Style::Parsed && !going.is_empty() && !lines.is_empty() {
+        let may_be_restyled = [going.len(), lines.len()].iter().all(|len| (1..=words::MAX_LINES).contains(len));
+        if self.by == Maker::Outside && self.style != Style::Parsed && may_be_restyled {
             let old = Passage::new(going.iter().map(|&n| rows[n].text), self.style);
             let new = Passage::new(lines.iter().copied(), self.style);
             if !old.words.is_empty() && old.words == new.words {
@@ -285,10 +286,11 @@ impl<'w, 'a> Weaver<'w, 'a> {
         if lost.is_empty() {
             return;
         }
-        let old = Passage::new(going.iter().map(|&n| rows[n].text), self.style);
-        let new = Passage::new(lines.iter().copied(), self.style);
+        let texts = |some: &[usize]| -> Vec<&str> { some.iter().map(|&n| rows[n].text).collect() };
+        let passage = |lines: &[&str]| Passage::new(words::relevant(lines, &texts(&lost)), self.style);
+        let (old, new) = (passage(&texts(going)), passage(lines));
         let mut taken_back = BTreeSet::new();
-        for row in rows.iter().filter(|row| !row.marks.is_draft()) {
+        for row in rows.iter().filter(|row| !row.marks.is_draft() && row.marks.removers().any(|change| change != id)) {
             if self.style.words(row.text).iter().any(|word| new.count(word) > old.count(word)) {
                 taken_back.extend(row.marks.removers().filter(|&change| self.changes[change].made < self.rev));
             }

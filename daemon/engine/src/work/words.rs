@@ -1,6 +1,8 @@
 //! Whether what an agent wrote still stands in lines that somebody rewrote, whatever their language.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+
+use crate::Span;
 
 /// Signs that change what code does. Quotes, brackets, commas and semicolons are what formatters move.
 const OPERATORS: &str = "+-*/<>=!&|%^";
@@ -16,6 +18,26 @@ pub(crate) enum Style {
     Code,
     /// Text, whose formatter changes its signs too.
     Prose,
+}
+
+/// The most lines that are taken apart into words at once.
+pub(super) const MAX_LINES: usize = 20_000;
+/// How far a formatter spreads one line.
+const SPREAD: usize = 8;
+
+/// All of some lines, or of too many those near the longest word of each of the `sought`.
+pub(super) fn relevant<'a>(lines: &[&'a str], sought: &[&str]) -> Vec<&'a str> {
+    if lines.len() <= MAX_LINES {
+        return lines.to_vec();
+    }
+    let split = |line: &'a str| line.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let longest = sought
+        .iter()
+        .filter_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_').max_by_key(|word| word.len()));
+    let longest: HashSet<&str> = longest.filter(|word| !word.is_empty()).collect();
+    let hits = (0..lines.len()).filter(|&n| split(lines[n]).any(|word| longest.contains(word)));
+    let near = Span::merged(hits.map(|n| Span::line(n).widened(SPREAD, lines.len())));
+    near.into_iter().flat_map(Span::range).take(MAX_LINES).map(|n| lines[n]).collect()
 }
 
 pub(super) fn has_words(line: &str) -> bool {

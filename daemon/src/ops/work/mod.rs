@@ -4,6 +4,7 @@ mod export;
 mod report;
 mod rework;
 mod scope;
+mod wipes;
 
 pub use export::export;
 pub use report::{blame, get_work, work};

@@ -9,10 +9,11 @@ use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, 
 use readledger_wording::problem;
 
 use super::scope::{self, Paths};
+use super::wipes;
 use crate::disk::{CommitError, FileChange};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::state::{File, LockedFile, Unreadable};
+use crate::state::{File, LockedFile, Unreadable, Wipe};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
 
 /// How long it waits for another process to be done with a file.
@@ -37,10 +38,13 @@ fn carry_out(daemon: &Daemon, guard: &Guard, scope: &Scope, order: &Order, dry_r
         return Err(problem::read_only_daemon());
     }
     let (paths, mut done) = (Paths::new(guard, &scope.paths)?, Reworked::new(Vec::new(), Vec::new(), dry_run));
-    for (target, entry) in scope::files(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
+    let mut files = scope::files(daemon, guard);
+    let wipes = if matches!(order, Order::Reapply) { wipes::open_wipes(daemon, &files)? } else { Vec::new() };
+    files.extend(wipes::bystanders(daemon, guard, &wipes));
+    for (target, entry) in files.into_iter().filter(|(target, _)| paths.admit(target)) {
         let target = guard.allow_writing(target)?;
         let began = daemon.clock.instant();
-        while let Some(Busy(by)) = attempt(daemon, &target, &entry, order, &mut done)? {
+        while let Some(Busy(by)) = attempt(daemon, &target, &entry, order, &wipes, &mut done)? {
             if daemon.clock.elapsed(began) >= PATIENCE {
                 done.skipped.push(unwritable(&target, &by, "another process keeps writing it".to_owned()));
                 break;
@@ -59,13 +63,17 @@ fn attempt(
     target: &Target,
     entry: &Arc<File>,
     order: &Order,
+    wipes: &[Wipe],
     done: &mut Reworked,
 ) -> Refusable<Option<Busy>> {
     let Some(mut file) = entry.lock() else { return Ok(None) };
     let is_current = daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current;
     daemon.follow_head(&mut file, Need::Base).map_err(scope::git_failed)?;
-    let Some(rework) = file.history.plan_rework(order) else { return Ok(None) };
-    let rework = rework.map_err(|character| scope::unencodable(target, character))?;
+    let rework = match file.history.plan_rework(order) {
+        Some(rework) => Some(rework.map_err(|character| scope::unencodable(target, character))?),
+        None => wipes::plan(daemon, &file, wipes).map_err(scope::git_failed)?,
+    };
+    let Some(rework) = rework else { return Ok(None) };
     if !is_current {
         return Ok(Some(Busy(rework.by)));
     }
