@@ -73,6 +73,10 @@ fn text_of(bytes: &[u8], earlier: Encoding) -> Arc<Text> {
 impl Desk {
     pub fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
         let language = Language::of(Path::new(name)).with_grammar(readledger_grammar::of(Path::new(name)));
+        Self::in_language(language, content)
+    }
+
+    pub fn in_language(language: Language, content: impl AsRef<[u8]>) -> Self {
         let history = History::new(language, text_of(content.as_ref(), Encoding::Utf8));
         Self {
             language,

@@ -10,6 +10,7 @@ mod identity;
 mod identity_of_blocks;
 mod messages;
 mod moves;
+mod parsing;
 mod quotes;
 mod restyling;
 mod rewrapped;
