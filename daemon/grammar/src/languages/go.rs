@@ -26,7 +26,7 @@ fn construct(out: &mut Writer, node: Node) {
             comments::exact(out, node.range())
         }
         "comment" => comments::by_line(out, node.range()),
-        "empty_statement" => out.skip(node.range()),
+        "empty_statement" if node.parent().kind() == "statement_list" => out.skip(node.range()),
         "" if node.is_trailing_comma()
             || (node.symbol() == ";" && node.indentation().is_none() && holds_statements(node.parent())) =>
         {

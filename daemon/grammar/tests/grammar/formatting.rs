@@ -210,6 +210,7 @@ fn go() {
             ["var x = (a + b) * c", "var x = ((a+b))*c", "var x = a + b*c"],
             ["func f() { if a {} }", "func f() {\nif a {\n}\n}", "func f() { if a\n{} }"],
             ["func f() (int)", "func f() int", "func f(int)"],
+            ["package a", "package a;", "package a\n;"],
             ["type T struct { a; b int }", "type T struct {\n\ta\n\tb   int\n}", "type T struct { a, b int }"],
             ["var x = 0XFF + 1E3", "var x = 0xFF + 1e3", "var x = 0xFF + 1000"],
             ["var x = `a b`", "var x=`a b`", "var x = `a  b`"],
