@@ -289,6 +289,7 @@ impl Delivery {
                 None => agent.forgotten.lock().replace(&entry.path, Tombstone::unknown(self.call)),
             }
         }
-        daemon.save_timer.note_work();
+        // The store may already have them as told.
+        daemon.save_tombstones(&[agent]);
     }
 }

@@ -11,7 +11,7 @@ use readledger_wording::size;
 use super::call::AgentCall;
 use super::paths::Target;
 use super::{Refusable, wire};
-use crate::state::{Claim, File, LockedFile, PathKey, Tombstone, Tracked};
+use crate::state::{Claim, File, LockedFile, PathKey, Tombstone, Tracked, Unreadable};
 use crate::tracker::{Look, Refreshed, wire_author};
 
 /// How long a reply waits for a file that another request is using. If that is too short, the news comes next time.
@@ -77,6 +77,10 @@ impl AgentCall<'_> {
     }
 
     fn has_news(&self, file: &Tracked) -> bool {
+        // What could not be read is reported as forgotten, not as it last was.
+        if let Some(Unreadable::Io(_)) = file.unreadable {
+return false;
+}
         let ledger = file.ledgers.get(&self.agent.name);
         ledger.is_some_and(|ledger| ledger.has_news(&file.history) || (self.is_sweep && ledger.is_owed_lines()))
     }

@@ -1,5 +1,6 @@
 //! One run from an empty store: agents, other processes and mishaps take turns as a seed decides.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::time::Duration;
 
@@ -192,6 +193,22 @@ impl Episode {
         }
     }
 
+    fn crash(&mut self) {
+        self.process.crash();
+        self.judges.iter_mut().for_each(Judge::note_crash);
+    }
+
+    /// An undo can bring a line back beside a later one of the same key.
+    fn drop_repeated_keys(&mut self) {
+        for (name, text) in self.files() {
+            let mut keys = BTreeSet::new();
+            let kept: String = text.split_inclusive('\n').filter(|line| keys.insert(key_of(line))).collect();
+            if kept != text {
+                self.process.world.machine().save(&name, kept);
+            }
+        }
+    }
+
     fn round(&mut self) {
         self.record.note("round", ());
         self.process.round();
@@ -202,7 +219,7 @@ impl Episode {
         match self.rng.u8(..7) {
             0 => {
                 self.record.note("crash", ());
-                self.process.crash();
+                self.crash();
             }
             1 => {
                 self.record.note("restart", ());
@@ -264,7 +281,7 @@ impl Episode {
             }
             None if self.rng.bool() => {
                 self.record.note("crash in a commit", ());
-                self.process.crash();
+                self.crash();
                 None
             }
             None => {
@@ -335,6 +352,7 @@ impl Episode {
         if let Some(before) = &exchange.before {
             assert!(receipt.is_some() || exchange.reply.is_none(), "a request was refused, and yet wrote");
             check(judge, before, after);
+            judge.hear_forgotten(exchange.reply.as_ref().map_or(&[], |reply| &reply.notices));
             for file in receipt.iter().flat_map(|receipt| &receipt.files) {
                 if let Effect::Moved(from) = &file.effect {
                     judge.move_file(&from.to_string(), &file.excerpt.path.to_string(), after);
@@ -398,5 +416,6 @@ impl Episode {
         if self.change(agent, "", undo, |judge, before, after| judge.check_undo(before, after)) {
             self.record.note("undo", ());
         }
+        self.outside(Self::drop_repeated_keys);
     }
 }

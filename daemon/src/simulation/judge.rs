@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use readledger_proto::notice::Notice;
+use readledger_proto::notice::{Forgotten, Notice};
 use readledger_proto::reply::{Excerpt, Reading};
 
 use super::Texts;
@@ -43,7 +43,8 @@ pub struct Judge {
     written: BTreeSet<String>,
     /// Something has happened to one of those that could be reported as a loss.
     may_have_lost: bool,
-    /// It has been told of a loss in these files, which may be told again after a crash or a move.
+    was_ever_touched: bool,
+    /// It has been told of a loss in these files, which may be told again when the file changes or moves.
     lost_in: BTreeSet<String>,
     /// The key of the line that each id was issued for, by file and id.
     ids: BTreeMap<(String, String), String>,
@@ -97,12 +98,14 @@ impl Judge {
         self.follow(name, files);
         let lines: Vec<&str> = files[name].lines().collect();
         for line in range.map_or(&[][..], |range| &lines[range.start as usize - 1..range.end as usize]) {
-            let held = self.context.get(&(name.to_owned(), key_of(line).to_owned()));
-            assert_eq!(held.map(String::as_str), Some(*line), "a line of {name} was called unchanged");
+            // It may have had the line under the name that the file had before.
+            let is_held = self.context.iter().any(|((_, key), text)| key == key_of(line) && text == line);
+            assert!(is_held, "{line:?} in {name} was called unchanged");
         }
     }
 
     pub fn hear(&mut self, notices: &[Notice], files: &Texts) {
+        self.hear_forgotten(notices);
         for notice in notices {
             match notice {
                 Notice::Changed(changed) => {
@@ -121,17 +124,27 @@ impl Judge {
                     self.lose_file(&deleted.path.to_string(), files);
                 }
                 Notice::Moved(moved) => self.move_file(&moved.from.to_string(), &moved.to.to_string(), files),
-                Notice::Forgotten(forgotten) => {
-                    let is_named = |name: &str| forgotten.paths.iter().any(|path| path.to_string() == name);
-                    let is_meant = |name: &str| forgotten.paths.is_empty() || is_named(name);
-                    for (_, known) in self.known.iter_mut().filter(|(name, _)| is_meant(name)) {
-                        known.told_of = None;
-                    }
-                    self.own.retain(|_, (file, _)| !is_meant(file));
-                }
                 _ => {}
             }
         }
+        self.hear_forgotten(notices);
+    }
+
+    /// These may name a file as it was before the call, or as it is after.
+    pub fn hear_forgotten(&mut self, notices: &[Notice]) {
+        for notice in notices {
+            let Notice::Forgotten(Forgotten { paths, .. }) = notice else { continue };
+            let is_meant = |name: &str| paths.is_empty() || paths.iter().any(|path| path.to_string() == name);
+            for (_, known) in self.known.iter_mut().filter(|(name, _)| is_meant(name)) {
+                known.told_of = None;
+            }
+            self.own.retain(|_, (file, _)| !is_meant(file));
+        }
+    }
+
+    /// The daemon may have lost the record of having told of a loss, or of a move, which then looks like a deletion.
+    pub fn note_crash(&mut self) {
+        self.may_have_lost |= self.was_ever_touched;
     }
 
     fn check_loss(&mut self, name: &str) {
@@ -206,15 +219,19 @@ impl Judge {
 
     /// Notes a change by anyone else. One by an agent was made knowingly, so it need not be reported as a loss.
     pub fn others_changed(&mut self, before: &Texts, after: &Texts, is_by_agent: bool) {
+        let mut touched = BTreeSet::new();
         for (one, other) in [(before, after), (after, before)] {
             for (name, text) in one.iter().filter(|(name, text)| other.get(*name) != Some(text)) {
-                self.may_have_lost |= !other.contains_key(name) && self.written.contains(name);
-                for key in text.lines().filter(|line| !has_line(other, name, line)).map(key_of) {
-                    self.may_have_lost |= self.written.contains(key);
-                    if is_by_agent {
-                        self.own.remove(key);
-                    }
-                }
+                touched.extend(text.lines().filter(|line| !has_line(other, name, line)).map(key_of));
+                touched.extend((!other.contains_key(name)).then_some(name.as_str()));
+            }
+        }
+        if touched.iter().any(|&key| self.written.contains(key)) {
+            (self.may_have_lost, self.was_ever_touched) = (true, true);
+            if is_by_agent {
+                self.own.retain(|key, _| !touched.contains(key.as_str()));
+                // Its work lies beneath the other's, and is lost with it.
+                self.written.extend(touched.into_iter().map(str::to_owned));
             }
         }
     }
