@@ -135,3 +135,13 @@ fn a_daemon_starts_on_a_read_only_state_folder_and_works_from_memory() {
         assert!(rig.status().store.degraded.is_some());
     }
 }
+
+#[test]
+fn the_log_says_who_was_refused_what_and_why() {
+    let rig = Rig::new();
+    run(rig.command(&["daemon", "--detach"]).env("READLEDGER_LOG", "debug"), "").exits(0);
+    rig.cli(&["read", "missing", "--agent", "ann"]);
+    let log = fs::read_to_string(rig.places().state().join("daemon.log")).unwrap();
+    let line = log.lines().find(|line| line.contains("refused")).expect(&log);
+    assert!(["Read", "ann", "file_not_found", "no such file"].iter().all(|part| line.contains(part)), "{line}");
+}

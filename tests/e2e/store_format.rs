@@ -140,6 +140,28 @@ fn format_1_opens_whole() {
     verify(&rig, &ann, &bob);
 }
 
+#[test]
+fn a_store_that_cannot_be_upgraded_or_is_another_programs_is_left_untouched() {
+    let damage = "UPDATE files SET record = x'00' WHERE rowid = (SELECT max(rowid) FROM files)";
+    for (sql, reason) in
+        [(damage, "cannot be upgraded from format 1"), ("PRAGMA application_id = 7", "another program")]
+    {
+        let (rig, ann, _) = rig();
+        fs::create_dir_all(rig.places().state()).unwrap();
+        let store = Connection::open(rig.store()).unwrap();
+        store.execute_batch(include_str!("fixtures/store-1.sql")).unwrap();
+        store.execute_batch(sql).unwrap();
+        drop(store);
+        let before = fs::read(rig.store()).unwrap();
+
+        rig.save("f", "one\n");
+        replace(&ann, "f", "one", "two");
+        rig.cli(&["status"]).says("memory only").says(reason);
+        rig.stop_daemon();
+        assert!(fs::read(rig.store()).unwrap() == before, "{reason}");
+    }
+}
+
 /// Puts another root into every path of a store of format 1.
 pub fn relocate(store: &Connection, from: &Path, to: &Path) {
     for (table, column) in [("agents", "record"), ("files", "record"), ("files", "path"), ("uses", "path")] {

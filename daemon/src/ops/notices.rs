@@ -79,8 +79,8 @@ impl AgentCall<'_> {
     fn has_news(&self, file: &Tracked) -> bool {
         // What could not be read is reported as forgotten, not as it last was.
         if let Some(Unreadable::Io(_)) = file.unreadable {
-return false;
-}
+            return false;
+        }
         let ledger = file.ledgers.get(&self.agent.name);
         ledger.is_some_and(|ledger| ledger.has_news(&file.history) || (self.is_sweep && ledger.is_owed_lines()))
     }
