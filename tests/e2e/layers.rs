@@ -141,6 +141,8 @@ fn state_does_no_io_and_only_the_host_reads_the_clock() {
     for (module, code) in modules {
         let barred: &[&str] = match module.first().map(String::as_str) {
             Some("state") => &["Instant::now", "SystemTime::now", "::fs", "crate::host", "crate::store", "frame::"],
+            // A diff library takes its deadline in real time.
+            Some("ops") if module.ends_with(&["unified".into()]) => &[],
             Some("ops" | "upkeep" | "tracker") => &["Instant::now", "SystemTime::now", "thread::sleep"],
             _ => &[],
         };

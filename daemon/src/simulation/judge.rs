@@ -17,6 +17,10 @@ pub fn has_line(texts: &Texts, name: &str, line: &str) -> bool {
     texts.get(name).is_some_and(|text| text.lines().any(|each| each == line))
 }
 
+fn is_anywhere(texts: &Texts, line: &str) -> bool {
+    texts.keys().any(|name| has_line(texts, name, line))
+}
+
 #[derive(Clone, Debug)]
 pub struct SeenLine {
     pub text: String,
@@ -201,7 +205,8 @@ impl Judge {
         }
         for line in after.get(name).iter().flat_map(|text| text.lines()).filter(|line| !has_line(before, name, line)) {
             self.written.insert(key_of(line).to_owned());
-            if is_known {
+            // Moving a file shows nothing of it.
+            if is_known && !is_anywhere(before, line) {
                 self.learn(name, SeenLine { text: line.to_owned(), id: None });
             }
         }
@@ -268,6 +273,8 @@ impl Judge {
                 assert_eq!(text.as_ref(), files.get(name), "\"No changes\" was false of {name}");
             }
         }
+        // A line that was moved unnoticed is not followed at its new place.
+        self.own.retain(|_, (name, line)| has_line(files, name, line) || !is_anywhere(files, line));
         for (name, line) in self.own.values().filter(|(name, _)| being_saved != Some(name)) {
             assert!(has_line(files, name, line), "{line:?} in {name} was lost silently");
         }

@@ -135,10 +135,9 @@ fn pare(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) {
     let authors = file.history.work().map(Work::agents).unwrap_or_default();
     for agent in file.entry.readers() {
         if authors.contains(&agent.name) {
-            // News that the file is gone would not outlast this.
-            let keeps_news = file.history.head().version().is_text();
+            // News that is waiting may not outlast this.
             let has_news = file.ledgers.get(&agent.name).is_some_and(|ledger| ledger.has_news(&file.history));
-            daemon.leave_tombstone(file, &agent, keeps_news || !has_news);
+            daemon.leave_tombstone(file, &agent, !has_news);
             let (history, ledger) = file.ledger_of(&agent);
             ledger.watch_over_work(history, &agent.name);
         } else {
