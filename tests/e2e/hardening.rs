@@ -192,3 +192,14 @@ fn a_daemon_says_hello_while_its_store_is_still_loading() {
         assert_eq!(request.join().unwrap(), State::Fresh);
     });
 }
+
+#[test]
+fn a_write_does_not_make_a_workspace_that_has_gone() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    rig.save("a", "one\n");
+    read(&ann, "a");
+    fs::rename(&rig.root, rig.top.join("renamed")).unwrap();
+    has(refused(ann.write(Write::new("b", "two\n")), Code::INVALID_REQUEST), "its folder is gone");
+    assert!(!rig.root.exists());
+}

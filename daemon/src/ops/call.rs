@@ -283,6 +283,7 @@ impl Delivery {
             match entry.lock().filter(|file| file.ledgers.contains_key(&agent.name)) {
                 Some(mut file) => {
                     daemon.with_ledger(&mut file, &agent, |_, ledger| ledger.roll_back(checkpoint, self.call));
+                    agent.forgotten.lock().distrust(&entry.path);
                     agent.alert(&entry.path);
                 }
                 // The ledger has been dropped since, as if the agent had had this reply.

@@ -114,6 +114,11 @@ impl<'a> Guard<'a> {
         if target.path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
             return Err(problem::inside_git(target.shown.as_path()));
         }
+        // A write makes missing folders, and must not make a workspace that has been moved or deleted.
+        let root = &self.workspace.root;
+        if self.undisturbed(&target.path).is_none() && self.daemon.disk.kind(root).is_none() {
+            return Err(problem::bad_root(root, "its folder is gone"));
+        }
         Ok(Writable(target))
     }
 

@@ -118,7 +118,8 @@ impl Judge {
                     self.tell_of(&name, files);
                     if changed.overwritten {
                         self.check_loss(&name);
-                        self.own.retain(|_, (file, line)| *file != name || has_line(files, file, line));
+                        let is_here = |key: &str, file: &str| file == name || files[&name].contains(key);
+                        self.own.retain(|key, (file, line)| !is_here(key, file) || has_line(files, file, line));
                     }
                 }
                 Notice::Deleted(deleted) => {

@@ -138,6 +138,14 @@ impl Forgotten {
         }
     }
 
+    /// For a write that the agent never heard the outcome of.
+    pub fn distrust(&mut self, path: &Path) {
+        if let Some(tombstone) = self.tombstones.get_mut(path.as_os_str()) {
+            tombstone.seen = None;
+            self.is_unsaved = true;
+        }
+    }
+
     /// What the agent knows of a file goes with it to a new path.
     pub fn follow_move(&mut self, from: &Path, to: &Path) {
         if let Some(&tombstone) = self.tombstones.get(from.as_os_str()) {
