@@ -97,6 +97,7 @@ fn name_of<R>() -> &'static str {
 }
 
 /// Unboxes a refusal for the wire, and logs it in the request's span.
+#[allow(clippy::boxed_local, reason = "ops return their refusals boxed")]
 fn refused(refusal: Box<Refusal>) -> Refusal {
     tracing::debug!(code = %refusal.code, "refused: {}", refusal.message);
     *refusal
