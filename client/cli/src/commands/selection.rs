@@ -57,7 +57,11 @@ pub fn warnings(omitted: &Omitted, selection: &Selection) -> Vec<String> {
 /// Everything that was left out, a line for each.
 pub fn left_out(omitted: &Omitted, selection: &Selection) -> Vec<String> {
     let standing = omitted.changes.iter().filter(|change| !change.overwritten).map(|change| {
-        format!("{}  {} by {}", change.path, counts(change.lines_added, change.lines_removed), author(&change.by))
+        let size = match (change.lines_added, change.lines_removed) {
+            (0, 0) => "changed".to_owned(),
+            (added, removed) => counts(added, removed),
+        };
+        format!("{}  {size} by {}", change.path, author(&change.by))
     });
     let mut lines = warnings(omitted, selection);
     lines.extend(at_most(standing.collect()));
