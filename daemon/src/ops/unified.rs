@@ -1,9 +1,9 @@
 //! Unified diffs of bytes, so that git takes them whatever the encoding and the line endings.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffTag, TextDiff};
 
 /// The lines on each side of a change.
 const CONTEXT: usize = 3;
@@ -35,8 +35,13 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
 }
 
 fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    // The diff takes text, and a character for each byte keeps different lines different.
+    let as_text = |line: &&[u8]| line.iter().copied().map(char::from).collect::<String>();
+    let texts = [old, new].map(|lines| lines.iter().map(as_text).collect::<Vec<_>>());
+    let [old, new] = texts.each_ref().map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).timeout(PATIENCE).diff_slices(&old, &new);
     let (mut old_end, mut new_end, mut changes) = (0, 0, Vec::new());
-    for op in capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + PATIENCE)) {
+    for op in diff.ops() {
         // Only the lengths are used, since the place of an empty range is not always right.
         let change = (old_end..old_end + op.old_range().len(), new_end..new_end + op.new_range().len());
         (old_end, new_end) = (change.0.end, change.1.end);
