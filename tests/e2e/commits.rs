@@ -62,7 +62,7 @@ fn neighbours_commit_apart_and_what_is_staged_stays() {
     assert_eq!(rig.prints("git status -s; cat f"), "MM f\nA  staged\n?? untracked\nA\nB\nC\nd\n");
     let committed = rig.commit("ann", &["--include", "f", "--json"]).exits(0).json();
     assert_eq!(committed["commit"], rig.prints("git rev-parse HEAD").trim());
-    assert_eq!(rig.prints("git diff-files --quiet; git status -s"), "A  staged\n?? untracked\n");
+    assert_eq!(rig.prints("git diff --quiet; git status -s"), "A  staged\n?? untracked\n");
     rig.refuses_commit(&[], "nothing to commit");
 }
 

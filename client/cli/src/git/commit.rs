@@ -190,6 +190,7 @@ fn tidy(repo: &Repository, message: &[u8]) -> Result<Vec<u8>> {
     let message = match repo.settings("commit.cleanup")?.last() {
         Some(&"verbatim") => message.to_vec(),
         Some(&"strip") => repo.git("stripspace").arg("--strip-comments").input(message).run()?,
+        _ if !message.contains(&b'\n') => [message.trim_ascii_end(), b"\n"].concat(),
         _ => repo.git("stripspace").input(message).run()?,
     };
     if message.trim_ascii().is_empty() {

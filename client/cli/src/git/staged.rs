@@ -32,7 +32,7 @@ pub fn follow(repo: &Repository, index: &Path, parent: Option<&str>, commit: &st
     let staged: HashMap<_, _> = staged.into_iter().map(|file| (file.path, file.new)).collect();
 
     let committed = tree::parse_raw(&repo.git("diff-tree").args(["-r", "-z", "--raw", &parent, commit, "--"]).run()?)?;
-    let (mut updates, mut present) = (Vec::new(), Vec::new());
+    let mut updates = Vec::new();
     for file in &committed {
         let entry = match staged.get(&file.path) {
             Some(staged) if *staged != file.new => combine(repo, file, staged.as_ref())?,
@@ -43,11 +43,8 @@ pub fn follow(repo: &Repository, index: &Path, parent: Option<&str>, commit: &st
             None => format!("0 {}\t", "0".repeat(commit.len())),
         };
         updates.extend([line.as_bytes(), file.path.as_os_str().as_bytes(), b"\0"].concat());
-        present.extend(entry.map(|_| &file.path));
     }
     git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
-    // This only saves git's plumbing from taking the files for changed until the next `git status`.
-    let _ = git("add").args(["--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"]).input_paths(present).run();
     Ok(())
 }
 
