@@ -16,6 +16,7 @@ const NAMES_BYTES: usize = 800;
 impl AgentCall<'_> {
     /// Whether a batch quotes text that the agent may remember from a version which no ledger has followed.
     pub(super) fn may_quote_forgotten(&self, file: &LockedFile, items: &[Item]) -> bool {
+        self.daemon.note_if_outrun(file, &self.agent);
         let quotes = |item: &Item| matches!(item.address, Address::Text { .. } | Address::Hunk { .. });
         !self.agent.forgotten.lock().allows(file.path(), file.history.head().version()) && items.iter().any(quotes)
     }

@@ -95,6 +95,16 @@ fn reading_one_line_of_a_forgotten_file_does_not_vouch_for_another() {
 }
 
 #[test]
+fn a_stale_quote_is_refused_when_the_history_has_been_trimmed_past_it() {
+    let process = Process::start(ROOMY);
+    process.show("ann", "a.py", "limit = 10\n");
+    process.show("bob", "a.py", "limit = 1000\n");
+    process.daemon().files.all()[0].lock().unwrap().history.trim(0);
+    process.ask("ann", replace("a.py", "limit = 10", "limit = 20")).outcome.unwrap_err();
+    process.ask("ann", replace("a.py", "limit = 1000", "limit = 20")).outcome.unwrap();
+}
+
+#[test]
 fn a_fork_inherits_what_its_parent_has_forgotten() {
     let mut process = Process::start(ROOMY);
     process.show("ann", "a.py", "limit = 10\n");

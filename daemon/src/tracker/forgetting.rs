@@ -21,6 +21,7 @@ impl Daemon {
         act: impl FnOnce(&mut History, &mut Ledger) -> T,
     ) -> T {
         self.mark_ledger_unsaved(file, agent);
+        self.note_if_outrun(file, agent);
         let (history, ledger) = file.ledger_of(agent);
         let before = ledger.last_seen();
         let result = act(history, ledger);
@@ -34,6 +35,13 @@ impl Daemon {
             });
         }
         result
+    }
+
+    /// A ledger that its history has left behind still brings news, but cannot tell which lines changed.
+    pub fn note_if_outrun(&self, file: &LockedFile, agent: &Agent) {
+        if file.ledgers.get(&agent.name).is_some_and(|ledger| ledger.is_outrun(&file.history)) {
+            self.leave_tombstone(file, agent, true);
+        }
     }
 
     /// Even the digest of a short secret could be guessed.

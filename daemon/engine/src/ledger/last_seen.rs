@@ -34,6 +34,11 @@ impl Ledger {
         }
     }
 
+    /// Whether the history has been trimmed past what the agent saw, so that its next visit starts from nothing.
+    pub fn is_outrun(&self, history: &History) -> bool {
+        self.is_acquainted() && !history.keeps(self.view.at)
+    }
+
     /// Whether this ledger showed the agent every line of the present version, which has some.
     pub fn has_shown_all(&self, history: &History) -> bool {
         let head = history.head();
