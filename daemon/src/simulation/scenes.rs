@@ -105,6 +105,15 @@ fn a_stale_quote_is_refused_when_the_history_has_been_trimmed_past_it() {
 }
 
 #[test]
+fn a_stale_quote_is_refused_after_its_file_has_moved() {
+    let process = Process::start(ROOMY);
+    process.show("ann", "a.py", "limit = 10\n");
+    process.save("a.py", "limit = 1000\n");
+    process.world.machine().rename("a.py", "b.py");
+    process.ask("ann", replace("b.py", "limit = 10", "limit = 20")).outcome.unwrap_err();
+}
+
+#[test]
 fn a_fork_inherits_what_its_parent_has_forgotten() {
     let mut process = Process::start(ROOMY);
     process.show("ann", "a.py", "limit = 10\n");

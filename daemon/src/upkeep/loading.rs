@@ -41,6 +41,8 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
         recover_sightings(&daemon);
         recovery::recover_digests(&daemon);
         recovery::replay_writes(&daemon);
+        // The replay takes ledgers past writes whose receipts may never have arrived.
+        recover_sightings(&daemon);
     }
     daemon
 }

@@ -121,11 +121,11 @@ impl<'a> Locator<'a> {
         let beliefs = self.beliefs.get_or_init(|| self.view.beliefs(self.head).collect());
         let recent = || self.recent_beliefs.get_or_init(|| self.view.recent_beliefs(self.head).collect());
         let recent = quote.trim_end_matches('\n').contains('\n').then(recent).into_iter().flatten();
-        let reported = self.view.retry_permit(digest(quote)).unwrap_or_default();
+        let reported = self.view.retry_permit(digest(quote));
         let each = beliefs.iter().chain(recent).flat_map(|belief| {
             find(&belief.lines).into_iter().filter_map(move |bytes| {
                 let unread: Vec<&UnreadChange> = belief.unread_in(belief.lines.span_of(&bytes)).collect();
-                unread.iter().any(|change| change.since > reported).then_some((belief, bytes, unread))
+                unread.iter().any(|change| Some(change.since) > reported).then_some((belief, bytes, unread))
             })
         });
         each.collect()

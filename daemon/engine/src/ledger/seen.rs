@@ -103,8 +103,8 @@ impl View {
 
     /// The changes beyond formatting that no refusal of this address has shown.
     pub fn unreported_changes(&self, address: u64) -> impl Iterator<Item = &UnreadChange> {
-        let reported = self.retry_permit(address).unwrap_or_default();
-        self.unread.iter().filter(move |change| !change.formatting && change.since > reported)
+        let reported = self.retry_permit(address);
+        self.unread.iter().filter(move |change| !change.formatting && Some(change.since) > reported)
     }
 
     /// The latest revision in which the agent saw some lines, if it saw all of them and nobody has changed them.
