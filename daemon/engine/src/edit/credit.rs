@@ -73,7 +73,7 @@ impl Ledger {
         let (old, hunks) = (history.text(rev.previous()), history.alignment(rev.previous(), rev).hunks.clone());
         let texts: Vec<String> = texts.iter().map(|text| with_lf(text).into_owned()).collect();
         let is_whole = texts.iter().any(|text| text.trim_end_matches('\n') == new.body().trim_end_matches('\n'));
-        let step = Step { old: &old, new: &new, hunks: &hunks, texts: &texts };
+        let step = ReportedChange { old: &old, new: &new, hunks: &hunks, texts: &texts };
         let is_accounted_for = is_whole || (step.additions_are_given() && step.removals_are_given());
         if !is_accounted_for {
             return false;
@@ -93,14 +93,14 @@ impl Ledger {
 }
 
 /// A change, and the new texts of the tool that may have made it.
-struct Step<'a> {
+struct ReportedChange<'a> {
     old: &'a Lines,
     new: &'a Lines,
     hunks: &'a [Hunk],
     texts: &'a [String],
 }
 
-impl Step<'_> {
+impl ReportedChange<'_> {
     fn additions_are_given(&self) -> bool {
         let given: HashSet<&str> = self.texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
         // The first and last line of a text may be parts of longer lines.

@@ -6,7 +6,7 @@ use super::History;
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::is_blank;
-use crate::work::{Order, Rework, SavedWork, Selection, Sight, Step, Style, Work};
+use crate::work::{Order, Rework, SavedWork, Selection, Sight, Style, Transition, Work};
 use crate::{Text, Version};
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -119,7 +119,7 @@ impl History {
         match making {
             Making::Restored(rework) => work.install(rework),
             Making::Written(sight @ Sight::Seen) if work.head().version() == old.version() => {
-                work.edit(&Step { old, new: &self.head, rev, author, sight, style }, hunks, self.head.clone());
+                work.edit(&Transition { old, new: &self.head, rev, author, sight, style }, hunks, self.head.clone());
             }
             Making::Written(_) => self.weave_unseen(author),
         }
@@ -129,7 +129,7 @@ impl History {
     pub(super) fn weave_unseen(&mut self, author: Author) {
         let Some(mut work) = self.work.take() else { return };
         let (rev, old, new) = (self.rev(), work.head().clone(), &self.head);
-        let step = Step { old: &old, new, rev, author, sight: Sight::Unseen, style: self.style() };
+        let step = Transition { old: &old, new, rev, author, sight: Sight::Unseen, style: self.style() };
         work.follow(step, new.clone(), |old| {
             if rev > self.oldest && self.version(rev.previous()) == old.version() {
                 self.alignment(rev.previous(), rev)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::marks::{Cause, ChangeId, Maker, Mark};
+use super::marks::{ChangeId, LossKind, Maker, Mark};
 use super::survey::Survey;
 use super::weave::{Row, Weave};
 use crate::revision::Author;
@@ -75,7 +75,7 @@ impl<'a> Chosen<'a> {
             mark.stands() && (is_taken || self.survey[mark.change].is_gone())
         } else {
             // A change goes as it was written, since part of one may make no sense.
-            is_taken && (mark.stands() || mark.is_lost_by(Cause::Overwritten))
+            is_taken && (mark.stands() || mark.is_lost_by(LossKind::Overwritten))
         }
     }
 

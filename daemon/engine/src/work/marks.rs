@@ -83,7 +83,7 @@ impl IndexMut<ChangeId> for Changes {
 
 /// How a part of a change stopped holding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Cause {
+pub(super) enum LossKind {
     /// By someone who had not seen it.
     Overwritten,
     /// On a person's order, so that only its agent brings it back.
@@ -95,7 +95,7 @@ pub(super) enum Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Loss {
     pub at: Rev,
-    pub cause: Cause,
+    pub kind: LossKind,
 }
 
 /// A change's adding or removing of a line.
@@ -115,8 +115,8 @@ impl Mark {
         self.lost.is_none()
     }
 
-    pub fn is_lost_by(&self, cause: Cause) -> bool {
-        self.lost.is_some_and(|loss| loss.cause == cause)
+    pub fn is_lost_by(&self, kind: LossKind) -> bool {
+        self.lost.is_some_and(|loss| loss.kind == kind)
     }
 }
 

@@ -28,7 +28,7 @@ use rebase::Origin;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 use serde::{Deserialize, Serialize};
-pub(crate) use step::Step;
+pub(crate) use step::Transition;
 use weave::Weave;
 pub(crate) use weaver::Sight;
 pub(crate) use words::Style;
@@ -76,13 +76,13 @@ impl Work {
     }
 
     /// Takes in an agent's step, whose hunks are exact.
-    pub(crate) fn edit(&mut self, step: &Step, hunks: &[Hunk], new: Arc<Text>) {
+    pub(crate) fn edit(&mut self, step: &Transition, hunks: &[Hunk], new: Arc<Text>) {
         self.weave.edit(step, hunks);
         (self.head, self.earlier) = (new, None);
     }
 
     /// Takes in a step by someone who may not have seen what it replaces. `align` says how two versions differ.
-    pub(crate) fn follow(&mut self, step: Step, new: Arc<Text>, align: impl FnOnce(&Text) -> Arc<Alignment>) {
+    pub(crate) fn follow(&mut self, step: Transition, new: Arc<Text>, align: impl FnOnce(&Text) -> Arc<Alignment>) {
         let returns = |earlier: &Text| earlier.version() == new.version();
         // Editors and git empty or remove a file on the way to writing it.
         if self.earlier.as_ref().is_some_and(|earlier| returns(&earlier.0) || self.head.is_empty()) {
@@ -92,7 +92,7 @@ impl Work {
         if !returns(&old) {
             let is_outside = step.author == Author::Outside;
             self.earlier = is_outside.then(|| Box::new((old.clone(), self.weave.clone())));
-            self.weave.follow(&Step { old: &old, ..step }, || align(&old));
+            self.weave.follow(&Transition { old: &old, ..step }, || align(&old));
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::export::Selection;
 use super::fit::Fit;
-use super::marks::{Cause, ChangeId, Changes, Loss, Maker, Mark, Marks};
+use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
 use super::weave::{Row, Weave, pack};
 use crate::align::{Hunk, Kind};
 use crate::revision::Rev;
@@ -64,7 +64,7 @@ fn set_homes(rows: &mut [Row], fit: &Fit, total: usize) -> (Vec<Vec<usize>>, Vec
     fit.line_of.iter().flatten().for_each(|&line| is_placed[line] = true);
     let mut is_back = vec![false; total];
     for (row, line) in rows.iter().zip(&fit.line_of) {
-        if let Some(line) = line.filter(|_| row.marks.added.is_some_and(|mark| mark.is_lost_by(Cause::Replaced))) {
+        if let Some(line) = line.filter(|_| row.marks.added.is_some_and(|mark| mark.is_lost_by(LossKind::Replaced))) {
             is_back[line] = true;
         }
     }
@@ -184,7 +184,7 @@ impl<'a> Judge<'a> {
             marks.removals.retain(|mark| self.lost.contains_key(&mark.change));
             let Some(at) = marks.removals.first().map(|mark| self.lost[&mark.change]) else { return false };
             let change = self.changes.add(Maker::Outside, Rev::default());
-            marks.added = Some(Mark { change, lost: Some(Loss { at, cause: Cause::Replaced }) });
+            marks.added = Some(Mark { change, lost: Some(Loss { at, kind: LossKind::Replaced }) });
             return true;
         }
         marks.removals.retain(|mark| mark.stands() || self.lost.contains_key(&mark.change));
@@ -214,15 +214,19 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Lost lines are not wanted back once what was written in their place is committed.
+    /// Lost lines are not wanted back once what was written in their place is committed. Nor is lost formatting of
+    /// which the base has a part, since the rest would not make a whole block if that part went again.
     fn give_up_replaced(&self, rows: &mut [Row], fit: &Fit) {
         let committed = rows.iter().zip(&fit.line_of).filter_map(|(row, line)| line.and(row.marks.adder()));
         let newer = committed.map(|change| &self.changes[change]);
         let replaced: BTreeSet<(ChangeId, Rev)> =
             newer.flat_map(|change| change.within.iter().map(|&outer| (outer, change.made))).collect();
-        for added in rows.iter_mut().filter_map(|row| row.marks.added.as_mut()) {
-            if let Some(loss) = added.lost.filter(|loss| replaced.contains(&(added.change, loss.at))) {
-                added.lost = Some(Loss { cause: Cause::Replaced, ..loss });
+        let is_torn = |change| self.changes[change].by == Maker::Formatter && self.committed.contains(&change);
+        for Marks { added, removals } in rows.iter_mut().map(|row| &mut row.marks) {
+            let is_spent = |mark: &&mut Mark| mark.lost.is_some_and(|loss| replaced.contains(&(mark.change, loss.at)));
+            let spent = added.iter_mut().filter(|mark| is_spent(mark) || is_torn(mark.change));
+            for mark in spent.chain(removals.iter_mut().filter(|mark| is_torn(mark.change))) {
+                mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
             }
         }
     }

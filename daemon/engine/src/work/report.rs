@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
-use super::marks::{Cause, ChangeId, Maker, Marks};
+use super::marks::{ChangeId, LossKind, Maker, Marks};
 use super::survey::Survey;
 use super::weave::Weave;
 use crate::revision::{Author, Rev};
@@ -60,7 +60,7 @@ impl Weave {
                 if self.changes[id].by.author() != share.by || is_work_restyled {
                     continue;
                 }
-                if tally.loss.is_some_and(|loss| loss.cause == Cause::Overwritten) {
+                if tally.loss.is_some_and(|loss| loss.kind == LossKind::Overwritten) {
                     share.overwritten += tally.lines_lost();
                     if tally.is_gone() {
                         share.gone = (share.gone.0 + tally.added.all, share.gone.1 + tally.removed.all);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::marks::{Cause, ChangeId, Maker, Marks};
+use super::marks::{ChangeId, LossKind, Maker, Marks};
 use super::trial::Trial;
 use super::weave::Row;
 use super::words::{Passage, Style};
@@ -12,14 +12,14 @@ use crate::revision::Rev;
 
 /// A change, and when it was lost.
 #[derive(Clone, Copy)]
-struct Lost {
+struct LostChange {
     id: ChangeId,
     at: Rev,
 }
 
 impl Trial<'_> {
-    pub fn restore(&mut self, is_wanted: impl Fn(&Maker) -> bool, causes: &[Cause]) {
-        let mut waiting = self.wanted(is_wanted, causes);
+    pub fn restore(&mut self, is_wanted: impl Fn(&Maker) -> bool, kinds: &[LossKind]) {
+        let mut waiting = self.wanted(is_wanted, kinds);
         // The latest losses come first, since what was written after a loss is what its author wanted there.
         waiting.sort_by_key(|lost| (Reverse(lost.at), lost.id));
         // A change may have to wait for one that it rests on.
@@ -30,7 +30,7 @@ impl Trial<'_> {
             for lost in std::mem::take(&mut waiting) {
                 let obstacles = self.obstacles(lost);
                 if obstacles.is_empty() {
-                    self.set_marks(lost.id, |mark| _ = mark.lost.take_if(|loss| causes.contains(&loss.cause)));
+                    self.set_marks(lost.id, |mark| _ = mark.lost.take_if(|loss| kinds.contains(&loss.kind)));
                     continue;
                 }
                 if *self.maker(lost.id) != Maker::Formatter {
@@ -42,10 +42,10 @@ impl Trial<'_> {
     }
 
     /// The changes of the wanted makers that went along with some agent's, and the formatting under them.
-    fn wanted(&self, is_wanted: impl Fn(&Maker) -> bool, causes: &[Cause]) -> Vec<Lost> {
+    fn wanted(&self, is_wanted: impl Fn(&Maker) -> bool, kinds: &[LossKind]) -> Vec<LostChange> {
         let mut all = Vec::new();
         for (&id, tally) in self.survey.0.iter().filter(|(_, tally)| tally.lines_lost() > 0) {
-            all.extend(tally.loss.filter(|loss| causes.contains(&loss.cause)).map(|loss| Lost { id, at: loss.at }));
+            all.extend(tally.loss.filter(|loss| kinds.contains(&loss.kind)).map(|loss| LostChange { id, at: loss.at }));
         }
         let of_agents = all.iter().filter(|lost| self.weave.changes.is_agents(lost.id));
         let wipes: BTreeSet<Rev> = of_agents.map(|lost| lost.at).collect();
@@ -61,7 +61,7 @@ impl Trial<'_> {
     }
 
     /// The changes that keep a lost one from coming back.
-    fn obstacles(&self, lost: Lost) -> Vec<ChangeId> {
+    fn obstacles(&self, lost: LostChange) -> Vec<ChangeId> {
         let (tally, made) = (&self.survey[lost.id], self.weave.changes[lost.id].made);
         // What was written in place of a lost change does not need it.
         let is_missing = |under: &ChangeId| {
@@ -82,7 +82,7 @@ impl Trial<'_> {
     }
 
     /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.
-    fn obstacles_to_file(&self, lost: Lost) -> Vec<ChangeId> {
+    fn obstacles_to_file(&self, lost: LostChange) -> Vec<ChangeId> {
         let tally = &self.survey[lost.id];
         match self.lives.iter().find(|life| life.is_present()) {
             Some(life) if tally.created.lost > 0 => vec![life.adder().unwrap_or(lost.id)],
@@ -98,12 +98,12 @@ impl Trial<'_> {
     }
 
     /// Whether a change was made at or after the loss of another.
-    fn is_newer(&self, change: ChangeId, lost: Lost) -> bool {
+    fn is_newer(&self, change: ChangeId, lost: LostChange) -> bool {
         change != lost.id && self.weave.changes[change].made >= lost.at
     }
 
     /// The rows around `n`, up to the nearest lines that have stood there since before the loss.
-    fn gap_around(&self, n: usize, lost: Lost) -> Range<usize> {
+    fn gap_around(&self, n: usize, lost: LostChange) -> Range<usize> {
         let is_edge = |row: &Row| {
             let is_new = row.marks.adder().is_some_and(|change| self.is_newer(change, lost));
             row.is_present() && !is_new && !is_removed_by(row, lost.id)
@@ -112,7 +112,7 @@ impl Trial<'_> {
         start..self.rows[n..].iter().position(is_edge).map_or(self.rows.len(), |edge| n + edge)
     }
 
-    fn obstacles_in(&self, gap: Range<usize>, lost: Lost) -> Vec<ChangeId> {
+    fn obstacles_in(&self, gap: Range<usize>, lost: LostChange) -> Vec<ChangeId> {
         let rows: Vec<&Row> = self.rows[gap].iter().filter(|row| !row.marks.is_draft()).collect();
         let select = |is_wanted: &dyn Fn(&Row) -> bool| -> Vec<&Row> {
             rows.iter().copied().filter(|row| is_wanted(row)).collect()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::marks::{Cause, ChangeId, Loss, Maker};
+use super::marks::{ChangeId, Loss, LossKind, Maker};
 use super::trial::Trial;
 use crate::revision::Rev;
 
@@ -31,7 +31,7 @@ impl Trial<'_> {
             }
         }
         for id in going {
-            self.set_marks(id, |mark| mark.lost = Some(Loss { at: rev, cause: Cause::Reverted }));
+            self.set_marks(id, |mark| mark.lost = Some(Loss { at: rev, kind: LossKind::Reverted }));
         }
     }
 

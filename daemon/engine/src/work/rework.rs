@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::marks::{Cause, ChangeId, Marks};
+use super::marks::{ChangeId, LossKind, Marks};
 use super::trial::Trial;
 use super::weave::{Row, Weave, pack};
 use crate::align::{Hunk, Kind};
@@ -62,8 +62,10 @@ impl Weave {
         let was_present: Vec<bool> = trial.rows.iter().map(Row::is_present).collect();
         match order {
             Order::Revert(agents) => trial.revert(agents, rev),
-            Order::Reapply => trial.restore(|_| true, &[Cause::Overwritten]),
-            Order::Redo(agent) => trial.restore(|by| by.agent() == Some(agent), &[Cause::Overwritten, Cause::Reverted]),
+            Order::Reapply => trial.restore(|_| true, &[LossKind::Overwritten]),
+            Order::Redo(agent) => {
+                trial.restore(|by| by.agent() == Some(agent), &[LossKind::Overwritten, LossKind::Reverted])
+            }
         }
         let skipped = trial.left.iter().map(|(id, causes)| trial.skipped(*id, causes, &was_present)).collect();
         let Trial { rows, lives, done, .. } = trial;

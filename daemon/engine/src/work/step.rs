@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::marks::{Cause, ChangeId, Loss, Maker, Mark, Marks};
+use super::marks::{ChangeId, Loss, LossKind, Maker, Mark, Marks};
 use super::weave::{Row, Strand, Weave, pack, push, unpack};
 use super::weaver::{Sight, Weaver};
 use super::words::{self, Passage, Style, has_words};
@@ -12,7 +12,7 @@ use crate::revision::{Author, Rev};
 use crate::{Span, Text, Version};
 
 /// One version following another.
-pub(crate) struct Step<'a> {
+pub(crate) struct Transition<'a> {
     pub old: &'a Text,
     pub new: &'a Text,
     /// The revision that it makes.
@@ -22,7 +22,7 @@ pub(crate) struct Step<'a> {
     pub style: Style,
 }
 
-impl<'a> Step<'a> {
+impl<'a> Transition<'a> {
     fn lines(&self, span: Span) -> Vec<&'a str> {
         span.range().map(|line| self.new.line(line)).collect()
     }
@@ -38,7 +38,7 @@ struct Block {
 
 impl Weave {
     /// Takes in a step whose hunks are exact. It costs no more than a pass over the strands.
-    pub(super) fn edit(&mut self, step: &Step, hunks: &[Hunk]) {
+    pub(super) fn edit(&mut self, step: &Transition, hunks: &[Hunk]) {
         let (mut rest, mut line) = (std::mem::take(&mut self.strands).into_iter().peekable(), 0);
         let mut take_to = |end: usize, with_absent: bool, into: &mut Vec<Strand>| {
             while let Some(strand) = rest.peek_mut() {
@@ -81,7 +81,7 @@ impl Weave {
     }
 
     /// Takes in a step of which only the two versions are known.
-    pub(super) fn follow(&mut self, step: &Step, alignment: impl FnOnce() -> std::sync::Arc<Alignment>) {
+    pub(super) fn follow(&mut self, step: &Transition, alignment: impl FnOnce() -> std::sync::Arc<Alignment>) {
         let strands = std::mem::take(&mut self.strands);
         let mut rows = unpack(&strands, step.old, 0);
         let is_base_again = step.author == Author::Outside && step.new.version().is_text() && {
@@ -114,7 +114,7 @@ impl Weave {
     }
 
     /// A weaver for the step, which has created the file if the step does.
-    fn weaver<'a>(&mut self, step: &Step, rows: &[Row]) -> Weaver<'_, 'a> {
+    fn weaver<'a>(&mut self, step: &Transition, rows: &[Row]) -> Weaver<'_, 'a> {
         let by = match &step.author {
             Author::Agent(name) => Maker::Agent(name.clone()),
             Author::Outside => Maker::Outside,
@@ -127,7 +127,7 @@ impl Weave {
         weaver
     }
 
-    fn finish(&mut self, step: &Step, joined: &BTreeMap<ChangeId, ChangeId>, revived: &BTreeSet<ChangeId>) {
+    fn finish(&mut self, step: &Transition, joined: &BTreeMap<ChangeId, ChangeId>, revived: &BTreeSet<ChangeId>) {
         let mut joined = joined.clone();
         if (step.old.version() == Version::ABSENT) != (step.new.version() == Version::ABSENT) {
             self.change_existence(step, &mut joined);
@@ -141,7 +141,7 @@ impl Weave {
     }
 
     /// Creating or deleting a file is one change with what it does to the lines.
-    fn change_existence(&mut self, step: &Step, joined: &mut BTreeMap<ChangeId, ChangeId>) {
+    fn change_existence(&mut self, step: &Transition, joined: &mut BTreeMap<ChangeId, ChangeId>) {
         let Weaver { changes, by, sight, rev, style, .. } = self.weaver(step, &[]);
         let own = changes.all.iter().filter(|(id, change)| change.made == rev && !joined.contains_key(id));
         let mut own: Vec<ChangeId> = own.filter(|(_, change)| change.by == by).map(|(&id, _)| id).collect();
@@ -162,8 +162,8 @@ impl Weave {
 
     /// Lines that a change replaced are lost with it, unless their words stand in what has taken its place. An
     /// agent that replaced them had seen them, so they stay its business while anything is left there.
-    fn pass_losses_down(&mut self, rows: &mut [Row], step: &Step) {
-        let loss = Some(Loss { at: step.rev, cause: Cause::Overwritten });
+    fn pass_losses_down(&mut self, rows: &mut [Row], step: &Transition) {
+        let loss = Some(Loss { at: step.rev, kind: LossKind::Overwritten });
         let mut heirs = BTreeMap::<ChangeId, Vec<ChangeId>>::new();
         for (&id, change) in self.changes.all.iter().filter(|(_, change)| change.made == step.rev) {
             change.within.iter().for_each(|&outer| heirs.entry(outer).or_default().push(id));
@@ -235,7 +235,7 @@ impl Weave {
 }
 
 /// Git counts a last line that gains or loses its newline as changed, and that gives the change a line to mark.
-fn changed_ending(step: &Step, hunks: &[Hunk]) -> Option<Hunk> {
+fn changed_ending(step: &Transition, hunks: &[Hunk]) -> Option<Hunk> {
     let (old, new) = (step.old.len().checked_sub(1)?, step.new.len().checked_sub(1)?);
     let is_untouched = hunks.last().is_none_or(|last| last.old.end <= old);
     let differs = step.old.form().final_newline != step.new.form().final_newline;
@@ -270,7 +270,7 @@ fn blocks(rows: &[Row], all: Span, alignment: &Alignment) -> Vec<Block> {
 }
 
 /// Puts the blocks in their new order, and weaves the new lines between them into the rows between them.
-fn weave_blocks<'a>(weaver: &mut Weaver<'_, 'a>, rows: Vec<Row<'a>>, mut blocks: Vec<Block>, step: &Step<'a>) {
+fn weave_blocks<'a>(weaver: &mut Weaver<'_, 'a>, rows: Vec<Row<'a>>, mut blocks: Vec<Block>, step: &Transition<'a>) {
     let top = 0..blocks.first().map_or(rows.len(), |first| first.rows[0].start);
     let adders: Vec<_> = rows.iter().filter(|row| row.is_present()).map(|row| row.marks.adder()).collect();
     let adder_of = |line: usize| adders.get(line).copied().flatten();

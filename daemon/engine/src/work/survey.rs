@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use super::marks::{Cause, ChangeId, Loss, Mark, Marks};
+use super::marks::{ChangeId, Loss, LossKind, Mark, Marks};
 use super::weave::{Row, Weave};
 use super::words::has_words;
 use crate::Span;
@@ -17,7 +17,7 @@ pub(super) struct Count {
 
 impl Count {
     fn add(&mut self, mark: &Mark) {
-        if !mark.is_lost_by(Cause::Replaced) {
+        if !mark.is_lost_by(LossKind::Replaced) {
             self.all += 1;
             self.lost += usize::from(!mark.stands());
         }
@@ -50,7 +50,7 @@ impl Tally {
     /// Whether nothing is left of it that would make sense alone.
     pub fn is_gone(&self) -> bool {
         let most_telling = [self.worded, self.added, self.removed].into_iter().find(|count| count.all > 0);
-        let is_replaced = self.added.all == 0 && self.loss.is_some_and(|loss| loss.cause == Cause::Replaced);
+        let is_replaced = self.added.all == 0 && self.loss.is_some_and(|loss| loss.kind == LossKind::Replaced);
         is_replaced || most_telling.into_iter().chain([self.created, self.deleted]).any(Count::is_all_lost)
     }
 

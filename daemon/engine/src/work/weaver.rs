@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::marks::{Cause, ChangeId, Changes, Loss, Maker, Mark, Marks};
+use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
 use super::pairing::{Candidate, pair};
 use super::weave::Row;
 use super::words::{self, Passage, Style, has_words};
@@ -103,7 +103,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
     }
 
     pub fn loss(&self) -> Option<Loss> {
-        Some(Loss { at: self.rev, cause: Cause::Overwritten })
+        Some(Loss { at: self.rev, kind: LossKind::Overwritten })
     }
 
     pub fn bring_back(&mut self, marks: &mut Marks) {
@@ -124,7 +124,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
     /// again by that, unless it is work that gives way to something new.
     pub fn take_away(&mut self, marks: &mut Marks, id: ChangeId, gives_way: bool) {
         let may_repeat = marks.is_base() || !gives_way;
-        let overwritten = marks.removals.iter_mut().filter(|mark| may_repeat && mark.is_lost_by(Cause::Overwritten));
+        let overwritten = marks.removals.iter_mut().filter(|mark| may_repeat && mark.is_lost_by(LossKind::Overwritten));
         let repeated = overwritten.max_by_key(|mark| mark.lost.map(|loss| loss.at));
         if self.sight == Sight::Seen || marks.added.is_some_and(|mark| self.is_own(mark.change)) {
             marks.remove(id);
@@ -272,14 +272,14 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
         let added = rows.iter_mut().filter_map(|row| row.marks.added.as_mut());
         for mark in added.filter(|mark| writes && given_up.contains(&mark.change) && self.is_own(mark.change)) {
-            mark.lost = mark.lost.map(|loss| Loss { cause: Cause::Replaced, ..loss });
+            mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
         }
     }
 
     /// An agent's line is not lost while its words stand in the new lines. Then the new change rests on it.
     fn keep_standing_words(&mut self, rows: &mut [Row], going: &[usize], lines: &[&str], id: ChangeId) {
         let is_lost_work = |row: &Row| {
-            let added = row.marks.added.filter(|mark| mark.is_lost_by(Cause::Overwritten) && !row.marks.is_draft());
+            let added = row.marks.added.filter(|mark| mark.is_lost_by(LossKind::Overwritten) && !row.marks.is_draft());
             added.is_some_and(|mark| self.changes.is_agents(mark.change))
         };
         let lost: Vec<usize> = (0..rows.len()).filter(|&n| is_lost_work(&rows[n])).collect();

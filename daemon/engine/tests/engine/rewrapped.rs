@@ -91,6 +91,12 @@ fn play(steps: &[Step]) -> Result<(), String> {
 }
 
 #[test]
+fn formatting_that_another_branch_holds_a_part_of_is_not_reapplied() {
+    use Step::*;
+    assert_eq!(play(&[Format(1), Edit(3), Switch, Format(1), Edit(1), Wipe, Switch, Switch, Reapply]), Ok(()));
+}
+
+#[test]
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
