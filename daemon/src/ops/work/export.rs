@@ -13,7 +13,7 @@ use crate::state::LockedFile;
 use crate::tracker::{Daemon, wire_author};
 
 /// What the files of one answer may take, under the limit of a frame.
-const MAX_BYTES: usize = readledger_proto::frame::MAX_BODY as usize * 7 / 8;
+const MAX_BYTES: usize = readledger_proto::frame::MAX_BODY * 7 / 8;
 /// The most files that a refusal names.
 const MAX_NAMED: usize = 10;
 
