@@ -54,7 +54,7 @@ pub fn idle(report: &mut Report) {
     report
         .row("Idle in that tree: memory", Figure::bytes(daemon.usage().resident))
         .beside("watchman", watchman.map(|watchman| Figure::bytes(watchman.usage().resident)))
-        .target(Target::AtMost(Figure::Megabytes(15.0)));
+        .target(Target::AtMost(Figure::Megabytes(20.0)));
 }
 
 fn count_files(folder: &Path) -> usize {

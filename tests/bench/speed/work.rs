@@ -3,12 +3,12 @@
 use fastrand::Rng;
 use readledger_client::{Agent, Edit};
 
-use crate::report::Report;
+use crate::report::{Figure, Report, Target};
 use crate::rig::{Daemon, Tree, granted, process};
 use crate::source::{self, Source};
 use crate::timing::{median, timed};
 
-const FILES: usize = 2_000;
+const FILES: usize = 5_000;
 const LINES: usize = 100;
 const CHANGED: usize = 10;
 const ROUNDS: usize = 10;
@@ -34,10 +34,13 @@ pub fn run(report: &mut Report) {
     let theirs = revise(&bob, LINES - 5);
     let first = source::path(0);
 
-    let (mut runs, mut commits, mut rng) = (Vec::new(), Vec::new(), Rng::with_seed(1));
+    let (mut diffs, mut runs, mut commits, mut rng) = (Vec::new(), Vec::new(), Vec::new(), Rng::with_seed(1));
     for _ in 0..=ROUNDS {
         let ours = revise(&ann, rng.usize(..5) * 10 + 5);
         let is_hers_alone = |text: &str| text.contains(&ours) && !text.contains(&theirs);
+        let (patch, time) = timed(|| process::output(&mut daemon.command(&["diff", "--agent", "ann"])));
+        assert!(is_hers_alone(&patch), "{patch}");
+        diffs.push(time);
         let (text, time) =
             timed(|| process::output(&mut daemon.command(&["run", "--agent", "ann", "--", "cat", &first])));
         assert!(is_hers_alone(&text), "{text}");
@@ -54,8 +57,9 @@ pub fn run(report: &mut Report) {
     let worktree = timed(|| process::output(tree.git(&["worktree", "add", "-q", "--detach"]).arg(&copy))).1;
 
     report
-        .row("`commit` of one agent's lines in 10 of 2,000 files", median(commits))
-        .beside("`git commit -a`", Some(floor));
-    report.row("`run`, the first time, 2,000 files", runs.remove(0)).beside("`git worktree add`", Some(worktree));
-    report.row("`run` again, after changes to 10 of them", median(runs));
+        .row("`diff` of one agent's lines in 10 of 5,000 files", median(diffs))
+        .target(Target::AtMost(Figure::millis(30)));
+    report.row("`commit` of them", median(commits)).beside("`git commit -a`", Some(floor)).target(Target::Within(2.0));
+    report.row("`run`, the first time, 5,000 files", runs.remove(0)).beside("`git worktree add`", Some(worktree));
+    report.row("`run` again, after changes to 10 of them", median(runs)).target(Target::AtMost(Figure::millis(100)));
 }
