@@ -10,6 +10,7 @@ use super::checkouts::{Footing, Wipe};
 use super::expected::Expectations;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
+use crate::git::CommitId;
 
 /// How many of one path's moves the log can name.
 const MAX_MOVES: usize = 16;
@@ -39,6 +40,8 @@ pub struct Tracked {
     pub footing: Option<Footing>,
     /// The last one. It is not stored.
     pub wipe: Option<Wipe>,
+    /// Where HEAD was at its last step, if that was an outside one, seen as it came, in a file without work.
+    pub changed_at: Option<CommitId>,
     /// The version that the store and the journal give, so that the next note need not hold it.
     pub journalled: Option<Version>,
     pub used: Time,
@@ -128,6 +131,7 @@ impl Tracked {
             moves: Vec::new(),
             footing: None,
             wipe: None,
+            changed_at: None,
             journalled: None,
             expected: Expectations::default(),
             unsaved: Unsaved::Nothing,

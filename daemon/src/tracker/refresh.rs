@@ -45,6 +45,7 @@ impl Daemon {
         {
             return Refreshed::Current;
         }
+        let (was_followed, before) = (file.stamp.is_some(), file.history.head().version());
         let found = match self.load(file) {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
                 if file.stamp != Some(LastStamp::Settled(opened.stamp())) {
@@ -82,6 +83,9 @@ impl Daemon {
             }
         };
         self.take(file, found);
+        if was_followed && file.history.work().is_none() && file.history.head().version() != before {
+            file.changed_at = self.checkout(file.path()).and_then(|checkout| checkout.head().ok()?.commit);
+        }
         Refreshed::Current
     }
 

@@ -44,6 +44,10 @@ pub fn bystanders(daemon: &Daemon, guard: &Guard, wipes: &[Wipe]) -> Vec<(Target
 pub fn plan(daemon: &Daemon, file: &LockedFile, wipes: &[Wipe]) -> Result<Option<Rework>, GitError> {
     let wipe = file.history.times().next().and_then(|time| wipe_at(wipes, time));
     let (Some(wipe), Some(checkout)) = (wipe, daemon.checkout(file.path())) else { return Ok(None) };
+    // A change from just before the wipe, which has been committed since, leaves the file as HEAD has it too.
+    if file.changed_at.is_none() || ![&wipe.commit, &checkout.head()?.commit].contains(&&file.changed_at) {
+        return Ok(None);
+    }
     let head = file.history.head();
     for commit in [wipe.commit.clone(), checkout.head()?.commit] {
         if daemon.committed(&checkout, commit.as_ref(), file.path(), head.encoding())?.version() != head.version() {
