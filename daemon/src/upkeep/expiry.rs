@@ -49,11 +49,8 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
     for agent in daemon.agents.all() {
         agent.session.lock().roots.retain(|(root, _)| *root != workspace.root);
     }
-    daemon.watch.release(&workspace.root);
     let mut orphans = Vec::new();
     for entry in daemon.files.under(&workspace.root) {
-        entry.watch.disarm();
-        entry.alert_readers();
         if let Some(mut file) = entry.try_lock(Duration::ZERO).filter(|file| Arc::ptr_eq(&file.workspace, workspace)) {
             let roots = entry.readers().into_iter().flat_map(|agent| agent.session.lock().roots.clone());
             let mut others = roots.filter_map(|(root, _)| daemon.workspaces.get(&root));
@@ -65,7 +62,18 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
             file.workspace = heir;
             daemon.mark_unsaved(&mut file);
         }
-        daemon.schedule(Task::Look(entry.path.clone()), Duration::ZERO);
     }
     eviction::drop_files(daemon, orphans);
+    // A request may have taken the root up again meanwhile, and needs the watches then.
+    if daemon.workspaces.get(&workspace.root).is_some() {
+        return;
+    }
+    daemon.watch.release(&workspace.root);
+    for entry in daemon.files.under(&workspace.root) {
+        entry.watch.disarm();
+        entry.alert_readers();
+        if !entry.readers().is_empty() {
+            daemon.schedule(Task::Look(entry.path.clone()), Duration::ZERO);
+        }
+    }
 }
