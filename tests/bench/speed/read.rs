@@ -52,8 +52,8 @@ pub fn check(report: &mut Report) {
         if turn % 500 == 0 {
             page(&ann, Read::new("f.rs").end(240));
         }
-        // The same read twice running would get the text.
-        let start = 1 + turn % 2 * 120;
+        // A read that is soon repeated would get the text.
+        let start = 1 + turn % 120;
         let (reply, time) = timed(|| ann.read(Read::new("f.rs").start(start).end(start + 119)));
         assert!(matches!(granted(reply), Reading::Unchanged(_)));
         time
