@@ -142,9 +142,6 @@ impl<R: Resend> Exchange<R> {
     /// The frame for the next attempt, on a connection to this daemon.
     pub fn attempt(&mut self, daemon: &Hello) -> Result<Vec<u8>> {
         self.attempts += 1;
-        if self.attempts > ATTEMPTS {
-            return Err(Error::Disconnected);
-        }
         let incompatible = || Error::Incompatible { release: daemon.release, pid: daemon.pid };
         let protocol = daemon.shared_version().ok_or_else(incompatible)?;
         frame::encode_for(protocol, R::KIND, self.id, &self.request).map_err(|error| match error {
@@ -161,14 +158,16 @@ impl<R: Resend> Exchange<R> {
     ///
     /// `reached` is the daemon instance to which all of the request was written, and `frame` what came back.
     pub fn settle(&mut self, reached: Option<u64>, frame: Option<Frame<'_>>) -> Result<Option<R::Answer>> {
+        let is_last = self.attempts >= ATTEMPTS;
+        let again = || if is_last { Err(Error::Disconnected) } else { Ok(None) };
         let Some(frame) = frame else {
             if let Some(instance) = reached {
                 self.request.may_have_run(instance);
             }
-            return Ok(None);
+            return again();
         };
         match frame.header {
-            Header { kind: frame::GOODBYE, .. } => Ok(None),
+            Header { kind: frame::GOODBYE, .. } => again(),
             Header { kind: frame::FAILURE, .. } => {
                 let Failure { code, message } = frame.decode()?;
                 Err(if code == Failure::NOT_STARTED { Error::Start(message) } else { Error::Failed { code, message } })
