@@ -37,7 +37,9 @@ fn an_outline_shows_headings_and_only_they_count_as_shown() {
     let outline = done(ann.read(Read::new("m.py").outline(true)));
     done(ann.edit(Edit::new().replace_line("m.py", id(&outline, 9), "class Circle:")));
     has(done(ann.read(Read::new("m.py").symbol("Box"))), "return self.w * self.h");
-    refused(ann.write(Write::new("m.py", "pass\n")), Code::FILE_NOT_READ);
+    let bob = rig.agent("bob");
+    done(bob.read(Read::new("m.py").outline(true)));
+    refused(bob.write(Write::new("m.py", "pass\n")), Code::FILE_NOT_READ);
 }
 
 #[test]
