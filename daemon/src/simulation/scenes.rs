@@ -114,6 +114,15 @@ fn a_stale_quote_is_refused_after_its_file_has_moved() {
 }
 
 #[test]
+fn a_quote_that_cuts_a_word_is_refused_on_a_line_that_changed_unread() {
+    let process = Process::start(ROOMY);
+    process.show("bob", "a.py", &format!("limit = 10\n{}last = 1\n", "pass\n".repeat(20)));
+    process.ask("ann", read("a.py", Some((22, 22)))).outcome.unwrap();
+    process.ask("bob", replace("a.py", "limit = 10", "limit = 1000")).outcome.unwrap();
+    process.ask("ann", replace("a.py", "limit = 10", "limit = 20")).outcome.unwrap_err();
+}
+
+#[test]
 fn a_fork_inherits_what_its_parent_has_forgotten() {
     let mut process = Process::start(ROOMY);
     process.show("ann", "a.py", "limit = 10\n");

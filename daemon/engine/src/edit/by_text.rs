@@ -10,6 +10,7 @@ use super::recall::StaleMatch;
 use super::{Located, Locator, Remark, Replacement, pasted, stand_in};
 use crate::align::Point;
 use crate::refusal::{Cause, Fault, Retry, Showing};
+use crate::text::is_word;
 use crate::text::{BLANKS, indentation, is_blank};
 use crate::triage::triage;
 use crate::{Lines, Span, digest};
@@ -54,6 +55,7 @@ impl Locator<'_> {
         let (places, stale) = self.places(exact, old, new, wanted.starts());
         let found: Vec<Range<usize>> = places.iter().map(|place| place.bytes.clone()).collect();
         self.check_current(&stale, &found, wanted, address)?;
+        self.check_cut_words(&found, address)?;
         if places.is_empty() {
             return self.recover(old, new, wanted, address);
         }
@@ -91,7 +93,27 @@ impl Locator<'_> {
         Err(self.pointing(Cause::QuoteChanged.showing(shown), found).retry(Retry::Allowed(address)))
     }
 
-    /// The same for a match that was not exact.
+    /// Refuses a match that cuts a word on lines which changed unread. The agent may have seen those before the change
+    /// without the ledger's knowing, as when a crash took the record of a read.
+    fn check_cut_words(&self, found: &[Range<usize>], address: u64) -> Located<()> {
+        let body = self.head.body().as_bytes();
+        let cuts = |at: usize| at > 0 && at < body.len() && is_word(body[at - 1]) && is_word(body[at]);
+        let cutting = found.iter().filter(|bytes| cuts(bytes.start) || cuts(bytes.end));
+        let since = self.view.last_read().max(self.view.retry_permit(address)).filter(|&rev| self.history.keeps(rev));
+        let has_changed = |span: Span| {
+            let hunks = since.map(|rev| self.history.hunks(rev, self.history.rev())).unwrap_or_default();
+            hunks.iter().any(|hunk| hunk.new.overlaps(span))
+        };
+        let spans = cutting.take(MAX_LISTED).map(|bytes| self.head.span_of(bytes));
+        let unread: Vec<Span> =
+            spans.filter(|&span| !self.view.unshown(span).is_empty() && has_changed(span)).collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        Err(self.pointing(Cause::QuoteChanged.showing(unread), found).retry(Retry::Allowed(address)))
+    }
+
+    /// The same as `check_current` for a match that was not exact.
     pub(super) fn check_recovery(
         &self,
         quote: &str,
