@@ -161,6 +161,12 @@ impl Marks {
         self.added.as_ref().is_none_or(&applies) && !self.removals.iter().any(applies)
     }
 
+    /// When it was lost, if the file had it until then.
+    pub fn stood_until(&self) -> Option<Rev> {
+        let at = self.added?.lost?.at;
+        self.removals.iter().all(|mark| mark.lost.is_some_and(|loss| loss.at < at)).then_some(at)
+    }
+
     /// Whether the change that added it also removed it, so that it is no part of anybody's work.
     pub fn is_draft(&self) -> bool {
         self.removals.iter().any(|mark| Some(mark.change) == self.adder())

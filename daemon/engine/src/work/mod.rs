@@ -24,6 +24,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use export::{Export, Selection};
+use foldhash::HashSet;
 use rebase::Origin;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
@@ -35,7 +36,8 @@ pub(crate) use words::Style;
 
 use crate::align::{Alignment, Hunk};
 use crate::revision::{Author, Rev};
-use crate::{Language, Text, Version};
+use crate::syntax::key;
+use crate::{Encoding, Language, Text, Version};
 
 /// How many exports are remembered, so that a commit of one is known for what it is.
 const MAX_EXPORTS: usize = 8;
@@ -58,6 +60,33 @@ pub struct Work {
 pub struct SavedWork {
     weave: Weave,
     base: Option<[u8; 32]>,
+    /// The state before the file was emptied or removed, which may have been on the way to writing it.
+    earlier: Option<SavedState>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedState {
+    bytes: Vec<u8>,
+    encoding: String,
+    weave: Weave,
+}
+
+impl SavedState {
+    fn of((text, weave): &(Arc<Text>, Weave)) -> Option<Self> {
+        Some(Self { bytes: text.bytes()?.into(), encoding: text.encoding().name().to_owned(), weave: weave.clone() })
+    }
+
+    fn restore(self) -> Option<(Arc<Text>, Weave)> {
+        let version = Version::of(&self.bytes);
+        let text = Text::decode(self.bytes, version, Encoding::named(&self.encoding)?).ok()?;
+        self.weave.fits(&text).then(|| (Arc::new(text), self.weave))
+    }
+}
+
+/// How many lines only one of two texts has.
+fn distance(one: &Text, other: &Text) -> usize {
+    let [one, other] = [one, other].map(|text| text.iter().map(key).collect::<HashSet<u64>>());
+    one.symmetric_difference(&other).count()
 }
 
 impl Work {
@@ -66,13 +95,15 @@ impl Work {
     }
 
     pub(crate) fn restore(saved: SavedWork, head: Arc<Text>) -> Option<Self> {
-        let SavedWork { weave, base } = saved;
-        weave.fits(&head).then(|| Self { weave, base: base.map(Version), ..Self::new(head) })
+        let SavedWork { weave, base, earlier } = saved;
+        let earlier = earlier.and_then(SavedState::restore).map(Box::new);
+        weave.fits(&head).then(|| Self { weave, base: base.map(Version), earlier, ..Self::new(head) })
     }
 
     /// Its stored form.
     pub fn save(&self) -> SavedWork {
-        SavedWork { weave: self.weave.clone(), base: self.base.map(|version| version.0) }
+        let earlier = self.earlier.as_deref().filter(|_| self.head.is_empty()).and_then(SavedState::of);
+        SavedWork { weave: self.weave.clone(), base: self.base.map(|version| version.0), earlier }
     }
 
     /// Takes in an agent's step, whose hunks are exact.
@@ -84,8 +115,14 @@ impl Work {
     /// Takes in a step by someone who may not have seen what it replaces. `align` says how two versions differ.
     pub(crate) fn follow(&mut self, step: Transition, new: Arc<Text>, align: impl FnOnce(&Text) -> Arc<Alignment>) {
         let returns = |earlier: &Text| earlier.version() == new.version();
-        // Editors and git empty or remove a file on the way to writing it.
-        if self.earlier.as_ref().is_some_and(|earlier| returns(&earlier.0) || self.head.is_empty()) {
+        // Editors and git empty or remove a file on the way to writing it, and a stash takes work away for a while.
+        let is_wiped = step.author == Author::Outside && self.base == Some(self.head.version());
+        let is_nearer = |earlier: &Text| is_wiped && distance(earlier, &new) < distance(&self.head, &new);
+        if self
+            .earlier
+            .as_ref()
+            .is_some_and(|earlier| returns(&earlier.0) || self.head.is_empty() || is_nearer(&earlier.0))
+        {
             self.step_back();
         }
         let old = std::mem::replace(&mut self.head, new.clone());
@@ -151,8 +188,10 @@ impl Work {
     }
 
     pub(crate) fn drop_lost(&mut self, is_over: impl Fn(&str) -> bool) {
-        self.weave.drop_lost(&self.head, is_over);
-        self.earlier = None;
+        if self.agents().iter().any(|agent| is_over(agent)) {
+            self.weave.drop_lost(&self.head, is_over);
+            self.earlier = None;
+        }
     }
 
     pub(crate) fn note_export(&mut self, selection: &Selection) {

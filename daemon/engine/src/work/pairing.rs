@@ -13,7 +13,7 @@ const PAIR: u32 = 64;
 pub(super) struct Candidate<'a> {
     pub row: usize,
     pub text: &'a str,
-    /// From 0 to 3: how much it is preferred to an equal one.
+    /// From 0 to 5: how much it is preferred to an equal one.
     pub preference: u32,
 }
 

@@ -28,6 +28,9 @@ impl Weave {
         let fit = old.fit(&rows, base, likely, language);
         let (new_lines, at_end) = set_homes(&mut rows, &fit, base.len());
         let mut judge = Judge::new(&mut self.changes, &rows, &fit, head.body() == base.body());
+        // A commit that drops a standing file, as by moving it, says nothing of the removals in it.
+        let is_file_dropped =
+            base.version() == Version::ABSENT && self.lives.iter().any(|life| life.is_base() && life.is_present());
         judge.give_up_replaced(&mut rows, &fit);
         judge.settle_lives(&mut self.lives, base.version() != Version::ABSENT);
 
@@ -42,7 +45,11 @@ impl Weave {
                 Some(_) => judge.commit(&mut row.marks),
                 None if row.marks.is_base() => {
                     let is_replaced = hunk.is_some_and(|hunk| replaced.contains(&hunk.old));
-                    judge.uncommit(&mut row.marks, hunk, is_replaced || matches!(origin, Origin::Start))
+                    judge.uncommit(
+                        &mut row.marks,
+                        hunk,
+                        is_replaced || is_file_dropped || matches!(origin, Origin::Start),
+                    )
                 }
                 None => judge.leave(&row.marks),
             };
@@ -204,6 +211,10 @@ impl<'a> Judge<'a> {
         if let Some((_, inside)) = &mut self.open {
             inside.extend(marks.adder());
         }
+        self.outlasts_commit(marks)
+    }
+
+    fn outlasts_commit(&self, marks: &Marks) -> bool {
         let is_lost = marks.added.is_some_and(|mark| !mark.stands()) && !marks.is_draft();
         is_lost || !marks.removers().any(|change| self.committed.contains(&change))
     }
@@ -214,18 +225,21 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Lost lines are not wanted back once what was written in their place is committed. Nor is lost formatting of
-    /// which the base has a part, since the rest would not make a whole block if that part went again.
+    /// Lost lines are not wanted back once what was written in their place is committed. Nor is the rest of
+    /// formatting of which the base has a part, or of a change that loses a row, since it would not be whole.
     fn give_up_replaced(&self, rows: &mut [Row], fit: &Fit) {
         let committed = rows.iter().zip(&fit.line_of).filter_map(|(row, line)| line.and(row.marks.adder()));
         let newer = committed.map(|change| &self.changes[change]);
         let replaced: BTreeSet<(ChangeId, Rev)> =
             newer.flat_map(|change| change.within.iter().map(|&outer| (outer, change.made))).collect();
-        let is_torn = |change| self.changes[change].by == Maker::Formatter && self.committed.contains(&change);
-        for Marks { added, removals } in rows.iter_mut().map(|row| &mut row.marks) {
-            let is_spent = |mark: &&mut Mark| mark.lost.is_some_and(|loss| replaced.contains(&(mark.change, loss.at)));
-            let spent = added.iter_mut().filter(|mark| is_spent(mark) || is_torn(mark.change));
-            for mark in spent.chain(removals.iter_mut().filter(|mark| is_torn(mark.change))) {
+        let uncommitted = rows.iter().zip(&fit.line_of).filter(|(row, line)| line.is_none() && !row.marks.is_base());
+        let leaving = uncommitted.map(|(row, _)| &row.marks).filter(|marks| !self.outlasts_commit(marks));
+        let with_others = leaving.filter(|marks| !marks.is_draft() || marks.removals.len() > 1);
+        let mut torn: BTreeSet<ChangeId> = with_others.flat_map(Marks::all).map(|mark| mark.change).collect();
+        torn.extend(self.committed.iter().filter(|&&change| self.changes[change].by == Maker::Formatter));
+        let is_spent = |mark: &Mark| mark.lost.is_some_and(|loss| replaced.contains(&(mark.change, loss.at)));
+        for row in rows {
+            for mark in row.marks.all_mut().filter(|mark| is_spent(mark) || torn.contains(&mark.change)) {
                 mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
             }
         }

@@ -4,17 +4,27 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::marks::{ChangeId, LossKind, Maker, Marks};
+use super::marks::{ChangeId, Loss, LossKind, Maker, Mark, Marks};
 use super::trial::Trial;
 use super::weave::Row;
 use super::words::{Passage, Style};
 use crate::revision::Rev;
 
-/// A change, and when it was lost.
+/// The lines of a change that one step took, with its removals that were undone by that step or later ones. The
+/// parts that different steps took may never have stood together.
 #[derive(Clone, Copy)]
 struct LostChange {
     id: ChangeId,
     at: Rev,
+    /// When its next part was lost.
+    until: Option<Rev>,
+}
+
+impl LostChange {
+    fn has(self, mark: &Mark) -> bool {
+        let is_in_time = |loss: Loss| loss.at >= self.at && self.until.is_none_or(|until| loss.at < until);
+        mark.change == self.id && mark.lost.is_some_and(is_in_time)
+    }
 }
 
 impl Trial<'_> {
@@ -30,10 +40,10 @@ impl Trial<'_> {
             for lost in std::mem::take(&mut waiting) {
                 let obstacles = self.obstacles(lost);
                 if obstacles.is_empty() {
-                    self.set_marks(lost.id, |mark| _ = mark.lost.take_if(|loss| kinds.contains(&loss.kind)));
+                    self.set_marks(lost.id, |mark| mark.lost = mark.lost.filter(|_| !lost.has(mark)));
                     continue;
                 }
-                if *self.maker(lost.id) != Maker::Formatter {
+                if *self.maker(lost.id) != Maker::Formatter && self.left.iter().all(|(id, _)| *id != lost.id) {
                     self.left.push((lost.id, obstacles));
                 }
                 waiting.push(lost);
@@ -43,10 +53,8 @@ impl Trial<'_> {
 
     /// The changes of the wanted makers that went along with some agent's, and the formatting under them.
     fn wanted(&self, is_wanted: impl Fn(&Maker) -> bool, kinds: &[LossKind]) -> Vec<LostChange> {
-        let mut all = Vec::new();
-        for (&id, tally) in self.survey.0.iter().filter(|(_, tally)| tally.lines_lost() > 0) {
-            all.extend(tally.loss.filter(|loss| kinds.contains(&loss.kind)).map(|loss| LostChange { id, at: loss.at }));
-        }
+        let lost = self.survey.0.iter().filter(|(_, tally)| tally.lines_lost() > 0);
+        let all: Vec<LostChange> = lost.flat_map(|(&id, _)| self.parts(id, kinds)).collect();
         let of_agents = all.iter().filter(|lost| self.weave.changes.is_agents(lost.id));
         let wipes: BTreeSet<Rev> = of_agents.map(|lost| lost.at).collect();
         let asked = all.iter().filter(|lost| is_wanted(self.maker(lost.id)) && wipes.contains(&lost.at));
@@ -56,8 +64,23 @@ impl Trial<'_> {
                 next.extend(self.survey[id].rests_on.iter().filter(|&&under| *self.maker(under) == Maker::Formatter));
             }
         }
-        all.retain(|lost| wanted.contains(&lost.id));
-        all
+        all.into_iter().filter(|lost| wanted.contains(&lost.id)).collect()
+    }
+
+    /// The parts of a change that were lost in one of these ways.
+    fn parts(&self, id: ChangeId, kinds: &[LossKind]) -> Vec<LostChange> {
+        let all = || self.survey[id].rows.iter().map(|&n| &self.rows[n].marks).chain(&self.lives);
+        let own = |mark: &Mark| mark.lost.filter(|_| mark.change == id);
+        let losses: Vec<Loss> = all().flat_map(Marks::all).filter_map(own).collect();
+        let of_lines = all().filter_map(|marks| own(marks.added.as_ref()?)).map(|loss| loss.at);
+        let starts: BTreeSet<Rev> = of_lines.chain(losses.iter().map(|loss| loss.at).min()).collect();
+        let ends = starts.iter().skip(1).copied().map(Some).chain([None]);
+        let parts = starts.iter().zip(ends).map(|(&at, until)| LostChange { id, at, until });
+        let is_due = |part: &LostChange| {
+            let mut marks = all().flat_map(Marks::all).filter(|mark| part.has(mark));
+            marks.all(|mark| kinds.iter().any(|&kind| mark.is_lost_by(kind)))
+        };
+        parts.filter(is_due).collect()
     }
 
     /// The changes that keep a lost one from coming back.
@@ -70,15 +93,38 @@ impl Trial<'_> {
         };
         let mut obstacles: Vec<ChangeId> = tally.rests_on.iter().copied().filter(is_missing).collect();
         obstacles.extend(self.obstacles_to_file(lost));
+        if tally.added.lost > 0 && self.has_lost_its_place(lost) {
+            obstacles.push(lost.id);
+        }
         let mut checked = 0;
         for &n in &tally.rows {
-            if n >= checked && self.rows[n].marks.all().any(|mark| mark.change == lost.id && !mark.stands()) {
+            if n >= checked && self.rows[n].marks.all().any(|mark| lost.has(mark)) {
                 let gap = self.gap_around(n, lost);
                 checked = gap.end;
                 obstacles.extend(self.obstacles_in(gap, lost));
             }
         }
         obstacles
+    }
+
+    /// Whether the lines that it replaced have an heir that is no part of it, beside which it would come back.
+    fn has_lost_its_place(&self, lost: LostChange) -> bool {
+        let rows = self.survey[lost.id].rows.iter().map(|&n| &self.rows[n]);
+        let mut replaced = rows.filter(|row| is_removed_by(row, lost.id) && row.marks.adder() != Some(lost.id));
+        let is_given_up = |row: &Row| {
+            let Some(added) = row.marks.added else { return false };
+            let is_lost_formatting = !added.stands() && *self.maker(added.change) == Maker::Formatter;
+            added.is_lost_by(LossKind::Replaced) || row.marks.is_draft() || is_lost_formatting
+        };
+        let is_rival = |mark: &Mark| {
+            let stands = |&n: &usize| self.rows[n].is_present() && self.rows[n].marks.adder() == Some(mark.change);
+            mark.change != lost.id && self.survey[mark.change].rows.iter().any(stands)
+        };
+        let has_gone_on = |change: ChangeId| self.weave.changes[change].made > lost.at;
+        replaced.any(|row| {
+            row.marks.adder().is_some_and(has_gone_on)
+                || (!row.is_present() && (is_given_up(row) || row.marks.removals.iter().any(is_rival)))
+        })
     }
 
     /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.

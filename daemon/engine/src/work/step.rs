@@ -110,7 +110,19 @@ impl Weave {
         self.pass_losses_down(&mut rows, step);
         pack(rows, &mut self.strands);
         self.finish(step, &joined, &revived);
+        self.give_up_later_drafts(&undone_drafts(&strands));
         self.tidy();
+    }
+
+    /// Where an earlier draft had come back and has now been rewritten, the lines that once replaced it have no place.
+    fn give_up_later_drafts(&mut self, before: &BTreeSet<(ChangeId, Rev)>) {
+        let after = undone_drafts(&self.strands);
+        for added in self.marks_mut().filter_map(|marks| marks.added.as_mut()) {
+            let Some(loss) = &mut added.lost else { continue };
+            if before.contains(&(added.change, loss.at)) && !after.contains(&(added.change, loss.at)) {
+                loss.kind = LossKind::Replaced;
+            }
+        }
     }
 
     /// A weaver for the step, which has created the file if the step does.
@@ -133,7 +145,7 @@ impl Weave {
             self.change_existence(step, &mut joined);
         }
         if !revived.is_empty() {
-            self.pass_returns_down(revived.clone());
+            self.pass_returns_down(revived.clone(), step.rev);
         }
         if !joined.is_empty() {
             self.join(&joined);
@@ -214,7 +226,17 @@ impl Weave {
     }
 
     /// Lines that were lost with the change that replaced them stand again with it.
-    fn pass_returns_down(&mut self, mut revived: BTreeSet<ChangeId>) {
+    fn pass_returns_down(&mut self, mut revived: BTreeSet<ChangeId>, rev: Rev) {
+        // So do its removals from the base, which whatever overwrote it may have taken over.
+        for marks in self.strands.iter_mut().map(|strand| &mut strand.marks) {
+            let back = marks.removals.iter().find(|mark| revived.contains(&mark.change) && !mark.stands());
+            if let Some(&Mark { change, .. }) = back.filter(|_| marks.is_base() && !marks.is_present()) {
+                for heir in marks.removals.iter_mut().filter(|m| self.changes[m.change].within.contains(&change)) {
+                    heir.lost = heir.lost.or(Some(Loss { at: rev, kind: LossKind::Overwritten }));
+                }
+                marks.remove(change);
+            }
+        }
         while !revived.is_empty() {
             let returned = std::mem::take(&mut revived);
             for Marks { added, removals } in self.marks_mut() {
@@ -232,6 +254,16 @@ impl Weave {
             }
         }
     }
+}
+
+/// The changes whose removal of a draft has been undone, and when.
+fn undone_drafts(strands: &[Strand]) -> BTreeSet<(ChangeId, Rev)> {
+    let own = |marks: &Marks| marks.removals.iter().copied().find(|mark| Some(mark.change) == marks.adder());
+    strands
+        .iter()
+        .filter_map(|strand| own(&strand.marks))
+        .filter_map(|mark| Some((mark.change, mark.lost?.at)))
+        .collect()
 }
 
 /// Git counts a last line that gains or loses its newline as changed, and that gives the change a line to mark.

@@ -192,6 +192,10 @@ impl Weave {
                 standing.insert(mark.change);
             }
         }
+        // A change that may come back is kept whole.
+        let at_wipes =
+            self.marks().flat_map(Marks::all).filter(|mark| mark.lost.is_some_and(|l| wipes.contains(&l.at)));
+        standing.extend(at_wipes.map(|mark| mark.change));
         let Self { strands, lives, changes } = self;
         let is_kept = |marks: &mut Marks| {
             let is_spent = |mark: &Mark| {

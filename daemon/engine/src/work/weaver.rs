@@ -81,7 +81,15 @@ impl<'w, 'a> Weaver<'w, 'a> {
 
     fn pairs(&self, rows: &[Row], lines: &[&str]) -> Vec<(usize, usize)> {
         let candidates = rows.iter().enumerate().filter(|(_, row)| self.may_bring_back(&row.marks));
-        let preference = |row: &Row| 2 * u32::from(row.is_present()) + u32::from(row.marks.is_base());
+        // Lines that come back are most likely those that went last, and least likely a draft.
+        let last = rows.iter().filter_map(|row| row.marks.stood_until()).max();
+        let preference = |row: &Row| match row.marks.stood_until() {
+            _ if row.is_present() => 4 + u32::from(row.marks.is_base()),
+            _ if row.marks.is_base() => 3,
+            _ if row.marks.added.is_some_and(|added| added.is_lost_by(LossKind::Replaced)) => 0,
+            Some(at) => 1 + u32::from(Some(at) == last),
+            None => u32::from(!row.marks.is_draft()),
+        };
         let candidates = candidates.map(|(n, row)| Candidate { row: n, text: row.text, preference: preference(row) });
         let pairs = pair(&candidates.collect::<Vec<_>>(), lines);
         if pairs.len() == lines.len() {
@@ -165,6 +173,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
         if self.sight == Sight::Unseen && !lines.is_empty() {
             self.keep_standing_words(&mut rows, &going, lines, id);
+            self.take_over_removals(&mut rows, id);
         }
         self.weave_in(rows, &going, lines, Some(id));
     }
@@ -276,6 +285,23 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
     }
 
+    /// What overwrites a whole change stands in place of the base's lines that it replaced. Each of the two can then
+    /// come back without the other.
+    fn take_over_removals(&self, rows: &mut [Row], id: ChangeId) {
+        let Neighbours { before, after } = self.neighbours;
+        let kept = rows.iter().filter(|row| row.marks.removers().any(|change| change == id));
+        let left: BTreeSet<ChangeId> = kept.filter_map(|row| row.marks.adder()).collect();
+        let is_whole = |change: &ChangeId| !left.contains(change) && ![before, after].contains(&Some(*change));
+        let lost = rows.iter().filter_map(|row| row.marks.added.filter(|added| added.lost == self.loss()));
+        let overwritten: BTreeSet<ChangeId> = lost.map(|added| added.change).filter(is_whole).collect();
+        for marks in rows.iter_mut().map(|row| &mut row.marks).filter(|marks| marks.is_base()) {
+            if let Some(mark) = marks.removals.iter_mut().find(|m| m.stands() && overwritten.contains(&m.change)) {
+                mark.lost = self.loss();
+                marks.remove(id);
+            }
+        }
+    }
+
     /// An agent's line is not lost while its words stand in the new lines. Then the new change rests on it.
     fn keep_standing_words(&mut self, rows: &mut [Row], going: &[usize], lines: &[&str], id: ChangeId) {
         let is_lost_work = |row: &Row| {
@@ -313,7 +339,10 @@ impl<'w, 'a> Weaver<'w, 'a> {
 
     /// Adds the rows, with the lines of change `id` after those that they replace.
     fn weave_in(&mut self, rows: Vec<Row<'a>>, going: &[usize], lines: &[&'a str], id: Option<ChangeId>) {
-        let is_old_draft = |n: usize, row: &Row| row.marks.is_draft() && going.binary_search(&n).is_err();
+        // Another's lost change needs the line that it replaced.
+        let is_old_draft = |n: usize, row: &Row| {
+            row.marks.is_draft() && row.marks.removals.len() == 1 && going.binary_search(&n).is_err()
+        };
         let drafts = rows.iter().enumerate().filter(|&(n, row)| is_old_draft(n, row)).count();
         let mut excess = drafts.saturating_sub(MAX_DRAFT_LINES);
         let mut rows = rows.into_iter().enumerate();

@@ -16,8 +16,16 @@ enum Step {
     CommitAll,
     /// Everything is committed, and the other branch checked out.
     Switch,
+    /// The same as git does it, with the files written before HEAD moves. A statement may be edited in between.
+    SwitchAround(Option<usize>),
+    /// The formatter saves what it read before a statement was edited.
+    FormatOver(usize, usize),
+    /// The formatter has emptied the file to write it when the daemon restarts.
+    RestartInFormat(usize),
     Restart,
     Stash,
+    /// A statement is edited after git has read the file for a stash, and before it wipes the file.
+    StashOver(usize),
     Wipe,
     Reapply,
     WipeAndReapply,
@@ -41,24 +49,33 @@ fn revisions(text: &str) -> Result<Vec<usize>, String> {
     if is_whole { Ok(found) } else { Err(format!("damaged:\n{text}")) }
 }
 
+fn edit(desk: &mut Desk, n: usize, revision: usize) -> Result<(), String> {
+    let (before, literal) = (revisions(&desk.text())?, |revision| format!("\"item {n} rev {revision}\""));
+    desk.read(AGENTS[n % 2]);
+    desk.edit(AGENTS[n % 2], swap(&literal(before[n]), &literal(revision))).done();
+    Ok(())
+}
+
 fn play(steps: &[Step]) -> Result<(), String> {
     let mut head = source(&[0; STATEMENTS], 0);
     let mut other = head.clone();
     let mut desk = Desk::new("f.rs", &head);
+    // A stale save is nobody's work, so after one the texts need only be whole.
+    let is_exact = !steps.iter().any(|step| matches!(step, Step::FormatOver(..) | Step::StashOver(_)));
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
         match *step {
-            Step::Edit(n) => {
-                desk.read(AGENTS[n % 2]);
-                let literal = |revision| format!("\"item {n} rev {revision}\"");
-                desk.edit(AGENTS[n % 2], swap(&literal(before[n]), &literal(count))).done();
-            }
+            Step::Edit(n) => edit(&mut desk, n, count)?,
             Step::Format(layout) => desk.save(source(&before, layout)),
             Step::Commit(_) if desk.history.work().is_none() => {}
             Step::Commit(agent) => {
-                head = desk.export(&[AGENTS[agent]]).map_err(|lacks| format!("rests on {lacks:?}"))?;
+                match desk.export(&[AGENTS[agent]]) {
+                    Ok(exported) => head = exported,
+                    Err(lacks) if is_exact => return Err(format!("rests on {lacks:?}")),
+                    Err(_) => {}
+                }
                 let wanted = (0..STATEMENTS).map(|n| if n % 2 == agent { before[n] } else { committed[n] });
-                if !revisions(&head)?.into_iter().eq(wanted) {
+                if !revisions(&head)?.into_iter().eq(wanted) && is_exact {
                     return Err(format!("wrong commit:\n{head}"));
                 }
             }
@@ -69,8 +86,30 @@ fn play(steps: &[Step]) -> Result<(), String> {
                 desk.set_head(Some(&head));
                 desk.save(&head);
             }
+            Step::SwitchAround(n) => {
+                desk.set_head(Some(&text));
+                head = std::mem::replace(&mut other, text);
+                desk.save(&head);
+                if let Some(n) = n {
+                    edit(&mut desk, n, count)?;
+                }
+            }
+            Step::FormatOver(n, layout) => {
+                edit(&mut desk, n, count)?;
+                desk.save(source(&before, layout));
+            }
+            Step::RestartInFormat(layout) => {
+                desk.save("");
+                desk.restart();
+                desk.save(source(&before, layout));
+            }
             Step::Restart => desk.restart(),
             Step::Stash => {
+                desk.save(&head);
+                desk.save(text);
+            }
+            Step::StashOver(n) => {
+                edit(&mut desk, n, count)?;
                 desk.save(&head);
                 desk.save(text);
             }
@@ -83,7 +122,7 @@ fn play(steps: &[Step]) -> Result<(), String> {
         }
         let after = revisions(&desk.text())?;
         let is_lost = |n: usize| before[n] != committed[n] && after[n] != before[n];
-        if matches!(step, Step::Reapply | Step::WipeAndReapply) && (0..STATEMENTS).any(is_lost) {
+        if is_exact && matches!(step, Step::Reapply | Step::WipeAndReapply) && (0..STATEMENTS).any(is_lost) {
             return Err(format!("not restored:\n{}", desk.text()));
         }
     }
@@ -97,10 +136,24 @@ fn formatting_that_another_branch_holds_a_part_of_is_not_reapplied() {
 }
 
 #[test]
+fn a_stale_save_and_the_work_that_it_overwrote_do_not_both_come_back() {
+    use Step::*;
+    assert_eq!(play(&[FormatOver(2, 2), WipeAndReapply]), Ok(()));
+    assert_eq!(play(&[FormatOver(3, 2), Edit(3), SwitchAround(None), Reapply]), Ok(()));
+    assert_eq!(play(&[Edit(2), Format(1), FormatOver(2, 1), Format(0), Commit(0)]), Ok(()));
+}
+
+#[test]
+fn work_outlasts_a_restart_while_its_file_is_being_written() {
+    use Step::*;
+    assert_eq!(play(&[Format(2), Edit(3), RestartInFormat(1), Commit(1)]), Ok(()));
+}
+
+#[test]
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
-        let mut pick = |_| match dice.below(21) {
+        let mut pick = |_| match dice.below(26) {
             0..5 => Step::Edit(dice.below(STATEMENTS)),
             5..10 => Step::Format(dice.below(3)),
             10..12 => Step::Commit(dice.below(AGENTS.len())),
@@ -110,6 +163,11 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             15 => Step::Reapply,
             16..18 => Step::Switch,
             18 => Step::Restart,
+            19 => Step::SwitchAround(None),
+            20 => Step::SwitchAround(Some(dice.below(STATEMENTS))),
+            22 => Step::RestartInFormat(dice.below(3)),
+            23 => Step::StashOver(dice.below(STATEMENTS)),
+            21 => Step::FormatOver(dice.below(STATEMENTS), dice.below(3)),
             _ => Step::WipeAndReapply,
         };
         let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();
