@@ -61,7 +61,7 @@ pub struct SavedWork {
     weave: Weave,
     base: Option<[u8; 32]>,
     /// The state before the file was emptied or removed, which may have been on the way to writing it.
-    earlier: Option<SavedState>,
+    earlier: Option<Box<SavedState>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,14 +96,18 @@ impl Work {
 
     pub(crate) fn restore(saved: SavedWork, head: Arc<Text>) -> Option<Self> {
         let SavedWork { weave, base, earlier } = saved;
-        let earlier = earlier.and_then(SavedState::restore).map(Box::new);
+        let earlier = earlier.and_then(|state| state.restore()).map(Box::new);
         weave.fits(&head).then(|| Self { weave, base: base.map(Version), earlier, ..Self::new(head) })
     }
 
     /// Its stored form.
     pub fn save(&self) -> SavedWork {
         let earlier = self.earlier.as_deref().filter(|_| self.head.is_empty()).and_then(SavedState::of);
-        SavedWork { weave: self.weave.clone(), base: self.base.map(|version| version.0), earlier }
+        SavedWork {
+            weave: self.weave.clone(),
+            base: self.base.map(|version| version.0),
+            earlier: earlier.map(Box::new),
+        }
     }
 
     /// Takes in an agent's step, whose hunks are exact.
