@@ -13,6 +13,7 @@ mod report;
 mod restore;
 mod revert;
 mod rework;
+mod saved;
 mod step;
 mod survey;
 mod trial;
@@ -24,11 +25,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use export::{Export, Selection};
-use foldhash::HashSet;
+use foldhash::HashMap;
 use rebase::Origin;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
-use serde::{Deserialize, Serialize};
+pub use saved::SavedWork;
 pub(crate) use step::Transition;
 use weave::Weave;
 pub(crate) use weaver::Sight;
@@ -36,8 +37,7 @@ pub(crate) use words::Style;
 
 use crate::align::{Alignment, Hunk};
 use crate::revision::{Author, Rev};
-use crate::syntax::key;
-use crate::{Encoding, Language, Text, Version};
+use crate::{Language, Text, Version};
 
 /// How many exports are remembered, so that a commit of one is known for what it is.
 const MAX_EXPORTS: usize = 8;
@@ -55,59 +55,22 @@ pub struct Work {
     exports: Vec<Selection>,
 }
 
-/// A [`Work`] without its head, as it is stored.
-#[derive(Serialize, Deserialize)]
-pub struct SavedWork {
-    weave: Weave,
-    base: Option<[u8; 32]>,
-    /// The state before the file was emptied or removed, which may have been on the way to writing it.
-    earlier: Option<Box<SavedState>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedState {
-    bytes: Vec<u8>,
-    encoding: String,
-    weave: Weave,
-}
-
-impl SavedState {
-    fn of((text, weave): &(Arc<Text>, Weave)) -> Option<Self> {
-        Some(Self { bytes: text.bytes()?.into(), encoding: text.encoding().name().to_owned(), weave: weave.clone() })
+/// How many words, and then how many lines, only one of two texts has. Formatting changes only the lines.
+fn distance(one: &Text, other: &Text) -> (usize, usize) {
+    fn unshared<'a>(one: impl Iterator<Item = &'a str>, other: impl Iterator<Item = &'a str>) -> usize {
+        let mut surplus = HashMap::<&str, isize>::default();
+        one.for_each(|piece| *surplus.entry(piece).or_default() += 1);
+        other.for_each(|piece| *surplus.entry(piece).or_default() -= 1);
+        surplus.values().map(|count| count.unsigned_abs()).sum()
     }
-
-    fn restore(self) -> Option<(Arc<Text>, Weave)> {
-        let version = Version::of(&self.bytes);
-        let text = Text::decode(self.bytes, version, Encoding::named(&self.encoding)?).ok()?;
-        self.weave.fits(&text).then(|| (Arc::new(text), self.weave))
-    }
-}
-
-/// How many lines only one of two texts has.
-fn distance(one: &Text, other: &Text) -> usize {
-    let [one, other] = [one, other].map(|text| text.iter().map(key).collect::<HashSet<u64>>());
-    one.symmetric_difference(&other).count()
+    let [one_words, other_words] = [one, other].map(|text| text.body().split(|c: char| !c.is_alphanumeric()));
+    let is_word = |word: &&str| !word.is_empty();
+    (unshared(one_words.filter(is_word), other_words.filter(is_word)), unshared(one.iter(), other.iter()))
 }
 
 impl Work {
     pub(crate) fn new(head: Arc<Text>) -> Self {
         Self { weave: Weave::new(&head), head, base: None, earlier: None, exports: Vec::new() }
-    }
-
-    pub(crate) fn restore(saved: SavedWork, head: Arc<Text>) -> Option<Self> {
-        let SavedWork { weave, base, earlier } = saved;
-        let earlier = earlier.and_then(|state| state.restore()).map(Box::new);
-        weave.fits(&head).then(|| Self { weave, base: base.map(Version), earlier, ..Self::new(head) })
-    }
-
-    /// Its stored form.
-    pub fn save(&self) -> SavedWork {
-        let earlier = self.earlier.as_deref().filter(|_| self.head.is_empty()).and_then(SavedState::of);
-        SavedWork {
-            weave: self.weave.clone(),
-            base: self.base.map(|version| version.0),
-            earlier: earlier.map(Box::new),
-        }
     }
 
     /// Takes in an agent's step, whose hunks are exact.
@@ -121,7 +84,8 @@ impl Work {
         let returns = |earlier: &Text| earlier.version() == new.version();
         // Editors and git empty or remove a file on the way to writing it, and a stash takes work away for a while.
         let is_wiped = step.author == Author::Outside && self.base == Some(self.head.version());
-        let is_nearer = |earlier: &Text| is_wiped && distance(earlier, &new) < distance(&self.head, &new);
+        let is_nearer =
+            |earlier: &Text| is_wiped && !new.is_empty() && distance(earlier, &new) < distance(&self.head, &new);
         if self
             .earlier
             .as_ref()

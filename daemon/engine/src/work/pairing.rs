@@ -1,5 +1,11 @@
 //! Finding the rows that some lines are, where equal lines leave a choice.
 
+use std::collections::BTreeSet;
+
+use super::marks::{ChangeId, LossKind, Marks};
+use super::weave::Row;
+use super::weaver::Weaver;
+use super::words::has_words;
 use crate::align::sure_pairs;
 use crate::syntax::key;
 
@@ -15,6 +21,46 @@ pub(super) struct Candidate<'a> {
     pub text: &'a str,
     /// From 0 to 5: how much it is preferred to an equal one.
     pub preference: u32,
+}
+
+impl Weaver<'_, '_> {
+    /// The lines that stay or come back, each pair as the index of the row and that of the line.
+    pub fn pairs(&self, rows: &[Row], lines: &[&str]) -> Vec<(usize, usize)> {
+        let final_drafts = rows.iter().filter(|row| !row.marks.is_draft()).filter_map(|row| row.marks.adder());
+        let work: BTreeSet<ChangeId> = final_drafts.filter(|&change| self.changes.is_agents(change)).collect();
+        let is_work = |marks: &Marks| marks.adder().is_some_and(|change| work.contains(&change));
+        // A draft comes back only in place of a later one.
+        let is_candidate = |marks: &Marks| {
+            let is_given_up = !marks.is_base() && marks.all().all(|mark| mark.is_lost_by(LossKind::Replaced));
+            self.may_bring_back(marks) && !is_given_up && (!marks.is_draft() || is_work(marks))
+        };
+        // Lines that come back are most likely those that went last, and least likely a draft.
+        let went = |marks: &Marks| marks.stood_until().or(marks.removers().map(|id| self.changes[id].made).max());
+        let last = rows.iter().filter(|row| !row.marks.is_base()).filter_map(|row| went(&row.marks)).max();
+        let preference = |marks: &Marks| match went(marks) {
+            _ if marks.is_present() => 4 + u32::from(marks.is_base()),
+            _ if marks.is_base() => 3,
+            _ if marks.is_draft() => 0,
+            at => 1 + u32::from(at == last),
+        };
+        let pair_among = |is_wanted: &dyn Fn(&Marks) -> bool| {
+            let wanted = rows.iter().enumerate().filter(|(_, row)| is_candidate(&row.marks) && is_wanted(&row.marks));
+            let candidates =
+                wanted.map(|(n, row)| Candidate { row: n, text: row.text, preference: preference(&row.marks) });
+            pair(&candidates.collect::<Vec<_>>(), lines)
+        };
+        let pairs = pair_among(&|_| true);
+        if pairs.len() == lines.len() {
+            return pairs;
+        }
+        // Half of an old outside change is worth nothing, and would tie the new lines to its other half.
+        let pairs =
+            pair_among(&|marks| marks.is_base() || marks.added.is_some_and(|added| added.stands()) || is_work(marks));
+        // Among new lines, a bracket or a blank line is like an absent one by chance.
+        let runs = pairs.chunk_by(|a, b| a.1 + 1 == b.1 && rows[a.0].is_present() == rows[b.0].is_present());
+        let is_sure = |run: &&[(usize, usize)]| run.iter().any(|&(i, j)| rows[i].is_present() || has_words(lines[j]));
+        runs.filter(is_sure).flatten().copied().collect()
+    }
 }
 
 /// As many rows and lines as can be paired in order, each pair as the row and the line's index.

@@ -20,6 +20,16 @@ pub(super) enum Origin<'a> {
     Commit(&'a [Selection]),
 }
 
+/// Which removals of a line are not taken to be committed, though the new base lacks it.
+#[derive(Clone, Copy)]
+enum Doubt {
+    None,
+    /// Those of agents and formatters, since the base lacks it for another reason.
+    Work,
+    /// Nothing has been committed at all.
+    All,
+}
+
 impl Weave {
     pub(super) fn rebase(&mut self, head: &Text, base: &Text, origin: Origin, language: Language) {
         let old = self.clone();
@@ -45,11 +55,12 @@ impl Weave {
                 Some(_) => judge.commit(&mut row.marks),
                 None if row.marks.is_base() => {
                     let is_replaced = hunk.is_some_and(|hunk| replaced.contains(&hunk.old));
-                    judge.uncommit(
-                        &mut row.marks,
-                        hunk,
-                        is_replaced || is_file_dropped || matches!(origin, Origin::Start),
-                    )
+                    let doubt = match origin {
+                        Origin::Start => Doubt::All,
+                        Origin::Commit(_) if is_replaced || is_file_dropped => Doubt::Work,
+                        Origin::Commit(_) => Doubt::None,
+                    };
+                    judge.uncommit(&mut row.marks, hunk, doubt)
                 }
                 None => judge.leave(&row.marks),
             };
@@ -71,7 +82,7 @@ fn set_homes(rows: &mut [Row], fit: &Fit, total: usize) -> (Vec<Vec<usize>>, Vec
     fit.line_of.iter().flatten().for_each(|&line| is_placed[line] = true);
     let mut is_back = vec![false; total];
     for (row, line) in rows.iter().zip(&fit.line_of) {
-        if let Some(line) = line.filter(|_| row.marks.added.is_some_and(|mark| mark.is_lost_by(LossKind::Replaced))) {
+        if let Some(line) = line.filter(|_| row.marks.added.is_some_and(|mark| !mark.stands())) {
             is_back[line] = true;
         }
     }
@@ -160,7 +171,7 @@ impl<'a> Judge<'a> {
         for (n, mut life) in std::mem::take(lives).into_iter().enumerate() {
             let is_kept = match life.added {
                 _ if exists && Some(n) == last => self.commit(&mut life),
-                None => self.uncommit(&mut life, None, false),
+                None => self.uncommit(&mut life, None, Doubt::None),
                 Some(_) => !exists && self.leave(&life),
             };
             lives.extend(is_kept.then_some(life));
@@ -181,11 +192,15 @@ impl<'a> Judge<'a> {
         true
     }
 
-    /// For what the old base held and the new one does not. Its removal is taken to be committed unless it is known
-    /// that the base lacks it for another reason.
-    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, has_other_reason: bool) -> bool {
-        let is_open = |change| !self.committed.contains(&change) && self.changes[change].by != Maker::Outside;
-        let is_in_use = marks.is_present() || (has_other_reason && marks.removers().any(is_open));
+    /// For what the old base held and the new one does not.
+    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, doubt: Doubt) -> bool {
+        let is_open = |change| match doubt {
+            _ if self.committed.contains(&change) => false,
+            Doubt::None => false,
+            Doubt::Work => self.changes[change].by != Maker::Outside,
+            Doubt::All => true,
+        };
+        let is_in_use = marks.is_present() || marks.removers().any(is_open);
         if !is_in_use {
             // Lost work that had removed it may come back, along with the old base.
             marks.removals.retain(|mark| self.lost.contains_key(&mark.change));

@@ -12,7 +12,7 @@ use crate::revision::Rev;
 
 /// The lines of a change that one step took, with its removals that were undone by that step or later ones. The
 /// parts that different steps took may never have stood together.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct LostChange {
     id: ChangeId,
     at: Rev,
@@ -32,23 +32,46 @@ impl Trial<'_> {
         let mut waiting = self.wanted(is_wanted, kinds);
         // The latest losses come first, since what was written after a loss is what its author wanted there.
         waiting.sort_by_key(|lost| (Reverse(lost.at), lost.id));
-        // A change may have to wait for one that it rests on.
-        let mut tried = usize::MAX;
-        while waiting.len() < tried {
-            tried = waiting.len();
-            self.left.clear();
-            for lost in std::mem::take(&mut waiting) {
-                let obstacles = self.obstacles(lost);
-                if obstacles.is_empty() {
-                    self.set_marks(lost.id, |mark| mark.lost = mark.lost.filter(|_| !lost.has(mark)));
-                    continue;
+        // A change may have to wait for another, and earlier losses wait while it can still come back.
+        let (mut next, mut has_moved) = (0, false);
+        while let Some(&lost) = waiting.get(next) {
+            let group = self.with_supports(lost, &waiting);
+            if group.iter().all(|&each| self.obstacles(each, &group).is_empty()) {
+                for each in &group {
+                    self.set_marks(each.id, |mark| mark.lost = mark.lost.filter(|_| !each.has(mark)));
                 }
-                if *self.maker(lost.id) != Maker::Formatter && self.left.iter().all(|(id, _)| *id != lost.id) {
-                    self.left.push((lost.id, obstacles));
-                }
-                waiting.push(lost);
+                waiting.retain(|other| !group.contains(other));
+                has_moved = true;
+            } else {
+                next += 1;
+            }
+            if has_moved && waiting.get(next).is_none_or(|following| following.at != lost.at) {
+                (next, has_moved) = (0, false);
             }
         }
+        for &lost in &waiting {
+            if *self.maker(lost.id) != Maker::Formatter && self.left.iter().all(|(id, _)| *id != lost.id) {
+                let group = self.with_supports(lost, &waiting);
+                let mut causes = self.obstacles(lost, &group);
+                causes.extend(group[1..].iter().map(|support| support.id));
+                self.left.push((lost.id, causes));
+            }
+        }
+    }
+
+    /// A lost change, and then those that went with it and that it rests on. They may rest on each other.
+    fn with_supports(&self, lost: LostChange, waiting: &[LostChange]) -> Vec<LostChange> {
+        let (mut group, mut next) = (vec![lost], 0);
+        while let Some(above) = group.get(next) {
+            let rests_on = &self.survey[above.id].rests_on;
+            for &other in waiting.iter().filter(|other| other.at == lost.at && rests_on.contains(&other.id)) {
+                if !group.contains(&other) {
+                    group.push(other);
+                }
+            }
+            next += 1;
+        }
+        group
     }
 
     /// The changes of the wanted makers that went along with some agent's, and the formatting under them.
@@ -83,17 +106,18 @@ impl Trial<'_> {
         parts.filter(is_due).collect()
     }
 
-    /// The changes that keep a lost one from coming back.
-    fn obstacles(&self, lost: LostChange) -> Vec<ChangeId> {
+    /// The changes that keep a lost one from coming back along with its `group`.
+    fn obstacles(&self, lost: LostChange, group: &[LostChange]) -> Vec<ChangeId> {
         let (tally, made) = (&self.survey[lost.id], self.weave.changes[lost.id].made);
         // What was written in place of a lost change does not need it.
         let is_missing = |under: &ChangeId| {
             let went_later = self.survey[*under].loss.is_some_and(|loss| loss.at > made);
-            went_later && self.survey[*under].is_gone() && !self.done.contains(under)
+            let comes_back = self.done.contains(under) || group.iter().any(|other| other.id == *under);
+            went_later && self.survey[*under].is_gone() && !comes_back
         };
         let mut obstacles: Vec<ChangeId> = tally.rests_on.iter().copied().filter(is_missing).collect();
         obstacles.extend(self.obstacles_to_file(lost));
-        if tally.added.lost > 0 && self.has_lost_its_place(lost) {
+        if tally.added.lost > 0 && self.has_lost_its_place(lost, group) {
             obstacles.push(lost.id);
         }
         let mut checked = 0;
@@ -107,24 +131,27 @@ impl Trial<'_> {
         obstacles
     }
 
-    /// Whether the lines that it replaced have an heir that is no part of it, beside which it would come back.
-    fn has_lost_its_place(&self, lost: LostChange) -> bool {
-        let rows = self.survey[lost.id].rows.iter().map(|&n| &self.rows[n]);
-        let mut replaced = rows.filter(|row| is_removed_by(row, lost.id) && row.marks.adder() != Some(lost.id));
-        let is_given_up = |row: &Row| {
-            let Some(added) = row.marks.added else { return false };
-            let is_lost_formatting = !added.stands() && *self.maker(added.change) == Maker::Formatter;
-            added.is_lost_by(LossKind::Replaced) || row.marks.is_draft() || is_lost_formatting
+    /// Whether a line that it replaced has gone some other way, so that it would come back beside that line's heir.
+    fn has_lost_its_place(&self, lost: LostChange, group: &[LostChange]) -> bool {
+        let has_lines = |change: ChangeId| {
+            let rows = self.survey[change].rows.iter().map(|&n| &self.rows[n]);
+            rows.filter(|row| row.is_present()).any(|row| row.marks.adder() == Some(change))
         };
-        let is_rival = |mark: &Mark| {
-            let stands = |&n: &usize| self.rows[n].is_present() && self.rows[n].marks.adder() == Some(mark.change);
-            mark.change != lost.id && self.survey[mark.change].rows.iter().any(stands)
+        let is_taken = |&n: &usize| {
+            let (marks, before) = (&self.rows[n].marks, &self.before[n]);
+            let Some(removal) = before.removals.iter().find(|mark| mark.change == lost.id) else { return false };
+            if marks.adder() == Some(lost.id) || !(removal.stands() || lost.has(removal)) {
+                return false;
+            }
+            // Removals that one step undid had stood together.
+            let went_along =
+                |change| before.removals.iter().any(|m| m.change == change && m.lost.is_some_and(|l| l.at == lost.at));
+            let has_heir = |change| marks.adder() == Some(change) || has_lines(change);
+            let is_rival = |change| change != lost.id && !went_along(change) && has_heir(change);
+            let stays_lost = |mark: Mark| !mark.stands() && !group.iter().any(|other| other.has(&mark));
+            marks.added.is_some_and(stays_lost) || marks.removers().any(is_rival)
         };
-        let has_gone_on = |change: ChangeId| self.weave.changes[change].made > lost.at;
-        replaced.any(|row| {
-            row.marks.adder().is_some_and(has_gone_on)
-                || (!row.is_present() && (is_given_up(row) || row.marks.removals.iter().any(is_rival)))
-        })
+        self.survey[lost.id].rows.iter().any(is_taken)
     }
 
     /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.

@@ -95,6 +95,7 @@ impl Weave {
         }
         let mut weave = Self { strands: Vec::new(), lives, changes: self.changes.clone() };
         pack(rows, &mut weave.strands);
+        weave.regroup_drafts();
         Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })
     }
 

@@ -62,8 +62,9 @@ impl Weave {
             let mut weaver = self.weaver(step, &rows);
             (weaver.joined, weaver.revived) = (joined, revived);
             weaver.home = strands.last().map_or(0, Strand::next_home);
-            let before = strands.iter().rfind(|strand| strand.marks.is_present());
-            weaver.neighbours.before = before.and_then(|strand| strand.marks.adder());
+            if let Some(before) = strands.iter().rfind(|strand| strand.marks.is_present()) {
+                weaver.go_on_from(&before.marks);
+            }
             if Some(*hunk) == ending && !rows.iter().any(|row| !row.is_present() && [row.text] == *lines) {
                 weaver.rewrite(rows, &lines);
             } else {
@@ -110,19 +111,7 @@ impl Weave {
         self.pass_losses_down(&mut rows, step);
         pack(rows, &mut self.strands);
         self.finish(step, &joined, &revived);
-        self.give_up_later_drafts(&undone_drafts(&strands));
         self.tidy();
-    }
-
-    /// Where an earlier draft had come back and has now been rewritten, the lines that once replaced it have no place.
-    fn give_up_later_drafts(&mut self, before: &BTreeSet<(ChangeId, Rev)>) {
-        let after = undone_drafts(&self.strands);
-        for added in self.marks_mut().filter_map(|marks| marks.added.as_mut()) {
-            let Some(loss) = &mut added.lost else { continue };
-            if before.contains(&(added.change, loss.at)) && !after.contains(&(added.change, loss.at)) {
-                loss.kind = LossKind::Replaced;
-            }
-        }
     }
 
     /// A weaver for the step, which has created the file if the step does.
@@ -150,6 +139,7 @@ impl Weave {
         if !joined.is_empty() {
             self.join(&joined);
         }
+        self.regroup_drafts();
     }
 
     /// Creating or deleting a file is one change with what it does to the lines.
@@ -254,16 +244,6 @@ impl Weave {
             }
         }
     }
-}
-
-/// The changes whose removal of a draft has been undone, and when.
-fn undone_drafts(strands: &[Strand]) -> BTreeSet<(ChangeId, Rev)> {
-    let own = |marks: &Marks| marks.removals.iter().copied().find(|mark| Some(mark.change) == marks.adder());
-    strands
-        .iter()
-        .filter_map(|strand| own(&strand.marks))
-        .filter_map(|mark| Some((mark.change, mark.lost?.at)))
-        .collect()
 }
 
 /// Git counts a last line that gains or loses its newline as changed, and that gives the change a line to mark.

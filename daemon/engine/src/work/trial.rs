@@ -12,6 +12,8 @@ pub(super) struct Trial<'a> {
     /// Of the weave as it was.
     pub survey: Survey,
     pub rows: Vec<Row<'a>>,
+    /// The marks of each row as they were.
+    pub before: Vec<Marks>,
     pub lives: Vec<Marks>,
     /// The changes whose marks have been set.
     pub done: BTreeSet<ChangeId>,
@@ -23,7 +25,8 @@ impl<'a> Trial<'a> {
     pub fn new(weave: &'a Weave, head: &'a Lines) -> Self {
         let rows = weave.rows(head);
         let (survey, lives) = (Survey::of(weave, &rows), weave.lives.clone());
-        Self { weave, survey, rows, lives, done: BTreeSet::new(), left: Vec::new() }
+        let before = rows.iter().map(|row| row.marks.clone()).collect();
+        Self { weave, survey, rows, before, lives, done: BTreeSet::new(), left: Vec::new() }
     }
 
     pub fn maker(&self, id: ChangeId) -> &Maker {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::{ChangeId, Changes, Maker, Mark, Marks};
+use super::marks::{Change, ChangeId, Changes, Maker, Mark, Marks};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
 
@@ -171,6 +171,36 @@ impl Weave {
         for (&id, change) in &mut self.changes.all {
             let within: BTreeSet<ChangeId> = change.within.iter().map(|&outer| whole(outer)).collect();
             change.within = within.into_iter().filter(|&outer| outer != id).collect();
+        }
+    }
+
+    /// Keeps drafts absent. One that has come back is ordinary work, so the edit that had replaced it becomes a lost
+    /// change of its own. The two are one again when that edit stands.
+    pub fn regroup_drafts(&mut self) {
+        let revived = self.marks().filter(|marks| marks.is_present() && marks.is_draft());
+        for draft in revived.filter_map(Marks::adder).collect::<BTreeSet<_>>() {
+            let Change { by, made, within } = self.changes[draft].clone();
+            let later = self.changes.add(by, made);
+            self.changes[later].within = within;
+            for mark in self.marks_mut().flat_map(Marks::all_mut) {
+                if mark.change == draft && !mark.stands() {
+                    mark.change = later;
+                }
+            }
+            for change in self.changes.all.values_mut().filter(|change| change.within.contains(&draft)) {
+                change.within.push(later);
+            }
+        }
+        let mut joined = BTreeMap::new();
+        for marks in self.marks() {
+            let Some(Mark { change: draft, lost: None }) = marks.added else { continue };
+            let is_later_edit = |&other: &ChangeId| {
+                other > draft && self.changes.is_agents(other) && self.changes[other].by == self.changes[draft].by
+            };
+            joined.extend(marks.removers().filter(is_later_edit).map(|later| (later, draft)));
+        }
+        if !joined.is_empty() {
+            self.join(&joined);
         }
     }
 

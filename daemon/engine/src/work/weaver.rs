@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
-use super::pairing::{Candidate, pair};
 use super::weave::Row;
 use super::words::{self, Passage, Style, has_words};
 use crate::revision::Rev;
@@ -42,6 +41,8 @@ pub(super) struct Weaver<'w, 'a> {
     /// The home of a line that is put in next.
     pub home: usize,
     pub neighbours: Neighbours,
+    /// The lost changes that had removed the last present line.
+    pub former_removers: Vec<ChangeId>,
     /// Changes that an edit ran together, each with the one that it became part of.
     pub joined: BTreeMap<ChangeId, ChangeId>,
     /// Changes whose lost lines are back.
@@ -50,14 +51,20 @@ pub(super) struct Weaver<'w, 'a> {
 
 impl<'w, 'a> Weaver<'w, 'a> {
     pub fn new(changes: &'w mut Changes, by: Maker, sight: Sight, rev: Rev, style: Style) -> Self {
-        let (rows, neighbours, joined, revived) = Default::default();
-        Self { changes, by, sight, rev, style, creator: None, rows, home: 0, neighbours, joined, revived }
+        let (creator, rows, home, neighbours, former_removers, joined, revived) = Default::default();
+        Self { changes, by, sight, rev, style, creator, rows, home, neighbours, former_removers, joined, revived }
+    }
+
+    /// Notes the last present line so far.
+    pub fn go_on_from(&mut self, marks: &Marks) {
+        self.neighbours.before = marks.adder();
+        self.former_removers = marks.removals.iter().map(|mark| mark.change).collect();
     }
 
     pub fn push(&mut self, row: Row<'a>) {
         self.home = row.next_home();
         if row.is_present() {
-            self.neighbours.before = row.marks.adder();
+            self.go_on_from(&row.marks);
         }
         self.rows.push(row);
     }
@@ -77,28 +84,6 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
         self.neighbours.after = after;
         self.rewrite(rows.collect(), &lines[from.1..]);
-    }
-
-    fn pairs(&self, rows: &[Row], lines: &[&str]) -> Vec<(usize, usize)> {
-        let candidates = rows.iter().enumerate().filter(|(_, row)| self.may_bring_back(&row.marks));
-        // Lines that come back are most likely those that went last, and least likely a draft.
-        let last = rows.iter().filter_map(|row| row.marks.stood_until()).max();
-        let preference = |row: &Row| match row.marks.stood_until() {
-            _ if row.is_present() => 4 + u32::from(row.marks.is_base()),
-            _ if row.marks.is_base() => 3,
-            _ if row.marks.added.is_some_and(|added| added.is_lost_by(LossKind::Replaced)) => 0,
-            Some(at) => 1 + u32::from(Some(at) == last),
-            None => u32::from(!row.marks.is_draft()),
-        };
-        let candidates = candidates.map(|(n, row)| Candidate { row: n, text: row.text, preference: preference(row) });
-        let pairs = pair(&candidates.collect::<Vec<_>>(), lines);
-        if pairs.len() == lines.len() {
-            return pairs;
-        }
-        // Among new lines, a bracket or a blank line is like an absent one by chance.
-        let runs = pairs.chunk_by(|a, b| a.1 + 1 == b.1 && rows[a.0].is_present() == rows[b.0].is_present());
-        let is_sure = |run: &&[(usize, usize)]| run.iter().any(|&(i, j)| rows[i].is_present() || has_words(lines[j]));
-        runs.filter(is_sure).flatten().copied().collect()
     }
 
     fn is_own(&self, change: ChangeId) -> bool {
@@ -345,8 +330,11 @@ impl<'w, 'a> Weaver<'w, 'a> {
         };
         let drafts = rows.iter().enumerate().filter(|&(n, row)| is_old_draft(n, row)).count();
         let mut excess = drafts.saturating_sub(MAX_DRAFT_LINES);
+        // What had replaced the line before must stay beside it, or it would come back below the new lines.
+        let is_heir = |row: &Row| row.marks.adder().is_some_and(|change| self.former_removers.contains(&change));
+        let last = going.last().copied().or_else(|| rows.iter().rposition(is_heir));
         let mut rows = rows.into_iter().enumerate();
-        for (n, row) in rows.by_ref().take(going.last().map_or(0, |last| last + 1)) {
+        for (n, row) in rows.by_ref().take(last.map_or(0, |last| last + 1)) {
             if excess > 0 && is_old_draft(n, &row) {
                 excess -= 1;
             } else {

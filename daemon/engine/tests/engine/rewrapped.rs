@@ -150,6 +150,27 @@ fn work_outlasts_a_restart_while_its_file_is_being_written() {
 }
 
 #[test]
+fn a_line_of_an_old_layout_is_not_known_again_by_chance() {
+    use Step::*;
+    assert_eq!(play(&[Edit(1), RestartInFormat(2), Edit(3), Format(0), FormatOver(0, 2), Commit(1)]), Ok(()));
+    assert_eq!(play(&[Edit(2), Format(1), WipeAndReapply, Format(2), Edit(0), FormatOver(0, 1), Reapply]), Ok(()));
+}
+
+#[test]
+fn the_latest_wipe_is_undone_whole_before_an_earlier_loss_is_tried() {
+    use Step::*;
+    assert_eq!(play(&[Edit(2), Format(2), Format(1), FormatOver(0, 2), WipeAndReapply]), Ok(()));
+    assert_eq!(play(&[Format(2), FormatOver(0, 1), StashOver(2), SwitchAround(None), WipeAndReapply]), Ok(()));
+}
+
+#[test]
+fn formatting_after_a_wipe_is_not_taken_for_a_stash_that_has_come_back() {
+    use Step::*;
+    let wiped = [Format(2), Switch, SwitchAround(Some(1)), Format(0), Edit(1), Wipe];
+    assert_eq!(play(&[&wiped[..], &[RestartInFormat(1), Commit(1)]].concat()), Ok(()));
+}
+
+#[test]
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {

@@ -192,6 +192,30 @@ fn work_lasts_through_a_pull_with_an_autostash() {
 }
 
 #[test]
+fn a_lost_line_comes_back_above_one_that_was_put_in_after_the_line_that_it_replaced() {
+    let mut desk = Desk::new("f", "a\nb\nc\n");
+    desk.edit("ann", swap("b", "B")).done();
+    desk.save("a\nb\nc\n");
+    desk.edit("bob", swap("b\n", "b\nnew\n")).done();
+    desk.rework(Order::Reapply);
+    assert_eq!(desk.text(), "a\nB\nnew\nc\n");
+}
+
+#[test]
+fn changes_that_rest_on_each_other_come_back_together() {
+    let mut desk = Desk::new("f", "a\nz\n");
+    desk.edit("ann", swap("a\n", "a\none\ntwo\nthree\n")).done();
+    desk.read("bob");
+    desk.edit("bob", swap("two\n", "TWO\nmore\n")).done();
+    desk.read("ann");
+    desk.edit("ann", swap("one\nTWO\n", "both\n")).done();
+    let whole = desk.text();
+    desk.save("a\nz\n");
+    desk.rework(Order::Reapply);
+    assert_eq!(desk.text(), whole);
+}
+
+#[test]
 fn work_lasts_through_a_stash_and_a_visit_to_another_branch() {
     let mut desk = Desk::new("f", "a\nb\nc\n");
     desk.edit("ann", swap("b", "B")).done();
