@@ -1,6 +1,7 @@
 //! Gathering what an agent is told at the head of its reply.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Budget, LastSeen, Loss};
@@ -250,6 +251,10 @@ impl AgentCall<'_> {
                 self.carry_ledger(&mut file);
             }
         }
+        // If a new file has taken the old name, no ledger leads to where the work went.
+        if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
+            self.daemon.resume_work(&self.agent, &self.guard.workspace.root);
+        }
     }
 
     /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.
@@ -263,6 +268,7 @@ impl AgentCall<'_> {
             there.as_ref().and_then(|there| there.ledgers.get(&self.agent.name)).is_some_and(|its| its.is_acquainted())
         };
         let was_known = is_known(&there);
+        self.agent.forgotten.lock().follow_move(file.path(), &to.path);
         if let Some(there) = there.as_mut().filter(|_| !was_known)
             && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
         {
@@ -273,7 +279,6 @@ impl AgentCall<'_> {
             self.agent.alert(there.path());
         }
         let mut forgotten = self.agent.forgotten.lock();
-        forgotten.follow_move(file.path(), &to.path);
         // A ledger that could not go along is as good as dropped. Once the agent is told, that has been settled.
         if !is_known(&there) || (was_known && source.has_news(&file.history)) {
             let seen = source.last_seen().and_then(LastSeen::exact).filter(|_| !self.daemon.has_secret_name(file));

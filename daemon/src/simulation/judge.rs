@@ -48,7 +48,8 @@ pub struct Judge {
     /// Something has happened to one of those that could be reported as a loss.
     may_have_lost: bool,
     was_ever_touched: bool,
-    /// It has been told of a loss in these files, which may be told again when the file changes or moves.
+    /// Files in which a loss may be told late or again: it has heard of one there, suffered one while it was not
+    /// following the file, or made a write whose receipt it never had.
     lost_in: BTreeSet<String>,
     /// The key of the line that each id was issued for, by file and id.
     ids: BTreeMap<(String, String), String>,
@@ -211,7 +212,9 @@ impl Judge {
                 self.learn(name, SeenLine { text: line.to_owned(), id: None });
             }
         }
-        if is_known {
+        if !is_known {
+            self.lost_in.insert(name.to_owned());
+        } else {
             let told_of = &mut self.known.entry(name.to_owned()).or_default().told_of;
             if told_of.as_ref().is_none_or(|text| text.as_ref() == before.get(name)) {
                 *told_of = Some(after.get(name).cloned());
@@ -228,7 +231,12 @@ impl Judge {
         let mut touched = BTreeSet::new();
         for (one, other) in [(before, after), (after, before)] {
             for (name, text) in one.iter().filter(|(name, text)| other.get(*name) != Some(text)) {
-                touched.extend(text.lines().filter(|line| !has_line(other, name, line)).map(key_of));
+                let keys: Vec<&str> = text.lines().filter(|line| !has_line(other, name, line)).map(key_of).collect();
+                let is_followed = self.known.get(name).is_some_and(|known| known.told_of.is_some());
+                if !is_followed && keys.iter().any(|&key| self.written.contains(key)) {
+                    self.lost_in.insert(name.clone());
+                }
+                touched.extend(keys);
                 touched.extend((!other.contains_key(name)).then_some(name.as_str()));
             }
         }

@@ -245,3 +245,32 @@ fn no_agent_can_pass_for_an_outside_process() {
     }
     process.ask("outside", Changes).outcome.unwrap();
 }
+
+#[test]
+fn a_forgotten_file_stays_so_under_its_new_name_after_a_crash() {
+    let mut process = Process::start(ROOMY);
+    process.show("ann", "a.py", "name = 1\nlimit = 10\n");
+    process.expire_agents();
+    process.save("a.py", "name = 1\nlimit = 1000\n");
+    process.ask("ann", read("a.py", Some((1, 1)))).outcome.unwrap();
+    process.round();
+    process.world.machine().rename("a.py", "b.py");
+    assert_eq!(process.news("ann"), ["[moved]"]);
+    process.crash();
+    let refusal = process.ask("ann", replace("b.py", "limit = 10", "limit = 20")).outcome.unwrap_err();
+    assert_eq!(refusal.code, Code::STALE_READ);
+}
+
+#[test]
+fn work_is_watched_over_where_it_was_moved_though_its_old_name_is_taken_again() {
+    let process = Process::start(ROOMY);
+    process.show("ann", "a.py", "limit = 10\n");
+    process.ask("ann", replace("a.py", "limit = 10", "limit = 20")).outcome.unwrap();
+    process.ask("bob", read("a.py", None)).outcome.unwrap();
+    process.world.machine().rename("a.py", "b.py");
+    assert_eq!(process.news("bob"), ["[moved]"]);
+    process.save("a.py", "other = 1\n");
+    process.ask("bob", read("a.py", None)).outcome.unwrap();
+    process.save("b.py", "limit = 10\n");
+    assert!(process.news("ann").contains(&"[overwritten]"));
+}

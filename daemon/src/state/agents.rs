@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, RwLock};
 use readledger_engine::{Moment, Reader};
@@ -30,6 +31,8 @@ pub struct Agent {
     pub heads: Mutex<BTreeMap<PathBuf, KnownHead>>,
     /// The files in which HEAD has taken work of its own since it last heard of HEAD.
     pub committed: Mutex<BTreeSet<PathBuf>>,
+    /// Work of its own has gone along with a moved file since its last call.
+    pub has_moved_work: AtomicBool,
     pub forgotten: Mutex<Forgotten>,
     pub sweep: Mutex<Sweep>,
     pub presence: Mutex<Presence>,
@@ -56,6 +59,7 @@ impl Agent {
             writes,
             heads,
             committed,
+            has_moved_work: AtomicBool::new(false),
             forgotten: Mutex::new(forgotten),
             sweep,
             presence,

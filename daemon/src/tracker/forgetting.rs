@@ -31,7 +31,7 @@ impl Daemon {
                 agent: agent.name.to_string(),
                 path: bytes_of(file.path()).to_vec(),
                 version: self.storable(file, version).map(|version| version.0),
-                is_exact: seen.exact().is_some(),
+                is_exact: seen.exact().is_some() && agent.forgotten.lock().allows(file.path(), version),
             });
         }
         result

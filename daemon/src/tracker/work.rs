@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use readledger_engine::{Author, Encoding, Share, Text, Work};
@@ -145,6 +146,10 @@ impl Daemon {
             && self.refresh(&mut there, Look::ForNews) == Refreshed::Current
         {
             there.history.inherit_work(&mut file.history);
+            let names = there.history.work().into_iter().flat_map(|work| work.agents());
+            for agent in names.filter_map(|name| self.agents.get(&name)) {
+                agent.has_moved_work.store(true, Ordering::Relaxed);
+            }
             for file in [file, &mut there] {
                 self.note_work(file);
                 self.mark_unsaved(file);

@@ -27,6 +27,6 @@ impl Visit<'_> {
     fn unshown_in(&self, plan: &Plan) -> Vec<Span> {
         let total = self.history.head().len();
         let touched = plan.hunks.iter().map(|hunk| hunk.old.widened(usize::from(hunk.old.is_empty()), total));
-        touched.flat_map(|span| self.ledger.view.unshown(span)).collect()
+        touched.flat_map(|span| self.ledger.view.not_surely_shown(span)).collect()
     }
 }

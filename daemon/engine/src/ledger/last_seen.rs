@@ -44,6 +44,6 @@ impl Ledger {
         let head = history.head();
         !head.is_empty()
             && self.last_seen() == Some(LastSeen::Exactly(head.version()))
-            && self.view.unshown(head.span()).is_empty()
+            && self.view.not_surely_shown(head.span()).is_empty()
     }
 }

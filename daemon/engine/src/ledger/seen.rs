@@ -54,6 +54,12 @@ impl View {
         self.lacking(span, |_| true, |change| change.formatting)
     }
 
+    /// The same, for an agent that may remember other text there. What it was shown before it lost its context, or
+    /// before a crash that may have hidden a failed delivery, does not replace that.
+    pub fn not_surely_shown(&self, span: Span) -> Vec<Span> {
+        self.lacking(span, |moment| moment != Moment::default(), |change| change.formatting)
+    }
+
     /// The parts that the reply being made does not show.
     pub fn unshown_by(&self, span: Span, reader: &Reader) -> Vec<Span> {
         self.seen.gaps(span, |seen| seen.moment == reader.now)
