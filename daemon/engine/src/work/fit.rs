@@ -1,8 +1,10 @@
 //! Which rows of a weave a new base holds.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
+use super::marks::{ChangeId, Marks};
 use super::pairing::{Candidate, pair};
 use super::survey::Survey;
 use super::weave::{Row, Weave};
@@ -107,7 +109,12 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         let preference = |row: &Row| 2 * u32::from(row.marks.is_base()) + u32::from(row.is_present());
         let there = there.map(|n| Candidate { row: n, text: rows[n].text, preference: preference(&rows[n]) });
         let lines: Vec<&str> = span.range().map(|line| base.line(line)).collect();
-        for (n, line) in pair(&there.collect::<Vec<_>>(), &lines) {
+        let there: Vec<Candidate> = there.collect();
+        let mut pairs = pair(&there, &lines);
+        if pairs.len() < lines.len() {
+            drop_parts_of_changes(&mut pairs, &there, rows);
+        }
+        for (n, line) in pairs {
             // A block is only known to be formatting as a whole.
             let is_by_chance = is_restyled[span.start + line] && rows[n].marks.added.is_some_and(|mark| !mark.stands());
             if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) && !is_by_chance {
@@ -116,4 +123,13 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         }
     }
     Fit { order, line_of, hunk_of }
+}
+
+/// Among lines that the file never had, a part of a change is there by chance, as the first line of a statement can be.
+fn drop_parts_of_changes(pairs: &mut Vec<(usize, usize)>, candidates: &[Candidate], rows: &[Row]) {
+    let paired: BTreeSet<usize> = pairs.iter().map(|&(n, _)| n).collect();
+    let unpaired = candidates.iter().filter(|candidate| !paired.contains(&candidate.row));
+    let unpaired = unpaired.map(|candidate| &rows[candidate.row].marks).filter(|marks| !marks.is_draft());
+    let partial: BTreeSet<ChangeId> = unpaired.filter_map(Marks::adder).collect();
+    pairs.retain(|&(n, _)| rows[n].marks.adder().is_none_or(|change| !partial.contains(&change)));
 }

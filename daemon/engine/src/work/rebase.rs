@@ -20,16 +20,6 @@ pub(super) enum Origin<'a> {
     Commit(&'a [Selection]),
 }
 
-/// Which removals of a line are not taken to be committed, though the new base lacks it.
-#[derive(Clone, Copy)]
-enum Doubt {
-    None,
-    /// Those of agents and formatters, since the base lacks it for another reason.
-    Work,
-    /// Nothing has been committed at all.
-    All,
-}
-
 impl Weave {
     pub(super) fn rebase(&mut self, head: &Text, base: &Text, origin: Origin, language: Language) {
         let old = self.clone();
@@ -55,12 +45,8 @@ impl Weave {
                 Some(_) => judge.commit(&mut row.marks),
                 None if row.marks.is_base() => {
                     let is_replaced = hunk.is_some_and(|hunk| replaced.contains(&hunk.old));
-                    let doubt = match origin {
-                        Origin::Start => Doubt::All,
-                        Origin::Commit(_) if is_replaced || is_file_dropped => Doubt::Work,
-                        Origin::Commit(_) => Doubt::None,
-                    };
-                    judge.uncommit(&mut row.marks, hunk, doubt)
+                    let has_other_reason = is_replaced || is_file_dropped || matches!(origin, Origin::Start);
+                    judge.uncommit(&mut row.marks, hunk, has_other_reason)
                 }
                 None => judge.leave(&row.marks),
             };
@@ -112,6 +98,8 @@ struct Judge<'a> {
     changes: &'a mut Changes,
     /// Changes of which the new base holds some part.
     committed: BTreeSet<ChangeId>,
+    /// Changes that add lines.
+    adding: BTreeSet<ChangeId>,
     /// Changes with lost lines that it does not hold, and when those went.
     lost: BTreeMap<ChangeId, Rev>,
     /// The outside change that the rows since the last unchanged one belong to.
@@ -150,7 +138,8 @@ impl<'a> Judge<'a> {
         if is_head {
             committed.extend(changes.all.keys());
         }
-        Self { changes, committed, lost, outside: None, formatting: BTreeMap::new(), open: None, creator: None }
+        let adding = rows.iter().filter_map(|row| row.marks.adder()).collect();
+        Self { changes, committed, adding, lost, outside: None, formatting: BTreeMap::new(), open: None, creator: None }
     }
 
     /// The change by which the file differs from the base here. It is older than any loss, since it went unnoticed.
@@ -171,7 +160,7 @@ impl<'a> Judge<'a> {
         for (n, mut life) in std::mem::take(lives).into_iter().enumerate() {
             let is_kept = match life.added {
                 _ if exists && Some(n) == last => self.commit(&mut life),
-                None => self.uncommit(&mut life, None, Doubt::None),
+                None => self.uncommit(&mut life, None, false),
                 Some(_) => !exists && self.leave(&life),
             };
             lives.extend(is_kept.then_some(life));
@@ -183,22 +172,26 @@ impl<'a> Judge<'a> {
     /// For what the new base holds.
     fn commit(&mut self, marks: &mut Marks) -> bool {
         let was_present = marks.is_present();
-        marks.added = None;
+        let was_lost = marks.added.take().is_some_and(|added| !added.stands());
         if was_present {
             (self.outside, self.open) = (None, None);
-        } else if marks.is_present() {
+        } else if was_lost || marks.is_present() {
             marks.remove(self.change_for(None));
         }
         true
     }
 
-    /// For what the old base held and the new one does not.
-    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, doubt: Doubt) -> bool {
-        let is_open = |change| match doubt {
-            _ if self.committed.contains(&change) => false,
-            Doubt::None => false,
-            Doubt::Work => self.changes[change].by != Maker::Outside,
-            Doubt::All => true,
+    /// For what the old base held and the new one does not. Its removal is taken to be committed, unless the base
+    /// lacks it for another reason, or has other lines there than those that the remover put in its place.
+    fn uncommit(&mut self, marks: &mut Marks, hunk: Option<Hunk>, has_other_reason: bool) -> bool {
+        let has_other_lines = hunk.is_some_and(|hunk| !hunk.new.is_empty());
+        let is_open = |change| {
+            let is_in_doubt = if self.adding.contains(&change) {
+                has_other_reason || has_other_lines
+            } else {
+                has_other_reason && self.changes[change].by != Maker::Outside
+            };
+            is_in_doubt && !self.committed.contains(&change)
         };
         let is_in_use = marks.is_present() || marks.removers().any(is_open);
         if !is_in_use {

@@ -114,10 +114,9 @@ impl<'w, 'a> Weaver<'w, 'a> {
     }
 
     /// Takes away something that is present. `id` is the step's change here. A removal that was overwritten is made
-    /// again by that, unless it is work that gives way to something new.
+    /// again by that, unless the line gives way to something new.
     pub fn take_away(&mut self, marks: &mut Marks, id: ChangeId, gives_way: bool) {
-        let may_repeat = marks.is_base() || !gives_way;
-        let overwritten = marks.removals.iter_mut().filter(|mark| may_repeat && mark.is_lost_by(LossKind::Overwritten));
+        let overwritten = marks.removals.iter_mut().filter(|mark| !gives_way && mark.is_lost_by(LossKind::Overwritten));
         let repeated = overwritten.max_by_key(|mark| mark.lost.map(|loss| loss.at));
         if self.sight == Sight::Seen || marks.added.is_some_and(|mark| self.is_own(mark.change)) {
             marks.remove(id);
@@ -270,8 +269,8 @@ impl<'w, 'a> Weaver<'w, 'a> {
         }
     }
 
-    /// What overwrites a whole change stands in place of the base's lines that it replaced. Each of the two can then
-    /// come back without the other.
+    /// What overwrites a whole change stands in place of the lines that it replaced, unless those are work. Each of the
+    /// two can then come back without the other.
     fn take_over_removals(&self, rows: &mut [Row], id: ChangeId) {
         let Neighbours { before, after } = self.neighbours;
         let kept = rows.iter().filter(|row| row.marks.removers().any(|change| change == id));
@@ -279,7 +278,8 @@ impl<'w, 'a> Weaver<'w, 'a> {
         let is_whole = |change: &ChangeId| !left.contains(change) && ![before, after].contains(&Some(*change));
         let lost = rows.iter().filter_map(|row| row.marks.added.filter(|added| added.lost == self.loss()));
         let overwritten: BTreeSet<ChangeId> = lost.map(|added| added.change).filter(is_whole).collect();
-        for marks in rows.iter_mut().map(|row| &mut row.marks).filter(|marks| marks.is_base()) {
+        let is_work = |marks: &Marks| marks.adder().is_some_and(|change| self.changes.is_agents(change));
+        for marks in rows.iter_mut().map(|row| &mut row.marks).filter(|marks| !is_work(marks) && !marks.is_draft()) {
             if let Some(mark) = marks.removals.iter_mut().find(|m| m.stands() && overwritten.contains(&m.change)) {
                 mark.lost = self.loss();
                 marks.remove(id);

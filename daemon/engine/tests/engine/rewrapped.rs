@@ -18,6 +18,9 @@ enum Step {
     Switch,
     /// The same as git does it, with the files written before HEAD moves. A statement may be edited in between.
     SwitchAround(Option<usize>),
+    /// The other branch is checked out by force, with nothing committed. The file is seen empty, and then only after
+    /// so many switches.
+    ForceSwitch(usize),
     /// The formatter saves what it read before a statement was edited.
     FormatOver(usize, usize),
     /// The formatter has emptied the file to write it when the daemon restarts.
@@ -61,7 +64,8 @@ fn play(steps: &[Step]) -> Result<(), String> {
     let mut other = head.clone();
     let mut desk = Desk::new("f.rs", &head);
     // A stale save is nobody's work, so after one the texts need only be whole.
-    let is_exact = !steps.iter().any(|step| matches!(step, Step::FormatOver(..) | Step::StashOver(_)));
+    let is_stale = |step: &Step| matches!(step, Step::FormatOver(..) | Step::StashOver(_) | Step::ForceSwitch(_));
+    let is_exact = !steps.iter().any(is_stale);
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
         match *step {
@@ -93,6 +97,14 @@ fn play(steps: &[Step]) -> Result<(), String> {
                 if let Some(n) = n {
                     edit(&mut desk, n, count)?;
                 }
+            }
+            Step::ForceSwitch(times) => {
+                desk.save("");
+                for _ in 0..times {
+                    std::mem::swap(&mut head, &mut other);
+                    desk.set_head(Some(&head));
+                }
+                desk.save(&head);
             }
             Step::FormatOver(n, layout) => {
                 edit(&mut desk, n, count)?;
@@ -174,7 +186,7 @@ fn formatting_after_a_wipe_is_not_taken_for_a_stash_that_has_come_back() {
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
-        let mut pick = |_| match dice.below(26) {
+        let mut pick = |_| match dice.below(28) {
             0..5 => Step::Edit(dice.below(STATEMENTS)),
             5..10 => Step::Format(dice.below(3)),
             10..12 => Step::Commit(dice.below(AGENTS.len())),
@@ -189,6 +201,7 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             22 => Step::RestartInFormat(dice.below(3)),
             23 => Step::StashOver(dice.below(STATEMENTS)),
             21 => Step::FormatOver(dice.below(STATEMENTS), dice.below(3)),
+            24..26 => Step::ForceSwitch(1 + dice.below(2)),
             _ => Step::WipeAndReapply,
         };
         let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();
