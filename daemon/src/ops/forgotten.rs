@@ -57,6 +57,9 @@ impl AgentCall<'_> {
         if let Some(Unreadable::Io(_)) = file.unreadable {
             return false;
         }
+        if self.daemon.files.lost_work().contains(path) {
+            return false;
+        }
         // With no version to go by, its work there may have been lost sight of too.
         let Some(seen) = self.agent.forgotten.lock().seen(path) else { return false };
         seen == file.history.head().version() || ledger.has_shown_all(&file.history)

@@ -179,6 +179,9 @@ impl Judge {
         }
         for (key, line) in moved.lines {
             // Its ids may or may not go with it.
+            if has_line(files, to, &line.text) && there.lines.get(&key).is_some_and(|other| other.text != line.text) {
+                there.lines.remove(&key);
+            }
             there.lines.entry(key).or_insert(SeenLine { id: None, ..line });
         }
         self.ids.retain(|(name, _), _| name != to);

@@ -274,3 +274,15 @@ fn work_is_watched_over_where_it_was_moved_though_its_old_name_is_taken_again() 
     process.save("b.py", "limit = 10\n");
     assert!(process.news("ann").contains(&"[overwritten]"));
 }
+
+#[test]
+fn an_agent_that_returns_to_its_work_is_not_blind_there_after_a_crash() {
+    let mut process = Process::start(ROOMY);
+    process.show("ann", "a.py", "limit = 10\n");
+    process.ask("ann", replace("a.py", "limit = 10", "limit = 20")).outcome.unwrap();
+    process.expire_agents();
+    process.ask("ann", read("a.py", None)).outcome.unwrap();
+    process.crash();
+    process.save("a.py", "limit = 10\n");
+    assert!(process.news("ann").contains(&"[overwritten]"));
+}

@@ -187,10 +187,8 @@ impl Daemon {
         for mut file in self.files.with_work(root).iter().filter_map(File::lock) {
             let has_work = file.history.work().is_some_and(|work| work.agents().contains(&agent.name));
             if has_work && !file.ledgers.contains_key(&agent.name) {
-                let (history, ledger) = file.ledger_of(agent);
-                ledger.watch_over_work(history, &agent.name);
+                self.with_ledger(&mut file, agent, |history, ledger| ledger.resume(history, &agent.name));
                 agent.alert(file.path());
-                self.mark_ledger_unsaved(&mut file, agent);
             }
         }
     }

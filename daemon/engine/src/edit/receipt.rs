@@ -103,9 +103,14 @@ impl Visit<'_> {
     pub fn record(&mut self, plan: &Plan, time: Time, budget: &mut Budget) -> Receipt {
         let head = self.history.head().clone();
         if plan.text.version() != head.version() {
+            let went_untold = !head.version().is_text() && self.ledger.has_news(self.history);
             self.ledger.view.keep_numbers(self.history, &plan.hunks);
             self.history.record(self.reader.name.clone(), time, plan.text.clone(), plan.hunks.clone(), plan.making());
             self.take_in(plan, &head);
+            if went_untold {
+                // No notice is left to say that the file went, and took the agent's work along.
+                self.ledger.announce_untold_loss(self.history, &self.reader.name);
+            }
         }
         let (old, own) = plan.own_change(&head);
         let (room, mut wanted) = match (plan.brief, &plan.intent) {

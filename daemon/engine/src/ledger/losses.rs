@@ -50,6 +50,10 @@ impl Ledger {
         self.view.last_shown.get_or_insert_default();
         let own = [Author::Agent(agent.into())];
         self.view.pending.take_if(|pending| pending.authors == own && !pending.overwritten);
+        self.announce_untold_loss(history, agent);
+    }
+
+    pub(crate) fn announce_untold_loss(&mut self, history: &History, agent: &str) {
         if self.lines_lost(history, agent) > 0 {
             self.announce_loss(false);
         }
@@ -66,9 +70,16 @@ impl Ledger {
     /// For a file that has been moved and changed at once. The losses that came with its work have no dates here, so
     /// the news of the change tells of any.
     pub fn expect_moved_losses(&mut self, history: &History, agent: &str) {
-        let is_its_loss = |share: &Share| share.by == Author::Agent(agent.into()) && share.overwritten > 0;
-        if let Some((pending, work)) = self.view.pending.as_mut().zip(history.work()) {
-            pending.overwritten |= work.shares().iter().any(is_its_loss);
+        if let Some(pending) = &mut self.view.pending {
+            pending.overwritten |= is_overwritten(history, agent);
+        }
+    }
+
+    /// For an agent that had no ledger where its work is.
+    pub fn resume(&mut self, history: &mut History, agent: &str) {
+        self.watch_over_work(history, agent);
+        if is_overwritten(history, agent) {
+            self.announce_loss(true);
         }
     }
 
@@ -87,4 +98,9 @@ impl Ledger {
         let authors = vec![Author::Outside];
         self.view.add_notice(PendingNotice { authors, formatting_only: false, overwritten, announced: false });
     }
+}
+
+fn is_overwritten(history: &History, agent: &str) -> bool {
+    let is_its_loss = |share: &Share| share.by == Author::Agent(agent.into()) && share.overwritten > 0;
+    history.work().is_some_and(|work| work.shares().iter().any(is_its_loss))
 }

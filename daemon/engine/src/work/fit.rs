@@ -122,7 +122,28 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
             }
         }
     }
+    prefer_committed_twins(rows, &order, &mut line_of);
     Fit { order, line_of, hunk_of }
+}
+
+/// A removed line of the old base may look kept because a committed change has the same line beside it.
+fn prefer_committed_twins(rows: &[Row], order: &[usize], line_of: &mut [Option<usize>]) {
+    let placed = rows.iter().zip(&*line_of).filter(|(_, line)| line.is_some());
+    let committed: BTreeSet<ChangeId> = placed.filter_map(|(row, _)| row.marks.adder()).collect();
+    for (place, &n) in order.iter().enumerate() {
+        if line_of[n].is_none() || !rows[n].marks.is_base() || rows[n].is_present() {
+            continue;
+        }
+        let is_free = |other: &&usize| line_of[**other].is_none();
+        let below = order[place + 1..].iter().take_while(is_free);
+        let mut beside = below.chain(order[..place].iter().rev().take_while(is_free));
+        let is_twin = |row: &Row| {
+            row.is_present() && row.text == rows[n].text && row.marks.adder().is_some_and(|id| committed.contains(&id))
+        };
+        if let Some(&twin) = beside.find(|&&other| is_twin(&rows[other])) {
+            line_of.swap(n, twin);
+        }
+    }
 }
 
 /// Among lines that the file never had, a part of a change is there by chance, as the first line of a statement can be.

@@ -217,12 +217,16 @@ impl Weave {
 
     /// Lines that were lost with the change that replaced them stand again with it.
     fn pass_returns_down(&mut self, mut revived: BTreeSet<ChangeId>, rev: Rev) {
-        // So do its removals from the base, which whatever overwrote it may have taken over.
+        // So do its removals from the base, in place of those of what overwrote it, or of what it overwrites now.
+        let loss = Some(Loss { at: rev, kind: LossKind::Overwritten });
+        let added = self.marks().filter_map(|marks| marks.added);
+        let overwritten: BTreeSet<ChangeId> = added.filter(|mark| mark.lost == loss).map(|mark| mark.change).collect();
         for marks in self.strands.iter_mut().map(|strand| &mut strand.marks) {
             let back = marks.removals.iter().find(|mark| revived.contains(&mark.change) && !mark.stands());
             if let Some(&Mark { change, .. }) = back.filter(|_| marks.is_base() && !marks.is_present()) {
-                for heir in marks.removals.iter_mut().filter(|m| self.changes[m.change].within.contains(&change)) {
-                    heir.lost = heir.lost.or(Some(Loss { at: rev, kind: LossKind::Overwritten }));
+                let gives_way = |id: ChangeId| self.changes[id].within.contains(&change) || overwritten.contains(&id);
+                for other in marks.removals.iter_mut().filter(|mark| gives_way(mark.change)) {
+                    other.lost = other.lost.or(loss);
                 }
                 marks.remove(change);
             }

@@ -14,6 +14,8 @@ enum Step {
     Format(usize),
     Commit(usize),
     CommitAll,
+    /// The same, which is only noticed after a statement has been edited.
+    CommitAllBefore(usize),
     /// Everything is committed, and the other branch checked out.
     Switch,
     /// The same as git does it, with the files written before HEAD moves. A statement may be edited in between.
@@ -84,6 +86,10 @@ fn play(steps: &[Step]) -> Result<(), String> {
                 }
             }
             Step::CommitAll => head = text,
+            Step::CommitAllBefore(n) => {
+                head = text;
+                edit(&mut desk, n, count)?;
+            }
             Step::Switch => {
                 desk.set_head(Some(&text));
                 head = std::mem::replace(&mut other, text);
@@ -186,7 +192,7 @@ fn formatting_after_a_wipe_is_not_taken_for_a_stash_that_has_come_back() {
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
-        let mut pick = |_| match dice.below(28) {
+        let mut pick = |_| match dice.below(30) {
             0..5 => Step::Edit(dice.below(STATEMENTS)),
             5..10 => Step::Format(dice.below(3)),
             10..12 => Step::Commit(dice.below(AGENTS.len())),
@@ -202,6 +208,7 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             23 => Step::StashOver(dice.below(STATEMENTS)),
             21 => Step::FormatOver(dice.below(STATEMENTS), dice.below(3)),
             24..26 => Step::ForceSwitch(1 + dice.below(2)),
+            26..28 => Step::CommitAllBefore(dice.below(STATEMENTS)),
             _ => Step::WipeAndReapply,
         };
         let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();
