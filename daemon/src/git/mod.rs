@@ -74,7 +74,7 @@ impl CommitId {
 pub struct HeadStamp(pub u64);
 
 /// A place in the history of HEAD. It can be stored, and given to [`Repository::head`] after a restart.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Head {
     /// There is none before the first commit of a branch.
     pub commit: Option<CommitId>,

@@ -286,3 +286,26 @@ fn an_agent_that_returns_to_its_work_is_not_blind_there_after_a_crash() {
     process.save("a.py", "limit = 10\n");
     assert!(process.news("ann").contains(&"[overwritten]"));
 }
+
+#[test]
+fn work_that_was_committed_before_a_change_of_branch_is_no_loss_after_a_crash() {
+    let mut process = Process::start(ROOMY);
+    let commit_all = |process: &Process| {
+        let files = process.world.machine().texts();
+        process.world.commits.commit(files);
+    };
+    process.save("a.py", "limit = 10\nname = 1\n");
+    commit_all(&process);
+    process.ask("ann", read("a.py", None)).outcome.unwrap();
+    process.ask("ann", replace("a.py", "limit = 10", "limit = 20")).outcome.unwrap();
+    process.round();
+    commit_all(&process);
+    process.save("a.py", "limit = 30\nname = 1\n");
+    commit_all(&process);
+    process.ask("bob", read("a.py", None)).outcome.unwrap();
+    process.ask("bob", replace("a.py", "name = 1", "name = 2")).outcome.unwrap();
+    process.crash();
+    assert!(!process.news("ann").contains(&"[overwritten]"));
+    let work = process.daemon().files.lock("/simulated/a.py".as_ref()).unwrap().history.work().unwrap().shares();
+    assert_eq!(Vec::from_iter(work.iter().map(|share| (share.added, share.overwritten))), [(1, 0)]);
+}

@@ -13,7 +13,7 @@ pub enum Urgency {
     Idle,
     /// There is something to save.
     Work,
-    /// A cap may have been passed.
+    /// A cap may have been passed, or no journal holds what has changed.
     Pressure,
     Stop,
 }
@@ -42,6 +42,10 @@ impl SaveTimer {
 
     pub fn note_work(&self) {
         self.raise(&mut self.since.lock(), Urgency::Work);
+    }
+
+    pub fn hurry(&self) {
+        self.raise(&mut self.since.lock(), Urgency::Pressure);
     }
 
     pub fn stop(&self) {

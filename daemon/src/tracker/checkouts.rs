@@ -6,7 +6,7 @@ use std::sync::Arc;
 use readledger_engine::{Encoding, Text, Version};
 
 use super::daemon::Daemon;
-use crate::git::{CommitId, Committed, GitError, Head, MoveKind, Summary};
+use crate::git::{CommitId, Committed, GitError, Head, HeadMove, MoveKind, Summary};
 use crate::state::{Answers, Checkout, Stop};
 
 /// How many of the commits that HEAD went through unseen are looked at.
@@ -45,9 +45,24 @@ impl Checkout {
             return Ok((answers.head.clone(), stops.clone()));
         }
         let (head, moves) = self.repository.head(Some(from))?;
+        let stops = self.stops(from, moves, &head);
+        if head == answers.head {
+            answers.routes.push((from.clone(), stops.clone()));
+        }
+        Ok((head, stops))
+    }
+
+    /// The same up to a place that HEAD may have left again.
+    pub fn route_between(&self, from: &Head, to: &Head) -> Result<Arc<[Stop]>, GitError> {
+        let mut moves = self.repository.head(Some(from))?.1;
+        moves.truncate(to.entries.saturating_sub(from.entries) as usize);
+        Ok(self.stops(from, moves, to))
+    }
+
+    fn stops(&self, from: &Head, moves: Vec<HeadMove>, to: &Head) -> Arc<[Stop]> {
         let made = moves.into_iter().filter(|step| step.kind == MoveKind::Commit).map(|step| Some(step.to));
         let mut commits: Vec<Option<CommitId>> = [from.commit.clone()].into_iter().chain(made).collect();
-        commits.push(head.commit.clone());
+        commits.push(to.commit.clone());
         commits.dedup();
         commits.drain(1..commits.len().saturating_sub(MAX_STOPS).max(1));
         let stops = commits.windows(2).map(|two| {
@@ -55,11 +70,7 @@ impl Checkout {
             let changed = two[1].as_ref().and_then(|to| self.repository.changed_paths(two[0].as_ref(), to).ok());
             Stop { commit: two[1].clone(), changed: changed.map(|paths| paths.into_iter().collect()) }
         });
-        let stops: Arc<[Stop]> = stops.collect();
-        if head == answers.head {
-            answers.routes.push((from.clone(), stops.clone()));
-        }
-        Ok((head, stops))
+        stops.collect()
     }
 }
 

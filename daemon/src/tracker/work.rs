@@ -13,7 +13,7 @@ use readledger_engine::{Author, Encoding, Share, Text, Work};
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use crate::git::{CommitId, GitError, Head};
-use crate::state::{Agent, Checkout, File, Footing, LockedFile};
+use crate::state::{Agent, Checkout, File, Footing, LockedFile, Stop};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -29,14 +29,8 @@ pub enum Need {
     Base,
 }
 
-/// The commits whose version of a file its work has yet to be counted from, in order.
-struct Due {
-    head: Head,
-    commits: Vec<Option<CommitId>>,
-}
-
-fn due(file: &LockedFile, footing: &Footing, need: Need) -> Result<Due, GitError> {
-    let (head, stops) = footing.checkout.route(&footing.head)?;
+/// The commits whose version of a file its work has yet to be counted from, in order, on the way to `head`.
+fn due(file: &LockedFile, footing: &Footing, head: &Head, stops: &[Stop], need: Need) -> Vec<Option<CommitId>> {
     let path = footing.checkout.relative(file.path());
     let changed = stops.iter().filter(|stop| stop.changed.as_ref().is_none_or(|changed| changed.contains(path)));
     let mut commits: Vec<_> = changed.map(|stop| stop.commit.clone()).collect();
@@ -46,7 +40,7 @@ fn due(file: &LockedFile, footing: &Footing, need: Need) -> Result<Due, GitError
     if commits.is_empty() && need == Need::Base && footing.base.is_none() {
         commits.push(head.commit.clone());
     }
-    Ok(Due { head, commits })
+    commits
 }
 
 impl Daemon {
@@ -56,8 +50,15 @@ impl Daemon {
             self.note_work(file);
         }
         let Some(footing) = &file.footing else { return Ok(()) };
-        let checkout = footing.checkout.clone();
-        let (Due { head, commits }, mut base) = (due(file, footing, need)?, footing.base.clone());
+        let (head, stops) = footing.checkout.route(&footing.head)?;
+        self.follow_route(file, head, &stops, need)
+    }
+
+    /// Brings it up to `head` by way of `stops`.
+    pub fn follow_route(&self, file: &mut LockedFile, head: Head, stops: &[Stop], need: Need) -> Result<(), GitError> {
+        let Some(footing) = &file.footing else { return Ok(()) };
+        let (checkout, mut base) = (footing.checkout.clone(), footing.base.clone());
+        let commits = due(file, footing, &head, stops, need);
         if head == footing.head && commits.is_empty() {
             return Ok(());
         }
@@ -72,7 +73,7 @@ impl Daemon {
         Ok(())
     }
 
-    /// The same where a failure of git must not keep the file from changing.
+    /// Follows HEAD where a failure of git must not keep the file from changing.
     pub fn try_to_follow_head(&self, file: &mut LockedFile, need: Need) {
         if let Err(error) = self.follow_head(file, need) {
             tracing::warn!("the work in {} is not counted from HEAD: {error}", file.path().display());
@@ -121,7 +122,8 @@ impl Daemon {
         let mut wanted = BTreeMap::<(PathBuf, String), (Arc<Checkout>, Vec<(PathBuf, Encoding)>)>::new();
         for file in files.iter().filter_map(File::lock) {
             let Some(footing) = &file.footing else { continue };
-            let Ok(Due { commits, .. }) = due(&file, footing, need) else { continue };
+            let Ok((head, stops)) = footing.checkout.route(&footing.head) else { continue };
+            let commits = due(&file, footing, &head, &stops, need);
             for commit in commits.into_iter().flatten() {
                 let key = (footing.checkout.repository.top().to_owned(), commit.0);
                 let (_, paths) = wanted.entry(key).or_insert_with(|| (footing.checkout.clone(), Vec::new()));

@@ -1,13 +1,19 @@
 //! Making up, after a crash, for the writes since the last save.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use readledger_engine::{History, Text, Version};
 
-use crate::state::{Footing, LockedFile, Phase};
+use crate::git::{GitError, Head};
+use crate::state::{Footing, LockedFile, Phase, Stop};
 use crate::store::{Written, Written1, path_of};
-use crate::tracker::{Daemon, Look};
+use crate::tracker::{Daemon, Look, Need};
+
+/// By the top of the checkout, and where HEAD was at the start and at the end.
+type Routes = HashMap<(PathBuf, Head, Head), Arc<[Stop]>>;
 
 /// Takes each journalled step again, so that its lines keep their author.
 pub fn replay_writes(daemon: &Daemon) {
@@ -15,6 +21,7 @@ pub fn replay_writes(daemon: &Daemon) {
     for note in daemon.store.journal.read() {
         by_file.entry(path_of(note.path.clone())).or_default().push(note);
     }
+    let mut routes = Routes::new();
     for (path, mut notes) in by_file {
         let mut file = lock(daemon, notes[0].root.clone(), path);
         notes.retain(|note| !file.history.has_step(&note.step));
@@ -23,6 +30,11 @@ pub fn replay_writes(daemon: &Daemon) {
             (file.history, file.phase) = (History::new(daemon.config.language(file.path()), nothing), Phase::Loaded);
         }
         for Written { agent, head, step, .. } in notes {
+            if let Some(head) = &head
+                && let Err(error) = follow_head_to(daemon, &mut file, head, &mut routes)
+            {
+                tracing::warn!("the work in {} is not counted from HEAD: {error}", file.path().display());
+            }
             if file.footing.is_none() {
                 let checkout = daemon.checkout(file.path()).zip(head);
                 file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
@@ -40,7 +52,19 @@ pub fn replay_writes(daemon: &Daemon) {
     }
 }
 
-/// The same for the journal of store format 1, which has only the digests of some lines.
+/// A step must meet the commits that came before it, or a change of branch would count as a loss of committed work.
+fn follow_head_to(daemon: &Daemon, file: &mut LockedFile, to: &Head, routes: &mut Routes) -> Result<(), GitError> {
+    let Some(Footing { checkout, head: from, .. }) = file.footing.as_ref().filter(|footing| footing.head != *to) else {
+        return Ok(());
+    };
+    let stops = match routes.entry((checkout.repository.top().to_owned(), from.clone(), to.clone())) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(new) => new.insert(checkout.route_between(from, to)?).clone(),
+    };
+    daemon.follow_route(file, to.clone(), &stops, Need::Commits)
+}
+
+/// Makes up for the writes in the journal of store format 1, which has only the digests of some lines.
 pub fn recover_digests(daemon: &Daemon) {
     let mut standing: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
     for Written1 { agent, root, path, added, removed } in daemon.store.journal_1.read() {

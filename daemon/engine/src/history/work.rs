@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::History;
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
+use crate::syntax::Syntax;
 use crate::text::is_blank;
-use crate::work::{Order, Rework, SavedWork, Selection, Sight, Style, Transition, Work};
+use crate::work::{Export, Order, Rework, SavedWork, Selection, Sight, Style, Transition, Work};
 use crate::{Text, Version};
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -35,6 +36,20 @@ impl History {
     pub fn rebase_work(&mut self, base: &Text) {
         let language = self.language;
         self.change_work(|work| work.rebase(base, language));
+    }
+
+    /// What [`Work::export`] gives, checked by its result. Where lines were lost or reformatted, authors can be mixed
+    /// up, so a text that alone fails to parse is taken to lack outside changes.
+    pub fn export_work(&self, base: Option<&Text>, selection: &Selection) -> Option<Result<Export, char>> {
+        let work = self.work.as_ref()?;
+        Some(work.export(base, selection).map(|mut export| {
+            let parses = |text: &Text| Syntax::of(text, self.language).parses();
+            let is_in_doubt = !selection.outside && export.lacks.is_empty() && work.is_disturbed();
+            if is_in_doubt && !parses(&export.text) && parses(&self.head) && base.is_none_or(parses) {
+                export.lacks.push(Author::Outside);
+            }
+            export
+        }))
     }
 
     /// Remembers a selection that may be committed next, to tell its lines from equal ones.

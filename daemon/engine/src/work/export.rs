@@ -50,6 +50,9 @@ impl<'a> Chosen<'a> {
                 needed.extend(survey.supports(id));
             }
         }
+        if !selection.outside && !lacks.contains(&Author::Outside) && taken.iter().any(|&id| survey.is_adrift(id)) {
+            lacks.push(Author::Outside);
+        }
         // Formatting comes along with the work under it, and so may rest on other formatting that does.
         loop {
             let comes_along = |&id: &ChangeId| {

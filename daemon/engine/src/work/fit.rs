@@ -135,12 +135,14 @@ fn prefer_committed_twins(rows: &[Row], order: &[usize], line_of: &mut [Option<u
             continue;
         }
         let is_free = |other: &&usize| line_of[**other].is_none();
-        let below = order[place + 1..].iter().take_while(is_free);
-        let mut beside = below.chain(order[..place].iter().rev().take_while(is_free));
-        let is_twin = |row: &Row| {
-            row.is_present() && row.text == rows[n].text && row.marks.adder().is_some_and(|id| committed.contains(&id))
+        let is_twin = |other: &&usize| {
+            let Row { marks, text, .. } = &rows[**other];
+            *text == rows[n].text && marks.added.is_some_and(|mark| mark.stands() && committed.contains(&mark.change))
         };
-        if let Some(&twin) = beside.find(|&&other| is_twin(&rows[other])) {
+        // The furthest is next to the committed lines.
+        let below = order[place + 1..].iter().take_while(is_free).filter(is_twin).last();
+        let above = || order[..place].iter().rev().take_while(is_free).filter(is_twin).last();
+        if let Some(&twin) = below.or_else(above) {
             line_of.swap(n, twin);
         }
     }

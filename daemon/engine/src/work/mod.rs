@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 pub use export::{Export, Selection};
 use foldhash::HashMap;
+use marks::{Maker, Marks};
 use rebase::Origin;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
@@ -189,6 +190,12 @@ impl Work {
     /// Whether no agent has anything in it, standing or lost.
     pub fn is_empty(&self) -> bool {
         !self.weave.has_work()
+    }
+
+    /// Whether a formatter has been at it, or anything in it was lost.
+    pub(crate) fn is_disturbed(&self) -> bool {
+        let mut marks = self.weave.marks().flat_map(Marks::all);
+        marks.any(|mark| !mark.stands() || self.weave.changes[mark.change].by == Maker::Formatter)
     }
 
     /// The agents that have something in it, standing or lost.

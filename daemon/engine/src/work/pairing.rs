@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::marks::{ChangeId, LossKind, Marks};
+use super::marks::{ChangeId, LossKind, Mark, Marks};
 use super::weave::Row;
 use super::weaver::Weaver;
 use super::words::has_words;
@@ -31,7 +31,12 @@ impl Weaver<'_, '_> {
         let is_work = |marks: &Marks| marks.adder().is_some_and(|change| work.contains(&change));
         // A draft comes back only in place of a later one.
         let is_candidate = |marks: &Marks| {
-            let is_given_up = !marks.is_base() && marks.all().all(|mark| mark.is_lost_by(LossKind::Replaced));
+            // A line of an earlier base is still wanted by the lost work that had replaced it.
+            let is_replaced = |mark: &Mark| mark.is_lost_by(LossKind::Replaced);
+            let is_given_up = marks
+                .added
+                .filter(is_replaced)
+                .is_some_and(|added| self.changes.is_agents(added.change) || marks.removals.iter().all(is_replaced));
             self.may_bring_back(marks) && !is_given_up && (!marks.is_draft() || is_work(marks))
         };
         // Lines that come back are most likely those that went last, and least likely a draft.

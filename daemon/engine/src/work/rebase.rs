@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::export::Selection;
 use super::fit::Fit;
 use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
+use super::survey::Survey;
 use super::weave::{Row, Weave, pack};
 use crate::align::{Hunk, Kind};
 use crate::revision::Rev;
@@ -57,7 +58,26 @@ impl Weave {
         woven.extend(at_end.into_iter().map(|line| missing(line, judge.change_for(None))));
         self.strands.clear();
         pack(woven, &mut self.strands);
+        self.keep_resting_on_formatting(&old, head);
         self.tidy();
+    }
+
+    /// The rows that tied a change to formatting may be committed while some of both is left, if the fit was rough.
+    fn keep_resting_on_formatting(&mut self, old: &Self, head: &Text) {
+        let (before, after) = (Survey::of(old, &old.rows(head)), Survey::of(self, &self.rows(head)));
+        let is_left = |id: ChangeId| !after[id].rows.is_empty();
+        for id in before.standing().filter(|&id| is_left(id)) {
+            let (mut reached, mut next) = (BTreeSet::new(), vec![id]);
+            while let Some(above) = next.pop() {
+                for under in before.supports(above).filter(|&under| reached.insert(under)) {
+                    if !is_left(under) {
+                        next.push(under);
+                    } else if self.changes[under].by == Maker::Formatter && after[under].added.all == 0 {
+                        self.changes.put_within(id, under);
+                    }
+                }
+            }
+        }
     }
 }
 

@@ -40,6 +40,8 @@ pub(super) struct Tally {
     /// The latest loss of any part of it.
     pub loss: Option<Loss>,
     pub rests_on: BTreeSet<ChangeId>,
+    /// Those of them whose lines it removed.
+    replaced: BTreeSet<ChangeId>,
     /// The rows that it marks, in order.
     pub rows: Vec<usize>,
     /// The lines of the head that it added, and as empty spans the places of those that it removed.
@@ -108,6 +110,7 @@ impl Survey {
             } else {
                 removing(tally).add(mark);
                 tally.rests_on.extend(marks.adder());
+                tally.replaced.extend(marks.adder());
             }
         }
     }
@@ -115,6 +118,11 @@ impl Survey {
     /// The changes that are not gone.
     pub fn standing(&self) -> impl Iterator<Item = ChangeId> {
         self.0.iter().filter(|(_, tally)| !tally.is_gone()).map(|(&id, _)| id)
+    }
+
+    /// Whether a change stands though the lines that it replaced are lost. Then only outside changes give it a place.
+    pub fn is_adrift(&self, id: ChangeId) -> bool {
+        self[id].added.all > 0 && self[id].replaced.iter().any(|&other| self[other].is_gone())
     }
 
     /// The changes that `id` rests on directly, and that are not gone.

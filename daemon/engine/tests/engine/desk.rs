@@ -287,7 +287,7 @@ impl Desk {
         let base = self.base.clone().or_else(|| Some(Arc::new(self.history.work()?.base_text().unwrap())));
         self.history.rebase_work(&base.unwrap());
         self.history.expect_commit(&selection);
-        let text = match self.history.work().map(|work| work.export(self.base.as_deref(), &selection).unwrap()) {
+        let text = match self.history.export_work(self.base.as_deref(), &selection).map(Result::unwrap) {
             Some(export) if export.lacks.is_empty() => export.text,
             Some(export) => return Err(export.lacks),
             None => self.base.clone().unwrap(),

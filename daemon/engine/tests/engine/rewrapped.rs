@@ -31,6 +31,8 @@ enum Step {
     Stash,
     /// A statement is edited after git has read the file for a stash, and before it wipes the file.
     StashOver(usize),
+    /// The same after git has wiped the file, and before it brings the stash back.
+    PopOver(usize),
     Wipe,
     Reapply,
     WipeAndReapply,
@@ -66,7 +68,9 @@ fn play(steps: &[Step]) -> Result<(), String> {
     let mut other = head.clone();
     let mut desk = Desk::new("f.rs", &head);
     // A stale save is nobody's work, so after one the texts need only be whole.
-    let is_stale = |step: &Step| matches!(step, Step::FormatOver(..) | Step::StashOver(_) | Step::ForceSwitch(_));
+    let is_stale = |step: &Step| {
+        matches!(step, Step::FormatOver(..) | Step::StashOver(_) | Step::PopOver(_) | Step::ForceSwitch(_))
+    };
     let is_exact = !steps.iter().any(is_stale);
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
@@ -131,6 +135,12 @@ fn play(steps: &[Step]) -> Result<(), String> {
                 desk.save(&head);
                 desk.save(text);
             }
+            Step::PopOver(n) => {
+                desk.save(&head);
+                desk.set_head(Some(&head));
+                edit(&mut desk, n, count)?;
+                desk.save(text);
+            }
             Step::Wipe | Step::WipeAndReapply => desk.save(&head),
             Step::Reapply => {}
         }
@@ -192,7 +202,7 @@ fn formatting_after_a_wipe_is_not_taken_for_a_stash_that_has_come_back() {
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
-        let mut pick = |_| match dice.below(30) {
+        let mut pick = |_| match dice.below(32) {
             0..5 => Step::Edit(dice.below(STATEMENTS)),
             5..10 => Step::Format(dice.below(3)),
             10..12 => Step::Commit(dice.below(AGENTS.len())),
@@ -209,6 +219,7 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             21 => Step::FormatOver(dice.below(STATEMENTS), dice.below(3)),
             24..26 => Step::ForceSwitch(1 + dice.below(2)),
             26..28 => Step::CommitAllBefore(dice.below(STATEMENTS)),
+            28..30 => Step::PopOver(dice.below(STATEMENTS)),
             _ => Step::WipeAndReapply,
         };
         let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();

@@ -63,7 +63,8 @@ fn export_at(daemon: &Daemon, guard: &Guard, request: &Export, head: Option<Stri
             continue;
         }
         let base = file.footing.as_ref().and_then(|footing| footing.base.clone());
-        let export = work.export(base.as_deref(), &selection).map_err(|c| scope::unencodable(target, c))?;
+        let Some(export) = file.history.export_work(base.as_deref(), &selection) else { continue };
+        let export = export.map_err(|c| scope::unencodable(target, c))?;
         let is_untracked = base.as_ref().is_some_and(|base| base.version() == Version::ABSENT);
         if is_untracked && !export.lacks.is_empty() && daemon.watch.is_ignored(&guard.workspace.root, &target.path) {
             exported.remarks.push(format!("{} is ignored by git, and is left out.", target.shown));

@@ -52,6 +52,9 @@ fn carry_out(daemon: &Daemon, guard: &Guard, scope: &Scope, order: &Order, dry_r
             daemon.clock.back_off(began);
         }
     }
+    if !dry_run {
+        daemon.save_timer.hurry();
+    }
     Ok(done)
 }
 
