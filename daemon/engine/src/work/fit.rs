@@ -1,6 +1,6 @@
 //! Which rows of a weave a new base holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
@@ -20,6 +20,37 @@ pub(super) struct Fit {
     pub line_of: Vec<Option<usize>>,
     /// For each row of the old base that the new one lacks, the hunk from the old base to the new that takes it.
     pub hunk_of: Vec<Option<Hunk>>,
+}
+
+impl Fit {
+    /// The changes that the new base holds in a layout which the weave never saw: their words stand in its version of
+    /// the lines that they replaced, and did not in the old one.
+    pub fn restyled_work(&self, rows: &[Row], base: &Lines) -> Vec<ChangeId> {
+        let words = |line: &str| Style::Parsed.words(line);
+        let (mut own, mut old) = (BTreeMap::<ChangeId, Vec<String>>::new(), BTreeMap::<Span, Vec<String>>::new());
+        let (mut hunks, mut last) = (BTreeMap::<ChangeId, Option<Hunk>>::new(), None);
+        for &n in &self.order {
+            let Row { marks, text, .. } = &rows[n];
+            if marks.is_base() {
+                last = self.hunk_of[n].filter(|hunk| !marks.removals.is_empty() && hunk.new.len() <= words::MAX_LINES);
+                last.into_iter().for_each(|hunk| old.entry(hunk.old).or_default().extend(words(text)));
+            } else if let Some(change) = marks.adder().filter(|_| !marks.is_draft()) {
+                own.entry(change).or_default().extend(words(text));
+                let hunk = hunks.entry(change).or_insert(last);
+                *hunk = hunk.filter(|_| *hunk == last && self.line_of[n].is_none());
+            }
+        }
+        let has = |all: &[String], part: &[String]| all.windows(part.len().max(1)).any(|window| window == part);
+        let is_held = |change: &ChangeId, hunk: Hunk| {
+            let new: Vec<String> = hunk.new.range().flat_map(|line| words(base.line(line))).collect();
+            has(&new, &own[change]) && !has(&old[&hunk.old], &own[change])
+        };
+        hunks
+            .iter()
+            .filter(|(change, hunk)| hunk.is_some_and(|hunk| is_held(change, hunk)))
+            .map(|(&id, _)| id)
+            .collect()
+    }
 }
 
 impl Weave {

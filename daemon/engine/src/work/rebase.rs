@@ -27,6 +27,11 @@ impl Weave {
         let mut rows = old.rows(head);
         let likely = if let Origin::Commit(likely) = origin { likely } else { &[] };
         let fit = old.fit(&rows, base, likely, language);
+        for change in fit.restyled_work(&rows, base).into_iter().filter(|_| matches!(origin, Origin::Commit(_))) {
+            if self.changes.is_agents(change) {
+                self.changes[change].by = Maker::Outside;
+            }
+        }
         let (new_lines, at_end) = set_homes(&mut rows, &fit, base.len());
         let mut judge = Judge::new(&mut self.changes, &rows, &fit, head.body() == base.body());
         // A commit that drops a standing file, as by moving it, says nothing of the removals in it.
@@ -254,7 +259,8 @@ impl<'a> Judge<'a> {
     }
 
     /// Lost lines are not wanted back once what was written in their place is committed. Nor is the rest of
-    /// formatting of which the base has a part, or of a change that loses a row, since it would not be whole.
+    /// formatting of which the base has a part, or of a change that loses a row, since it would not be whole. Nor is
+    /// an outside change to lines that the two bases disagree on, nor what was written over any of these.
     fn give_up_replaced(&self, rows: &mut [Row], fit: &Fit) {
         let committed = rows.iter().zip(&fit.line_of).filter_map(|(row, line)| line.and(row.marks.adder()));
         let newer = committed.map(|change| &self.changes[change]);
@@ -265,6 +271,12 @@ impl<'a> Judge<'a> {
         let with_others = leaving.filter(|marks| !marks.is_draft() || marks.removals.len() > 1);
         let mut torn: BTreeSet<ChangeId> = with_others.flat_map(Marks::all).map(|mark| mark.change).collect();
         torn.extend(self.committed.iter().filter(|&&change| self.changes[change].by == Maker::Formatter));
+        let moving = rows.iter().zip(&fit.line_of).filter(|(row, line)| row.marks.is_base() != line.is_some());
+        let uprooted = moving.flat_map(|(row, _)| &row.marks.removals).map(|mark| mark.change);
+        torn.extend(uprooted.filter(|&change| !self.changes.is_agents(change)));
+        let is_on_torn = |row: &&Row| row.marks.added.is_some_and(|mark| !mark.stands() && torn.contains(&mark.change));
+        let above: Vec<Mark> = rows.iter().filter(is_on_torn).flat_map(|row| row.marks.removals.clone()).collect();
+        torn.extend(above.iter().map(|mark| mark.change));
         let is_spent = |mark: &Mark| mark.lost.is_some_and(|loss| replaced.contains(&(mark.change, loss.at)));
         for row in rows {
             for mark in row.marks.all_mut().filter(|mark| is_spent(mark) || torn.contains(&mark.change)) {

@@ -133,10 +133,6 @@ impl Trial<'_> {
 
     /// Whether a line that it replaced has gone some other way, so that it would come back beside that line's heir.
     fn has_lost_its_place(&self, lost: LostChange, group: &[LostChange]) -> bool {
-        let has_lines = |change: ChangeId| {
-            let rows = self.survey[change].rows.iter().map(|&n| &self.rows[n]);
-            rows.filter(|row| row.is_present()).any(|row| row.marks.adder() == Some(change))
-        };
         let is_taken = |&n: &usize| {
             let (marks, before) = (&self.rows[n].marks, &self.before[n]);
             let Some(removal) = before.removals.iter().find(|mark| mark.change == lost.id) else { return false };
@@ -146,12 +142,27 @@ impl Trial<'_> {
             // Removals that one step undid had stood together.
             let went_along =
                 |change| before.removals.iter().any(|m| m.change == change && m.lost.is_some_and(|l| l.at == lost.at));
-            let has_heir = |change| marks.adder() == Some(change) || has_lines(change);
+            let has_heir = |change| marks.adder() == Some(change) || self.has_lines(change);
             let is_rival = |change| change != lost.id && !went_along(change) && has_heir(change);
             let stays_lost = |mark: Mark| !mark.stands() && !group.iter().any(|other| other.has(&mark));
             marks.added.is_some_and(stays_lost) || marks.removers().any(is_rival)
         };
         self.survey[lost.id].rows.iter().any(is_taken)
+    }
+
+    /// Whether the file has lines of a change, or of those that have rewritten them since.
+    fn has_lines(&self, change: ChangeId) -> bool {
+        let (mut reached, mut next) = (BTreeSet::from([change]), vec![change]);
+        while let Some(id) = next.pop() {
+            let all = self.survey[id].rows.iter().map(|&n| &self.rows[n].marks);
+            for marks in all.filter(|marks| marks.added == Some(Mark::new(id))) {
+                if marks.is_present() {
+                    return true;
+                }
+                next.extend(marks.removers().filter(|&remover| reached.insert(remover)));
+            }
+        }
+        false
     }
 
     /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.
@@ -192,7 +203,12 @@ impl Trial<'_> {
         };
         let replaced = select(&|row| is_removed_by(row, lost.id));
         let is_back = |row: &&Row| row.is_present() || row.marks.added.is_some_and(|mark| !mark.stands());
-        if !replaced.is_empty() && replaced.iter().all(is_back) {
+        let is_heir = |mark: Mark| {
+            let change = &self.weave.changes[mark.change];
+            mark.stands() && change.made == lost.at && change.within.contains(&lost.id)
+        };
+        let has_heir = rows.iter().any(|row| row.marks.added.is_some_and(is_heir));
+        if !replaced.is_empty() && replaced.iter().all(is_back) && !has_heir {
             return Vec::new();
         }
 

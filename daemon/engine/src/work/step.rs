@@ -218,6 +218,24 @@ impl Weave {
 
     /// Lines that were lost with the change that replaced them stand again with it.
     fn pass_returns_down(&mut self, mut revived: BTreeSet<ChangeId>, rev: Rev) {
+        let mut next = revived.clone();
+        while !next.is_empty() {
+            let returned = std::mem::take(&mut next);
+            for Marks { added, removals } in self.marks_mut() {
+                let Some(added) = added.as_mut().filter(|added| !added.stands()) else { continue };
+                if returned.contains(&added.change) && removals.iter().any(Mark::stands) {
+                    added.lost = None;
+                }
+                let mut removals = removals.iter_mut();
+                if let Some(removal) =
+                    removals.find(|mark| !mark.stands() && mark.lost == added.lost && returned.contains(&mark.change))
+                {
+                    (added.lost, removal.lost) = (None, None);
+                    next.insert(added.change);
+                    revived.insert(added.change);
+                }
+            }
+        }
         // So do its removals from the base, in place of those of what overwrote it, or of what it overwrites now.
         let loss = Some(Loss { at: rev, kind: LossKind::Overwritten });
         let added = self.marks().filter_map(|marks| marks.added);
@@ -230,22 +248,6 @@ impl Weave {
                     other.lost = other.lost.or(loss);
                 }
                 marks.remove(change);
-            }
-        }
-        while !revived.is_empty() {
-            let returned = std::mem::take(&mut revived);
-            for Marks { added, removals } in self.marks_mut() {
-                let Some(added) = added.as_mut().filter(|added| !added.stands()) else { continue };
-                if returned.contains(&added.change) && removals.iter().any(Mark::stands) {
-                    added.lost = None;
-                }
-                let mut removals = removals.iter_mut();
-                if let Some(removal) =
-                    removals.find(|mark| !mark.stands() && mark.lost == added.lost && returned.contains(&mark.change))
-                {
-                    (added.lost, removal.lost) = (None, None);
-                    revived.insert(added.change);
-                }
             }
         }
     }

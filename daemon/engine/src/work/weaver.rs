@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
+use super::marks::{Change, ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
 use super::weave::Row;
 use super::words::{self, Passage, Style, has_words};
 use crate::revision::Rev;
@@ -263,8 +263,13 @@ impl<'w, 'a> Weaver<'w, 'a> {
                 removal.lost = None;
             }
         }
+        given_up.retain(|&change| writes && self.is_own(change));
+        let is_given_up = |id: ChangeId| {
+            let Change { by, within, .. } = &self.changes[id];
+            given_up.contains(&id) || (*by == Maker::Formatter && within.iter().any(|under| given_up.contains(under)))
+        };
         let added = rows.iter_mut().filter_map(|row| row.marks.added.as_mut());
-        for mark in added.filter(|mark| writes && given_up.contains(&mark.change) && self.is_own(mark.change)) {
+        for mark in added.filter(|mark| is_given_up(mark.change)) {
             mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
         }
     }

@@ -216,6 +216,15 @@ fn changes_that_rest_on_each_other_come_back_together() {
 }
 
 #[test]
+fn work_that_is_committed_in_a_layout_that_was_never_seen_is_done() {
+    let mut desk = Desk::new("f.rs", "fn f() {\n    g(1, 2);\n}\n");
+    desk.edit("ann", swap("g(1, 2)", "g(1, 3)")).done();
+    desk.set_head(Some("fn f() {\n    g(1, 2);\n}\n"));
+    desk.set_head(Some("fn f() {\n    g(\n        1,\n        3,\n    );\n}\n"));
+    assert!(desk.history.work().is_none());
+}
+
+#[test]
 fn work_lasts_through_a_stash_and_a_visit_to_another_branch() {
     let mut desk = Desk::new("f", "a\nb\nc\n");
     desk.edit("ann", swap("b", "B")).done();
