@@ -204,8 +204,8 @@ impl Trial<'_> {
         let replaced = select(&|row| is_removed_by(row, lost.id));
         let is_back = |row: &&Row| row.is_present() || row.marks.added.is_some_and(|mark| !mark.stands());
         let is_heir = |mark: Mark| {
-            let change = &self.weave.changes[mark.change];
-            mark.stands() && change.made == lost.at && change.within.contains(&lost.id)
+            let is_of_that_step = mark.stands() && self.weave.changes[mark.change].made == lost.at;
+            is_of_that_step && self.survey.lies_over(mark.change, lost.id)
         };
         let has_heir = rows.iter().any(|row| row.marks.added.is_some_and(is_heir));
         if !replaced.is_empty() && replaced.iter().all(is_back) && !has_heir {

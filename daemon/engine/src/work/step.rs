@@ -226,9 +226,11 @@ impl Weave {
                 if returned.contains(&added.change) && removals.iter().any(Mark::stands) {
                     added.lost = None;
                 }
-                let mut removals = removals.iter_mut();
-                if let Some(removal) =
-                    removals.find(|mark| !mark.stands() && mark.lost == added.lost && returned.contains(&mark.change))
+                let went_by = |mark: &Mark| {
+                    let both = mark.lost.zip(added.lost);
+                    both.is_some_and(|(own, of_line)| own.kind == of_line.kind && own.at <= of_line.at)
+                };
+                if let Some(removal) = removals.iter_mut().find(|mark| went_by(mark) && returned.contains(&mark.change))
                 {
                     (added.lost, removal.lost) = (None, None);
                     next.insert(added.change);

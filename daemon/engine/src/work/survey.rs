@@ -125,6 +125,15 @@ impl Survey {
         self[id].added.all > 0 && self[id].replaced.iter().any(|&other| self[other].is_gone())
     }
 
+    /// Whether one change rests on another, or stands in its place, directly or not.
+    pub fn lies_over(&self, above: ChangeId, under: ChangeId) -> bool {
+        let (mut reached, mut next) = (BTreeSet::new(), vec![above]);
+        while let Some(id) = next.pop() {
+            next.extend(self[id].rests_on.iter().filter(|&&other| reached.insert(other)));
+        }
+        reached.contains(&under)
+    }
+
     /// The changes that `id` rests on directly, and that are not gone.
     pub fn supports(&self, id: ChangeId) -> impl Iterator<Item = ChangeId> {
         self[id].rests_on.iter().copied().filter(|&other| !self[other].is_gone())
