@@ -63,6 +63,10 @@ impl Weave {
         woven.extend(at_end.into_iter().map(|line| missing(line, judge.change_for(None))));
         self.strands.clear();
         pack(woven, &mut self.strands);
+        if let Origin::Commit(_) = origin {
+            let new = self.changes.all.iter().filter(|(id, _)| !old.changes.all.contains_key(id));
+            self.left_by_head.extend(new.filter(|(_, change)| change.by == Maker::Outside).map(|(&id, _)| id));
+        }
         self.keep_resting_on_formatting(&old, head);
         self.tidy();
     }

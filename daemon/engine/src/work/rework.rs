@@ -93,7 +93,7 @@ impl Weave {
             // Without a new revision there is no date for a loss, and nothing to lose.
             return Ok(Rework { text: head.clone(), hunks, by: Vec::new(), skipped, weave: self.clone() });
         }
-        let mut weave = Self { strands: Vec::new(), lives, changes: self.changes.clone() };
+        let mut weave = Self { lives, changes: self.changes.clone(), ..Self::default() };
         pack(rows, &mut weave.strands);
         weave.regroup_drafts();
         Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })

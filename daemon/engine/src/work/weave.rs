@@ -101,17 +101,20 @@ pub(super) fn push(strands: &mut Vec<Strand>, strand: Strand) {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Weave {
     pub strands: Vec<Strand>,
     /// Each time that the file existed. At most one is present.
     pub lives: Vec<Marks>,
     pub changes: Changes,
+    /// The outside changes that moves of HEAD have made since the last step: how the old base differs from the new.
+    #[serde(skip)]
+    pub left_by_head: BTreeSet<ChangeId>,
 }
 
 impl Weave {
     pub fn new(base: &Text) -> Self {
-        let mut weave = Self { strands: Vec::new(), lives: Vec::new(), changes: Changes::default() };
+        let mut weave = Self::default();
         if !base.is_empty() {
             weave.strands.push(Strand { marks: Marks::default(), home: 0, len: base.len(), text: String::new() });
         }
@@ -226,7 +229,7 @@ impl Weave {
         let at_wipes =
             self.marks().flat_map(Marks::all).filter(|mark| mark.lost.is_some_and(|l| wipes.contains(&l.at)));
         standing.extend(at_wipes.map(|mark| mark.change));
-        let Self { strands, lives, changes } = self;
+        let Self { strands, lives, changes, .. } = self;
         let is_kept = |marks: &mut Marks| {
             let is_spent = |mark: &Mark| {
                 let is_wanted = changes.is_agents(mark.change) || standing.contains(&mark.change);

@@ -225,6 +225,17 @@ fn work_that_is_committed_in_a_layout_that_was_never_seen_is_done() {
 }
 
 #[test]
+fn a_reapply_after_a_forced_checkout_does_not_bring_the_old_branch_along() {
+    let mut desk = Desk::new("f", "a\nb\nc\nmain\n");
+    desk.edit("ann", swap("b", "B")).done();
+    desk.set_head(Some("a\nb\nc\nmain\n"));
+    desk.set_head(Some("a\nb\nc\nother\n"));
+    desk.save("a\nb\nc\nother\n");
+    desk.rework(Order::Reapply);
+    assert_eq!(desk.text(), "a\nB\nc\nother\n");
+}
+
+#[test]
 fn work_lasts_through_a_stash_and_a_visit_to_another_branch() {
     let mut desk = Desk::new("f", "a\nb\nc\n");
     desk.edit("ann", swap("b", "B")).done();
