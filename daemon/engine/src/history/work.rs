@@ -45,7 +45,7 @@ impl History {
         Some(work.export(base, selection).map(|mut export| {
             let parses = |text: &Text| Syntax::of(text, self.language).parses();
             let is_in_doubt = !selection.outside && export.lacks.is_empty() && work.is_disturbed();
-            if is_in_doubt && !parses(&export.text) && parses(&self.head) && base.is_none_or(parses) {
+            if is_in_doubt && !parses(&export.text) && self.syntax(&self.head).parses() && base.is_none_or(parses) {
                 export.lacks.push(Author::Outside);
             }
             export

@@ -1,6 +1,6 @@
 //! Who added a line, who removed it, and whether that still holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -11,6 +11,18 @@ use crate::revision::{Author, Rev};
 /// Names a [`Change`] within one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct ChangeId(u32);
+
+/// The changes that one or more steps lead to from `start`.
+pub(super) fn reachable<Next: IntoIterator<Item = ChangeId>>(
+    start: ChangeId,
+    step: impl Fn(ChangeId) -> Next,
+) -> BTreeSet<ChangeId> {
+    let (mut reached, mut next) = (BTreeSet::new(), vec![start]);
+    while let Some(id) = next.pop() {
+        next.extend(step(id).into_iter().filter(|&other| reached.insert(other)));
+    }
+    reached
+}
 
 /// Who made a change. Formatting is apart from other outside changes, because it comes along with the work under it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +125,11 @@ impl Mark {
 
     pub fn stands(&self) -> bool {
         self.lost.is_none()
+    }
+
+    /// If it is lost, it is not wanted back.
+    pub fn give_up(&mut self) {
+        self.lost = self.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
     }
 
     pub fn is_lost_by(&self, kind: LossKind) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::export::Selection;
 use super::fit::Fit;
-use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
+use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks, reachable};
 use super::survey::Survey;
 use super::weave::{Row, Weave, pack};
 use crate::align::{Hunk, Kind};
@@ -27,8 +27,8 @@ impl Weave {
         let mut rows = old.rows(head);
         let likely = if let Origin::Commit(likely) = origin { likely } else { &[] };
         let fit = old.fit(&rows, base, likely, language);
-        for change in fit.restyled_work(&rows, base).into_iter().filter(|_| matches!(origin, Origin::Commit(_))) {
-            if self.changes.is_agents(change) {
+        if let Origin::Commit(_) = origin {
+            for change in fit.restyled_work(&rows, base).into_iter().filter(|&change| old.changes.is_agents(change)) {
                 self.changes[change].by = Maker::Outside;
             }
         }
@@ -76,14 +76,10 @@ impl Weave {
         let (before, after) = (Survey::of(old, &old.rows(head)), Survey::of(self, &self.rows(head)));
         let is_left = |id: ChangeId| !after[id].rows.is_empty();
         for id in before.standing().filter(|&id| is_left(id)) {
-            let (mut reached, mut next) = (BTreeSet::new(), vec![id]);
-            while let Some(above) = next.pop() {
-                for under in before.supports(above).filter(|&under| reached.insert(under)) {
-                    if !is_left(under) {
-                        next.push(under);
-                    } else if self.changes[under].by == Maker::Formatter && after[under].added.all == 0 {
-                        self.changes.put_within(id, under);
-                    }
+            let through_committed = |above| before.supports(above).filter(move |_| above == id || !is_left(above));
+            for under in reachable(id, through_committed).into_iter().filter(|&under| is_left(under)) {
+                if self.changes[under].by == Maker::Formatter && after[under].added.all == 0 {
+                    self.changes.put_within(id, under);
                 }
             }
         }
@@ -284,7 +280,7 @@ impl<'a> Judge<'a> {
         let is_spent = |mark: &Mark| mark.lost.is_some_and(|loss| replaced.contains(&(mark.change, loss.at)));
         for row in rows {
             for mark in row.marks.all_mut().filter(|mark| is_spent(mark) || torn.contains(&mark.change)) {
-                mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
+                mark.give_up();
             }
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::marks::{ChangeId, Loss, LossKind, Maker, Mark, Marks};
+use super::marks::{ChangeId, Loss, LossKind, Maker, Mark, Marks, reachable};
 use super::trial::Trial;
 use super::weave::Row;
 use super::words::{Passage, Style};
@@ -152,17 +152,12 @@ impl Trial<'_> {
 
     /// Whether the file has lines of a change, or of those that have rewritten them since.
     fn has_lines(&self, change: ChangeId) -> bool {
-        let (mut reached, mut next) = (BTreeSet::from([change]), vec![change]);
-        while let Some(id) = next.pop() {
+        let lines_of = |id: ChangeId| {
             let all = self.survey[id].rows.iter().map(|&n| &self.rows[n].marks);
-            for marks in all.filter(|marks| marks.added == Some(Mark::new(id))) {
-                if marks.is_present() {
-                    return true;
-                }
-                next.extend(marks.removers().filter(|&remover| reached.insert(remover)));
-            }
-        }
-        false
+            all.filter(move |marks| marks.added == Some(Mark::new(id)))
+        };
+        let rewriters = reachable(change, |id| lines_of(id).flat_map(Marks::removers));
+        rewriters.into_iter().chain([change]).flat_map(lines_of).any(Marks::is_present)
     }
 
     /// A file is not created over another, deleted with others' lines in it, or edited while it is gone.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::marks::{ChangeId, Loss, LossKind, Maker};
+use super::marks::{ChangeId, Loss, LossKind, Maker, reachable};
 use super::trial::Trial;
 use crate::revision::Rev;
 
@@ -39,11 +39,7 @@ impl Trial<'_> {
     fn burdens(&self, tops: &[ChangeId]) -> BTreeMap<ChangeId, Vec<ChangeId>> {
         let mut burdens = BTreeMap::<ChangeId, Vec<ChangeId>>::new();
         for &top in tops {
-            let (mut reached, mut next) = (BTreeSet::new(), vec![top]);
-            while let Some(id) = next.pop() {
-                next.extend(self.survey.supports(id).filter(|&under| reached.insert(under)));
-            }
-            for under in reached {
+            for under in reachable(top, |id| self.survey.supports(id)) {
                 burdens.entry(under).or_default().push(top);
             }
         }

@@ -141,14 +141,16 @@ impl Weave {
             self.join(&joined);
         }
         self.regroup_drafts();
-        self.give_up_old_base();
+        if !self.left_by_head.is_empty() {
+            self.give_up_old_base();
+        }
     }
 
     /// A file that follows HEAD to another branch loses what the old one had. Git keeps that, so nobody wants it back.
     fn give_up_old_base(&mut self) {
         let left = std::mem::take(&mut self.left_by_head);
         for mark in self.marks_mut().flat_map(Marks::all_mut).filter(|mark| left.contains(&mark.change)) {
-            mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
+            mark.give_up();
         }
     }
 

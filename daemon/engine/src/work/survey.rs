@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use super::marks::{ChangeId, Loss, LossKind, Mark, Marks};
+use super::marks::{ChangeId, Loss, LossKind, Mark, Marks, reachable};
 use super::weave::{Row, Weave};
 use super::words::has_words;
 use crate::Span;
@@ -127,11 +127,7 @@ impl Survey {
 
     /// Whether one change rests on another, or stands in its place, directly or not.
     pub fn lies_over(&self, above: ChangeId, under: ChangeId) -> bool {
-        let (mut reached, mut next) = (BTreeSet::new(), vec![above]);
-        while let Some(id) = next.pop() {
-            next.extend(self[id].rests_on.iter().filter(|&&other| reached.insert(other)));
-        }
-        reached.contains(&under)
+        reachable(above, |id| self[id].rests_on.iter().copied()).contains(&under)
     }
 
     /// The changes that `id` rests on directly, and that are not gone.

@@ -270,7 +270,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
         };
         let added = rows.iter_mut().filter_map(|row| row.marks.added.as_mut());
         for mark in added.filter(|mark| is_given_up(mark.change)) {
-            mark.lost = mark.lost.map(|loss| Loss { kind: LossKind::Replaced, ..loss });
+            mark.give_up();
         }
     }
 
