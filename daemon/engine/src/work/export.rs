@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::marks::{ChangeId, LossKind, Maker, Mark};
+use super::places::{Surplus, Turn, places};
 use super::survey::Survey;
 use super::weave::{Row, Weave};
 use crate::revision::Author;
@@ -95,6 +96,18 @@ impl<'a> Chosen<'a> {
         row.marks.is_held_by(|mark| self.applies(mark))
     }
 
+    /// Whether each place differs from the base by what the agents wrote there, and otherwise only in formatting.
+    fn is_sound(&self, weave: &Weave, rows: &[Row]) -> bool {
+        let rows: Vec<&Row> = self.order(rows).into_iter().map(|n| &rows[n]).collect();
+        let turns: Vec<Turn> =
+            rows.iter().map(|row| Turn { text: row.text, was: row.marks.is_base(), is: self.holds(row) }).collect();
+        places(&turns).into_iter().all(|place| {
+            let mut surplus = Surplus::default();
+            place.for_each(|n| surplus.count(turns[n], &rows[n].marks, &weave.changes, |mark| self.applies(mark)));
+            surplus.is_none()
+        })
+    }
+
     pub fn exists(&self, weave: &Weave, rows: &[Row]) -> bool {
         weave.lives.iter().any(|life| life.is_held_by(|mark| self.applies(mark)))
             || rows.iter().any(|row| self.holds(row))
@@ -107,7 +120,10 @@ impl Weave {
     pub(super) fn export(&self, head: &Text, base: &Text, selection: &Selection) -> Result<Export, char> {
         let rows = self.rows(head);
         let survey = Survey::of(self, &rows);
-        let chosen = Chosen::new(self, &survey, selection);
+        let mut chosen = Chosen::new(self, &survey, selection);
+        if chosen.lacks.is_empty() && !selection.outside && !chosen.is_sound(self, &rows) {
+            chosen.lacks.push(Author::Outside);
+        }
         let held: Vec<usize> = chosen.order(&rows).into_iter().filter(|&n| chosen.holds(&rows[n])).collect();
         let (mut replaced, mut added, mut from) = (Vec::new(), Vec::new(), (0, 0));
         for (line, row) in held.iter().map(|&n| Some(&rows[n])).chain([None]).enumerate() {

@@ -8,6 +8,7 @@ mod export;
 mod fit;
 mod marks;
 mod pairing;
+mod places;
 mod rebase;
 mod report;
 mod restore;
@@ -124,6 +125,7 @@ impl Work {
         self.weave.changes.all.values_mut().for_each(|change| change.made = Rev::default());
         let marks = self.weave.marks_mut().flat_map(|marks| marks.all_mut());
         marks.filter_map(|mark| mark.lost.as_mut()).for_each(|loss| loss.at = Rev::default());
+        self.weave.swaps.values_mut().for_each(|at| *at = Rev::default());
     }
 
     /// Whether it has been given a base. The first must be what HEAD held when the work began.

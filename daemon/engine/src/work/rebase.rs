@@ -42,7 +42,7 @@ impl Weave {
 
         let replaced = new_lines.iter().zip(&fit.hunk_of).filter(|(lines, _)| !lines.is_empty());
         let replaced: BTreeSet<Span> = replaced.filter_map(|(_, hunk)| hunk.map(|hunk| hunk.old)).collect();
-        let missing = |home: usize, by| Row { marks: Marks::removed_by(by), home, text: base.line(home) };
+        let missing = |home: usize, by| Row::new(Marks::removed_by(by), home, base.line(home));
         let mut woven = Vec::with_capacity(rows.len());
         for (n, mut row) in rows.into_iter().enumerate() {
             let hunk = fit.hunk_of[n].filter(|_| fit.line_of[n].is_none());

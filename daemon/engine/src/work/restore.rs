@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::marks::{ChangeId, Loss, LossKind, Maker, Mark, Marks, reachable};
+use super::places::{Surplus, Swap, Turn, places};
 use super::trial::Trial;
 use super::weave::Row;
 use super::words::{Passage, Style};
@@ -27,27 +28,17 @@ impl LostChange {
     }
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
     pub fn restore(&mut self, is_wanted: impl Fn(&Maker) -> bool, kinds: &[LossKind]) {
         let mut waiting = self.wanted(is_wanted, kinds);
         // The latest losses come first, since what was written after a loss is what its author wanted there.
         waiting.sort_by_key(|lost| (Reverse(lost.at), lost.id));
-        // A change may have to wait for another, and earlier losses wait while it can still come back.
-        let (mut next, mut has_moved) = (0, false);
-        while let Some(&lost) = waiting.get(next) {
-            let group = self.with_supports(lost, &waiting);
-            if group.iter().all(|&each| self.obstacles(each, &group).is_empty()) {
-                for each in &group {
-                    self.set_marks(each.id, |mark| mark.lost = mark.lost.filter(|_| !each.has(mark)));
-                }
-                waiting.retain(|other| !group.contains(other));
-                has_moved = true;
-            } else {
-                next += 1;
+        loop {
+            let back = self.restore_soundly(waiting.clone());
+            if back.is_empty() {
+                break;
             }
-            if has_moved && waiting.get(next).is_none_or(|following| following.at != lost.at) {
-                (next, has_moved) = (0, false);
-            }
+            waiting.retain(|lost| !back.contains(lost));
         }
         for &lost in &waiting {
             if *self.maker(lost.id) != Maker::Formatter && self.left.iter().all(|(id, _)| *id != lost.id) {
@@ -57,6 +48,75 @@ impl Trial<'_> {
                 self.left.push((lost.id, causes));
             }
         }
+    }
+
+    /// Brings back what it can, and gives that. If the text of a place is in doubt, it starts again with less.
+    fn restore_soundly(&mut self, mut waiting: Vec<LostChange>) -> Vec<LostChange> {
+        let start = (self.rows.clone(), self.lives.clone(), self.done.clone());
+        loop {
+            let back = self.restore_by_marks(waiting.clone());
+            let doubtful = self.doubtful(&start.0, &back);
+            if doubtful.is_empty() {
+                return back;
+            }
+            waiting.retain(|lost| !doubtful.contains(lost));
+            (self.rows, self.lives, self.done) = start.clone();
+        }
+    }
+
+    fn restore_by_marks(&mut self, mut waiting: Vec<LostChange>) -> Vec<LostChange> {
+        // A change may have to wait for another, and earlier losses wait while it can still come back.
+        let (mut back, mut next, mut has_moved) = (Vec::new(), 0, false);
+        while let Some(&lost) = waiting.get(next) {
+            let group = self.with_supports(lost, &waiting);
+            if group.iter().all(|&each| self.obstacles(each, &group).is_empty()) {
+                for each in &group {
+                    self.set_marks(each.id, |mark| mark.lost = mark.lost.filter(|_| !each.has(mark)));
+                }
+                waiting.retain(|other| !group.contains(other));
+                back.extend(group);
+                has_moved = true;
+            } else {
+                next += 1;
+            }
+            if has_moved && waiting.get(next).is_none_or(|following| following.at != lost.at) {
+                (next, has_moved) = (0, false);
+            }
+        }
+        back
+    }
+
+    /// For each place whose text is unsound, those of the changes that are `back` that are most likely the cause.
+    fn doubtful(&self, start: &[Row<'a>], back: &[LostChange]) -> Vec<LostChange> {
+        let turn = |(old, new): (&Row<'a>, &Row)| Turn { text: old.text, was: old.is_present(), is: new.is_present() };
+        let turns: Vec<Turn> = start.iter().zip(&self.rows).map(turn).collect();
+        let mut doubtful = Vec::new();
+        for place in places(&turns) {
+            if self.weave.swaps.contains_key(&Swap::undone_by(&turns[place.clone()])) {
+                continue;
+            }
+            let is_here = |lost: &&LostChange| start[place.clone()].iter().flat_map(|row| row.marks.all()).any(|mark| lost.has(mark));
+            let here: Vec<LostChange> = back.iter().filter(is_here).copied().collect();
+            let mut surplus = Surplus::default();
+            for n in place {
+                let is_made = |mark: &Mark| here.iter().any(|lost| lost.has(mark));
+                surplus.count(turns[n], &start[n].marks, &self.weave.changes, is_made);
+            }
+            let is_partial_work = |lost: &LostChange| self.weave.changes.is_agents(lost.id) && !self.is_whole(lost.id);
+            if surplus.is_none() && !here.iter().any(is_partial_work) {
+                continue;
+            }
+            let trust = |lost: &LostChange| (lost.at, *self.maker(lost.id) != Maker::Outside && self.is_whole(lost.id));
+            let least = here.iter().map(trust).min();
+            doubtful.extend(here.iter().filter(|lost| Some(trust(lost)) == least));
+        }
+        doubtful
+    }
+
+    /// Whether nothing of a change is lost.
+    fn is_whole(&self, id: ChangeId) -> bool {
+        let marks = self.survey[id].rows.iter().map(|&n| &self.rows[n].marks).filter(|marks| !marks.is_draft());
+        marks.flat_map(Marks::all).all(|mark| mark.change != id || mark.stands())
     }
 
     /// A lost change, and then those that went with it and that it rests on. They may rest on each other.

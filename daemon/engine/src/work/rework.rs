@@ -59,7 +59,6 @@ impl Weave {
     /// `rev` is the revision that it would make. The error is a character that the file's encoding cannot hold.
     pub(super) fn rework(&self, head: &Arc<Text>, order: &Order, rev: Rev) -> Result<Rework, char> {
         let mut trial = Trial::new(self, head);
-        let was_present: Vec<bool> = trial.rows.iter().map(Row::is_present).collect();
         match order {
             Order::Revert(agents) => trial.revert(agents, rev),
             Order::Reapply => trial.restore(|_| true, &[LossKind::Overwritten]),
@@ -67,11 +66,12 @@ impl Weave {
                 trial.restore(|by| by.agent() == Some(agent), &[LossKind::Overwritten, LossKind::Reverted])
             }
         }
-        let skipped = trial.left.iter().map(|(id, causes)| trial.skipped(*id, causes, &was_present)).collect();
+        let skipped = trial.left.iter().map(|(id, causes)| trial.skipped(*id, causes)).collect();
         let Trial { rows, lives, done, .. } = trial;
 
         let (mut hunks, mut added, mut at) = (Vec::<Hunk>::new(), Vec::new(), (0, 0));
-        for (row, &was) in rows.iter().zip(&was_present) {
+        for row in &rows {
+            let was = row.was_present;
             let (old, new) = (Span::sized(at.0, usize::from(was)), Span::sized(at.1, usize::from(row.is_present())));
             at = (old.end, new.end);
             added.extend((new.len() > old.len()).then_some(row.text));
@@ -93,7 +93,8 @@ impl Weave {
             // Without a new revision there is no date for a loss, and nothing to lose.
             return Ok(Rework { text: head.clone(), hunks, by: Vec::new(), skipped, weave: self.clone() });
         }
-        let mut weave = Self { lives, changes: self.changes.clone(), ..Self::default() };
+        let mut weave = Self { lives, changes: self.changes.clone(), swaps: self.swaps.clone(), ..Self::default() };
+        weave.note_swaps(&rows, rev);
         pack(rows, &mut weave.strands);
         weave.regroup_drafts();
         Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })
@@ -111,9 +112,9 @@ impl Weave {
 }
 
 impl Trial<'_> {
-    fn skipped(&self, id: ChangeId, causes: &[ChangeId], was_present: &[bool]) -> Skipped {
+    fn skipped(&self, id: ChangeId, causes: &[ChangeId]) -> Skipped {
         let own = &self.survey[id].rows;
-        let line_at = |n: usize| was_present[..n].iter().filter(|&&was| was).count();
+        let line_at = |n: usize| self.rows[..n].iter().filter(|row| row.was_present).count();
         let is_own = |row: &&Row| row.marks.adder() == Some(id) && !row.marks.is_draft();
         let lines = own.iter().map(|&n| &self.rows[n]).filter(is_own).map(|row| row.text.to_owned()).collect();
         let (first, last) = (own.first().copied().unwrap_or(0), own.last().map_or(0, |last| last + 1));

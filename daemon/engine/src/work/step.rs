@@ -110,6 +110,7 @@ impl Weave {
         let Weaver { mut rows, joined, mut revived, .. } = weaver;
         revive_first_lines(&mut rows, &mut revived);
         self.pass_losses_down(&mut rows, step);
+        self.note_swaps(&rows, step.rev);
         pack(rows, &mut self.strands);
         self.finish(step, &joined, &revived);
         self.tidy();

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::marks::{Change, ChangeId, Changes, Maker, Mark, Marks};
+use super::places::{Swap, places, turns};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
 
@@ -44,9 +45,16 @@ pub(super) struct Row<'a> {
     /// so that work in the block can be committed without the move.
     pub home: usize,
     pub text: &'a str,
+    /// Whether the file had it when it was unpacked.
+    pub was_present: bool,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    /// One that the weave did not have.
+    pub fn new(marks: Marks, home: usize, text: &'a str) -> Self {
+        Self { marks, home, text, was_present: false }
+    }
+
     pub fn is_present(&self) -> bool {
         self.marks.is_present()
     }
@@ -73,7 +81,7 @@ pub(super) fn unpack<'a>(strands: &'a [Strand], head: &'a Lines, first: usize) -
                 head.line(line - 1)
             });
             let home = if strand.marks.is_base() { strand.home + n } else { strand.home };
-            rows.push(Row { marks: strand.marks.clone(), home, text });
+            rows.push(Row { marks: strand.marks.clone(), home, text, was_present: strand.marks.is_present() });
         }
     }
     rows
@@ -107,6 +115,8 @@ pub(super) struct Weave {
     /// Each time that the file existed. At most one is present.
     pub lives: Vec<Marks>,
     pub changes: Changes,
+    /// What the steps that lost something did at each such place, and when.
+    pub swaps: BTreeMap<Swap, Rev>,
     /// The outside changes that moves of HEAD have made since the last step: how the old base differs from the new.
     #[serde(skip)]
     pub left_by_head: BTreeSet<ChangeId>,
@@ -154,6 +164,17 @@ impl Weave {
     pub fn has_work(&self) -> bool {
         let mut marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
         marks.any(|mark| self.changes.is_agents(mark.change))
+    }
+
+    /// Remembers what the step at `rev` has done to `rows`, wherever it lost something.
+    pub fn note_swaps(&mut self, rows: &[Row], rev: Rev) {
+        let turns = turns(rows);
+        let is_lost = |mark: &Mark| mark.lost.is_some_and(|loss| loss.at == rev);
+        for place in places(&turns) {
+            if rows[place.clone()].iter().flat_map(|row| row.marks.all()).any(is_lost) {
+                self.swaps.insert(Swap::of(&turns[place]), rev);
+            }
+        }
     }
 
     /// Makes each key a part of the change that it maps to.
@@ -249,11 +270,13 @@ impl Weave {
         for change in self.changes.all.values_mut() {
             change.within.retain(|outer| named.contains(outer));
         }
+        let losses: BTreeSet<Rev> = self.marks().flat_map(Marks::all).filter_map(|mark| Some(mark.lost?.at)).collect();
+        self.swaps.retain(|_, at| losses.contains(at));
     }
 
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let texts: usize = self.strands.iter().map(|strand| strand.text.capacity()).sum();
-        texts + self.strands.capacity() * size_of::<Strand>() + self.changes.all.len() * 96
+        texts + self.strands.capacity() * size_of::<Strand>() + self.changes.all.len() * 96 + self.swaps.len() * 24
     }
 }

@@ -353,7 +353,7 @@ impl<'w, 'a> Weaver<'w, 'a> {
             }
         }
         for (&text, id) in lines.iter().filter_map(|text| Some((text, id?))) {
-            self.push(Row { marks: Marks::added_by(id), home: self.home, text });
+            self.push(Row::new(Marks::added_by(id), self.home, text));
         }
         for (_, row) in rows.filter(|(n, row)| excess == 0 || !is_old_draft(*n, row)) {
             self.push(row);
