@@ -53,6 +53,8 @@ pub(super) struct Change {
     pub made: Rev,
     /// The changes that it stands inside or in place of. Those whose lines it removed are in the marks.
     pub within: Vec<ChangeId>,
+    /// Some of its marks have been dropped, so the rest may make no sense alone.
+    pub is_torn: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -64,7 +66,7 @@ pub(super) struct Changes {
 impl Changes {
     pub fn add(&mut self, by: Maker, made: Rev) -> ChangeId {
         self.issued += 1;
-        self.all.insert(ChangeId(self.issued), Change { by, made, within: Vec::new() });
+        self.all.insert(ChangeId(self.issued), Change { by, made, within: Vec::new(), is_torn: false });
         ChangeId(self.issued)
     }
 

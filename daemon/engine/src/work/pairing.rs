@@ -58,9 +58,10 @@ impl Weaver<'_, '_> {
         if pairs.len() == lines.len() {
             return pairs;
         }
-        // Half of an old outside change is worth nothing, and would tie the new lines to its other half.
-        let pairs =
-            pair_among(&|marks| marks.is_base() || marks.added.is_some_and(|added| added.stands()) || is_work(marks));
+        // Half of a draft or of an old outside change is worth nothing, and would tie the new lines to its other half.
+        let pairs = pair_among(&|marks| {
+            !marks.is_draft() && (marks.added.is_none_or(|added| added.stands()) || is_work(marks))
+        });
         // Among new lines, a bracket or a blank line is like an absent one by chance.
         let runs = pairs.chunk_by(|a, b| a.1 + 1 == b.1 && rows[a.0].is_present() == rows[b.0].is_present());
         let is_sure = |run: &&[(usize, usize)]| run.iter().any(|&(i, j)| rows[i].is_present() || has_words(lines[j]));

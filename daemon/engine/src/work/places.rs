@@ -30,24 +30,25 @@ pub(super) fn places(turns: &[Turn]) -> Vec<Range<usize>> {
     places
 }
 
-/// A digest of the lines that went at one place, and of those that came.
+/// A digest of one place before and after a step, with the line on each side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Swap([u8; 8]);
 
 impl Swap {
-    pub fn of(turns: &[Turn]) -> Self {
-        Self::new(turns, |turn| turn.was, |turn| turn.is)
+    pub fn at(turns: &[Turn], place: &Range<usize>) -> Self {
+        Self::new(turns, place, [|turn| turn.was, |turn| turn.is])
     }
 
-    /// The swap that these turns take back.
-    pub fn undone_by(turns: &[Turn]) -> Self {
-        Self::new(turns, |turn| turn.is, |turn| turn.was)
+    /// The swap that is taken back there.
+    pub fn undone_at(turns: &[Turn], place: &Range<usize>) -> Self {
+        Self::new(turns, place, [|turn| turn.is, |turn| turn.was])
     }
 
-    fn new(turns: &[Turn], went: fn(&&Turn) -> bool, came: fn(&&Turn) -> bool) -> Self {
+    fn new(turns: &[Turn], place: &Range<usize>, sides: [fn(&&Turn) -> bool; 2]) -> Self {
+        let with_neighbours = &turns[place.start.saturating_sub(1)..turns.len().min(place.end + 1)];
         let (mut hasher, mut digest) = (blake3::Hasher::new(), [0; 8]);
-        for side in [went, came] {
-            for turn in turns.iter().filter(side) {
+        for is_on_side in sides {
+            for turn in with_neighbours.iter().filter(is_on_side) {
                 hasher.update(turn.text.as_bytes()).update(b"\n");
             }
             hasher.update(b"\0");

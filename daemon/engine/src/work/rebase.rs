@@ -67,6 +67,7 @@ impl Weave {
             let new = self.changes.all.iter().filter(|(id, _)| !old.changes.all.contains_key(id));
             self.left_by_head.extend(new.filter(|(_, change)| change.by == Maker::Outside).map(|(&id, _)| id));
         }
+        self.note_torn(&old);
         self.keep_resting_on_formatting(&old, head);
         self.tidy();
     }

@@ -92,31 +92,27 @@ impl<'a> Trial<'a> {
         let turns: Vec<Turn> = start.iter().zip(&self.rows).map(turn).collect();
         let mut doubtful = Vec::new();
         for place in places(&turns) {
-            if self.weave.swaps.contains_key(&Swap::undone_by(&turns[place.clone()])) {
+            if self.weave.swaps.contains_key(&Swap::undone_at(&turns, &place)) {
                 continue;
             }
-            let is_here = |lost: &&LostChange| start[place.clone()].iter().flat_map(|row| row.marks.all()).any(|mark| lost.has(mark));
-            let here: Vec<LostChange> = back.iter().filter(is_here).copied().collect();
+            let marks = || start[place.clone()].iter().flat_map(|row| row.marks.all());
+            let here: Vec<LostChange> = back.iter().copied().filter(|lost| marks().any(|mark| lost.has(mark))).collect();
+            let is_made = |mark: &Mark| here.iter().any(|lost| lost.has(mark));
             let mut surplus = Surplus::default();
-            for n in place {
-                let is_made = |mark: &Mark| here.iter().any(|lost| lost.has(mark));
-                surplus.count(turns[n], &start[n].marks, &self.weave.changes, is_made);
-            }
-            let is_partial_work = |lost: &LostChange| self.weave.changes.is_agents(lost.id) && !self.is_whole(lost.id);
-            if surplus.is_none() && !here.iter().any(is_partial_work) {
+            place.clone().for_each(|n| surplus.count(turns[n], &start[n].marks, &self.weave.changes, is_made));
+            let is_whole = |id: ChangeId| {
+                let mut rows = self.survey[id].rows.iter().filter(|&&n| !start[n].marks.is_draft());
+                let is_back = |n: &usize| start[*n].marks.all().all(|mark| mark.change != id || is_made(mark));
+                !self.weave.changes[id].is_torn && rows.all(|n| place.contains(n) && is_back(n))
+            };
+            if surplus.is_none() && here.iter().all(|lost| !self.weave.changes.is_agents(lost.id) || is_whole(lost.id)) {
                 continue;
             }
-            let trust = |lost: &LostChange| (lost.at, *self.maker(lost.id) != Maker::Outside && self.is_whole(lost.id));
+            let trust = |lost: &LostChange| (lost.at, *self.maker(lost.id) != Maker::Outside && is_whole(lost.id));
             let least = here.iter().map(trust).min();
             doubtful.extend(here.iter().filter(|lost| Some(trust(lost)) == least));
         }
         doubtful
-    }
-
-    /// Whether nothing of a change is lost.
-    fn is_whole(&self, id: ChangeId) -> bool {
-        let marks = self.survey[id].rows.iter().map(|&n| &self.rows[n].marks).filter(|marks| !marks.is_draft());
-        marks.flat_map(Marks::all).all(|mark| mark.change != id || mark.stands())
     }
 
     /// A lost change, and then those that went with it and that it rests on. They may rest on each other.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::{Change, ChangeId, Changes, Maker, Mark, Marks};
+use super::marks::{ChangeId, Changes, Maker, Mark, Marks};
 use super::places::{Swap, places, turns};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
@@ -172,8 +172,21 @@ impl Weave {
         let is_lost = |mark: &Mark| mark.lost.is_some_and(|loss| loss.at == rev);
         for place in places(&turns) {
             if rows[place.clone()].iter().flat_map(|row| row.marks.all()).any(is_lost) {
-                self.swaps.insert(Swap::of(&turns[place]), rev);
+                self.swaps.insert(Swap::at(&turns, &place), rev);
             }
+        }
+    }
+
+    /// Notes which changes have lost some of the marks that they had in `old`.
+    pub fn note_torn(&mut self, old: &Self) {
+        let mut dropped = BTreeMap::<ChangeId, isize>::new();
+        for (strands, sign) in [(&old.strands, 1), (&self.strands, -1)] {
+            for strand in strands.iter().filter(|strand| !strand.marks.is_draft()) {
+                strand.marks.all().for_each(|mark| *dropped.entry(mark.change).or_default() += sign * strand.len as isize);
+            }
+        }
+        for (id, change) in self.changes.all.iter_mut().filter(|(id, _)| old.changes.all.contains_key(id)) {
+            change.is_torn |= dropped.get(id).is_some_and(|&marks| marks != 0);
         }
     }
 
@@ -191,6 +204,7 @@ impl Weave {
         for &part in joined.keys() {
             let within = std::mem::take(&mut self.changes[part].within);
             self.changes[whole(part)].within.extend(within);
+            self.changes[whole(part)].is_torn |= self.changes[part].is_torn;
         }
         for (&id, change) in &mut self.changes.all {
             let within: BTreeSet<ChangeId> = change.within.iter().map(|&outer| whole(outer)).collect();
@@ -203,9 +217,9 @@ impl Weave {
     pub fn regroup_drafts(&mut self) {
         let revived = self.marks().filter(|marks| marks.is_present() && marks.is_draft());
         for draft in revived.filter_map(Marks::adder).collect::<BTreeSet<_>>() {
-            let Change { by, made, within } = self.changes[draft].clone();
-            let later = self.changes.add(by, made);
-            self.changes[later].within = within;
+            let change = self.changes[draft].clone();
+            let later = self.changes.add(change.by.clone(), change.made);
+            self.changes[later] = change;
             for mark in self.marks_mut().flat_map(Marks::all_mut) {
                 if mark.change == draft && !mark.stands() {
                     mark.change = later;

@@ -258,7 +258,9 @@ impl<'w, 'a> Weaver<'w, 'a> {
             given_up.extend(marks.adder().into_iter().flat_map(|change| self.changes[change].within.clone()));
             if writes {
                 given_up.extend(marks.removals.iter().map(|mark| mark.change));
-                marks.removals.retain(|mark| !self.is_own(mark.change));
+                for dropped in marks.removals.extract_if(.., |mark| self.is_own(mark.change)).collect::<Vec<_>>() {
+                    self.changes[dropped.change].is_torn = true;
+                }
             } else if let Some(removal) = marks.removals.iter_mut().find(|mark| self.is_own(mark.change)) {
                 removal.lost = None;
             }

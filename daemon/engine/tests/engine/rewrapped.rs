@@ -222,7 +222,7 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             28..30 => Step::PopOver(dice.below(STATEMENTS)),
             _ => Step::WipeAndReapply,
         };
-        let mut steps: Vec<Step> = (0..20).map(&mut pick).collect();
+        let mut steps: Vec<Step> = (0..40).map(&mut pick).collect();
         if play(&steps).is_ok() {
             continue;
         }
