@@ -25,6 +25,7 @@ impl Weave {
     pub(super) fn rebase(&mut self, head: &Text, base: &Text, origin: Origin, language: Language) {
         let old = self.clone();
         let mut rows = old.rows(head);
+        let marked = marked_lines(&rows);
         let likely = if let Origin::Commit(likely) = origin { likely } else { &[] };
         let fit = old.fit(&rows, base, likely, language);
         if let Origin::Commit(_) = origin {
@@ -61,13 +62,15 @@ impl Weave {
             }
         }
         woven.extend(at_end.into_iter().map(|line| missing(line, judge.change_for(None))));
+        for (id, lines) in marked_lines(&woven) {
+            self.changes[id].is_torn |= marked.get(&id).is_some_and(|before| *before != lines);
+        }
         self.strands.clear();
         pack(woven, &mut self.strands);
         if let Origin::Commit(_) = origin {
             let new = self.changes.all.iter().filter(|(id, _)| !old.changes.all.contains_key(id));
             self.left_by_head.extend(new.filter(|(_, change)| change.by == Maker::Outside).map(|(&id, _)| id));
         }
-        self.note_torn(&old);
         self.keep_resting_on_formatting(&old, head);
         self.tidy();
     }
@@ -85,6 +88,15 @@ impl Weave {
             }
         }
     }
+}
+
+/// The lines that each change adds or removes, apart from its drafts.
+fn marked_lines<'a>(rows: &[Row<'a>]) -> BTreeMap<ChangeId, Vec<&'a str>> {
+    let mut lines = BTreeMap::<ChangeId, Vec<&str>>::new();
+    for row in rows.iter().filter(|row| !row.marks.is_draft()) {
+        row.marks.all().for_each(|mark| lines.entry(mark.change).or_default().push(row.text));
+    }
+    lines
 }
 
 /// Gives each row its home in the new base. The base's lines that no row is go before the rows that took their place:

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::{ChangeId, Changes, Maker, Mark, Marks};
+use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
 use super::places::{Swap, places, turns};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
@@ -177,19 +177,6 @@ impl Weave {
         }
     }
 
-    /// Notes which changes have lost some of the marks that they had in `old`.
-    pub fn note_torn(&mut self, old: &Self) {
-        let mut dropped = BTreeMap::<ChangeId, isize>::new();
-        for (strands, sign) in [(&old.strands, 1), (&self.strands, -1)] {
-            for strand in strands.iter().filter(|strand| !strand.marks.is_draft()) {
-                strand.marks.all().for_each(|mark| *dropped.entry(mark.change).or_default() += sign * strand.len as isize);
-            }
-        }
-        for (id, change) in self.changes.all.iter_mut().filter(|(id, _)| old.changes.all.contains_key(id)) {
-            change.is_torn |= dropped.get(id).is_some_and(|&marks| marks != 0);
-        }
-    }
-
     /// Makes each key a part of the change that it maps to.
     pub fn join(&mut self, joined: &BTreeMap<ChangeId, ChangeId>) {
         let whole = |mut id| {
@@ -267,8 +254,10 @@ impl Weave {
         let Self { strands, lives, changes, .. } = self;
         let is_kept = |marks: &mut Marks| {
             let is_spent = |mark: &Mark| {
-                let is_wanted = changes.is_agents(mark.change) || standing.contains(&mark.change);
-                !is_wanted && mark.lost.is_some_and(|loss| !wipes.contains(&loss.at))
+                let may_come_back = |loss: Loss| {
+                    loss.kind != LossKind::Replaced && (standing.contains(&mark.change) || wipes.contains(&loss.at))
+                };
+                !changes.is_agents(mark.change) && mark.lost.is_some_and(|loss| !may_come_back(loss))
             };
             marks.removals.retain(|mark| !is_spent(mark));
             !marks.added.as_ref().is_some_and(is_spent) || marks.removals.iter().any(|mark| needs_line(changes, mark))
