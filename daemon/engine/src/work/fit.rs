@@ -4,13 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::export::{Chosen, Selection};
-use super::marks::{ChangeId, Marks};
+use super::marks::{ChangeId, Mark, Marks};
 use super::pairing::{Candidate, pair};
 use super::survey::Survey;
 use super::weave::{Row, Weave};
 use super::words::{self, Passage, Style};
 use crate::align::{Hunk, Kind, align, carry};
+use crate::revision::Rev;
 use crate::{Language, Lines, Span, Text};
+
+/// How many of the file's latest versions a new base is compared with. Each costs a pass over the rows.
+const MAX_STEPS_BACK: usize = 8;
 
 /// How the rows stand to a new base.
 pub(super) struct Fit {
@@ -76,9 +80,18 @@ impl Weave {
                 exactly(chosen.order(rows), &|row| chosen.holds(row))
             })
         };
+        // Agents go on editing while a person's commit is being made.
+        let as_it_lately_was = || {
+            let steps: BTreeSet<Rev> = self.changes.all.values().map(|change| change.made).collect();
+            steps.into_iter().rev().take(MAX_STEPS_BACK).find_map(|step| {
+                let is_older = |mark: &Mark| mark.stands() && self.changes[mark.change].made < step;
+                exactly((0..rows.len()).collect(), &|row| row.marks.is_held_by(is_older))
+            })
+        };
         let exact = exactly((0..rows.len()).collect(), &|row| row.is_present())
             .or_else(|| exactly(in_base_order.clone(), &|row| row.marks.is_base()))
-            .or_else(as_exported);
+            .or_else(as_exported)
+            .or_else(as_it_lately_was);
         exact.unwrap_or_else(|| nearest(rows, in_base_order, base, language))
     }
 
@@ -118,11 +131,6 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         hunk.old.range().for_each(|line| hunk_of[old[line]] = Some(*hunk));
     }
 
-    let mut is_restyled = vec![false; base.len()];
-    for hunk in alignment.hunks.iter().filter(|hunk| hunk.kind == Kind::Reformatted) {
-        is_restyled[hunk.new.range()].fill(true);
-    }
-
     // For each line of the new base that is a row already, that row's place in the order.
     let mut place_of = vec![None; base.len()];
     for (place, &n) in order.iter().enumerate() {
@@ -147,8 +155,7 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         }
         for (n, line) in pairs {
             // A block is only known to be formatting as a whole.
-            let is_by_chance = is_restyled[span.start + line] && rows[n].marks.added.is_some_and(|mark| !mark.stands());
-            if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) && !is_by_chance {
+            if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) {
                 line_of[n] = Some(span.start + line);
             }
         }

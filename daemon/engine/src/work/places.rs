@@ -30,6 +30,11 @@ pub(super) fn places(turns: &[Turn]) -> Vec<Range<usize>> {
     places
 }
 
+/// The rows of a place, and the one on each side.
+pub(super) fn with_neighbours<'a, T>(rows: &'a [T], place: &Range<usize>) -> &'a [T] {
+    &rows[place.start.saturating_sub(1)..rows.len().min(place.end + 1)]
+}
+
 /// A digest of one place before and after a step, with the line on each side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Swap([u8; 8]);
@@ -45,10 +50,9 @@ impl Swap {
     }
 
     fn new(turns: &[Turn], place: &Range<usize>, sides: [fn(&&Turn) -> bool; 2]) -> Self {
-        let with_neighbours = &turns[place.start.saturating_sub(1)..turns.len().min(place.end + 1)];
         let (mut hasher, mut digest) = (blake3::Hasher::new(), [0; 8]);
         for is_on_side in sides {
-            for turn in with_neighbours.iter().filter(is_on_side) {
+            for turn in with_neighbours(turns, place).iter().filter(is_on_side) {
                 hasher.update(turn.text.as_bytes()).update(b"\n");
             }
             hasher.update(b"\0");
@@ -92,5 +96,5 @@ impl Surplus {
 
 /// What has become of rows since they were unpacked.
 pub(super) fn turns<'a>(rows: &[Row<'a>]) -> Vec<Turn<'a>> {
-    rows.iter().map(|row| Turn { text: row.text, was: row.was_present, is: row.is_present() }).collect()
+    rows.iter().map(|row| Turn { text: row.text, was: row.was_present(), is: row.is_present() }).collect()
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use super::export::Selection;
 use super::fit::Fit;
-use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks, reachable};
-use super::survey::Survey;
+use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
 use super::weave::{Row, Weave, pack};
 use crate::align::{Hunk, Kind};
 use crate::revision::Rev;
@@ -71,22 +70,7 @@ impl Weave {
             let new = self.changes.all.iter().filter(|(id, _)| !old.changes.all.contains_key(id));
             self.left_by_head.extend(new.filter(|(_, change)| change.by == Maker::Outside).map(|(&id, _)| id));
         }
-        self.keep_resting_on_formatting(&old, head);
         self.tidy();
-    }
-
-    /// The rows that tied a change to formatting may be committed while some of both is left, if the fit was rough.
-    fn keep_resting_on_formatting(&mut self, old: &Self, head: &Text) {
-        let (before, after) = (Survey::of(old, &old.rows(head)), Survey::of(self, &self.rows(head)));
-        let is_left = |id: ChangeId| !after[id].rows.is_empty();
-        for id in before.standing().filter(|&id| is_left(id)) {
-            let through_committed = |above| before.supports(above).filter(move |_| above == id || !is_left(above));
-            for under in reachable(id, through_committed).into_iter().filter(|&under| is_left(under)) {
-                if self.changes[under].by == Maker::Formatter && after[under].added.all == 0 {
-                    self.changes.put_within(id, under);
-                }
-            }
-        }
     }
 }
 

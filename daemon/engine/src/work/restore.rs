@@ -96,7 +96,8 @@ impl<'a> Trial<'a> {
                 continue;
             }
             let marks = || start[place.clone()].iter().flat_map(|row| row.marks.all());
-            let here: Vec<LostChange> = back.iter().copied().filter(|lost| marks().any(|mark| lost.has(mark))).collect();
+            let here: Vec<LostChange> =
+                back.iter().copied().filter(|lost| marks().any(|mark| lost.has(mark))).collect();
             let is_made = |mark: &Mark| here.iter().any(|lost| lost.has(mark));
             let mut surplus = Surplus::default();
             place.clone().for_each(|n| surplus.count(turns[n], &start[n].marks, &self.weave.changes, is_made));
@@ -105,7 +106,8 @@ impl<'a> Trial<'a> {
                 let is_back = |n: &usize| start[*n].marks.all().all(|mark| mark.change != id || is_made(mark));
                 !self.weave.changes[id].is_torn && rows.all(|n| place.contains(n) && is_back(n))
             };
-            if surplus.is_none() && here.iter().all(|lost| !self.weave.changes.is_agents(lost.id) || is_whole(lost.id)) {
+            if surplus.is_none() && here.iter().all(|lost| !self.weave.changes.is_agents(lost.id) || is_whole(lost.id))
+            {
                 continue;
             }
             let trust = |lost: &LostChange| (lost.at, *self.maker(lost.id) != Maker::Outside && is_whole(lost.id));

@@ -71,7 +71,7 @@ impl Weave {
 
         let (mut hunks, mut added, mut at) = (Vec::<Hunk>::new(), Vec::new(), (0, 0));
         for row in &rows {
-            let was = row.was_present;
+            let was = row.was_present();
             let (old, new) = (Span::sized(at.0, usize::from(was)), Span::sized(at.1, usize::from(row.is_present())));
             at = (old.end, new.end);
             added.extend((new.len() > old.len()).then_some(row.text));
@@ -114,7 +114,7 @@ impl Weave {
 impl Trial<'_> {
     fn skipped(&self, id: ChangeId, causes: &[ChangeId]) -> Skipped {
         let own = &self.survey[id].rows;
-        let line_at = |n: usize| self.rows[..n].iter().filter(|row| row.was_present).count();
+        let line_at = |n: usize| self.rows[..n].iter().filter(|row| row.was_present()).count();
         let is_own = |row: &&Row| row.marks.adder() == Some(id) && !row.marks.is_draft();
         let lines = own.iter().map(|&n| &self.rows[n]).filter(is_own).map(|row| row.text.to_owned()).collect();
         let (first, last) = (own.first().copied().unwrap_or(0), own.last().map_or(0, |last| last + 1));

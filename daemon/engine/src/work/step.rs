@@ -107,8 +107,7 @@ impl Weave {
             let blocks = blocks(&rows, step.old.span(), &alignment());
             weave_blocks(&mut weaver, rows, blocks, step);
         }
-        let Weaver { mut rows, joined, mut revived, .. } = weaver;
-        revive_first_lines(&mut rows, &mut revived);
+        let Weaver { mut rows, joined, revived, .. } = weaver;
         self.pass_losses_down(&mut rows, step);
         self.note_swaps(&rows, step.rev);
         pack(rows, &mut self.strands);
@@ -263,30 +262,6 @@ impl Weave {
                 }
                 marks.remove(change);
             }
-        }
-    }
-}
-
-/// Lost lines may start like those that they had replaced. When they come back, those first lines look unchanged, so
-/// they are given back to them here.
-fn revive_first_lines(rows: &mut [Row], revived: &mut BTreeSet<ChangeId>) {
-    let mut below: Option<usize> = None;
-    for n in (0..rows.len()).rev() {
-        if !rows[n].is_present() {
-            continue;
-        }
-        let back = below.replace(n).filter(|&line| rows[line].marks.adder().is_some_and(|id| revived.contains(&id)));
-        let undone =
-            |at: Rev| rows[n].marks.removals.iter().position(|mark| mark.lost.is_some_and(|loss| loss.at == at));
-        let twin = (n + 1..back.unwrap_or(n)).rev().find_map(|twin| {
-            let Row { marks, text, .. } = &rows[twin];
-            Some((twin, undone(marks.stood_until().filter(|_| *text == rows[n].text)?)?))
-        });
-        if let Some((twin, removal)) = twin {
-            rows[n].marks.removals[removal].lost = None;
-            rows[twin].marks.added = rows[twin].marks.adder().map(Mark::new);
-            revived.extend(rows[twin].marks.adder());
-            below = Some(twin);
         }
     }
 }

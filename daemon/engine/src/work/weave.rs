@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
-use super::places::{Swap, places, turns};
+use super::places::{Swap, places, turns, with_neighbours};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
 
@@ -45,18 +45,22 @@ pub(super) struct Row<'a> {
     /// so that work in the block can be committed without the move.
     pub home: usize,
     pub text: &'a str,
-    /// Whether the file had it when it was unpacked.
-    pub was_present: bool,
+    /// Its number in the file when it was unpacked, if the file had it.
+    pub old_line: Option<usize>,
 }
 
 impl<'a> Row<'a> {
     /// One that the weave did not have.
     pub fn new(marks: Marks, home: usize, text: &'a str) -> Self {
-        Self { marks, home, text, was_present: false }
+        Self { marks, home, text, old_line: None }
     }
 
     pub fn is_present(&self) -> bool {
         self.marks.is_present()
+    }
+
+    pub fn was_present(&self) -> bool {
+        self.old_line.is_some()
     }
 
     /// The home of a line that is put in after it.
@@ -76,12 +80,13 @@ pub(super) fn unpack<'a>(strands: &'a [Strand], head: &'a Lines, first: usize) -
     for strand in strands {
         let mut absent = strand.text.split_terminator('\n');
         for n in 0..strand.len {
+            let old_line = strand.marks.is_present().then_some(line);
             let text = absent.next().unwrap_or_else(|| {
                 line += 1;
                 head.line(line - 1)
             });
             let home = if strand.marks.is_base() { strand.home + n } else { strand.home };
-            rows.push(Row { marks: strand.marks.clone(), home, text, was_present: strand.marks.is_present() });
+            rows.push(Row { marks: strand.marks.clone(), home, text, old_line });
         }
     }
     rows
@@ -171,7 +176,10 @@ impl Weave {
         let turns = turns(rows);
         let is_lost = |mark: &Mark| mark.lost.is_some_and(|loss| loss.at == rev);
         for place in places(&turns) {
-            if rows[place.clone()].iter().flat_map(|row| row.marks.all()).any(is_lost) {
+            // Rows that the step has put in another order show a text that the file never had.
+            let old_lines = with_neighbours(rows, &place).iter().filter_map(|row| row.old_line);
+            let stood_so = old_lines.clone().zip(old_lines.skip(1)).all(|(above, below)| above + 1 == below);
+            if stood_so && rows[place.clone()].iter().flat_map(|row| row.marks.all()).any(is_lost) {
                 self.swaps.insert(Swap::at(&turns, &place), rev);
             }
         }

@@ -316,18 +316,12 @@ impl<'w, 'a> Weaver<'w, 'a> {
         let is_sorted = old.is_shuffle_of(&new) && going.len() > 1;
         let stands = |n: usize| new.holds(rows[n].text) || (is_sorted && going.binary_search(&n).is_ok());
         let all_stand = going.iter().all(|&n| !has_words(rows[n].text) || stands(n));
-        // What was lost earlier comes back only as a whole, since its first words may be anybody's.
-        let earlier = lost.iter().copied().filter(|n| going.binary_search(n).is_err());
-        let missing = earlier.filter(|&n| has_words(rows[n].text) && !stands(n));
-        let partial: BTreeSet<ChangeId> = missing.filter_map(|n| rows[n].marks.adder()).collect();
         let is_kept = |&n: &usize| {
-            let is_part =
-                going.binary_search(&n).is_err() && rows[n].marks.adder().is_some_and(|id| partial.contains(&id));
             let kept = match rows[n].text {
                 text if has_words(text) => stands(n),
                 text => going.binary_search(&n).is_ok() && (all_stand || is_blank(text)),
             };
-            kept && !is_part && rows[n].marks.adder().is_some_and(|change| !taken_back.contains(&change))
+            kept && rows[n].marks.adder().is_some_and(|change| !taken_back.contains(&change))
         };
         for n in lost.into_iter().filter(is_kept).collect::<Vec<_>>() {
             rows[n].marks.added = rows[n].marks.adder().map(Mark::new);

@@ -38,6 +38,13 @@ enum Step {
     WipeAndReapply,
 }
 
+impl Step {
+    /// A stale save is nobody's work, so after one the texts need only be whole.
+    fn is_stale(&self) -> bool {
+        matches!(self, Self::FormatOver(..) | Self::StashOver(_) | Self::PopOver(_) | Self::ForceSwitch(_))
+    }
+}
+
 fn source(revisions: &[usize], layout: usize) -> String {
     let statement = |(n, revision)| match layout {
         0 => format!("    let v{n} = compute(input, \"item {n} rev {revision}\");\n"),
@@ -67,11 +74,7 @@ fn play(steps: &[Step]) -> Result<(), String> {
     let mut head = source(&[0; STATEMENTS], 0);
     let mut other = head.clone();
     let mut desk = Desk::new("f.rs", &head);
-    // A stale save is nobody's work, so after one the texts need only be whole.
-    let is_stale = |step: &Step| {
-        matches!(step, Step::FormatOver(..) | Step::StashOver(_) | Step::PopOver(_) | Step::ForceSwitch(_))
-    };
-    let is_exact = !steps.iter().any(is_stale);
+    let is_exact = !steps.iter().any(Step::is_stale);
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
         match *step {
@@ -199,6 +202,56 @@ fn formatting_after_a_wipe_is_not_taken_for_a_stash_that_has_come_back() {
 }
 
 #[test]
+fn a_commit_that_is_noticed_only_after_the_next_edit_leaves_that_edit_whole() {
+    use Step::*;
+    let formatted = [Format(2), CommitAllBefore(2), RestartInFormat(0), Edit(1), Format(2), Edit(0)];
+    assert_eq!(play(&[&formatted[..], &[CommitAllBefore(2), Commit(0)]].concat()), Ok(()));
+}
+
+#[test]
+fn a_line_that_equals_a_committed_one_beside_it_is_not_taken_for_an_outside_change() {
+    use Step::*;
+    let switched = [Format(1), Switch, CommitAllBefore(1), Format(1), Wipe, Switch];
+    assert_eq!(play(&[&switched[..], &[Edit(3), WipeAndReapply, CommitAllBefore(3), Commit(1)]].concat()), Ok(()));
+}
+
+#[test]
+fn work_that_stale_saves_and_formatting_have_buried_comes_back_whole_or_not_at_all() {
+    use Step::*;
+    let buried = [Edit(2), Edit(1), Format(2), ForceSwitch(1), Format(2), PopOver(2), FormatOver(3, 0)];
+    assert_eq!(play(&[&buried[..], &[PopOver(2), Reapply]].concat()), Ok(()));
+    let buried = [Commit(1), SwitchAround(None), PopOver(2), WipeAndReapply, Format(1), FormatOver(2, 2), Edit(1)];
+    assert_eq!(play(&[&buried[..], &[PopOver(2), Reapply]].concat()), Ok(()));
+}
+
+#[test]
+fn work_does_not_come_back_beside_what_has_taken_its_place() {
+    use Step::*;
+    let replaced = [StashOver(0), WipeAndReapply, FormatOver(3, 0), StashOver(0), Format(1), PopOver(0)];
+    assert_eq!(play(&[&replaced[..], &[SwitchAround(Some(0)), Switch, WipeAndReapply]].concat()), Ok(()));
+}
+
+#[test]
+fn a_branch_that_holds_the_first_line_of_a_change_does_not_hold_the_change() {
+    use Step::*;
+    assert_eq!(play(&[Format(2), Switch, Edit(3), FormatOver(2, 2), ForceSwitch(1), Reapply, Commit(1)]), Ok(()));
+}
+
+#[test]
+fn work_whose_place_a_switch_has_taken_is_not_committed_beside_the_old_statement() {
+    use Step::*;
+    let switched = [Edit(3), Format(1), ForceSwitch(2), Format(1), SwitchAround(Some(0))];
+    assert_eq!(play(&[&switched[..], &[FormatOver(3, 1), Commit(1)]].concat()), Ok(()));
+}
+
+#[test]
+fn a_reapply_does_not_go_back_to_a_text_that_the_file_never_had() {
+    use Step::*;
+    let branched = [Edit(2), Format(2), SwitchAround(None), Format(0), SwitchAround(None), PopOver(2), WipeAndReapply];
+    assert_eq!(play(&[&branched[..], &[ForceSwitch(1), Edit(0), Format(2), ForceSwitch(1), Reapply]].concat()), Ok(()));
+}
+
+#[test]
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
@@ -223,6 +276,9 @@ fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
             _ => Step::WipeAndReapply,
         };
         let mut steps: Vec<Step> = (0..40).map(&mut pick).collect();
+        if seed % 4 < 2 {
+            steps.retain(|step| !step.is_stale());
+        }
         if play(&steps).is_ok() {
             continue;
         }

@@ -2,7 +2,7 @@
 
 use readledger_engine::{Author, Class, Order};
 
-use crate::desk::{Desk, swap};
+use crate::desk::{Desk, after, swap};
 
 fn agent(name: &str) -> Author {
     Author::Agent(name.into())
@@ -337,4 +337,14 @@ fn work_takes_memory_by_its_changes_and_not_by_its_edits() {
     };
     let (early, late) = (weight_after(0..100), weight_after(100..900));
     assert!(late < 2 * early, "{early} bytes became {late}");
+}
+
+#[test]
+fn reformatted_work_that_only_parses_with_an_outside_change_rests_on_it() {
+    let mut desk = Desk::new("f.rs", "fn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n");
+    desk.save("mod m {\nfn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n");
+    desk.read("ann");
+    desk.edit("ann", after(5, "}")).done();
+    desk.save("mod m {\nfn f() {}\nfn g() { }\nfn h() {}\nfn i() {}\n}\n");
+    assert_eq!(desk.export(&["ann"]), Err(vec![Author::Outside]));
 }
