@@ -341,7 +341,9 @@ fn work_takes_memory_by_its_changes_and_not_by_its_edits() {
 
 #[test]
 fn reformatted_work_that_only_parses_with_an_outside_change_rests_on_it() {
-    let mut desk = Desk::new("f.rs", "fn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n");
+    let committed = "fn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n";
+    let mut desk = Desk::new("f.rs", committed);
+    desk.set_head(Some(committed));
     desk.save("mod m {\nfn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n");
     desk.read("ann");
     desk.edit("ann", after(5, "}")).done();
