@@ -69,7 +69,7 @@ impl History {
 
     /// What an order would make of the file, if it has work. The error is a character that its encoding cannot hold.
     pub fn plan_rework(&self, order: &Order) -> Option<Result<Rework, char>> {
-        Some(self.work()?.rework(order, self.rev().next()))
+        Some(self.work()?.rework(order, self.rev().next(), |old, new| self.align(old, new)))
     }
 
     /// For a file without work: the way back to before the last step, if that was an outside one. A file may have

@@ -185,8 +185,29 @@ impl Work {
         self.weave.base(&self.head)
     }
 
-    pub(crate) fn rework(&self, order: &Order, rev: Rev) -> Result<Rework, char> {
-        self.weave.rework(&self.head, order, rev)
+    /// `align` says how two versions differ.
+    pub(crate) fn rework(
+        &self,
+        order: &Order,
+        rev: Rev,
+        align: impl FnOnce(&Text, &Text) -> Alignment,
+    ) -> Result<Rework, char> {
+        let Some((text, weave)) = self.before_wipe().filter(|_| matches!(order, Order::Reapply)) else {
+            return self.weave.rework(&self.head, order, rev);
+        };
+        // The latest wipe is simply taken back, so only earlier losses have to find their place.
+        let mut rework = weave.rework(text, order, rev)?;
+        let wiped = weave.shares(text).into_iter().filter(Share::stands).map(|share| share.by);
+        rework.by = wiped.filter(|by| !rework.by.contains(by)).chain(rework.by.clone()).collect();
+        rework.hunks = align(&self.head, &rework.text).hunks;
+        Ok(rework)
+    }
+
+    /// The state before the last step, if that took agents' work and left the base. A switch of branch is no wipe.
+    fn before_wipe(&self) -> Option<&(Arc<Text>, Weave)> {
+        let earlier @ (text, weave) = self.earlier.as_deref().filter(|_| self.base == Some(self.head.version()))?;
+        let had_work = weave.shares(text).iter().any(|share| share.by != Author::Outside && share.stands());
+        (had_work && weave.left_by_head.is_empty()).then_some(earlier)
     }
 
     /// Whether no agent has anything in it, standing or lost.

@@ -77,6 +77,7 @@ fn play(steps: &[Step]) -> Result<(), String> {
     let is_exact = !steps.iter().any(Step::is_stale);
     for (count, step) in (1..).zip(steps) {
         let (text, before, committed) = (desk.text(), revisions(&desk.text())?, revisions(&head)?);
+        let has_work = desk.history.work().is_some() && AGENTS.iter().any(|name| desk.blame().contains(name));
         match *step {
             Step::Edit(n) => edit(&mut desk, n, count)?,
             Step::Format(layout) => desk.save(source(&before, layout)),
@@ -152,8 +153,14 @@ fn play(steps: &[Step]) -> Result<(), String> {
             desk.rework(Order::Reapply);
         }
         let after = revisions(&desk.text())?;
-        let is_lost = |n: usize| before[n] != committed[n] && after[n] != before[n];
-        if is_exact && matches!(step, Step::Reapply | Step::WipeAndReapply) && (0..STATEMENTS).any(is_lost) {
+        // After a stale save, a later revision that it had overwritten may come back instead.
+        let is_back = |n: usize| after[n] == before[n] || (!is_exact && after[n] > before[n].max(committed[n]));
+        let must_restore = match step {
+            Step::Reapply => is_exact,
+            Step::WipeAndReapply => is_exact || has_work,
+            _ => false,
+        };
+        if must_restore && (0..STATEMENTS).any(|n| before[n] != committed[n] && !is_back(n)) {
             return Err(format!("not restored:\n{}", desk.text()));
         }
     }
