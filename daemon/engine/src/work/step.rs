@@ -36,28 +36,57 @@ struct Block {
     rows: [Range<usize>; 3],
 }
 
+/// The strands that an edit has yet to pass.
+struct Cursor {
+    strands: std::vec::IntoIter<Strand>,
+    /// How many present lines it has passed.
+    line: usize,
+}
+
+impl Cursor {
+    /// Moves on to just after the present line before `end`, splitting a strand if it has to.
+    fn take_to(&mut self, end: usize, into: &mut Vec<Strand>) {
+        let mut whole = 0;
+        for strand in self.strands.as_slice() {
+            let len = if strand.marks.is_present() { strand.len } else { 0 };
+            if self.line == end || self.line + len > end {
+                break;
+            }
+            (whole, self.line) = (whole + 1, self.line + len);
+        }
+        self.take(whole, into);
+        if let Some(strand) = self.strands.as_mut_slice().first_mut().filter(|_| self.line < end) {
+            push(into, strand.split_front(end - self.line));
+            self.line = end;
+        }
+    }
+
+    fn take_absent(&mut self, into: &mut Vec<Strand>) {
+        let absent = self.strands.as_slice().iter().take_while(|strand| !strand.marks.is_present()).count();
+        self.take(absent, into);
+    }
+
+    /// Only the first of these strands has a new neighbour, with which it may be one.
+    fn take(&mut self, count: usize, into: &mut Vec<Strand>) {
+        let mut taken = self.strands.by_ref().take(count);
+        taken.next().into_iter().for_each(|first| push(into, first));
+        into.extend(taken);
+    }
+}
+
 impl Weave {
     /// Takes in a step whose hunks are exact. It costs no more than a pass over the strands.
     pub(super) fn edit(&mut self, step: &Transition, hunks: &[Hunk]) {
-        let (mut rest, mut line) = (std::mem::take(&mut self.strands).into_iter().peekable(), 0);
-        let mut take_to = |end: usize, with_absent: bool, into: &mut Vec<Strand>| {
-            while let Some(strand) = rest.peek_mut() {
-                let len = if strand.marks.is_present() { strand.len } else { 0 };
-                if line == end && (len > 0 || !with_absent) {
-                    return strand.marks.adder();
-                }
-                let taken = if line + len > end { Some(strand.split_front(end - line)) } else { rest.next() };
-                line = end.min(line + len);
-                taken.into_iter().for_each(|strand| push(into, strand));
-            }
-            None
-        };
-        let (mut strands, mut joined, mut revived) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        let (mut strands, mut joined, mut revived) =
+            (Vec::with_capacity(self.strands.len() + 3 * hunks.len()), BTreeMap::new(), BTreeSet::new());
+        let mut rest = Cursor { strands: std::mem::take(&mut self.strands).into_iter(), line: 0 };
         let ending = changed_ending(step, hunks);
         for hunk in hunks.iter().chain(&ending) {
             let mut window = Vec::new();
-            take_to(hunk.old.start, false, &mut strands);
-            let after = take_to(hunk.old.end, true, &mut window);
+            rest.take_to(hunk.old.start, &mut strands);
+            rest.take_to(hunk.old.end, &mut window);
+            rest.take_absent(&mut window);
+            let after = rest.strands.as_slice().first().and_then(|strand| strand.marks.adder());
             let (rows, lines) = (unpack(&window, step.old, hunk.old.start), step.lines(hunk.new));
             let mut weaver = self.weaver(step, &rows);
             (weaver.joined, weaver.revived) = (joined, revived);
@@ -73,7 +102,7 @@ impl Weave {
             pack(weaver.rows, &mut strands);
             (joined, revived) = (weaver.joined, weaver.revived);
         }
-        take_to(step.old.len(), true, &mut strands);
+        rest.take(rest.strands.len(), &mut strands);
         self.strands = strands;
         self.finish(step, &joined, &revived);
         if self.changes.all.len() > 2 * self.strands.len() + 16 {
