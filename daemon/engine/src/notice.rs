@@ -79,8 +79,8 @@ impl Visit<'_> {
             self.untold().map(|span| span.start - usize::from(span.is_empty() && span.start > 0)).collect();
         let mut excerpt = self.show(&wanted, Standing::Told, &[], budget);
         let mut allowance = if excerpt.lines.is_empty() { 0 } else { MAX_PARSED_BYTES };
-        if let Some(syntax) = self.history.cheap_syntax(&mut allowance) {
-            excerpt.name_definitions(&syntax.definitions, changed_at, budget);
+        if let Some(definitions) = self.history.cheap_definitions(&mut allowance) {
+            excerpt.name_definitions(&definitions, changed_at, budget);
         }
         let rest = self.untold().reduce(Span::hull).map(|rest| rest.widened(usize::from(rest.is_empty()), total));
         let is_clear = pending.formatting_only || (pending.authors.len() == 1 && !excerpt.lines.is_empty());

@@ -79,17 +79,6 @@ impl History {
             .filter(|spans| !spans.is_empty())
             .ok_or(NoDefinition::Elsewhere(definitions.span(first).range()))
     }
-
-    /// The tokens and definitions of the present version, if they are known or `allowance` covers the bytes to parse.
-    pub(crate) fn cheap_syntax(&self, allowance: &mut usize) -> Option<Arc<Syntax>> {
-        if !self.may_have_outline() {
-            return None;
-        }
-        self.known_syntax(self.head()).or_else(|| {
-            *allowance = allowance.checked_sub(self.head().body().len())?;
-            Some(self.syntax(self.head()))
-        })
-    }
 }
 
 impl Visit<'_> {

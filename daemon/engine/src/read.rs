@@ -96,8 +96,8 @@ impl Visit<'_> {
         self.deliver(&mut excerpt, Labels::Ids, Standing::Read);
         let shown = |line| excerpt.lines.binary_search_by_key(&line, |shown| shown.line).is_ok();
         let count = hits.iter().take_while(|&&(line, _)| shown(line)).count();
-        if let Some(syntax) = self.history.cheap_syntax(parse_allowance) {
-            excerpt.name_definitions(&syntax.definitions, hits.iter().map(|&(line, _)| line), budget);
+        if let Some(definitions) = self.history.cheap_definitions(parse_allowance) {
+            excerpt.name_definitions(&definitions, hits.iter().map(|&(line, _)| line), budget);
         }
         (excerpt, count)
     }

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// The marker files are used in turn, so that one which an overflow overtook is not taken for the next.
 const MARKERS: u64 = 8;
@@ -52,12 +52,13 @@ impl Sentinel {
         let wanted = progress.sent + 1;
         while progress.passed < wanted {
             if progress.sent == progress.passed {
-                if File::options().write(true).open(self.marker(wanted)).is_err() {
+                progress.sent = wanted;
+                // notify's thread wakes at once, and needs the lock.
+                let send = || File::options().write(true).open(self.marker(wanted)).is_ok();
+                if !MutexGuard::unlocked(&mut progress, send) {
                     return false;
                 }
-                progress.sent = wanted;
-            }
-            if self.moved.wait_for(&mut progress, PATIENCE).timed_out() {
+            } else if self.moved.wait_for(&mut progress, PATIENCE).timed_out() {
                 return false;
             }
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::History;
-use crate::syntax::Syntax;
+use crate::syntax::{Definitions, Syntax};
 use crate::{Span, Text, Version};
 
 /// Following an edit takes the versions on both sides of a change, and an agent can be a few changes behind.
@@ -12,19 +12,32 @@ const MAX_VERSIONS: usize = 6;
 /// Beyond the two that were used last, versions are dropped once all take more than this.
 const MAX_BYTES: usize = 8 << 20;
 
-/// The versions that were parsed, the last used at the end.
 #[derive(Debug, Default)]
-pub(super) struct Parses(RefCell<Vec<(Version, Arc<Syntax>)>>);
+pub(super) struct Parses {
+    /// The last used at the end.
+    versions: RefCell<Vec<(Version, Arc<Syntax>)>>,
+    /// The last version that was parsed only for its names. Its tokens would take many times the room of its text.
+    named: Option<(Version, Arc<Definitions>)>,
+}
 
 impl Parses {
     pub fn weight(&self) -> usize {
-        self.0.borrow().iter().map(|(_, syntax)| syntax.weight()).sum()
+        let named = self.named.as_ref().map_or(0, |(_, definitions)| definitions.weight());
+        named + self.versions.borrow().iter().map(|(_, syntax)| syntax.weight()).sum::<usize>()
     }
 
     fn trim(&self, spared: usize) {
-        while self.0.borrow().len() > MAX_VERSIONS || (self.0.borrow().len() > spared && self.weight() > MAX_BYTES) {
-            self.0.borrow_mut().remove(0);
+        let count = || self.versions.borrow().len();
+        while count() > MAX_VERSIONS || (count() > spared && self.weight() > MAX_BYTES) {
+            self.versions.borrow_mut().remove(0);
         }
+    }
+
+    fn definitions(&self, of: Version) -> Option<Arc<Definitions>> {
+        let versions = self.versions.borrow();
+        let parsed = versions.iter().map(|(version, syntax)| (version, &syntax.definitions));
+        let mut known = parsed.chain(self.named.iter().map(|(version, definitions)| (version, definitions)));
+        known.find(|(version, _)| **version == of).map(|(_, definitions)| definitions.clone())
     }
 
     /// Keeps no more than is worth its memory between requests.
@@ -36,7 +49,7 @@ impl Parses {
 impl History {
     /// The tokens and definitions of one of its versions.
     pub(crate) fn syntax(&self, text: &Text) -> Arc<Syntax> {
-        let mut parses = self.parses.0.borrow_mut();
+        let mut parses = self.parses.versions.borrow_mut();
         let syntax = match parses.iter().position(|&(version, _)| version == text.version()) {
             Some(index) => parses.remove(index).1,
             None => Arc::new(Syntax::of(text, self.language)),
@@ -47,10 +60,14 @@ impl History {
         syntax
     }
 
-    /// The same, only if that takes no parsing.
-    pub(crate) fn known_syntax(&self, text: &Text) -> Option<Arc<Syntax>> {
-        let parses = self.parses.0.borrow();
-        parses.iter().find(|(version, _)| *version == text.version()).map(|(_, syntax)| syntax.clone())
+    /// The definitions of the present version, if they are known or `allowance` covers the bytes to parse.
+    pub(crate) fn cheap_definitions(&mut self, allowance: &mut usize) -> Option<Arc<Definitions>> {
+        let version = self.may_have_outline().then(|| self.head.version())?;
+        if self.parses.definitions(version).is_none() {
+            *allowance = allowance.checked_sub(self.head.body().len())?;
+            self.parses.named = Some((version, Syntax::of(&self.head, self.language).definitions));
+        }
+        self.parses.definitions(version)
     }
 
     /// The definitions, such as `Box.area`, that some lines of the present version stand in.

@@ -95,7 +95,7 @@ impl Definitions {
         scored.into_iter().take(most).map(|(_, path)| path).collect()
     }
 
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         self.0.iter().map(|definition| size_of::<Definition>() + definition.name.len()).sum()
     }
 }

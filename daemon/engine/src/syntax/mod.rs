@@ -10,6 +10,8 @@ mod layout;
 mod markdown;
 mod tokens;
 
+use std::sync::Arc;
+
 pub(crate) use definitions::Definitions;
 pub use language::Language;
 use language::Reader;
@@ -35,25 +37,25 @@ pub(crate) enum Basis {
 #[derive(Debug)]
 pub(crate) struct Syntax {
     pub tokens: Tokens,
-    pub definitions: Definitions,
+    pub definitions: Arc<Definitions>,
     pub basis: Basis,
 }
 
 impl Syntax {
     /// Parses or lexes. [`History::syntax`](crate::History::syntax) does so once for each version.
     pub fn of(lines: &Lines, language: Language) -> Self {
-        let without_definitions = |tokens, basis| Self { tokens, definitions: Definitions::default(), basis };
+        let without_definitions = |tokens, basis| Self { tokens, definitions: Arc::default(), basis };
         let only_lines = || without_definitions(layout::lex(lines, Layout::Data), Basis::Lines);
         match language.reader {
             _ if !language.reads(lines) => only_lines(),
             Reader::Grammar(grammar) => grammar.parse(lines.body()).map_or_else(only_lines, |parsed| Self {
                 tokens: Tokens { all: parsed.tokens, balanced: parsed.balanced },
-                definitions: Definitions::new(parsed.definitions),
+                definitions: Definitions::new(parsed.definitions).into(),
                 basis: Basis::Grammar { errors: parsed.errors },
             }),
             Reader::Layout(Layout::Markdown) => Self {
                 tokens: layout::lex(lines, Layout::Markdown),
-                definitions: Definitions::new(markdown::sections(lines)),
+                definitions: Definitions::new(markdown::sections(lines)).into(),
                 basis: Basis::Lexer,
             },
             Reader::Layout(layout) => without_definitions(layout::lex(lines, layout), Basis::Lexer),
