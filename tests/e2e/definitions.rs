@@ -102,4 +102,6 @@ fn hits_and_notices_name_the_definition_that_they_stand_in() {
     read(&ann, "m.py");
     rig.save("m.py", SHAPES.replace("self.w * self.h", "0"));
     has(ann.changes().unwrap(), "(in Box.area)\n4:");
+    done(rig.agent("bob").edit(Edit::new().replace("m.py", "return 0", "return 1")));
+    has(ann.changes().unwrap(), "(in Box.area)\n4:");
 }

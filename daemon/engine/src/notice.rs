@@ -63,8 +63,9 @@ pub enum NoLines {
 }
 
 impl Visit<'_> {
-    /// The notice that is due, if any. Ask for it after the rest of the reply is made.
-    pub fn notice(&mut self, budget: &mut Budget) -> Option<Notice> {
+    /// The notice that is due, if any. Ask for it after the rest of the reply is made. `is_wanted` says that the call is
+    /// for news, and not a read or an edit that it rides on.
+    pub fn notice(&mut self, is_wanted: bool, budget: &mut Budget) -> Option<Notice> {
         let version = self.history.head().version();
         if !version.is_text() {
             return self.notice_without_text(version, budget);
@@ -78,7 +79,9 @@ impl Visit<'_> {
         let changed_at: Vec<usize> =
             self.untold().map(|span| span.start - usize::from(span.is_empty() && span.start > 0)).collect();
         let mut excerpt = self.show(&wanted, Standing::Told, &[], budget);
-        let mut allowance = if excerpt.lines.is_empty() { 0 } else { MAX_PARSED_BYTES };
+        // Among agents, reads and edits never wait for a parser.
+        let may_parse = !excerpt.lines.is_empty() && (is_wanted || pending.authors.contains(&Author::Outside));
+        let mut allowance = if may_parse { MAX_PARSED_BYTES } else { 0 };
         if let Some(definitions) = self.history.cheap_definitions(&mut allowance) {
             excerpt.name_definitions(&definitions, changed_at, budget);
         }

@@ -174,7 +174,7 @@ impl AgentCall<'_> {
             let has_news = self.has_news(&file);
             if has_news && is_current {
                 let (is_new, name) = (ledger.has_news(&file.history), &self.agent.name);
-                let has_own_work = file.history.work().is_some_and(|work| work.agents().contains(name));
+                let has_own_work = file.history.work().is_some_and(|work| work.has_agent(name));
                 let has_loss = ledger.has_untold_loss(&file.history, name);
                 let weight = Weight { has_loss, is_new, has_own_work, last_used: ledger.last_visit() };
                 waiting.extend(self.guard.admit(&entry.path).map(|target| Waiting {
@@ -194,8 +194,9 @@ impl AgentCall<'_> {
     fn announce(&mut self, target: &Target, file: &mut LockedFile, share: usize, is_crowd: bool) {
         let heading = size::notices(&[bare_notice(target)]);
         let mut room = Budget { bytes: share.saturating_sub(heading), ..self.notice_room };
+        let is_sweep = self.is_sweep;
         let taken = self.visit(file, |visit, _| {
-            let notice = visit.notice(&mut room);
+            let notice = visit.notice(is_sweep, &mut room);
             if is_crowd {
                 visit.owe_no_lines();
             }

@@ -187,7 +187,7 @@ impl Daemon {
     /// Has an agent that returns follow the files in which it left work, so that it hears if that is lost.
     pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path) {
         for mut file in self.files.with_work(root).iter().filter_map(File::lock) {
-            let has_work = file.history.work().is_some_and(|work| work.agents().contains(&agent.name));
+            let has_work = file.history.work().is_some_and(|work| work.has_agent(&agent.name));
             if has_work && !file.ledgers.contains_key(&agent.name) {
                 self.with_ledger(&mut file, agent, |history, ledger| ledger.resume(history, &agent.name));
                 agent.alert(file.path());

@@ -212,7 +212,7 @@ impl Work {
 
     /// Whether no agent has anything in it, standing or lost.
     pub fn is_empty(&self) -> bool {
-        !self.weave.has_work()
+        self.weave.agents_by_mark().next().is_none()
     }
 
     /// Whether a formatter has been at it, or anything in it was lost.
@@ -224,6 +224,11 @@ impl Work {
     /// The agents that have something in it, standing or lost.
     pub fn agents(&self) -> BTreeSet<Arc<str>> {
         self.weave.agents()
+    }
+
+    /// Whether this agent is one of them.
+    pub fn has_agent(&self, name: &str) -> bool {
+        self.weave.agents_by_mark().any(|agent| **agent == *name)
     }
 
     /// Each agent's part by name, and then that of outside changes.

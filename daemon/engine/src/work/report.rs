@@ -42,8 +42,7 @@ impl Share {
 
 impl Weave {
     pub(super) fn agents(&self) -> BTreeSet<Arc<str>> {
-        let marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
-        marks.filter_map(|mark| self.changes[mark.change].by.agent().cloned()).collect()
+        self.agents_by_mark().cloned().collect()
     }
 
     /// The agents' shares by name, and then that of outside changes. Formatting done to work is nobody's share.

@@ -4,6 +4,7 @@
 //! the marks, needs a new store format and a migration.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -165,10 +166,10 @@ impl Weave {
         self.lives.iter().find(|life| life.is_present())?.adder()
     }
 
-    /// Whether any agent has anything in it, standing or lost.
-    pub fn has_work(&self) -> bool {
-        let mut marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
-        marks.any(|mark| self.changes.is_agents(mark.change))
+    /// The agent behind each mark of work, standing or lost.
+    pub fn agents_by_mark(&self) -> impl Iterator<Item = &Arc<str>> {
+        let marks = self.marks().filter(|marks| !marks.is_draft()).flat_map(Marks::all);
+        marks.filter_map(|mark| self.changes[mark.change].by.agent())
     }
 
     /// Remembers what the step at `rev` has done to `rows`, wherever it lost something.

@@ -139,7 +139,7 @@ impl Desk {
         let (outcome, heading, excerpt) = act(&mut visit, &mut { budget });
         let mut reply = Reply { call: reader.now.call, outcome, excerpts: Vec::new(), text: String::new() };
         let name = |author: &Author| if let Author::Agent(name) = author { name.to_string() } else { "outside".into() };
-        match visit.notice(&mut { budget }) {
+        match visit.notice(true, &mut { budget }) {
             Some(Notice::Gone(author, _)) => reply.add(&format!("[deleted] by {}", name(&author)), None),
             Some(Notice::Changed(changed)) => {
                 let mut heading =
