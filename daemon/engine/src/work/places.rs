@@ -9,7 +9,6 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::marks::{Changes, Mark, Marks};
-use super::weave::Row;
 
 /// A row before and after something is done to its weave.
 #[derive(Clone, Copy)]
@@ -92,9 +91,4 @@ impl Surplus {
     pub fn is_none(&self) -> bool {
         self.open_brackets == 0 && self.names.values().all(|&times| times == 0)
     }
-}
-
-/// What has become of rows since they were unpacked.
-pub(super) fn turns<'a>(rows: &[Row<'a>]) -> Vec<Turn<'a>> {
-    rows.iter().map(|row| Turn { text: row.text, was: row.was_present(), is: row.is_present() }).collect()
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::marks::{ChangeId, Changes, Loss, LossKind, Maker, Mark, Marks};
-use super::places::{Swap, places, turns, with_neighbours};
+use super::places::{Swap, Turn, places, with_neighbours};
 use crate::revision::Rev;
 use crate::{Lines, Text, Version};
 
@@ -173,8 +173,9 @@ impl Weave {
     }
 
     /// Remembers what the step at `rev` has done to `rows`, wherever it lost something.
-    pub fn note_swaps(&mut self, rows: &[Row], rev: Rev) {
-        let turns = turns(rows);
+    pub fn note_swaps<'a>(&mut self, rows: &[Row<'a>], rev: Rev) {
+        let turn = |row: &Row<'a>| Turn { text: row.text, was: row.was_present(), is: row.is_present() };
+        let turns: Vec<Turn> = rows.iter().map(turn).collect();
         let is_lost = |mark: &Mark| mark.lost.is_some_and(|loss| loss.at == rev);
         for place in places(&turns) {
             // Rows that the step has put in another order show a text that the file never had.
