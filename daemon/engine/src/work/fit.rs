@@ -131,6 +131,11 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         hunk.old.range().for_each(|line| hunk_of[old[line]] = Some(*hunk));
     }
 
+    let mut is_restyled = vec![false; base.len()];
+    for hunk in alignment.hunks.iter().filter(|hunk| hunk.kind == Kind::Reformatted) {
+        is_restyled[hunk.new.range()].fill(true);
+    }
+
     // For each line of the new base that is a row already, that row's place in the order.
     let mut place_of = vec![None; base.len()];
     for (place, &n) in order.iter().enumerate() {
@@ -155,7 +160,8 @@ fn nearest(rows: &[Row], order: Vec<usize>, base: &Lines, language: Language) ->
         }
         for (n, line) in pairs {
             // A block is only known to be formatting as a whole.
-            if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) {
+            let is_by_chance = is_restyled[span.start + line] && rows[n].marks.added.is_some_and(|mark| !mark.stands());
+            if hunk_of[n].is_none_or(|hunk: Hunk| hunk.kind != Kind::Reformatted) && !is_by_chance {
                 line_of[n] = Some(span.start + line);
             }
         }

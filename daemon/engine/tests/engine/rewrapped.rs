@@ -259,6 +259,20 @@ fn a_reapply_does_not_go_back_to_a_text_that_the_file_never_had() {
 }
 
 #[test]
+fn a_lost_line_that_a_reformatted_branch_happens_to_have_is_not_taken_for_committed() {
+    use Step::*;
+    let wiped = [Format(0), SwitchAround(Some(1)), Wipe, RestartInFormat(2)];
+    assert_eq!(play(&[&wiped[..], &[Switch, Format(2), Edit(1), Commit(1)]].concat()), Ok(()));
+}
+
+#[test]
+fn a_wipe_is_taken_back_whole_whatever_came_before_it() {
+    use Step::*;
+    let mixed = [FormatOver(0, 2), Wipe, Format(1), CommitAllBefore(2), FormatOver(0, 0), Edit(0)];
+    assert_eq!(play(&[&mixed[..], &[WipeAndReapply]].concat()), Ok(()));
+}
+
+#[test]
 fn commits_are_exact_and_a_reapply_brings_back_what_stood() {
     let mut failures = std::collections::BTreeMap::new();
     for (seed, mut dice) in Dice::each(150) {
