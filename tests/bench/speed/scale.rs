@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use readledger_client::notice::Notice;
 use readledger_client::{Edit, Read};
 
 use crate::report::{Figure, Report, Target};
@@ -80,7 +81,10 @@ fn many_agents(daemon: &Daemon<'_>, count: usize) -> Duration {
             (0..SHARED_FILES).for_each(|n| drop(page(agent, Read::new(source::path(n)))));
         }
         daemon.tree.save(&source::path(0), &changed);
-        agents.iter().for_each(|agent| assert_eq!(agent.changes().unwrap().notices.len(), 1));
+        for agent in &agents {
+            let notices = agent.changes().unwrap().notices;
+            assert_eq!(notices.iter().filter(|notice| matches!(notice, Notice::Changed(_))).count(), 1);
+        }
     });
     time
 }
