@@ -71,6 +71,14 @@ fn the_store_of_a_stopped_daemon_keeps_ids_undo_news_and_claims() {
 }
 
 #[test]
+fn the_undo_history_of_a_store_becomes_work() {
+    let rig = resume("stopped", "port\nright\n");
+    let diff = rig.prints("readledger diff --agent ann");
+    has(&diff, "-one\n+zero\n+uno\n two\n");
+    has(&diff, "-left\n+port\n");
+}
+
+#[test]
 fn the_journal_of_a_killed_daemon_still_tells_of_a_lost_write() {
     let rig = resume("killed", "port\nstarboard\n");
     let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
