@@ -145,3 +145,19 @@ fn escape(
     }
     Cow::Owned(out)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn style(name: &str) -> Style {
+        style_of(&Author::Agent(name.to_owned()))
+    }
+
+    #[test]
+    fn an_agents_colour_goes_by_the_name_of_its_family() {
+        assert_eq!(style("alice"), style("alice/reviewer"));
+        assert_ne!(style("alice"), style("bob"));
+        assert_ne!(style("alice"), style_of(&Author::Outside));
+    }
+}
