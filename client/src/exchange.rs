@@ -143,13 +143,9 @@ impl<R: Resend> Exchange<R> {
     pub fn attempt(&mut self, daemon: &Hello) -> Result<Vec<u8>> {
         self.attempts += 1;
         let incompatible = || Error::Incompatible { release: daemon.release, pid: daemon.pid };
-        let protocol = daemon.shared_version().ok_or_else(incompatible)?;
-        frame::encode_for(protocol, R::KIND, self.id, &self.request).map_err(|error| match error {
+        daemon.shared_version().ok_or_else(incompatible)?;
+        frame::encode(R::KIND, self.id, &self.request).map_err(|error| match error {
             FrameError::TooLarge(size) => Error::TooLarge(size),
-            FrameError::Unsupported(option) => Error::Failed {
-                code: Failure::UNSUPPORTED.to_owned(),
-                message: format!("daemon {} does not know the option {option:?}", daemon.release),
-            },
             error => Error::Failed { code: Failure::MALFORMED.to_owned(), message: error.to_string() },
         })
     }

@@ -1,9 +1,8 @@
-//! Extensions: what protocol 2 adds to the messages of protocol 1.
+//! Extensions: what a message has gained since its first release.
 //!
 //! A body holds the released fields only. Each added field that is not at its default follows in a trailer, under its
 //! name (`Changed.loss`) and an ordinal that says which `Changed` of the message it belongs to. Sender and receiver
-//! count by [walking](Walk) the message in the order of its bytes. A message without extensions has no trailer, and so
-//! the same bytes in both protocols.
+//! count by [walking](Walk) the message in the order of its bytes. A message without extensions has no trailer.
 
 use std::collections::BTreeMap;
 
@@ -96,7 +95,7 @@ impl Trailer {
 
     pub(crate) fn insert(&mut self, name: &str, ordinal: u32, need: Need, body: &impl Body) -> Result<(), FrameError> {
         let mut value = Vec::new();
-        encode(body, EXTENSIBLE, &mut value)?;
+        encode(body, &mut value)?;
         self.extensions.insert((name.to_owned(), ordinal), Extension { need, value });
         Ok(())
     }
@@ -116,21 +115,15 @@ impl Trailer {
     }
 }
 
-/// The first protocol version whose frames can have a trailer.
-pub const EXTENSIBLE: u16 = 2;
-
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Appends a body and, if the protocol has them, its extensions.
-pub(crate) fn encode(body: &impl Body, protocol: u16, out: &mut Vec<u8>) -> Result<(), FrameError> {
+/// Appends a body and its extensions.
+pub(crate) fn encode(body: &impl Body, out: &mut Vec<u8>) -> Result<(), FrameError> {
     bincode::encode_into_std_write(body, out, config::standard()).map_err(malformed)?;
     let mut trailer = Trailer::default();
     body.write_extensions(&mut trailer)?;
-    if protocol < EXTENSIBLE {
-        return trailer.discard();
-    }
     if !trailer.extensions.is_empty() {
         bincode::encode_into_std_write(&trailer.extensions, out, config::standard()).map_err(malformed)?;
     }

@@ -5,8 +5,8 @@
 
 use bincode::{Decode, Encode};
 
+use crate::extension;
 pub use crate::extension::{Body, FrameError, MAX_BODY, decode};
-use crate::{PROTOCOL, extension};
 
 /// The kind of a [`Failure`].
 pub const FAILURE: u16 = 0xff00;
@@ -82,17 +82,11 @@ impl Failure {
 
 plain!(Failure);
 
-/// A whole frame in the newest protocol, ready to write.
+/// A whole frame, ready to write.
 pub fn encode(kind: u16, id: u32, body: &impl Body) -> Result<Vec<u8>, FrameError> {
-    encode_for(*PROTOCOL.end(), kind, id, body)
-}
-
-/// The same in the protocol version that a connection uses. Version 1 has no extensions, so optional ones are left
-/// out, and a required one is [an error](FrameError::Unsupported).
-pub fn encode_for(protocol: u16, kind: u16, id: u32, body: &impl Body) -> Result<Vec<u8>, FrameError> {
     let mut frame = Vec::with_capacity(256);
     frame.extend([0; Header::LEN]);
-    extension::encode(body, protocol, &mut frame)?;
+    extension::encode(body, &mut frame)?;
     let len = frame.len() - Header::LEN;
     if len > MAX_BODY {
         return Err(FrameError::TooLarge(len));

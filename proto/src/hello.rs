@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 /// The protocol versions that this build speaks.
-pub const PROTOCOL: RangeInclusive<u16> = 1..=2;
+pub const PROTOCOL: RangeInclusive<u16> = 2..=2;
 
 /// A release of readledger: major, minor and patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

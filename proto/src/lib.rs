@@ -20,6 +20,5 @@ pub mod reply;
 pub mod request;
 pub mod work;
 
-pub use extension::EXTENSIBLE;
 pub use hello::{Hello, NotReadledger, PROTOCOL, Release};
 pub use path::{FilePath, is_unprintable, unexpanded_start};

@@ -6,7 +6,7 @@ use bincode::error::{DecodeError, EncodeError};
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
-use crate::extension::{EXTENSIBLE, FrameError, Need, Trailer, Walk};
+use crate::extension::{FrameError, Need, Trailer, Walk};
 use crate::reply::{Excerpt, LineRange};
 
 /// Declares [`Notice`]. The released variants go in a reply's body under their numbers. An added one is an extension,
@@ -95,24 +95,6 @@ notices!({
     /// Why some of its line ids have letters after the hash. It is told once.
     IdLetters,
 });
-
-impl Notice {
-    /// What stands in for this notice with a client of the given protocol version.
-    pub fn for_protocol(self, protocol: u16) -> Vec<Self> {
-        match self {
-            // "No changes" must not be said of these files, so they pass for changed.
-            Self::Forgotten(mut forgotten) if protocol < EXTENSIBLE => {
-                if forgotten.paths.is_empty() {
-                    forgotten.paths.push(".".into());
-                }
-                let bare = |path| Changed::new(Excerpt::new(path, vec![], vec![]), vec![], false, false, None);
-                forgotten.paths.into_iter().map(bare).map(Self::Changed).collect()
-            }
-            Self::Commit(_) | Self::IdLetters(_) if protocol < EXTENSIBLE => Vec::new(),
-            notice => vec![notice],
-        }
-    }
-}
 
 /// Who made a change.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]

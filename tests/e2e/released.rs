@@ -141,9 +141,6 @@ fn gist(kind: u16, frame: &[u8]) -> String {
     }
 }
 
-/// Reads a frame as version 1 of the protocol, where nothing may follow the body.
 fn decode<T: Body>(bytes: &[u8]) -> T {
-    let body = frame::decode(&bytes[Header::LEN..]).unwrap();
-    assert_eq!(frame::encode_for(1, 0, 0, &body).unwrap()[Header::LEN..], bytes[Header::LEN..]);
-    body
+    frame::decode(&bytes[Header::LEN..]).unwrap()
 }

@@ -118,11 +118,6 @@ impl<'a> AgentCall<'a> {
         Ok(call)
     }
 
-    /// Notes the connection that the request came on.
-    pub fn came_on(&mut self, link: Link) {
-        (self.link, self.tally) = (Some(link), Tally::for_protocol(link.protocol));
-    }
-
     pub fn moment(&self) -> Moment {
         *self.moment.get_or_init(|| self.agent.session.lock().begin_call(self.caller.call.as_deref()))
     }

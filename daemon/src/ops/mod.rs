@@ -56,7 +56,7 @@ struct Frame<'a> {
 
 impl Frame<'_> {
     fn answer(&self, answer: &impl Body) -> Response {
-        match frame::encode_for(self.link.protocol, self.header.kind, self.header.id, answer) {
+        match frame::encode(self.header.kind, self.header.id, answer) {
             Ok(bytes) => Response::Frame { bytes, undelivered: None },
             Err(error) => self.fail(Failure::OVERLOADED, error.to_string()),
         }
@@ -187,11 +187,10 @@ impl Ops {
             Ok(call) => call,
             Err(refusal) => return frame.answer(&Reply { notices: Vec::new(), outcome: Err(refused(refusal)) }),
         };
-        call.came_on(frame.link);
+        call.link = Some(frame.link);
         call.follow_moves();
         let outcome = run(&mut call).map_err(refused);
         let notices = if call.withholds_notices { Vec::new() } else { call.notices() };
-        let notices = notices.into_iter().flat_map(|notice| notice.for_protocol(frame.link.protocol)).collect();
         match frame.answer(&Reply { notices, outcome }) {
             Response::Frame { bytes, .. } => {
                 let daemon = self.daemon.clone();
@@ -219,7 +218,7 @@ impl Ops {
     }
 
     fn subscribe(&self, frame: &Frame, request: &Subscribe) -> Response {
-        match oversight::subscribe(&self.daemon, request, frame.header.id, frame.link.protocol) {
+        match oversight::subscribe(&self.daemon, request, frame.header.id) {
             Ok(backlog) => match frame.answer(&Ok::<(), Refusal>(())) {
                 Response::Frame { bytes: first, .. } => Response::Feed { first, backlog },
                 feed => feed,

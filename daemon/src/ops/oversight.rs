@@ -30,7 +30,7 @@ pub fn current(daemon: &Daemon, entry: &Arc<File>) -> Option<LockedFile> {
     Some(file)
 }
 
-pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32, protocol: u16) -> Refusable<Backlog> {
+pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32) -> Refusable<Backlog> {
     let root = Guard::new(daemon, request.root.as_path(), &[])?.workspace.root.clone();
     daemon.watch.wait_covered(&root, COVER_PATIENCE);
     daemon.watch.drain();
@@ -38,7 +38,7 @@ pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32, protocol: u16) -
     for entry in daemon.files.under(&root) {
         current(daemon, &entry);
     }
-    let backlog = daemon.feed.subscribe(root, id, protocol);
+    let backlog = daemon.feed.subscribe(root, id);
     daemon.tasks.wake();
     Ok(backlog)
 }

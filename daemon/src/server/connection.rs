@@ -17,8 +17,10 @@ use super::shared::{Admission, Seat};
 
 /// Serves a connection until either side is done with it. `process` is the peer's id, if that is of use.
 pub async fn run(seat: Seat, mut stream: UnixStream, process: Option<u32>) -> io::Result<()> {
-    let Some(protocol) = handshake(&seat, &mut stream).await? else { return Ok(()) };
-    let mut peer = Peer { admission: seat.admission, protocol, process, undelivered: None };
+    if !handshake(&seat, &mut stream).await? {
+        return Ok(());
+    }
+    let mut peer = Peer { admission: seat.admission, process, undelivered: None };
     while await_request(&seat, &mut stream).await? {
         // Taken off the runtime meanwhile, so that the requests of a busy connection do not wake it.
         let (server, socket) = (Arc::clone(&seat.server), stream.into_std()?);
@@ -37,20 +39,20 @@ pub async fn run(seat: Seat, mut stream: UnixStream, process: Option<u32>) -> io
     Ok(())
 }
 
-/// The protocol version that was agreed, if one was.
-async fn handshake(seat: &Seat, stream: &mut UnixStream) -> io::Result<Option<u16>> {
+/// Whether the two sides share a protocol version.
+async fn handshake(seat: &Seat, stream: &mut UnixStream) -> io::Result<bool> {
     let ours = Hello::ours(seat.server.instance).to_bytes();
     let theirs = tokio::select! {
         biased;
         () = seat.stopping() => {
             // A goodbye makes sense only after a hello.
             stream.write_all(&[&ours[..], &goodbye()].concat()).await?;
-            return Ok(None);
+            return Ok(false);
         }
         theirs = timeout(seat.server.limits.handshake, read_hello(stream)) => theirs??,
     };
     stream.write_all(&ours).await?;
-    Ok(theirs.shared_version())
+    Ok(theirs.shared_version().is_some())
 }
 
 async fn read_hello(stream: &mut UnixStream) -> io::Result<Hello> {

@@ -39,7 +39,6 @@ pub fn goodbye() -> [u8; Header::LEN] {
 /// What is known of the client at the other end, for as long as it is connected.
 pub struct Peer {
     pub admission: Admission,
-    pub protocol: u16,
     pub process: Option<u32>,
     /// Belongs to the last answer, until the peer is known to have read it.
     pub undelivered: Option<Box<dyn FnOnce() + Send>>,
@@ -97,8 +96,7 @@ impl Requests<'_> {
                 Err(error) => self.fail(header.id, Failure::MALFORMED, error.to_string()),
             };
         }
-        let link =
-            Link { protocol: self.peer.protocol, connections: self.server.connections(), process: self.peer.process };
+        let link = Link { connections: self.server.connections(), process: self.peer.process };
         let response = catch_unwind(AssertUnwindSafe(|| self.server.service.handle(header, body, link)));
         self.buffer.consume(total);
         match response {

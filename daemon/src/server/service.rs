@@ -19,8 +19,6 @@ pub trait Service: Send + Sync + 'static {
 /// What the server knows of the connection that a request came on.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
-    /// The protocol version that it uses.
-    pub protocol: u16,
     /// How many connections are open, this one included.
     pub connections: u32,
     /// The process at the other end, if it can be seen and its umask is to count.

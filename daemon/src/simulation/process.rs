@@ -4,7 +4,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_proto::EXTENSIBLE;
 use readledger_proto::frame::{self, Header, Request};
 use readledger_proto::request::{Call, Caller};
 use tempfile::TempDir;
@@ -100,7 +99,7 @@ impl Process {
             (Header::from_bytes(header).unwrap(), body.to_vec())
         };
         let (header, body) = split(&frame::encode(R::KIND, 1, request).unwrap());
-        let link = Link { protocol: EXTENSIBLE, connections: 1, process: None };
+        let link = Link { connections: 1, process: None };
         let ops = &self.running.as_ref().unwrap().ops;
         match catch_unwind(AssertUnwindSafe(|| ops.handle(header, &body, link))) {
             Ok(Response::Frame { bytes, undelivered }) => {

@@ -21,7 +21,6 @@ struct Subscriber {
     root: PathBuf,
     /// Of its request.
     id: u32,
-    protocol: u16,
     outbox: Outbox,
     /// The last thing in its queue is a resync, which covers whatever is dropped meanwhile.
     is_behind: bool,
@@ -34,7 +33,7 @@ impl Subscriber {
         if !self.is_behind {
             self.is_behind = room <= 1;
             let event = if self.is_behind { &Event::Resync } else { event };
-            if let Ok(frame) = frame::encode_for(self.protocol, frame::EVENT, self.id, event) {
+            if let Ok(frame) = frame::encode(frame::EVENT, self.id, event) {
                 self.outbox.send(frame);
             }
         }
@@ -55,11 +54,11 @@ pub fn wire_author(author: &Author) -> notice::Author {
 }
 
 impl Feed {
-    pub fn subscribe(&self, root: PathBuf, id: u32, protocol: u16) -> Backlog {
+    pub fn subscribe(&self, root: PathBuf, id: u32) -> Backlog {
         let (outbox, backlog) = Outbox::new(QUEUE);
         let mut subscribers = self.subscribers.lock();
         subscribers.retain(|_, subscriber| !subscriber.outbox.is_closed());
-        subscribers.insert(Subscriber { root, id, protocol, outbox, is_behind: false });
+        subscribers.insert(Subscriber { root, id, outbox, is_behind: false });
         self.any.store(true, Ordering::SeqCst);
         backlog
     }

@@ -3,10 +3,10 @@
 use readledger_proto::frame::{self, Body, FrameError, Header};
 use readledger_proto::notice::*;
 use readledger_proto::reply::{Excerpt, InDefinition, Reply};
-use readledger_proto::request::{Check, Undo};
+use readledger_proto::request::Check;
 
-fn body(protocol: u16, message: &impl Body) -> Vec<u8> {
-    frame::encode_for(protocol, 0, 0, message).unwrap().split_off(Header::LEN)
+fn body(message: &impl Body) -> Vec<u8> {
+    frame::encode(0, 0, message).unwrap().split_off(Header::LEN)
 }
 
 fn changed(path: &str) -> Changed {
@@ -36,57 +36,42 @@ fn trailer(name: &str, is_required: bool) -> Vec<u8> {
 
 #[test]
 fn added_fields_and_notices_come_back_in_their_places() {
-    assert_eq!(frame::decode::<Reply<()>>(&body(2, &extended())).unwrap(), extended());
+    assert_eq!(frame::decode::<Reply<()>>(&body(&extended())).unwrap(), extended());
 }
 
 #[test]
 fn the_trailer_is_frozen() {
     let mut gone = Deleted::new("a".into(), Author::Outside);
     gone.loss = Some(Loss::new(3, true));
-    assert_eq!(body(2, &gone), b"\x01a\x01\x01\x0cDeleted.loss\x00\x00\x03\x01\x03\x01");
+    assert_eq!(body(&gone), b"\x01a\x01\x01\x0cDeleted.loss\x00\x00\x03\x01\x03\x01");
+}
+
+/// The same reply as [`extended`], without its extensions.
+fn bare() -> Vec<u8> {
+    body(&reply(vec![Notice::Changed(changed("a")), Notice::Changed(changed("b"))]))
 }
 
 #[test]
-fn protocol_1_gets_the_released_body_alone() {
-    let released = body(2, &reply(vec![Notice::Changed(changed("a")), Notice::Changed(changed("b"))]));
-    assert_eq!(body(1, &extended()), released);
-    assert!(body(2, &extended()).starts_with(&released));
-}
-
-#[test]
-fn forgotten_files_pass_for_changed_in_protocol_1() {
-    let told = |protocol| extended().notices.into_iter().flat_map(move |notice| notice.for_protocol(protocol));
-    assert_eq!(told(2).collect::<Vec<_>>(), extended().notices);
-    let paths = told(1).map(|notice| match notice {
-        Notice::Changed(changed) => changed.excerpt.path.to_string(),
-        other => panic!("{other:?}"),
-    });
-    assert_eq!(paths.collect::<Vec<_>>(), ["a", "c", "b"]);
+fn extensions_follow_the_released_body() {
+    assert!(body(&extended()).starts_with(&bare()));
 }
 
 #[test]
 fn an_unknown_extension_is_skipped_unless_it_is_required() {
     let check = Check { path: "a".into() };
-    let decode = |is_required| frame::decode::<Check>(&[body(2, &check), trailer("Check.deep", is_required)].concat());
+    let decode = |is_required| frame::decode::<Check>(&[body(&check), trailer("Check.deep", is_required)].concat());
     assert_eq!(decode(false).unwrap(), check);
     assert!(matches!(decode(true), Err(FrameError::Unsupported(name)) if name == "Check.deep"));
 }
 
 #[test]
-fn a_required_option_is_never_dropped_for_protocol_1() {
-    let undo = |dry_run| frame::encode_for(1, 0, 0, &Undo { path: None, redo: false, dry_run });
-    assert!(undo(false).is_ok());
-    assert!(matches!(undo(true), Err(FrameError::Unsupported(name)) if name == "Undo.dry_run"));
-}
-
-#[test]
 fn a_damaged_trailer_is_an_error_or_a_sound_message() {
-    let (whole, released) = (body(2, &extended()), body(1, &extended()).len());
+    let (whole, released) = (body(&extended()), bare().len());
     for at in released..whole.len() {
         assert_eq!(frame::decode::<Reply<()>>(&whole[..at]).is_ok(), at == released);
         for damage in [&[0][..], &[200], &[252, 255, 255, 255, 255], &[253, 0, 0, 0, 0, 0, 1, 0, 0]] {
             if let Ok(message) = frame::decode::<Reply<()>>(&[&whole[..at], damage, &whole[at + 1..]].concat()) {
-                assert_eq!(frame::decode::<Reply<()>>(&body(2, &message)).unwrap(), message);
+                assert_eq!(frame::decode::<Reply<()>>(&body(&message)).unwrap(), message);
             }
         }
     }

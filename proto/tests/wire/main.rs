@@ -30,9 +30,9 @@ fn the_hello_is_frozen() {
 #[test]
 fn a_shared_version_lies_in_both_ranges() {
     let shared = |versions| Hello { versions, ..Hello::ours(0) }.shared_version();
-    assert_eq!(shared(1..=1), Some(1));
+    assert_eq!(shared(1..=2), Some(2));
     assert_eq!(shared(0..=u16::MAX), Some(*readledger_proto::PROTOCOL.end()));
-    assert_eq!([shared(0..=0), shared(900..=901)], [None, None]);
+    assert_eq!([shared(1..=1), shared(900..=901)], [None, None]);
 }
 
 #[test]

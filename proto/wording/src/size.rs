@@ -74,19 +74,13 @@ pub fn gist(gist: &str) -> usize {
 pub struct Tally {
     /// The first of each kind that can share a line, and how many there have been.
     lists: Vec<(Notice, usize)>,
-    gives_each_a_line: bool,
 }
 
 impl Tally {
-    /// For a client of this protocol version. One of the first version has its own wording, without lists.
-    pub fn for_protocol(protocol: u16) -> Self {
-        Self { lists: Vec::new(), gives_each_a_line: protocol < readledger_proto::EXTENSIBLE }
-    }
-
     /// The most that one more notice adds.
     pub fn add(&mut self, notice: &Notice) -> usize {
         let alone = || self::notices(std::slice::from_ref(notice));
-        let Some(name) = notices::only_name(notice).filter(|_| !self.gives_each_a_line) else { return alone() };
+        let Some(name) = notices::only_name(notice) else { return alone() };
         let Some((_, count)) = self.lists.iter_mut().find(|(first, _)| notices::is_same_news(first, notice)) else {
             self.lists.push((notice.clone(), 1));
             return alone();
