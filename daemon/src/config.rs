@@ -148,7 +148,7 @@ impl Config {
             memory_bytes,
             disk_bytes: mib(keys.disk_mib, 512),
             context_kib: keys.context_kib.unwrap_or(512),
-            watched_folders: keys.watched_folders.unwrap_or(4096) as usize,
+            watched_folders: keys.watched_folders.unwrap_or(65_536) as usize,
             agent_idle: seconds(keys.agent_idle_secs, 3 * 24 * 3600),
             workspace_idle: seconds(keys.workspace_idle_secs, 3 * 24 * 3600),
             claim: seconds(keys.claim_secs, 30 * 60),

@@ -5,6 +5,7 @@
 //! `state` in step with the disk, and `host` stands for the machine. Beneath them lie `server`, `disk`, `watch`, `store`
 //! and `git`.
 
+mod backend;
 mod config;
 mod disk;
 #[allow(dead_code, unused_imports)]

@@ -14,7 +14,7 @@ const DAEMON_LAYERS: [&[&str]; 7] = [
     &["tracker"],
     &["state"],
     &["host"],
-    &["server", "disk", "watch", "store", "git", "config"],
+    &["server", "disk", "watch", "store", "git", "config", "backend"],
 ];
 
 /// A module's or an item's path from the root of its crate.

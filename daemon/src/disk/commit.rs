@@ -32,11 +32,12 @@ impl Committer {
         Ok(Self { log: Log::open(state_dir, recover)?, stragglers: Stragglers::start()? })
     }
 
-    /// Applies every change or none, without waiting for other processes.
+    /// Applies every change or none, without waiting for other processes. What is applied survives a power cut.
     ///
     /// Lines that were appended to a lone file meanwhile stay at its end, as if they had come just after the change.
     pub fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
-        let changes: Vec<_> = changes.iter().filter(|change| change.before != change.after).collect();
+        let changes: Vec<_> =
+            changes.iter().filter(|change| !change.keeps_content() || change.new_mode().is_some()).collect();
         let mut methods = vec![Method::Rename; changes.len()];
         let mut naming = Naming::Late;
         let mut may_free_space = true;
@@ -143,9 +144,9 @@ impl<'a> Transaction<'a> {
         self.each(FileCommit::guard)?;
         self.each(FileCommit::apply)?;
         self.each(FileCommit::confirm)?;
+        self.each(FileCommit::flush)?;
+        self.sync_folders()?;
         if self.depends_on_log {
-            self.each(FileCommit::flush)?;
-            self.sync_folders()?;
             fault::reach(FaultPoint::Seal).and_then(|()| self.mark(Phase::Sealed)).map_err(log_failure)?;
         }
         self.made.clear();

@@ -11,15 +11,15 @@ use std::path::Path;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::attributes;
-use super::change::{FileChange, StepError};
+use super::attributes::{self, MODE_BITS};
+use super::change::{FileChange, Form, StepError};
 use super::fault::{self, FaultPoint};
 use super::folder::{self, Folder, PRIVATE, READ, REWRITE};
 use super::intent::{Content, Entry, Method, StoredPath};
-use super::linux::{self, Exclude, Lease};
 use super::load::{Stamp, holds, read_all};
 use super::old_file::{Appends, OldFile, overwrite};
 use super::stragglers::Displaced;
+use super::system::{self, Exclude, Lease, system};
 
 /// The most appended bytes that a change takes along.
 const MAX_TAIL: u64 = 1 << 20;
@@ -48,6 +48,7 @@ pub struct FileCommit<'a> {
     home: &'a Path,
     folder: OnceCell<Folder>,
     temp: OsString,
+    /// Nothing for a symlink, which cannot be held open or leased.
     old: Option<OldFile>,
     /// The temp file while it is open for writing.
     staged: Option<File>,
@@ -64,7 +65,9 @@ impl<'a> FileCommit<'a> {
     /// Opens what is there, and turns away early what is bound to fail, before anything is written.
     pub fn inspect(change: &'a FileChange<'a>, mut method: Method, appends: Appends) -> Result<Self, StepError> {
         let ends_line = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| bytes.ends_with(b"\n"));
-        let appends = if ends_line(change.before) && ends_line(change.after) { appends } else { Appends::Refuse };
+        let is_among_files = change.forms == (Form::File, Form::File);
+        let is_text = is_among_files && ends_line(change.before) && ends_line(change.after);
+        let appends = if is_text { appends } else { Appends::Refuse };
         let (mut home, name) = folder::split(change.path)?;
         let mut folder = match Folder::open(home) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -74,13 +77,18 @@ impl<'a> FileCommit<'a> {
             (None, Some(folder)) if folder.inode(name)?.is_some() => return Err(StepError::Changed),
             (None, _) => None,
             (Some(_), None) => return Err(StepError::Changed),
+            (Some(_), Some(folder)) if change.old_link().is_some() => {
+                require_link(folder, name, change)?;
+                None
+            }
             (Some(before), Some(folder)) => Some(OldFile::open(folder, name, before, appends)?),
         };
         if let Some(old) = &old {
-            if old.found.mode() & 0o222 == 0 {
+            if let Some(after) = change.new_mode().filter(|_| change.keeps_content()) {
+                method = Method::Chmod { before: old.found.mode() & MODE_BITS, after };
+            } else if old.found.mode() & 0o222 == 0 {
                 return Err(StepError::ReadOnly);
-            }
-            if old.found.nlink() > 1 && change.after.is_some() {
+            } else if old.found.nlink() > 1 && change.after.is_some() && is_among_files {
                 method = Method::InPlace;
             }
         }
@@ -128,21 +136,18 @@ impl<'a> FileCommit<'a> {
         Ok(self.folder.get_or_init(|| opened))
     }
 
-    fn contents(&self) -> (Option<Content>, Option<Content>) {
-        let (old, new) = self.change.hashes.unzip();
-        let content = |bytes: Option<&[u8]>, hash| bytes.map(|bytes| Content::with_hash(bytes, hash));
-        (content(self.change.before, old), content(self.change.after, new))
-    }
-
     pub fn entry(&self) -> Entry {
-        let (before, after) = self.contents();
+        let (before, after) = self.change.contents();
         let (path, temp) = (StoredPath::new(self.change.path), StoredPath::new(&self.home.join(&self.temp)));
         Entry { path, temp, method: self.method, before, after }
     }
 
     /// Whether a new file is to be renamed over an old one.
     fn is_replacing(&self) -> bool {
-        self.method == Method::Rename && self.old.is_some() && self.change.after.is_some()
+        self.method == Method::Rename
+            && self.old.is_some()
+            && self.change.after.is_some()
+            && self.change.new_link().is_none()
     }
 
     /// Whether `error` is one that rewriting in place avoids: a closed or sticky folder, or a mount on the file.
@@ -158,25 +163,29 @@ impl<'a> FileCommit<'a> {
     /// Writes the temp file.
     pub fn stage(&mut self, naming: Naming) -> Result<(), StepError> {
         let FileChange { before, after: Some(after), like, mode, umask, .. } = *self.change else { return Ok(()) };
+        if self.change.keeps_content() || self.change.new_link().is_some() {
+            return Ok(());
+        }
+        let (before, mode) = (before.filter(|_| self.old.is_some()), self.change.new_mode().or(mode));
         // A brand-new file gets what the umask and the folder's default ACL give it.
         let is_plain = before.is_none() && like.is_none() && mode.is_none();
         let first_mode = if is_plain { Mode::from_raw_mode(0o666) } else { PRIVATE };
         let folder = self.folder()?;
         let mut file = match naming {
-            Naming::Late => linux::create_unnamed(folder.as_fd(), first_mode).map_err(|_| StepError::NeedsName)?,
+            Naming::Late => system().create_unnamed(folder.as_fd(), first_mode).map_err(|_| StepError::NeedsName)?,
             Naming::AtCreation => folder.create(&self.temp, first_mode).map_err(|error| self.step_error(error))?,
         };
         if let (Some(old), Method::Rename) = (&self.old, self.method) {
-            linux::copy_flags(&old.file, &file).map_err(|_| StepError::Irreplaceable)?;
+            system::copy_flags(&old.file, &file).map_err(|_| StepError::Irreplaceable)?;
         } else if let Some(like) = like {
-            let _ = linux::copy_flags(&folder::open(like, READ)?.into(), &file);
+            let _ = system::copy_flags(&folder::open(like, READ)?.into(), &file);
         }
         fault::reach(FaultPoint::Write)?;
         if self.method == Method::InPlace {
             file.write_all(before.unwrap_or_default())?;
         }
         file.write_all(after)?;
-        linux::start_writeback(&file);
+        system().start_writeback(&file);
         let present = file.metadata()?;
         match (&self.old, like, mode) {
             _ if self.method == Method::InPlace => {}
@@ -193,18 +202,26 @@ impl<'a> FileCommit<'a> {
             (None, None, Some(mode)) => attributes::set_mode(&file, &present, mode)?,
             (None, None, None) => attributes::apply_umask(&file, folder, umask)?,
         }
+        if let (Some(mode), Method::Rename) = (self.change.new_mode(), self.method) {
+            attributes::chmod(&file, mode)?;
+        }
         (self.staged, self.staged_inode) = (Some(file), Some(present.ino()));
         Ok(())
     }
 
-    /// Makes the temp file durable, names it and closes it.
+    /// Makes the temp file durable, names it and closes it. A symlink is made only now, since it is born with a name.
     pub fn finish_staging(&mut self, naming: Naming) -> Result<(), StepError> {
+        if let Some(target) = self.change.new_link() {
+            fault::reach(FaultPoint::Name)?;
+            self.folder()?.symlink(&self.temp, target)?;
+            self.staged_inode = self.folder()?.inode(&self.temp)?;
+        }
         let Some(file) = self.staged.take() else { return Ok(()) };
         fault::reach(FaultPoint::Sync)?;
-        file.sync_all()?;
+        system::sync(&file)?;
         fault::reach(FaultPoint::Name)?;
         if naming == Naming::Late {
-            linux::give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| StepError::NeedsName)?;
+            system().give_name(&file, self.folder()?.as_fd(), &self.temp).map_err(|_| StepError::NeedsName)?;
         }
         Ok(())
     }
@@ -214,7 +231,7 @@ impl<'a> FileCommit<'a> {
         fault::reach(FaultPoint::Guard)?;
         let (Some(old), Some(before)) = (&mut self.old, self.change.before) else { return Ok(()) };
         match self.method {
-            Method::Rename => old.lease = linux::lease(&old.file, Exclude::Writers),
+            Method::Rename | Method::Chmod { .. } => old.lease = system().lease(&old.file, Exclude::Writers),
             Method::InPlace => old.reopen_alone(self.change.path)?,
         }
         if old.lease == Lease::Refused {
@@ -228,7 +245,7 @@ impl<'a> FileCommit<'a> {
         if Stamp::of(&found) != Stamp::of(&old.found) || !holds(&old.file, before)? {
             return Err(StepError::Changed);
         }
-        if self.method == Method::Rename && old.lease == Lease::Held && linux::is_awaited(&old.file) {
+        if self.method == Method::Rename && old.lease == Lease::Held && system().is_awaited(&old.file) {
             return Err(StepError::Busy);
         }
         Ok(())
@@ -243,7 +260,7 @@ impl<'a> FileCommit<'a> {
         // Any write would clear a set-id bit of the new file.
         let is_same = attributes(&found) == attributes(&old.found) && found.mode() & 0o6000 == 0;
         let tail = bytes.strip_prefix(before).filter(|_| is_same).ok_or(StepError::Changed)?.to_vec();
-        if linux::is_awaited(&old.file) {
+        if system().is_awaited(&old.file) {
             return Err(StepError::Busy);
         }
         old.found = found;
@@ -261,9 +278,10 @@ impl<'a> FileCommit<'a> {
                 self.progress = Progress::Applied;
                 return Ok(overwrite(&old.file, before, after)?);
             }
-            (Some(_), _, Some(_)) => self.folder()?.exchange(&self.temp, self.name),
-            (Some(_), _, None) => self.folder()?.rename(self.name, &self.temp),
-            (None, ..) => self.folder()?.rename_new(&self.temp, self.name),
+            (Some(_), ..) if self.method != Method::Rename => Ok(()),
+            (_, Some(_), Some(_)) => self.folder()?.exchange(&self.temp, self.name),
+            (_, Some(_), None) => self.folder()?.rename(self.name, &self.temp),
+            (_, None, _) => self.folder()?.rename_new(&self.temp, self.name),
         };
         renamed.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::AlreadyExists => StepError::Changed,
@@ -276,13 +294,16 @@ impl<'a> FileCommit<'a> {
     /// Checks that nobody's work was displaced between [`FileCommit::guard`] and [`FileCommit::apply`].
     pub fn confirm(&mut self) -> Result<(), StepError> {
         fault::reach(FaultPoint::Confirm)?;
+        if self.change.old_link().is_some() {
+            return require_link(self.folder()?, &self.temp, self.change);
+        }
         let (Some(old), Some(before)) = (&self.old, self.change.before) else { return Ok(()) };
-        if self.method == Method::InPlace {
+        if self.method != Method::Rename {
             return Ok(());
         }
         let folder = self.folder()?;
         if old.lease == Lease::Held && folder.inode(&self.temp)? == Some(old.found.ino()) {
-            return if linux::is_awaited(&old.file) { Err(StepError::Busy) } else { Ok(()) };
+            return if system().is_awaited(&old.file) { Err(StepError::Busy) } else { Ok(()) };
         }
         match OldFile::open(folder, &self.temp, before, Appends::Refuse) {
             Ok(displaced) if self.tail.is_none() && holds(&displaced.file, before)? => Ok(()),
@@ -294,16 +315,16 @@ impl<'a> FileCommit<'a> {
     /// Lets others at the file again.
     pub fn release(&mut self) {
         if let Some(old) = self.old.as_mut().filter(|old| old.lease == Lease::Held) {
-            linux::release(&old.file);
+            system().release(&old.file);
             old.lease = Lease::Unavailable;
         }
     }
 
-    /// Makes a rewrite in place durable.
+    /// Gives a file that stays in place its mode, and makes it durable.
     pub fn flush(&mut self) -> Result<(), StepError> {
         fault::reach(FaultPoint::Flush)?;
         match &self.old {
-            Some(old) if self.method == Method::InPlace => Ok(old.sync()?),
+            Some(old) if self.method != Method::Rename => Ok(old.finish(self.change.new_mode())?),
             _ => Ok(()),
         }
     }
@@ -318,18 +339,19 @@ impl<'a> FileCommit<'a> {
             (Some(old), Some(before), Some(_)) if self.method == Method::InPlace => {
                 old.file.write_all_at(before, 0)?;
                 old.file.set_len(before.len() as u64)?;
-                old.sync()?;
+                old.finish(None)?;
             }
+            (Some(old), ..) if self.method != Method::Rename => old.finish(None)?,
             (_, _, None) => match folder.rename_new(&self.temp, self.name) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 result => result?,
             },
-            (old, _, Some(after)) => {
+            (_, before, Some(after)) => {
                 let new = folder.file(self.name, READ).ok();
                 let is_ours = folder.inode(self.name)? == self.staged_inode
                     || new.as_ref().is_some_and(|new| holds(new, after).unwrap_or(false));
                 if is_ours {
-                    match old {
+                    match before {
                         Some(_) => folder.exchange(&self.temp, self.name)?,
                         None => folder.rename(self.name, &self.temp)?,
                     }
@@ -355,7 +377,7 @@ impl<'a> FileCommit<'a> {
 
     /// The file that lost its name for good, which a late writer may yet reach.
     pub fn into_displaced(self) -> Option<Displaced> {
-        if self.progress == Progress::Untouched || self.method == Method::InPlace {
+        if self.progress == Progress::Untouched || self.method != Method::Rename {
             return None;
         }
         let (before, after) = match &self.tail {
@@ -363,7 +385,7 @@ impl<'a> FileCommit<'a> {
                 let grown = |bytes: &[u8]| Content::of(&[bytes, tail].concat());
                 (self.change.before.map(grown), self.change.after.map(grown))
             }
-            None => self.contents(),
+            None => self.change.contents(),
         };
         let path = self.change.path.to_owned();
         if self.progress == Progress::Undone {
@@ -373,4 +395,8 @@ impl<'a> FileCommit<'a> {
         let mtime = Some(Stamp::of(&old.found).mtime);
         Some(Displaced { file: old.file, path, known: before?, mtime, successor: after })
     }
+}
+
+fn require_link(folder: &Folder, name: &OsStr, change: &FileChange<'_>) -> Result<(), StepError> {
+    if folder.read_link(name).as_deref() == change.old_link() { Ok(()) } else { Err(StepError::Changed) }
 }

@@ -1,6 +1,6 @@
 //! Names within a folder that is held open, so that no symlink can redirect a commit once it has begun.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
@@ -8,11 +8,11 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::{self, Access, AtFlags, CWD, Mode, OFlags};
+use rustix::fs::{self, Access, AtFlags, CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::fault::{self, FaultPoint, Feature};
-use super::linux;
+use super::system::{self, system};
 
 /// Opens for reading without ever waiting.
 pub const READ: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
@@ -56,14 +56,14 @@ pub fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
 
 /// Opens an absolute path, failing if any part of it is a symlink.
 pub fn open(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-    match linux::open_without_symlinks(path, flags) {
+    match system().open_without_symlinks(path, flags) {
         Err(Errno::NOSYS) => {}
         result => return Ok(result?),
     }
     let mut reached: Option<OwnedFd> = None;
     let mut names = path.iter().peekable();
     while let Some(name) = names.next() {
-        let flags = if names.peek().is_some() { linux::NAME_ONLY | OFlags::DIRECTORY } else { flags };
+        let flags = if names.peek().is_some() { system().name_only() | OFlags::DIRECTORY } else { flags };
         let from = reached.as_ref().map_or(CWD, AsFd::as_fd);
         reached = Some(fs::openat(from, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?);
     }
@@ -86,7 +86,7 @@ impl AsFd for Folder {
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        open(path, linux::NAME_ONLY | OFlags::DIRECTORY).map(Self)
+        open(path, system().name_only() | OFlags::DIRECTORY).map(Self)
     }
 
     pub fn is_writable(&self) -> bool {
@@ -122,6 +122,20 @@ impl Folder {
         Ok(fs::renameat(self, from, self, to)?)
     }
 
+    fn rename_with(&self, from: &OsStr, to: &OsStr, flags: RenameFlags) -> rustix::io::Result<()> {
+        fault::require(Feature::RenameFlags)?;
+        fs::renameat_with(self, from, self, to, flags)
+    }
+
+    pub fn symlink(&self, name: &OsStr, target: &[u8]) -> io::Result<()> {
+        Ok(fs::symlinkat(target, self, name)?)
+    }
+
+    /// The target of the symlink with this name, if there is one.
+    pub fn read_link(&self, name: &OsStr) -> Option<Vec<u8>> {
+        fs::readlinkat(self, name, Vec::new()).ok().map(CString::into_bytes)
+    }
+
     fn link(&self, from: &OsStr, to: &OsStr) -> rustix::io::Result<()> {
         fault::require(Feature::Links)?;
         fs::linkat(self, from, self, to, AtFlags::empty())
@@ -129,7 +143,7 @@ impl Folder {
 
     /// Renames, or fails with `AlreadyExists`.
     pub fn rename_new(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        match linux::rename_new(self.as_fd(), from, to) {
+        match self.rename_with(from, to, RenameFlags::NOREPLACE) {
             Err(error) if is_unsupported(error) => {}
             result => return Ok(result?),
         }
@@ -146,7 +160,7 @@ impl Folder {
 
     /// Swaps the files named `temp` and `name`. At every moment `name` is one of the two, whole.
     pub fn exchange(&self, temp: &OsStr, name: &OsStr) -> io::Result<()> {
-        match linux::exchange(self.as_fd(), temp, name) {
+        match self.rename_with(temp, name, RenameFlags::EXCHANGE) {
             Err(error) if is_unsupported(error) => {}
             result => return Ok(result?),
         }
@@ -166,20 +180,23 @@ impl Folder {
     }
 
     fn copy(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
+        if let Some(target) = self.read_link(from) {
+            return self.symlink(to, &target);
+        }
         let mut source = self.file(from, READ)?;
         let mut copy = self.create(to, PRIVATE)?;
         io::copy(&mut source, &mut copy)?;
         // A file system without links may have no modes either.
         let _ = fs::fchmod(&copy, Mode::from_raw_mode(source.metadata()?.mode() as _));
-        copy.sync_all()
+        system::sync(&copy)
     }
 
     /// Makes the folder's names survive a power cut, where the file system offers that.
     pub fn sync(&self) -> io::Result<()> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        match fs::openat(self, c".", flags, Mode::empty()).and_then(fs::fsync) {
-            Err(error) if !is_unsupported(error) && error != Errno::ACCESS => Err(error.into()),
-            _ => Ok(()),
+        let synced = self.file(".".as_ref(), OFlags::RDONLY | OFlags::DIRECTORY).and_then(|this| system::sync(&this));
+        match synced.as_ref().err().and_then(Errno::from_io_error) {
+            Some(error) if is_unsupported(error) || error == Errno::ACCESS => Ok(()),
+            _ => synced,
         }
     }
 }

@@ -65,6 +65,8 @@ pub enum Method {
     Rename,
     /// By writing into it. The temp file holds the old bytes followed by the new.
     InPlace,
+    /// By setting its mode alone, with no temp file.
+    Chmod { before: u32, after: u32 },
 }
 
 /// Recognises some bytes without holding them.
@@ -79,7 +81,12 @@ impl Content {
         Self { len: bytes.len() as u64, hash: blake3::hash(bytes).into() }
     }
 
-    /// The same, without hashing them again if their hash is known.
+    /// For a symlink, which no file equals.
+    pub fn of_link(target: &[u8]) -> Self {
+        Self { len: target.len() as u64, hash: blake3::derive_key("readledger intent log: symlink", target) }
+    }
+
+    /// [`Content::of`], without hashing them again if their hash is known.
     pub fn with_hash(bytes: &[u8], known: Option<[u8; 32]>) -> Self {
         let content = known.map_or_else(|| Self::of(bytes), |hash| Self { len: bytes.len() as u64, hash });
         debug_assert_eq!(content, Self::of(bytes));

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 
-use super::folder::{self, READ};
-use super::linux::{self, is_open_for_writing};
+use super::folder::{self, Folder, READ};
+use super::system::{self, is_open_for_writing, system};
 
 const SECOND: i128 = 1_000_000_000;
 /// Over twice the longest timer tick, within which two writes can get one timestamp.
@@ -19,6 +19,8 @@ const TICK: i128 = SECOND / 40;
 const COARSE_TICK: i128 = 3 * SECOND;
 /// How long a read waits for a lease that keeps everyone out, as a rewrite in place takes.
 const LEASE_WAIT: Duration = Duration::from_secs(2);
+/// How long after it was emptied a file may be taken to be in the middle of a save.
+const EMPTY_WAIT: Duration = Duration::from_millis(50);
 
 /// What the file system says of a file without reading it. Times are in nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,16 +31,17 @@ pub struct Stamp {
     pub mtime: i128,
     pub ctime: i128,
     pub nlink: u64,
+    /// With the bits for its type.
+    pub mode: u32,
 }
 
 impl Stamp {
-    /// Whether the first store through a new mapping moves the file's times. It does on a block device; on tmpfs,
-    /// which has none, it need not.
+    /// Whether the first store through a new mapping moves the file's times.
     pub fn sees_mappings(&self) -> bool {
-        rustix::fs::major(self.dev) != 0
+        system().sees_mappings(self.dev)
     }
 
-    pub(super) fn of(found: &Metadata) -> Self {
+    pub fn of(found: &Metadata) -> Self {
         Self {
             dev: found.dev(),
             inode: found.ino(),
@@ -46,11 +49,12 @@ impl Stamp {
             mtime: i128::from(found.mtime()) * SECOND + i128::from(found.mtime_nsec()),
             ctime: i128::from(found.ctime()) * SECOND + i128::from(found.ctime_nsec()),
             nlink: found.nlink(),
+            mode: found.mode(),
         }
     }
 
     /// Whether any write at or after `moment` must give a different stamp.
-    fn predates(&self, moment: SystemTime) -> bool {
+    pub fn predates(&self, moment: SystemTime) -> bool {
         let now = moment.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128);
         let tick = |time: i128| if time % SECOND == 0 { COARSE_TICK } else { TICK };
         // An mtime can be set to the future, and a write then changes it as surely as one in the past.
@@ -117,7 +121,7 @@ impl Loaded {
 
     /// Whether an equal [`stamp`] will prove from now on that the bytes are equal. Never on a network file system.
     pub fn settled(&self) -> bool {
-        self.stamp.predates(self.began) && !linux::is_remote_file(&self.file) && !self.has_writer()
+        self.stamp.predates(self.began) && !system::is_remote_file(&self.file) && !self.has_writer()
     }
 }
 
@@ -126,11 +130,27 @@ pub fn load(path: &Path, max_bytes: u64) -> Result<Loaded, LoadError> {
     // Merely opening a pipe wakes its writer, and opening a device can do anything.
     admit(&fs::symlink_metadata(path)?, u64::MAX)?;
     let file = open_past_lease(path)?;
-    let began = SystemTime::now();
-    let found = file.metadata()?;
+    let (mut began, mut found) = (SystemTime::now(), file.metadata()?);
+    // Most saves begin by emptying the file. Where no lease tells of the writer, it is given a moment to go on.
+    let patience = Instant::now() + EMPTY_WAIT;
+    while is_just_emptied(&found, began) && system::has_writer(&file).is_none() && Instant::now() < patience {
+        std::thread::sleep(Duration::from_millis(1));
+        (began, found) = (SystemTime::now(), file.metadata()?);
+    }
     admit(&found, max_bytes)?;
     let bytes = read_all(&file, found.len(), max_bytes)?;
     Ok(Loaded { bytes, stamp: Stamp::of(&found), mode: found.mode() & 0o7777, file, began })
+}
+
+fn is_just_emptied(found: &Metadata, now: SystemTime) -> bool {
+    let age = found.modified().ok().and_then(|modified| now.duration_since(modified).ok());
+    found.len() == 0 && age.is_some_and(|age| age < EMPTY_WAIT)
+}
+
+/// The target of the symlink at `path`, whose folder is resolved. Nothing if something else is there.
+pub fn read_link(path: &Path) -> Option<Vec<u8>> {
+    let (parent, name) = folder::split(path).ok()?;
+    Folder::open(parent).ok()?.read_link(name)
 }
 
 fn admit(found: &Metadata, max_bytes: u64) -> Result<(), LoadError> {

@@ -17,22 +17,22 @@ mod fault;
 mod file_commit;
 mod folder;
 mod intent;
-mod linux;
 mod load;
 mod old_file;
 mod recover;
 mod resolve;
 mod spelling;
 mod stragglers;
+mod system;
 #[cfg(test)]
 pub(crate) mod tests;
 mod walk;
 
-pub use change::{CommitError, FileChange};
+pub use change::{CommitError, FileChange, Form};
 pub use commit::Committer;
 pub use folder::is_temp_name;
-pub use linux::{is_remote, return_free_memory};
-pub use load::{LoadError, Loaded, Stamp, load, stamp};
+pub use load::{LoadError, Loaded, Stamp, load, read_link, stamp};
 pub use resolve::{ResolveError, resolve};
 pub use spelling::{as_listed, ignores_case};
+pub use system::{is_remote, return_free_memory};
 pub use walk::walker;

@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 
+use super::attributes;
 use super::change::StepError;
 use super::fault::{self, FaultPoint};
 use super::folder::{self, Folder, READ, REWRITE};
-use super::linux::{self, Exclude, Lease, is_open_for_writing};
+use super::system::{self, Exclude, Lease, is_open_for_writing, system};
 
 /// How often a rewrite in place asks for the file to itself, [`READER_PAUSE`] apart, before it goes on among readers.
 const READER_TRIES: u32 = 10;
@@ -47,12 +48,14 @@ impl OldFile {
         Ok(Self { file, found, lease: Lease::Unavailable })
     }
 
-    /// Ends a rewrite in place, which cleared any set-id bit. Only the file's owner can set that again.
-    pub fn sync(&self) -> io::Result<()> {
-        if self.found.mode() & 0o6000 != 0 {
-            let _ = self.file.set_permissions(self.found.permissions());
+    /// Ends a change in place, giving the file `mode` or else the one that it had.
+    pub fn finish(&self, mode: Option<u32>) -> io::Result<()> {
+        match mode {
+            Some(mode) => attributes::chmod(&self.file, mode)?,
+            // A write clears any set-id bit, and only the file's owner can set that again.
+            None => drop(attributes::chmod(&self.file, self.found.mode())),
         }
-        self.file.sync_all()
+        system::sync(&self.file)
     }
 
     /// Opens the file for writing, with a lease against everyone if no reader is in the way.
@@ -62,7 +65,7 @@ impl OldFile {
                 return Err(StepError::Busy);
             }
             self.file = folder::open(path, REWRITE).map_err(changed_if_gone)?.into();
-            match linux::lease(&self.file, Exclude::Everyone) {
+            match system().lease(&self.file, Exclude::Everyone) {
                 Lease::Refused if tries_left > 0 => {}
                 Lease::Held => {
                     self.lease = Lease::Held;

@@ -5,11 +5,12 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
-use super::folder::{self, Folder, REWRITE};
+use super::attributes;
+use super::folder::{self, Folder, READ, REWRITE};
 use super::intent::{Content, Entry, LoggedCommit, Method, Phase};
-use super::load::{LoadError, is_absence, load};
+use super::load::{LoadError, is_absence, load, read_link};
 
 /// What a logged file holds now.
 #[derive(Debug, PartialEq, Eq)]
@@ -68,12 +69,17 @@ fn finish_exchange(entry: &Entry) -> io::Result<()> {
 enum OnDisk {
     Nothing,
     Bytes(Vec<u8>),
+    /// A symlink, with its target.
+    Link(Vec<u8>),
     /// Something that the commit cannot have written.
     Foreign,
 }
 
 impl OnDisk {
     fn at(path: &std::path::Path, entry: &Entry) -> io::Result<Self> {
+        if let Some(target) = read_link(path) {
+            return Ok(Self::Link(target));
+        }
         let both = [entry.before, entry.after].iter().flatten().map(|content| content.len).sum();
         match load(path, both) {
             Ok(loaded) => Ok(Self::Bytes(loaded.bytes)),
@@ -87,6 +93,7 @@ impl OnDisk {
         match self {
             Self::Nothing => content.is_none(),
             Self::Bytes(bytes) => content == Some(Content::of(bytes)),
+            Self::Link(target) => content == Some(Content::of_link(target)),
             Self::Foreign => false,
         }
     }
@@ -94,6 +101,14 @@ impl OnDisk {
 
 fn examine(entry: &Entry) -> io::Result<Found> {
     let present = OnDisk::at(entry.path.as_path(), entry)?;
+    if let Method::Chmod { before, after } = entry.method {
+        let mode = entry.path.as_path().symlink_metadata().map(|found| found.mode() & attributes::MODE_BITS);
+        return Ok(match mode.ok().filter(|_| present.is(entry.before)) {
+            Some(mode) if mode == after => Found::After,
+            Some(mode) if mode == before => Found::Before,
+            _ => Found::Other,
+        });
+    }
     if present.is(entry.before) {
         return Ok(Found::Before);
     }
@@ -126,12 +141,15 @@ fn is_mixture(bytes: &[u8], before: &[u8], after: &[u8]) -> bool {
 
 fn roll_back(entry: &Entry) -> io::Result<()> {
     let path = entry.path.as_path();
+    if let Method::Chmod { before, .. } = entry.method {
+        return attributes::chmod(&folder::open(path, READ)?.into(), before);
+    }
     if entry.method == Method::InPlace {
         let Some((before, _)) = images(entry)? else { return Ok(()) };
         let file = std::fs::File::from(folder::open(path, REWRITE)?);
         file.write_all_at(&before, 0)?;
         file.set_len(before.len() as u64)?;
-        return file.sync_all();
+        return super::system::sync(&file);
     }
     let (_, name) = folder::split(path)?;
     let temp_is_new = OnDisk::at(entry.temp.as_path(), entry)?.is(entry.after);

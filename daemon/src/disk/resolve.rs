@@ -6,7 +6,8 @@ use std::{fs, io};
 
 use rustix::io::Errno;
 
-use super::{linux, spelling};
+use super::spelling;
+use super::system::system;
 
 /// The kernel's own limits.
 const MAX_SYMLINKS: usize = 40;
@@ -53,7 +54,7 @@ fn already_canonical(path: &Path) -> Option<PathBuf> {
         }
         plain.push(component);
     }
-    matches!(linux::open_without_symlinks(&plain, linux::NAME_ONLY), Ok(_) | Err(Errno::NOENT)).then_some(plain)
+    matches!(system().open_without_symlinks(&plain, system().name_only()), Ok(_) | Err(Errno::NOENT)).then_some(plain)
 }
 
 fn walk(root: &Path, path: &Path) -> Result<PathBuf, ResolveError> {

@@ -19,8 +19,8 @@ use rustix::fs::OFlags;
 
 use super::folder::{self, Folder, PRIVATE};
 use super::intent::Content;
-use super::linux::is_open_for_writing;
 use super::load::{Stamp, holds, read_all};
+use super::system::is_open_for_writing;
 
 /// How long a displaced file is kept if nobody turns up.
 const GRACE: Duration = Duration::from_millis(250);
@@ -113,11 +113,18 @@ impl Shared {
         let mut surplus = kept.len().saturating_sub(limit);
         kept.retain_mut(|(since, displaced)| {
             // Asked first: a writer that closes after the look below must get another one.
-            let stays = surplus == 0 && (since.elapsed() < GRACE || is_open_for_writing(&displaced.file));
+            let is_awaited = since.elapsed() < GRACE || is_open_for_writing(&displaced.file);
+            let (has_room, known) = (surplus == 0, displaced.known);
+            let stays = has_room && is_awaited;
             surplus = surplus.saturating_sub(1);
             if let Err(error) = displaced.carry_over(stays) {
                 tracing::error!("a late write to {} was lost: {error}", displaced.path.display());
                 return false;
+            }
+            // Where no lease says that a writer is still there, its writes do.
+            if has_room && displaced.known != known {
+                *since = Instant::now();
+                return true;
             }
             stays
         });

@@ -39,6 +39,9 @@ pub trait Disk: Send + Sync {
 
     fn load(&self, path: &Path, max_bytes: u64) -> Result<Box<dyn OpenFile>, LoadError>;
 
+    /// The target of the symlink at a path whose folder is resolved. Nothing if something else is there.
+    fn read_link(&self, path: &Path) -> Option<Vec<u8>>;
+
     /// Applies every change or none.
     fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError>;
 
@@ -103,6 +106,10 @@ impl Disk for RealDisk {
 
     fn load(&self, path: &Path, max_bytes: u64) -> Result<Box<dyn OpenFile>, LoadError> {
         Ok(Box::new(disk::load(path, max_bytes)?))
+    }
+
+    fn read_link(&self, path: &Path) -> Option<Vec<u8>> {
+        disk::read_link(path)
     }
 
     fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {

@@ -18,6 +18,7 @@ pub trait Watch: Send + Sync {
     fn release(&self, root: &Path);
     fn is_ignored(&self, root: &Path, path: &Path) -> bool;
     fn drain(&self);
+    fn catch_up(&self, root: &Path) -> bool;
     fn health(&self) -> Health;
 }
 
@@ -52,6 +53,10 @@ impl Watch for Watcher {
 
     fn drain(&self) {
         Watcher::drain(self);
+    }
+
+    fn catch_up(&self, root: &Path) -> bool {
+        Watcher::catch_up(self, root)
     }
 
     fn health(&self) -> Health {

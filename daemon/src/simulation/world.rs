@@ -127,7 +127,15 @@ impl Machine {
         self.looks += 1;
         let Node { text, inode, modified } = self.files.get(path)?;
         let time = modified.as_nanos() as i128;
-        Some(Stamp { dev: 8 << 8, inode: *inode, size: text.len() as u64, mtime: time, ctime: time, nlink: 1 })
+        Some(Stamp {
+            dev: 8 << 8,
+            inode: *inode,
+            size: text.len() as u64,
+            mtime: time,
+            ctime: time,
+            nlink: 1,
+            mode: 0o100_644,
+        })
     }
 }
 
@@ -221,6 +229,10 @@ impl Disk for World {
         let (node, has_writer) = (machine.files[path].clone(), machine.being_saved() == Some(name_of(path)));
         let is_settled = !has_writer && machine.now() > node.modified;
         Ok(Box::new(Snapshot { text: node.text, stamp, has_writer, is_settled }))
+    }
+
+    fn read_link(&self, _: &Path) -> Option<Vec<u8>> {
+        None
     }
 
     fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
@@ -338,6 +350,11 @@ impl Watch for World {
         if let Some(sink) = sink.filter(|_| !is_deaf) {
             signals.into_iter().for_each(&**sink);
         }
+    }
+
+    fn catch_up(&self, _: &Path) -> bool {
+        self.drain();
+        !self.machine().cannot_watch
     }
 
     fn health(&self) -> Health {

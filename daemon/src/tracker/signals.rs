@@ -16,14 +16,14 @@ const SETTLE_NAME: Duration = Duration::from_millis(25);
 
 impl Daemon {
     pub(super) fn take_signal(&self, signal: Signal) {
-        if let Signal::Written(path) | Signal::Removed(path) = &signal
+        if let Signal::Written(path) | Signal::Changed(path) | Signal::Removed(path) = &signal
             && let Some(folder) = path.parent().filter(|folder| folder.ends_with(".git"))
             && let Some(workspace) = folder.parent().and_then(|root| self.workspaces.get(root))
         {
             workspace.note_git_activity();
         }
         match signal {
-            Signal::Written(path) if path.ends_with(".git/HEAD") => {
+            Signal::Written(path) | Signal::Changed(path) if path.ends_with(".git/HEAD") => {
                 if let Some(workspace) = path.ancestors().nth(2).and_then(|root| self.workspaces.get(root)) {
                     workspace.suspect_switch();
                     self.schedule(Task::Branch(workspace.root.clone()), Duration::ZERO);
@@ -32,7 +32,7 @@ impl Daemon {
                     self.suspect(&file, Duration::ZERO);
                 }
             }
-            Signal::Written(path) => self.file_signal(&path, Duration::ZERO, || {
+            Signal::Written(path) | Signal::Changed(path) => self.file_signal(&path, Duration::ZERO, || {
                 let delay = if self.tasks.is_newcomer(&path) { SETTLE_NAME } else { Duration::ZERO };
                 self.report_later(Task::Written(path.clone()), delay);
             }),

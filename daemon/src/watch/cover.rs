@@ -30,6 +30,7 @@ pub fn run(shared: &Shared, backend: &Backend) {
         backend.unwatch(orphans);
         for job in jobs {
             Crawl::new(shared, backend, &job).run();
+            shared.table.lock().finish_job(&job);
             shared.scanned.notify_all();
         }
     }
@@ -134,11 +135,14 @@ impl<'a> Crawl<'a> {
                 } else {
                     self.is_complete = false;
                 }
-            } else if scan == Scan::Announce && kind.is_file() && !is_temp_name(&entry.file_name()) {
+            } else if scan == Scan::Announce
+                && (kind.is_file() || kind.is_symlink())
+                && !is_temp_name(&entry.file_name())
+            {
                 let path = entry.path();
                 if !shared.rules.ignores_file(root, &path) {
                     (shared.sink)(Signal::Created(path.clone()));
-                    (shared.sink)(Signal::Written(path));
+                    (shared.sink)(Signal::Changed(path));
                 }
             }
         }

@@ -1,7 +1,9 @@
 //! From notify's events to [`Signal`]s. This runs on notify's thread.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RemoveKind, RenameMode};
 use notify::{Event, EventKind};
@@ -21,7 +23,11 @@ pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
         // The marker may be among the lost.
         return shared.sentinel.overtake(awaited);
     };
-    if paths.iter().any(|path| path.file_name().is_some_and(is_temp_name) || shared.sentinel.observe(path)) {
+    let rename = attrs.tracker().unwrap_or(0);
+    if paths.iter().any(|path| path.file_name().is_some_and(is_temp_name)) {
+        return shared.own_rename.store(rename, Ordering::Relaxed);
+    }
+    if paths.iter().any(|path| shared.sentinel.observe(path)) {
         return;
     }
     let Some(path) = paths.pop() else { return };
@@ -38,14 +44,22 @@ pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
         // A watch also reports its own move, after the folder above has, and by then it has been dropped.
         EventKind::Modify(ModifyKind::Name(_))
             if attrs.tracker().is_none() && shared.table.lock().rank(&path).is_none() => {}
-        EventKind::Modify(ModifyKind::Name(end)) => renamed(shared, path, end),
+        EventKind::Modify(ModifyKind::Name(end)) => {
+            let is_write = end == RenameMode::To && rename != shared.own_rename.load(Ordering::Relaxed);
+            renamed(shared, path, end, if is_write { Signal::Written } else { Signal::Changed });
+        }
         EventKind::Remove(_) => file_replaced(shared, path, Signal::Removed),
-        EventKind::Create(_) => file_changed(shared, path, Signal::Created),
+        EventKind::Create(_) => {
+            file_changed(shared, path.clone(), Signal::Created);
+            // No close follows the making of a link.
+            if fs::symlink_metadata(&path).is_ok_and(|found| found.is_symlink() || found.nlink() > 1) {
+                file_changed(shared, path, Signal::Changed);
+            }
+        }
         _ if is_unnamed(&path) => {}
         EventKind::Modify(ModifyKind::Metadata(_)) if shared.table.lock().is_folder(&path) => {}
-        EventKind::Modify(ModifyKind::Metadata(_)) | EventKind::Access(AccessKind::Close(AccessMode::Write)) => {
-            file_changed(shared, path, Signal::Written);
-        }
+        EventKind::Modify(ModifyKind::Metadata(_)) => file_changed(shared, path, Signal::Changed),
+        EventKind::Access(AccessKind::Close(AccessMode::Write)) => file_changed(shared, path, Signal::Written),
         EventKind::Modify(_) => file_changed(shared, path, Signal::Touched),
         _ => {}
     }
@@ -59,7 +73,7 @@ fn is_unnamed(path: &Path) -> bool {
 
 /// Either end of a rename. The event does not say whether a folder moved, and an exchange reports its target as moved
 /// away, so what is there now decides.
-fn renamed(shared: &Shared, path: PathBuf, end: RenameMode) {
+fn renamed(shared: &Shared, path: PathBuf, end: RenameMode, signal: fn(PathBuf) -> Signal) {
     let was_folder = shared.table.lock().is_folder(&path);
     let found = fs::symlink_metadata(&path);
     if shared.table.lock().is_in_a_root(&path) {
@@ -74,9 +88,9 @@ fn renamed(shared: &Shared, path: PathBuf, end: RenameMode) {
         Ok(found) if found.is_dir() => folder_replaced(shared, path),
         Ok(_) if was_folder => {
             folder_replaced(shared, path.clone());
-            file_changed(shared, path, Signal::Written);
+            file_changed(shared, path, signal);
         }
-        Ok(_) => file_replaced(shared, path, Signal::Written),
+        Ok(_) => file_replaced(shared, path, signal),
         Err(_) if was_folder => folder_replaced(shared, path),
         Err(_) => file_replaced(shared, path, Signal::Removed),
     }

@@ -31,6 +31,9 @@ use self::sentinel::Sentinel;
 use self::shared::Shared;
 pub use self::signal::{Coverage, Health, Signal};
 
+/// How long [`Watcher::catch_up`] waits for folders to be watched.
+const SCAN_PATIENCE: Duration = Duration::from_millis(500);
+
 /// The daemon's one set of watches.
 pub struct Watcher {
     shared: Arc<Shared>,
@@ -47,6 +50,7 @@ impl Watcher {
             scanned: Condvar::new(),
             rules: IgnoreRules::default(),
             sentinel: Sentinel::new(state_dir),
+            own_rename: Default::default(),
             sink: Box::new(sink),
         });
         let backend = Backend::start(&shared).map(Arc::new).and_then(|backend| {
@@ -121,6 +125,21 @@ impl Watcher {
         if let Ok(backend) = &self.backend {
             backend.drain();
         }
+    }
+
+    /// [`Watcher::drain`] for a whole tree, its new folders included. True if every change there to a file that git
+    /// does not ignore has now had a signal, a [`Signal::Folder`] above it or a [`Signal::Overflow`].
+    pub fn catch_up(&self, root: &Path) -> bool {
+        self.drain();
+        let mut table = self.shared.table.lock();
+        let has_waited = table.is_scanning(root);
+        self.shared.scanned.wait_while_for(&mut table, |table| table.is_scanning(root), SCAN_PATIENCE);
+        let is_whole = table.is_whole(root);
+        drop(table);
+        if has_waited {
+            self.drain();
+        }
+        is_whole
     }
 
     pub fn health(&self) -> Health {

@@ -1,5 +1,7 @@
 //! What the callers, notify's thread and the background thread share.
 
+use std::sync::atomic::AtomicUsize;
+
 use parking_lot::{Condvar, Mutex};
 
 use super::ignored::IgnoreRules;
@@ -16,5 +18,7 @@ pub struct Shared {
     pub scanned: Condvar,
     pub rules: IgnoreRules,
     pub sentinel: Sentinel,
+    /// The latest rename of a temp file, by which its other end is known to be a commit.
+    pub own_rename: AtomicUsize,
     pub sink: Box<dyn Fn(Signal) + Send + Sync>,
 }

@@ -5,9 +5,12 @@ use std::path::PathBuf;
 /// Something may have changed. A signal is a reason to look, and can be repeated or out of date.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
-    /// A file was closed after writing, renamed into place or given new attributes.
+    /// A file was closed after writing, or another process renamed one into its place. No write is signalled twice.
     Written(PathBuf),
-    /// A file has appeared. Its writer may not have finished, and if it has, [`Signal::Written`] follows.
+    /// A file or a symlink is to be looked at for any other reason: it has new attributes, the daemon has replaced it,
+    /// it was found in a new folder, or the watcher cannot tell.
+    Changed(PathBuf),
+    /// A file has appeared. Its writer may not have finished, and if it has, one of those two follows.
     Created(PathBuf),
     /// A file was written to, and its writer may not have finished.
     Touched(PathBuf),

@@ -54,6 +54,8 @@ struct Root {
     coverage: Coverage,
     /// Folders for the background thread.
     to_scan: BTreeMap<PathBuf, Scan>,
+    /// That thread is at work on it.
+    is_being_scanned: bool,
     trouble: Option<String>,
 }
 
@@ -257,12 +259,28 @@ impl Table {
     /// The waiting work of every root, so that a busy one cannot starve the others.
     pub fn take_jobs(&mut self) -> Vec<ScanJob> {
         let waiting = self.roots.iter_mut().filter(|(_, root)| !root.to_scan.is_empty());
-        let job = |(path, root): (&PathBuf, &mut Root)| ScanJob {
-            root: path.clone(),
-            budget: root.budget.unwrap_or(0).min(root.cap.unwrap_or(usize::MAX)),
-            folders: std::mem::take(&mut root.to_scan),
+        let job = |(path, root): (&PathBuf, &mut Root)| {
+            root.is_being_scanned = true;
+            let budget = root.budget.unwrap_or(0).min(root.cap.unwrap_or(usize::MAX));
+            ScanJob { root: path.clone(), budget, folders: std::mem::take(&mut root.to_scan) }
         };
         waiting.map(job).collect()
+    }
+
+    pub fn finish_job(&mut self, job: &ScanJob) {
+        if let Some(root) = self.roots.get_mut(&job.root) {
+            root.is_being_scanned = false;
+        }
+    }
+
+    pub fn is_scanning(&self, root: &Path) -> bool {
+        self.roots.get(root).is_some_and(|root| root.is_being_scanned || !root.to_scan.is_empty())
+    }
+
+    /// Whether every folder that git does not ignore has a watch that sees all changes.
+    pub fn is_whole(&self, root: &Path) -> bool {
+        let is_covered = |root: &Root| root.coverage == Coverage::Complete && root.trouble.is_none();
+        self.roots.get(root).is_some_and(is_covered) && !self.is_scanning(root)
     }
 
     pub fn set_coverage(&mut self, root: &Path, coverage: Coverage) {

@@ -2,6 +2,7 @@
 
 mod commits;
 mod faults;
+mod forms;
 mod races;
 mod reads;
 

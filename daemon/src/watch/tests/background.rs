@@ -39,13 +39,11 @@ fn the_watches_follow_the_ignore_rules() {
 fn every_file_in_a_new_folder_is_signalled() {
     let scene = Scene::new(&[]);
     assert_eq!(scene.cover(1000), Coverage::Complete);
-    let mut unheard: Vec<_> = (0..200).map(|n| format!("new{n}/deep/f")).collect();
-    unheard.iter().for_each(|path| scene.save(path, ""));
-    eventually("all are heard of", || {
-        let news = scene.news();
-        unheard.retain(|path| !news.contains(&format!("written {path}")));
-        unheard.is_empty()
-    });
+    let files: Vec<_> = (0..200).map(|n| format!("new{n}/deep/f")).collect();
+    files.iter().for_each(|path| scene.save(path, ""));
+    eventually("the watcher has caught up", || scene.watcher.catch_up(&scene.root));
+    let news = scene.news();
+    assert!(files.iter().all(|path| news.contains(&format!("created {path}"))), "{news:?}");
     assert_eq!(scene.watches(), 401);
 }
 
@@ -63,7 +61,7 @@ fn the_budget_is_spent_near_the_top() {
     let scene = Scene::new(&["a/deep/f", "b/deep/f"]);
     assert_eq!(scene.cover(3), Coverage::BudgetReached);
     assert!(scene.sees("a/f") && scene.sees("b/f") && !scene.sees("a/deep/f"));
-    assert!(scene.arm("a/deep/f") && scene.sees("a/deep/f"));
+    assert!(scene.arm("a/deep/f") && scene.sees("a/deep/f") && !scene.watcher.catch_up(&scene.root));
     assert_eq!(scene.cover(5), Coverage::Complete);
 }
 

@@ -63,6 +63,7 @@ impl Scene {
         let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
         let describe = |signal| match signal {
             Signal::Written(path) => format!("written {}", name(&path)),
+            Signal::Changed(path) => format!("changed {}", name(&path)),
             Signal::Created(path) => format!("created {}", name(&path)),
             Signal::Departed(path) => format!("departed {}", name(&path)),
             Signal::Touched(path) => format!("touched {}", name(&path)),

@@ -27,7 +27,9 @@ fn each_kind_of_change_has_its_signal() {
     // A child of another test may hold a copy of the descriptor for a moment.
     eventually("the close is heard", || scene.news() == ["written d/f"]);
     fs::set_permissions(scene.path("d/f"), Permissions::from_mode(0o600)).unwrap();
-    assert_eq!(scene.news(), ["written d/f"]);
+    assert_eq!(scene.news(), ["changed d/f"]);
+    std::os::unix::fs::symlink("f", scene.path("d/link")).unwrap();
+    assert_eq!(scene.news(), ["created d/link", "changed d/link"]);
     scene.rename("d/g", "d/f");
     assert_eq!(scene.news(), ["departed d/g", "removed d/g", "created d/f", "written d/f", "renamed d/g d/f"]);
     fs::remove_file(scene.path("d/f")).unwrap();
@@ -41,8 +43,8 @@ fn a_commit_signals_only_its_target() {
     let (committer, path) = (Committer::open(scene.scratch.path()).unwrap(), scene.path("f"));
     assert!(scene.arm("f"));
     let steps = [
-        (None, Some("1"), ["created f", "written f"]),
-        (Some("1"), Some("2"), ["created f", "written f"]),
+        (None, Some("1"), ["changed f", "created f"]),
+        (Some("1"), Some("2"), ["changed f", "created f"]),
         (Some("2"), None, ["departed f", "removed f"]),
     ];
     for (before, after, expected) in steps {
@@ -167,7 +169,7 @@ fn a_queue_that_never_empties_holds_up_neither_drain_nor_arm() {
     let goes_on = Arc::clone(&flooding);
     // Each event on the log is followed by another before notify can look again.
     let watcher = Watcher::start(&scene.scratch.path().join("second"), move |signal| match signal {
-        Signal::Written(path) if path == log && goes_on.load(Ordering::SeqCst) => {
+        Signal::Written(path) | Signal::Changed(path) if path == log && goes_on.load(Ordering::SeqCst) => {
             fs::set_permissions(path, Permissions::from_mode(0o600)).unwrap();
         }
         signal => _ = heard.send(signal),
