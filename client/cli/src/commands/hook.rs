@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::time::Duration;
-use std::{env, process, thread};
+use std::{process, thread};
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
@@ -13,7 +13,6 @@ use crate::exit::Exit;
 use crate::harness::Harness;
 use crate::harness::identity::agent_name;
 use crate::harness::notes::Notes;
-use crate::harness::payload::Payload;
 use crate::hook::{Hook, Roots};
 use crate::output;
 
@@ -51,22 +50,21 @@ fn complain(error: &anyhow::Error) {
 fn handle(args: &Args, global: &Global) -> Result<()> {
     let harness = Harness::from_str(&args.harness, false).map_err(|_| anyhow!("unknown harness {}", args.harness))?;
     let harness = harness.adapter();
-    let Ok(payload) = serde_json::from_str::<Payload>(&io::read_to_string(io::stdin())?) else { return Ok(()) };
+    let Ok(payload) = serde_json::from_str(&io::read_to_string(io::stdin())?) else { return Ok(()) };
     let Some(event) = harness.event(&payload) else { return Ok(()) };
 
-    let cwd = payload.cwd.clone().map_or_else(env::current_dir, Ok)?;
     let roots = match global.root {
         Some(_) => Roots { project: global.workspace()?.root().to_owned(), worktree: None },
-        None => Roots::find(harness.project().as_ref().unwrap_or(&cwd), &cwd)?,
+        None => Roots::find(harness.project().as_ref().unwrap_or(&event.cwd), &event.cwd)?,
     };
     let label = global.agent_name().unwrap_or(harness.program());
-    let name = agent_name(label, &payload.session_id, payload.agent_id.as_deref());
+    let name = agent_name(label, &event.conversation, event.sub_agent.as_deref());
     let client = global.client()?;
     let (notes, deny) = (Notes::new(client.places()), global.deny.clone());
 
-    let hook = Hook { harness, payload, cwd, roots, client, notes, name, deny, is_guard: args.guard };
-    if let Some(answer) = hook.answer(event)?
-        && output::json(&answer).is_err()
+    let hook = Hook { harness, event, roots, client, notes, name, deny, is_guard: args.guard };
+    if let Some(answer) = hook.answer()?
+        && output::json(&harness.answer(&payload, answer)).is_err()
     {
         hook.lose_context(Forget::all())?;
     }

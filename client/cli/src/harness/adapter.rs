@@ -1,24 +1,12 @@
-//! What differs between harnesses. The defaults are Claude Code's formats, which the others largely follow.
+//! What differs between harnesses.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::payload::{Event, Payload};
+use super::event::{Answer, Event};
 use super::settings::{Scope, SettingsFile};
-use super::tool::Tool;
-
-/// How the MCP server learns which agent is behind a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Introduction {
-    /// The harness tells it.
-    ByHarness,
-    /// The hook adds a badge to the call's arguments.
-    InArguments,
-    /// The hook leaves it a note.
-    ByNote,
-}
 
 /// One harness.
 pub trait Adapter {
@@ -51,43 +39,9 @@ pub trait Adapter {
         None
     }
 
-    /// What a payload reports, unless that is of no interest.
-    fn event(&self, payload: &Payload) -> Option<Event>;
+    /// What a hook's payload reports, unless that is of no interest.
+    fn event(&self, payload: &Value) -> Option<Event>;
 
-    /// What the payload's tool does, unless that is of no interest.
-    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool>;
-
-    /// Whether the model made the call from a script, which may keep the result from it.
-    fn is_scripted(&self, _payload: &Payload) -> bool {
-        false
-    }
-
-    /// Whether it is in a mode that forbids writes, and leaves it to MCP servers to obey.
-    fn forbids_writes(&self, _payload: &Payload) -> bool {
-        false
-    }
-
-    fn introduction(&self, _payload: &Payload) -> Introduction {
-        Introduction::InArguments
-    }
-
-    /// The answer that replaces a call's arguments. It holds no decision, so the user is asked as before.
-    fn rewrite(&self, payload: &Payload, arguments: Value) -> Value {
-        payload.answer(json!({ "updatedInput": arguments }))
-    }
-
-    /// The answer that puts text before the model.
-    fn tell(&self, payload: &Payload, text: &str) -> Value {
-        payload.answer(json!({ "additionalContext": text }))
-    }
-
-    /// The answer that stops a call, and gives the model the reason.
-    fn deny(&self, payload: &Payload, reason: &str) -> Value {
-        payload.answer(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }))
-    }
-
-    /// The answer that has the model go on with its turn.
-    fn hold(&self, reason: &str) -> Value {
-        json!({ "decision": "block", "reason": reason })
-    }
+    /// What the hook prints to give this answer to that payload.
+    fn answer(&self, payload: &Value, answer: Answer) -> Value;
 }

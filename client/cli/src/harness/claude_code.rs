@@ -1,17 +1,18 @@
 //! Claude Code, as its documentation and its SDK's types describe it.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Introduction};
+use super::adapter::Adapter;
+use super::event::{Answer, Event};
 use super::identity::SERVER;
-use super::payload::{Event, Payload};
+use super::payload::{self, Payload};
 use super::settings::{Hook, Hooks, Scope, Section, Server, SettingsFile, folder};
 use super::shown;
-use super::tool::{Change, Replacement, Shell, Tool};
+use super::tool::{Change, OurCall, Replacement, Shell, Tool};
 
 const HOOKS: Hooks = Hooks {
     harness: "claude-code",
@@ -19,8 +20,11 @@ const HOOKS: Hooks = Hooks {
         Hook::on("SessionStart"),
         Hook::on("UserPromptSubmit"),
         Hook::on("PreToolUse")
-            .matching("^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__(plugin_.*_)?readledger__.*)$")
-            .replacing("^(Edit|MultiEdit|Write|mcp__readledger__.*)$"),
+            .matching("^(Edit|MultiEdit|Write|NotebookEdit|Bash|Monitor|mcp__(plugin_.*_)?readledger__.*)$")
+            .replacing(&[
+                "^(Edit|MultiEdit|Write|mcp__readledger__.*)$",
+                "^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__(plugin_.*_)?readledger__.*)$",
+            ]),
         Hook::on("PostToolUse"),
         Hook::on("PostToolUseFailure"),
         Hook::on("PreCompact"),
@@ -64,48 +68,53 @@ impl Adapter for ClaudeCode {
     }
 
     /// Cursor runs the hooks in Claude Code's settings too, with tools and answers of its own.
-    fn event(&self, payload: &Payload) -> Option<Event> {
-        payload.event().filter(|_| !payload.rest.contains_key("cursor_version"))
+    fn event(&self, raw: &Value) -> Option<Event> {
+        let payload = Payload::parse(raw).filter(|_| raw.get("cursor_version").is_none())?;
+        let moment = payload.moment(tool(&payload))?;
+        Some(payload.into_event(moment))
     }
 
-    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool> {
-        let (input, response) = (&payload.tool_input, &payload.tool_response);
-        let file = |key: &str| Some(cwd.join(input[key].as_str()?));
-        let replacement =
-            |edit: &Value| Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true);
-        Some(match payload.tool_name.as_str() {
-            "Read" => {
-                let lines = match response.as_str() {
-                    Some(numbered) => shown::numbered_lines(numbered, &["\t", "→"]),
-                    None => shown::lines_from(&response["file"]["startLine"], response["file"]["content"].as_str()),
-                };
-                Tool::Read(shown::runs(&file("file_path")?, lines))
-            }
-            "Edit" => Tool::Change(Change::Edit(file("file_path")?, vec![replacement(input)?])),
-            "MultiEdit" => {
-                let edits = input["edits"].as_array()?.iter().map(replacement).collect::<Option<_>>()?;
-                Tool::Change(Change::Edit(file("file_path")?, edits))
-            }
-            "Write" => Tool::Change(Change::Write(file("file_path")?, input["content"].as_str()?.to_owned())),
-            "NotebookEdit" => {
-                let result = response["updated_file"].as_str().map(str::to_owned);
-                Tool::Change(Change::Opaque(file("notebook_path")?, result))
-            }
-            "Bash" => {
-                let shell = Shell::new(&input["command"], cwd, &Value::Null, response["stdout"].as_str())?;
-                Tool::Shell(Shell { is_cut: shell.is_cut || response["persistedOutputPath"].is_string(), ..shell })
-            }
-            name => Tool::Ours(our_tool(name)?.to_owned()),
-        })
+    fn answer(&self, payload: &Value, answer: Answer) -> Value {
+        payload::answer(payload, answer)
     }
+}
 
-    /// In auto mode a call may be denied because a hook changed its arguments.
-    fn introduction(&self, payload: &Payload) -> Introduction {
-        match payload.permission_mode.as_deref() {
-            Some("auto") => Introduction::ByNote,
-            _ => Introduction::InArguments,
+fn tool(payload: &Payload) -> Option<Tool> {
+    let cwd = &payload.cwd;
+    let (input, response) = (&payload.tool_input, &payload.tool_response);
+    let file = |key: &str| Some(cwd.join(input[key].as_str()?));
+    let replacement =
+        |edit: &Value| Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true);
+    Some(match payload.tool_name.as_str() {
+        "Read" => {
+            let lines = match response.as_str() {
+                Some(numbered) => shown::numbered_lines(numbered, &["\t", "→"]),
+                None => shown::lines_from(&response["file"]["startLine"], response["file"]["content"].as_str()),
+            };
+            Tool::Read(shown::runs(&file("file_path")?, lines))
         }
-    }
+        "Edit" => Tool::Change(Change::Edit(file("file_path")?, vec![replacement(input)?])),
+        "MultiEdit" => {
+            let edits = input["edits"].as_array()?.iter().map(replacement).collect::<Option<_>>()?;
+            Tool::Change(Change::Edit(file("file_path")?, edits))
+        }
+        "Write" => Tool::Change(Change::Write(file("file_path")?, input["content"].as_str()?.to_owned())),
+        "NotebookEdit" => {
+            let result = response["updated_file"].as_str().map(str::to_owned);
+            Tool::Change(Change::Opaque(file("notebook_path")?, result))
+        }
+        "Bash" | "Monitor" => {
+            let shell = Shell::new(&input["command"], cwd, &Value::Null, response["stdout"].as_str())?;
+            let is_cut = shell.is_cut || response["persistedOutputPath"].is_string();
+            let is_in_background = payload.tool_name == "Monitor" || input["run_in_background"] == true;
+            Tool::Shell(Shell { is_cut, is_in_background, ..shell })
+        }
+        name => {
+            // In auto mode a call may be denied because a hook changed its arguments.
+            let takes_badge = payload.permission_mode.as_deref() != Some("auto");
+            Tool::Ours(OurCall { takes_badge, ..OurCall::new(our_tool(name)?, input) })
+        }
+    })
 }
 
 /// The name of our tool in `mcp__readledger__NAME`, or in `mcp__plugin_PLUGIN_readledger__NAME`.

@@ -1,15 +1,16 @@
 //! Codex CLI.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use readledger_client::tools;
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, TableLike, value};
 
-use super::adapter::{Adapter, Introduction};
-use super::payload::{Event, Payload};
+use super::adapter::Adapter;
+use super::event::{Answer, Event};
+use super::payload::{self, Payload};
 use super::settings::{Format, Hook, Hooks, Scope, Section, SettingsFile, folder, table};
 use super::tool::{Change, Shell, Tool};
 
@@ -18,7 +19,7 @@ const HOOKS: Hooks = Hooks {
     events: &[
         Hook::on("SessionStart"),
         Hook::on("UserPromptSubmit"),
-        Hook::on("PreToolUse").matching("^(apply_patch|Bash)$").replacing("^apply_patch$"),
+        Hook::on("PreToolUse").matching("^(apply_patch|Bash)$").replacing(&["^apply_patch$"]),
         Hook::on("PostToolUse"),
         Hook::on("PreCompact"),
         Hook::on("Stop"),
@@ -57,32 +58,29 @@ impl Adapter for Codex {
         "Restart Codex, and trust the new hooks under /hooks: until then it skips them."
     }
 
-    fn event(&self, payload: &Payload) -> Option<Event> {
-        let is_on_another_machine = payload.rest.get("tool_target_is_remote").is_some_and(|remote| remote == true);
-        match payload.event()? {
-            Event::AfterTool if is_on_another_machine => Some(Event::Prompt),
-            Event::BeforeTool if is_on_another_machine => None,
-            event => Some(event),
-        }
+    fn event(&self, raw: &Value) -> Option<Event> {
+        let payload = Payload::parse(raw)?;
+        let is_on_this_machine = raw["tool_target_is_remote"] != true;
+        let moment = payload.moment(tool(&payload).filter(|_| is_on_this_machine))?;
+        let is_scripted = payload.tool_use_id.as_deref().is_some_and(is_script_call);
+        Some(Event { is_scripted, ..payload.into_event(moment) })
     }
 
-    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool> {
-        let input = &payload.tool_input;
-        Some(match payload.tool_name.as_str() {
-            "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["command"].as_str()?.to_owned())),
-            // The payload's `cwd` is already the folder that the call names.
-            "Bash" => Tool::Shell(Shell::new(&input["command"], cwd, &Value::Null, payload.tool_response.as_str())?),
-            _ => return None,
-        })
+    fn answer(&self, payload: &Value, answer: Answer) -> Value {
+        payload::answer(payload, answer)
     }
+}
 
-    fn is_scripted(&self, payload: &Payload) -> bool {
-        payload.tool_use_id.as_deref().is_some_and(is_script_call)
-    }
-
-    fn introduction(&self, _payload: &Payload) -> Introduction {
-        Introduction::ByHarness
-    }
+/// Codex itself tells the MCP server who calls our tools.
+fn tool(payload: &Payload) -> Option<Tool> {
+    let cwd = &payload.cwd;
+    let input = &payload.tool_input;
+    Some(match payload.tool_name.as_str() {
+        "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["command"].as_str()?.to_owned())),
+        // The payload's `cwd` is already the folder that the call names.
+        "Bash" => Tool::Shell(Shell::new(&input["command"], cwd, &Value::Null, payload.tool_response.as_str())?),
+        _ => return None,
+    })
 }
 
 /// Whether the call with this id came from a script.

@@ -3,11 +3,12 @@
 pub mod adapter;
 mod claude_code;
 pub mod codex;
+pub mod event;
 mod gemini;
 pub mod identity;
 pub mod notes;
 mod opencode;
-pub mod payload;
+mod payload;
 pub mod settings;
 pub mod shell;
 pub mod shown;

@@ -1,15 +1,15 @@
 //! opencode 1.x. It has no hooks, so a plugin sends its events in Claude Code's shapes.
 
-use std::path::Path;
-
 use anyhow::Result;
+use serde_json::Value;
 
 use super::adapter::Adapter;
+use super::event::{Answer, Event, Moment};
 use super::identity::SERVER;
-use super::payload::{Event, Payload};
+use super::payload::{self, Payload};
 use super::settings::{Format, Scope, Section, Server, SettingsFile, folder};
 use super::shown;
-use super::tool::{Change, Replacement, Shell, Tool};
+use super::tool::{Change, OurCall, Replacement, Shell, Tool};
 
 const PLUGIN: &str = include_str!("opencode.js");
 
@@ -44,29 +44,37 @@ impl Adapter for Opencode {
         true
     }
 
-    fn event(&self, payload: &Payload) -> Option<Event> {
-        if payload.hook_event_name == "ContextLost" { Some(Event::ContextLost) } else { payload.event() }
+    fn event(&self, raw: &Value) -> Option<Event> {
+        let payload = Payload::parse(raw)?;
+        let moment = match payload.hook_event_name.as_str() {
+            "ContextLost" => Moment::ContextLost,
+            _ => payload.moment(tool(&payload))?,
+        };
+        Some(payload.into_event(moment))
     }
 
-    fn tool(&self, payload: &Payload, cwd: &Path) -> Option<Tool> {
-        let (input, result) = (&payload.tool_input, payload.tool_response.as_str());
-        let file = || Some(cwd.join(input["filePath"].as_str()?));
-        Some(match payload.tool_name.as_str() {
-            "read" => Tool::Read(shown::runs(&file()?, shown::numbered_lines(result?, &[": "]))),
-            "edit" => {
-                let replacement =
-                    Replacement::new(&input["oldString"], &input["newString"], input["replaceAll"] == true)?;
-                Tool::Change(Change::Edit(file()?, vec![replacement]))
-            }
-            "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
-            "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
-            "bash" => Tool::Shell(Shell::new(&input["command"], cwd, &input["workdir"], result)?),
-            name => Tool::Ours(name.strip_prefix(&format!("{SERVER}_"))?.to_owned()),
-        })
+    fn answer(&self, payload: &Value, answer: Answer) -> Value {
+        payload::answer(payload, answer)
     }
+}
 
-    /// Its plan mode stops only its own editors.
-    fn forbids_writes(&self, payload: &Payload) -> bool {
-        payload.permission_mode.as_deref() == Some("plan")
-    }
+fn tool(payload: &Payload) -> Option<Tool> {
+    let cwd = &payload.cwd;
+    let (input, result) = (&payload.tool_input, payload.tool_response.as_str());
+    let file = || Some(cwd.join(input["filePath"].as_str()?));
+    Some(match payload.tool_name.as_str() {
+        "read" => Tool::Read(shown::runs(&file()?, shown::numbered_lines(result?, &[": "]))),
+        "edit" => {
+            let replacement = Replacement::new(&input["oldString"], &input["newString"], input["replaceAll"] == true)?;
+            Tool::Change(Change::Edit(file()?, vec![replacement]))
+        }
+        "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
+        "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
+        "bash" => Tool::Shell(Shell::new(&input["command"], cwd, &input["workdir"], result)?),
+        name => {
+            // Its plan mode stops only its own editors.
+            let read_only = payload.permission_mode.as_deref() == Some("plan");
+            Tool::Ours(OurCall { read_only, ..OurCall::new(name.strip_prefix(&format!("{SERVER}_"))?, input) })
+        }
+    })
 }

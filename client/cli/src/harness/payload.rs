@@ -1,17 +1,21 @@
-//! What harnesses send to a hook.
+//! The shape of payload and answer that Claude Code has, for the adapters of the harnesses that follow it.
 
+use std::env;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-/// The fields that all four spell alike: the opencode plugin follows Claude Code.
+use super::event::{Answer, Event, Moment};
+use super::tool::Tool;
+
 #[derive(Debug, Deserialize)]
 pub struct Payload {
     pub hook_event_name: String,
-    pub session_id: String,
-    pub agent_id: Option<String>,
-    pub cwd: Option<PathBuf>,
+    session_id: String,
+    agent_id: Option<String>,
+    #[serde(default = "current_folder")]
+    pub cwd: PathBuf,
     pub permission_mode: Option<String>,
     #[serde(default)]
     pub tool_name: String,
@@ -20,52 +24,63 @@ pub struct Payload {
     pub tool_input: Value,
     #[serde(default)]
     pub tool_response: Value,
-    /// A hook has already held the end of this turn.
-    pub stop_hook_active: Option<bool>,
-    /// The fields that only some harnesses send.
-    #[serde(flatten)]
-    pub rest: Map<String, Value>,
+    stop_hook_active: Option<bool>,
 }
 
-/// What a payload reports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
-    /// The conversation starts, or starts again with a new context. The hook can add to what the model is told.
-    Start,
-    /// The conversation or one of its sub-agents has lost context.
-    Compaction,
-    /// This one agent has lost context.
-    ContextLost,
-    /// The model is about to be called, and the hook can add to what it is told.
-    Prompt,
-    /// A tool is about to run.
-    BeforeTool,
-    /// A tool has succeeded.
-    AfterTool,
-    /// The model has finished its turn.
-    TurnEnd,
-    /// The conversation is closed.
-    End,
+fn current_folder() -> PathBuf {
+    env::current_dir().unwrap_or_default()
 }
 
 impl Payload {
-    /// The event, by Claude Code's names.
-    pub fn event(&self) -> Option<Event> {
+    pub fn parse(payload: &Value) -> Option<Self> {
+        Self::deserialize(payload).ok()
+    }
+
+    /// What happened, by Claude Code's names for it.
+    pub fn moment(&self, tool: Option<Tool>) -> Option<Moment> {
         Some(match self.hook_event_name.as_str() {
-            "SessionStart" => Event::Start,
-            "PreCompact" | "PostCompact" => Event::Compaction,
-            "UserPromptSubmit" | "PostToolUseFailure" => Event::Prompt,
-            "PreToolUse" => Event::BeforeTool,
-            "PostToolUse" => Event::AfterTool,
-            "Stop" | "SubagentStop" => Event::TurnEnd,
-            "SessionEnd" => Event::End,
+            "SessionStart" => Moment::Start,
+            "PreCompact" | "PostCompact" => Moment::Compaction,
+            "UserPromptSubmit" => Moment::Prompt,
+            "PreToolUse" => Moment::BeforeTool(tool),
+            "PostToolUse" => Moment::AfterTool(tool),
+            "PostToolUseFailure" => Moment::ToolFailed(tool),
+            "Stop" | "SubagentStop" => self.turn_end(),
+            "SessionEnd" => Moment::End,
             _ => return None,
         })
     }
 
-    /// An answer with these fields as its `hookSpecificOutput`.
-    pub fn answer(&self, mut fields: Value) -> Value {
-        fields["hookEventName"] = self.hook_event_name.as_str().into();
-        json!({ "hookSpecificOutput": fields })
+    pub fn turn_end(&self) -> Moment {
+        Moment::TurnEnd { was_held: self.stop_hook_active == Some(true) }
     }
+
+    pub fn into_event(self, moment: Moment) -> Event {
+        Event {
+            conversation: self.session_id,
+            sub_agent: self.agent_id,
+            cwd: self.cwd,
+            call: self.tool_use_id,
+            can_tell: true,
+            is_scripted: false,
+            moment,
+        }
+    }
+}
+
+/// The answer to a payload, as Claude Code takes it.
+pub fn answer(payload: &Value, answer: Answer) -> Value {
+    let fields = match answer {
+        Answer::Rewrite(arguments) => json!({ "updatedInput": arguments }),
+        Answer::Tell(text) => json!({ "additionalContext": text }),
+        Answer::Deny(reason) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+        Answer::Hold(reason) => return json!({ "decision": "block", "reason": reason }),
+    };
+    specific_output(payload, fields)
+}
+
+/// An answer with these fields as its `hookSpecificOutput`.
+pub fn specific_output(payload: &Value, mut fields: Value) -> Value {
+    fields["hookEventName"] = payload["hook_event_name"].clone();
+    json!({ "hookSpecificOutput": fields })
 }

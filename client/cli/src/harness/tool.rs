@@ -10,11 +10,26 @@ use super::shown::Shown;
 
 /// What a call does. What it showed is there only once it has run.
 pub enum Tool {
-    /// It is one of readledger's own, by this name.
-    Ours(String),
+    Ours(OurCall),
     Read(Vec<Shown>),
     Change(Change),
     Shell(Shell),
+}
+
+/// A call of one of readledger's own tools, whose MCP server must learn who is behind it.
+pub struct OurCall {
+    pub tool: String,
+    pub arguments: Value,
+    /// Whether the hook may add a badge to the arguments. If not, it leaves the server a note.
+    pub takes_badge: bool,
+    /// The harness is in a mode that forbids writes, and leaves it to MCP servers to obey.
+    pub read_only: bool,
+}
+
+impl OurCall {
+    pub fn new(tool: &str, arguments: &Value) -> Self {
+        Self { tool: tool.to_owned(), arguments: arguments.clone(), takes_badge: true, read_only: false }
+    }
 }
 
 /// A command for the harness's shell.
@@ -25,6 +40,8 @@ pub struct Shell {
     pub output: String,
     /// The model was given less than that.
     pub is_cut: bool,
+    /// The call ends at once, and the command runs on.
+    pub is_in_background: bool,
 }
 
 impl Shell {
@@ -34,7 +51,8 @@ impl Shell {
         const SAFE_BYTES: usize = 24_000;
         let output = output.unwrap_or_default().to_owned();
         let folder = cwd.join(folder.as_str().unwrap_or_default());
-        Some(Self { script: command.as_str()?.to_owned(), folder, is_cut: output.len() > SAFE_BYTES, output })
+        let (script, is_cut) = (command.as_str()?.to_owned(), output.len() > SAFE_BYTES);
+        Some(Self { script, folder, output, is_cut, is_in_background: false })
     }
 }
 

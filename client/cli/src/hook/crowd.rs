@@ -7,10 +7,12 @@ use readledger_client::notice::is_within;
 use readledger_client::work::{AgentWork, WorkReport};
 use readledger_client::{Effect, FilePath};
 
+use super::Hook;
 use crate::git;
 use crate::harness::identity::conversation_of;
 use crate::harness::settings;
 use crate::harness::shell::git::{Harm, Hazard};
+use crate::harness::shell::script::Command;
 use crate::output::plain;
 
 /// The most agents that are named, and the most files of each.
@@ -28,8 +30,18 @@ pub fn greeting(agent: &str, work: &WorkReport) -> Option<String> {
     ))
 }
 
+/// Why the agent should think again about the git commands of a script.
+pub fn objections(hook: &Hook, commands: &[Command]) -> Result<Vec<String>> {
+    let mut reasons = Vec::new();
+    let hazards: Vec<Hazard> = commands.iter().filter_map(Hazard::of).collect();
+    for alike in hazards.chunk_by(|one, next| (&one.root, one.harm) == (&next.root, next.harm)) {
+        reasons.extend(objection(&hook.name, alike, &hook.work_in(&alike[0].root)?)?);
+    }
+    Ok(reasons)
+}
+
 /// Why the agent should think again about git commands that do one harm in one checkout, if they reach another's work.
-pub fn objection(agent: &str, hazards: &[Hazard], work: &WorkReport) -> Result<Option<String>> {
+fn objection(agent: &str, hazards: &[Hazard], work: &WorkReport) -> Result<Option<String>> {
     let [Hazard { harm, root, .. }, ..] = hazards else { return Ok(None) };
     let is_another = |other: &AgentWork| match harm {
         Harm::Wipes => !is_within(&other.name, agent),

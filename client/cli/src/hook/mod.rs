@@ -3,23 +3,21 @@
 mod crowd;
 mod roots;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use readledger_client::work::{Scope, Survey, WorkReport};
 use readledger_client::{Agent, Client, Code, Error, Forget, Shown};
 pub use roots::Roots;
-use serde_json::Value;
 
-use crate::harness::adapter::{Adapter, Introduction};
+use crate::harness::adapter::Adapter;
+use crate::harness::event::{Answer, Event, Moment};
 use crate::harness::identity::{Badge, conversation_of};
 use crate::harness::notes::{self, CallNote, Notes};
-use crate::harness::payload::{Event, Payload};
-use crate::harness::shell::git::Hazard;
 use crate::harness::shell::reads;
 use crate::harness::shell::script::{self, Command};
 use crate::harness::shown;
-use crate::harness::tool::{Change, Shell, Tool};
+use crate::harness::tool::{Change, OurCall, Shell, Tool};
 
 /// Harnesses cut what a hook says at 10,000 characters, and a hook adds a few words of its own.
 const MAX_REPLY_BYTES: u32 = 9500;
@@ -27,8 +25,7 @@ const MAX_REPLY_BYTES: u32 = 9500;
 /// One event of one agent.
 pub struct Hook {
     pub harness: &'static dyn Adapter,
-    pub payload: Payload,
-    pub cwd: PathBuf,
+    pub event: Event,
     pub roots: Roots,
     pub client: Client,
     pub notes: Notes,
@@ -41,30 +38,29 @@ pub struct Hook {
 
 impl Hook {
     /// What to answer the harness, if anything.
-    pub fn answer(&self, event: Event) -> Result<Option<Value>> {
-        let tool = self.harness.tool(&self.payload, &self.cwd);
-        match (event, tool) {
-            (Event::Start, _) => {
+    pub fn answer(&self) -> Result<Option<Answer>> {
+        match &self.event.moment {
+            Moment::Start => {
                 self.lose_context(Forget::conversation())?;
                 self.notes.tidy();
                 return self.greeting();
             }
-            (Event::Compaction, _) => self.lose_context(Forget::conversation())?,
-            (Event::ContextLost, _) => self.lose_context(Forget::all())?,
-            (Event::Prompt, _) => return self.notices(),
-            (Event::BeforeTool, Some(Tool::Ours(tool))) => return Ok(self.introduce(&tool)),
-            (Event::BeforeTool, Some(Tool::Change(change))) => return self.vet(&change),
-            (Event::BeforeTool, Some(Tool::Shell(shell))) => return self.vet_shell(&shell),
-            (Event::BeforeTool, _) => {}
-            (Event::AfterTool, tool) => {
+            Moment::Compaction => self.lose_context(Forget::conversation())?,
+            Moment::ContextLost => self.lose_context(Forget::all())?,
+            Moment::Prompt | Moment::ToolFailed(_) => return self.notices(),
+            Moment::BeforeTool(Some(Tool::Ours(call))) => return Ok(self.introduce(call)),
+            Moment::BeforeTool(Some(Tool::Change(change))) => return self.vet(change),
+            Moment::BeforeTool(Some(Tool::Shell(shell))) => return self.vet_shell(shell),
+            Moment::BeforeTool(_) | Moment::TurnEnd { was_held: true } => {}
+            Moment::AfterTool(tool) => {
                 self.deliver_reset()?;
                 if let Some(tool) = tool {
                     self.record(tool)?;
                 }
                 return self.notices();
             }
-            (Event::TurnEnd, _) => return self.untold_losses(),
-            (Event::End, _) => self.agent().leave()?,
+            Moment::TurnEnd { was_held: false } => return self.untold_losses(),
+            Moment::End => self.agent().leave()?,
         }
         Ok(None)
     }
@@ -81,7 +77,7 @@ impl Hook {
     fn agent_in(&self, root: &Path) -> Agent {
         let agent = self.client.agent(root, &self.name).with_max_reply_bytes(Some(MAX_REPLY_BYTES));
         let agent = agent.with_dedup(self.harness.reports_losses()).with_deny(&self.deny);
-        match &self.payload.tool_use_id {
+        match &self.event.call {
             Some(call) => agent.with_call(call),
             None => agent,
         }
@@ -106,12 +102,12 @@ impl Hook {
         Ok(())
     }
 
-    fn greeting(&self) -> Result<Option<Value>> {
-        if !self.is_guard {
+    fn greeting(&self) -> Result<Option<Answer>> {
+        if !self.is_guard || !self.event.can_tell {
             return Ok(None);
         }
         let greeting = crowd::greeting(&self.name, &self.work_in(self.roots.current())?);
-        Ok(greeting.map(|text| self.harness.tell(&self.payload, &signed(&text))))
+        Ok(greeting.map(|text| Answer::Tell(signed(&text))))
     }
 
     fn work_in(&self, root: &Path) -> Result<WorkReport> {
@@ -122,38 +118,40 @@ impl Hook {
         Survey::new(Scope::new(root).deny(&self.deny)).definitions(false)
     }
 
-    fn notices(&self) -> Result<Option<Value>> {
+    fn notices(&self) -> Result<Option<Answer>> {
+        if !self.event.can_tell {
+            return Ok(None);
+        }
         self.deliver_reset()?;
         let reply = self.agent().notices()?;
-        Ok((!reply.notices.is_empty()).then(|| self.harness.tell(&self.payload, &signed(&reply.to_string()))))
+        Ok((!reply.notices.is_empty()).then(|| Answer::Tell(signed(&reply.to_string()))))
     }
 
     /// Lets the MCP server know who is about to call one of its tools.
-    fn introduce(&self, tool: &str) -> Option<Value> {
-        let Self { harness, payload, roots, .. } = self;
+    fn introduce(&self, call: &OurCall) -> Option<Answer> {
+        let roots = &self.roots;
         let badge = Badge {
             agent: self.name.clone(),
-            call: payload.tool_use_id.clone(),
-            reports_losses: harness.reports_losses(),
-            read_only: harness.forbids_writes(payload),
+            call: self.event.call.clone(),
+            reports_losses: self.harness.reports_losses(),
+            read_only: call.read_only,
         };
-        let mut arguments = payload.tool_input.as_object().cloned().unwrap_or_default();
+        let mut arguments = call.arguments.as_object().cloned().unwrap_or_default();
         arguments.insert(Badge::ARGUMENT.to_owned(), serde_json::to_value(&badge).ok()?);
-        let introduction = harness.introduction(payload);
         // A model can write a badge, so only a note may name another root.
-        if introduction == Introduction::ByNote || roots.worktree.is_some() {
-            let fingerprint = notes::fingerprint(tool, &payload.tool_input);
+        if !call.takes_badge || roots.worktree.is_some() {
+            let fingerprint = notes::fingerprint(&call.tool, &call.arguments);
             let note =
                 CallNote { badge, project: roots.project.clone(), worktree: roots.worktree.clone(), fingerprint };
             if self.notes.note_call(&note).is_ok() {
                 return None;
             }
         }
-        Some(harness.rewrite(payload, arguments.into()))
+        Some(Answer::Rewrite(arguments.into()))
     }
 
     /// Without guards this still runs, since it is also how the change will get the agent's name.
-    fn vet(&self, change: &Change) -> Result<Option<Value>> {
+    fn vet(&self, change: &Change) -> Result<Option<Answer>> {
         const HINT: &str = "(Each line starts with an id and `|`, which are not in the file.)";
         let agent = self.agent_at(change.place());
         let Some(vet) = change.vet() else {
@@ -166,13 +164,13 @@ impl Hook {
             Err(refusal) if [Code::STALE_READ, Code::FILE_NOT_READ].contains(&refusal.code) => {
                 let hint = if refusal.excerpts.is_empty() { "" } else { HINT };
                 let reason = signed(&format!("Nothing was written.\n{}\n{hint}", reply.to_string().trim_end()));
-                Ok(Some(self.harness.deny(&self.payload, &reason)))
+                Ok(Some(Answer::Deny(reason)))
             }
             _ => Ok(None),
         }
     }
 
-    fn vet_shell(&self, shell: &Shell) -> Result<Option<Value>> {
+    fn vet_shell(&self, shell: &Shell) -> Result<Option<Answer>> {
         let commands = script::commands(&shell.script, &shell.folder);
         if let Some(patch) = commands.first().and_then(patch_in)
             && let Some(denial) = self.vet(&patch)?
@@ -182,22 +180,18 @@ impl Hook {
         if !self.is_guard {
             return Ok(None);
         }
-        let mut reasons = Vec::new();
-        let hazards: Vec<Hazard> = commands.iter().filter_map(Hazard::of).collect();
-        for alike in hazards.chunk_by(|one, next| (&one.root, one.harm) == (&next.root, next.harm)) {
-            reasons.extend(crowd::objection(&self.name, alike, &self.work_in(&alike[0].root)?)?);
-        }
+        let reasons = crowd::objections(self, &commands)?;
         let command = format!("{}\0{}", shell.folder.display(), shell.script.trim());
         if reasons.is_empty() || !self.notes.hold_once(&self.name, &command) {
             return Ok(None);
         }
         let reason =
             format!("Nothing was run. {}\nTo go ahead anyway, run the same command again.", reasons.join("\n"));
-        Ok(Some(self.harness.deny(&self.payload, &signed(&reason))))
+        Ok(Some(Answer::Deny(signed(&reason))))
     }
 
-    fn untold_losses(&self) -> Result<Option<Value>> {
-        if !self.is_guard || self.payload.stop_hook_active == Some(true) {
+    fn untold_losses(&self) -> Result<Option<Answer>> {
+        if !self.is_guard {
             return Ok(None);
         }
         self.deliver_reset()?;
@@ -206,7 +200,7 @@ impl Hook {
         // The notices are used up, so no later failure may keep them from the model.
         let losses: Vec<String> = own.into_iter().chain(self.sub_agents_losses().ok().flatten()).collect();
         let reason = signed(&format!("Before you finish: some of your work is gone.\n{}", losses.join("\n")));
-        Ok((!losses.is_empty()).then(|| self.harness.hold(&reason)))
+        Ok((!losses.is_empty()).then_some(Answer::Hold(reason)))
     }
 
     /// A sub-agent's work is its parent's too, and a sub-agent that has ended hears no notice.
@@ -218,11 +212,11 @@ impl Hook {
         Ok(crowd::sub_agents_losses(&self.name, &work, |loss| self.notes.tell_once(loss)))
     }
 
-    fn record(&self, tool: Tool) -> Result<()> {
+    fn record(&self, tool: &Tool) -> Result<()> {
         match tool {
             Tool::Ours(_) => Ok(()),
-            Tool::Change(change) => self.record_change(&change),
-            Tool::Read(shown) => self.record_shown(&shown),
+            Tool::Change(change) => self.record_change(change),
+            Tool::Read(shown) => self.record_shown(shown),
             Tool::Shell(shell) => {
                 let commands = script::commands(&shell.script, &shell.folder);
                 if let Some(patch) = commands.first().and_then(patch_in) {
@@ -247,7 +241,7 @@ impl Hook {
     }
 
     fn record_shown(&self, shown: &[shown::Shown]) -> Result<()> {
-        if !shown.is_empty() && self.harness.is_scripted(&self.payload) {
+        if !shown.is_empty() && self.event.is_scripted {
             self.notes.note_scripted(&self.name)?;
         }
         for shown::Shown { path, start, text } in shown {

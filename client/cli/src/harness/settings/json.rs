@@ -38,12 +38,12 @@ pub struct Hooks {
 pub struct Hook {
     event: &'static str,
     matcher: Option<&'static str>,
-    outdated_matcher: Option<&'static str>,
+    outdated_matchers: &'static [&'static str],
 }
 
 impl Hook {
     pub const fn on(event: &'static str) -> Self {
-        Self { event, matcher: None, outdated_matcher: None }
+        Self { event, matcher: None, outdated_matchers: &[] }
     }
 
     /// Only for the tools that match this pattern.
@@ -51,9 +51,9 @@ impl Hook {
         Self { matcher: Some(pattern), ..self }
     }
 
-    /// In place of this pattern, which an earlier release wrote. Any other is the user's, and stays.
-    pub const fn replacing(self, pattern: &'static str) -> Self {
-        Self { outdated_matcher: Some(pattern), ..self }
+    /// In place of these patterns, which earlier releases wrote. Any other is the user's, and stays.
+    pub const fn replacing(self, patterns: &'static [&'static str]) -> Self {
+        Self { outdated_matchers: patterns, ..self }
     }
 }
 
@@ -158,8 +158,8 @@ fn add_hooks(hooks: Hooks, settings: &CstObject, program: &str, guard: bool) -> 
         let ours = our_handlers(hooks.harness, &groups);
         for Handler { group, handler, arguments } in &ours {
             set(handler, "command", &command(arguments));
-            if let Some((matcher, outdated)) = hook.matcher.zip(hook.outdated_matcher)
-                && text_at(group, "matcher").as_deref() == Some(outdated)
+            if let Some(matcher) = hook.matcher
+                && text_at(group, "matcher").is_some_and(|old| hook.outdated_matchers.contains(&old.as_str()))
             {
                 set(group, "matcher", matcher);
             }
