@@ -84,7 +84,7 @@ impl Rig {
             .args(words)
             .current_dir(&self.root)
             .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+            .envs(["PATH", "READLEDGER_BACKEND"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.env("HOME", &self.top).env("XDG_RUNTIME_DIR", &self.top).env("READLEDGER_HOME", &self.home);
         command
     }

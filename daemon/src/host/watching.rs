@@ -3,44 +3,45 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::watch::{Coverage, Health, Signal, Watcher};
+pub use crate::watch::Sink;
+use crate::watch::{Changed, Coverage, Health, Reach, Watcher};
 
-/// Takes the watcher's signals, on any thread.
-pub type Sink = Box<dyn Fn(Signal) + Send + Sync>;
-
-/// The methods of [`Watcher`], which says what each must do.
+/// The methods of [`Watcher`] and its [`Source`](crate::watch::Source), which say what each must do.
 pub trait Watch: Send + Sync {
     fn arm(&self, root: &Path, file: &Path) -> bool;
     fn arm_inode(&self, file: &Path) -> bool;
     fn cover(&self, root: &Path, budget: usize);
-    fn covered(&self, root: &Path) -> Coverage;
     fn wait_covered(&self, root: &Path, timeout: Duration) -> Coverage;
     fn release(&self, root: &Path);
     fn is_ignored(&self, root: &Path, path: &Path) -> bool;
-    fn drain(&self);
-    fn catch_up(&self, root: &Path) -> bool;
+    fn drain_under(&self, top: &Path);
+    fn take_changes(&self, root: &Path, reach: Reach) -> Vec<Changed>;
     fn health(&self) -> Health;
+
+    fn covered(&self, root: &Path) -> Coverage {
+        self.wait_covered(root, Duration::ZERO)
+    }
+
+    fn drain(&self) {
+        self.drain_under(Path::new("/"));
+    }
 }
 
 impl Watch for Watcher {
     fn arm(&self, root: &Path, file: &Path) -> bool {
-        Watcher::arm(self, root, file)
+        self.source.arm(root, file)
     }
 
     fn arm_inode(&self, file: &Path) -> bool {
-        Watcher::arm_inode(self, file)
+        self.source.arm_inode(file)
     }
 
     fn cover(&self, root: &Path, budget: usize) {
-        Watcher::cover(self, root, budget);
-    }
-
-    fn covered(&self, root: &Path) -> Coverage {
-        Watcher::covered(self, root)
+        self.source.cover(root, budget);
     }
 
     fn wait_covered(&self, root: &Path, timeout: Duration) -> Coverage {
-        Watcher::wait_covered(self, root, timeout)
+        self.source.wait_covered(root, timeout)
     }
 
     fn release(&self, root: &Path) {
@@ -51,15 +52,15 @@ impl Watch for Watcher {
         Watcher::is_ignored(self, root, path)
     }
 
-    fn drain(&self) {
-        Watcher::drain(self);
+    fn drain_under(&self, top: &Path) {
+        self.source.drain(top);
     }
 
-    fn catch_up(&self, root: &Path) -> bool {
-        Watcher::catch_up(self, root)
+    fn take_changes(&self, root: &Path, reach: Reach) -> Vec<Changed> {
+        Watcher::take_changes(self, root, reach)
     }
 
     fn health(&self) -> Health {
-        Watcher::health(self)
+        self.source.health()
     }
 }

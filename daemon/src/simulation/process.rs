@@ -74,7 +74,9 @@ impl Process {
     /// Delivers the watcher's signals, and does the tasks that are due.
     pub fn follow_up(&mut self) {
         let Running { daemon, follow_up, .. } = self.running.as_mut().unwrap();
-        daemon.watch.drain();
+        if !self.world.machine().is_watcher_late {
+            daemon.watch.drain();
+        }
         while follow_up.step(daemon) {}
     }
 

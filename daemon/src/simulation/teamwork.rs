@@ -40,6 +40,7 @@ impl Story for Teamwork {
         let (authors, edited, record) = Default::default();
         let mut this =
             Self { rng: Rng::with_seed(seed), process: Process::start(ROOMY), serial: 0, authors, edited, record };
+        this.process.world.machine().is_watcher_late = seed % 3 == 2;
         for name in NAMES {
             let text = (0..20).map(|_| this.new_line() + "\n").collect();
             this.process.world.machine().save(name, text);

@@ -1,6 +1,6 @@
 //! A clock, a disk and a watcher in memory, which do only what the simulation tells them to.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::{ROOT, Texts};
 use crate::disk::{CommitError, FileChange, LoadError, ResolveError, Stamp};
 use crate::git::{Git, Repository};
 use crate::host::{Clock, Disk, Entry, Host, Kind, OpenFile, Sink, Watch};
-use crate::watch::{Coverage, Health, Signal};
+use crate::watch::{Changed, Coverage, Health, Reach, Signal};
 
 /// Writes within one tick get the same time, as they do from the kernel.
 const TICK: Duration = Duration::from_millis(4);
@@ -48,6 +48,10 @@ pub struct Machine {
     pub fault: Option<Fault>,
     /// The kernel has run out of watches.
     pub cannot_watch: bool,
+    /// Signals wait until a request asks for them, and then only say how each file differs, as on macOS.
+    pub is_watcher_late: bool,
+    /// The counts of writes since the daemon last asked what had changed, if it ever has.
+    changed: Option<BTreeMap<PathBuf, u32>>,
     /// Reading this file fails.
     pub unreadable: Option<String>,
     /// All files as they were just before the last commit that succeeded.
@@ -77,8 +81,15 @@ impl Machine {
         START + Duration::from_nanos((self.elapsed.as_nanos() / TICK.as_nanos() * TICK.as_nanos()) as u64)
     }
 
+    fn note_change(&mut self, path: PathBuf, writes: u32) {
+        if let Some(changed) = &mut self.changed {
+            *changed.entry(path).or_default() += writes;
+        }
+    }
+
     /// Changes a file in place with no signal, as a store through a mapping does.
     pub fn store(&mut self, name: &str, text: String) {
+        self.note_change(path_of(name), 0);
         self.inodes += 1;
         let inode = self.files.get(&path_of(name)).map_or(self.inodes, |node| node.inode);
         self.files.insert(path_of(name), Node { text, inode, modified: self.now() });
@@ -86,6 +97,7 @@ impl Machine {
 
     pub fn save(&mut self, name: &str, text: String) {
         self.store(name, text);
+        self.note_change(path_of(name), 1);
         self.signals.push_back(Signal::Written(path_of(name)));
     }
 
@@ -108,6 +120,7 @@ impl Machine {
 
     pub fn delete(&mut self, name: &str) {
         self.files.remove(&path_of(name));
+        self.note_change(path_of(name), 0);
         self.signals.push_back(Signal::Removed(path_of(name)));
     }
 
@@ -115,6 +128,8 @@ impl Machine {
         let (from, to) = (path_of(from), path_of(to));
         let node = self.files.remove(&from).expect("only a file that exists is renamed");
         self.files.insert(to.clone(), node);
+        self.note_change(from.clone(), 0);
+        self.note_change(to.clone(), 1);
         let ends = [Signal::Removed(from.clone()), Signal::Departed(from.clone()), Signal::Written(to.clone())];
         self.signals.extend(ends.into_iter().chain([Signal::Renamed { from, to }]));
     }
@@ -162,6 +177,7 @@ impl World {
         let watch = move |sink| {
             world.machine().sink = Some(Arc::new(sink));
             world.machine().signals.clear();
+            world.machine().changed = None;
             Box::new(world) as Box<dyn Watch>
         };
         let part = || Box::new(self.clone());
@@ -259,7 +275,10 @@ impl Disk for World {
         for change in changes {
             machine.files.remove(change.path);
             match change.after {
-                Some(bytes) => machine.save(&name_of(change.path), String::from_utf8(bytes.to_vec()).unwrap()),
+                Some(bytes) => {
+                    machine.store(&name_of(change.path), String::from_utf8(bytes.to_vec()).unwrap());
+                    machine.signals.push_back(Signal::Changed(change.path.to_owned()));
+                }
                 None => machine.delete(&name_of(change.path)),
             }
         }
@@ -328,10 +347,6 @@ impl Watch for World {
 
     fn cover(&self, _: &Path, _: usize) {}
 
-    fn covered(&self, _: &Path) -> Coverage {
-        Coverage::Complete
-    }
-
     fn wait_covered(&self, _: &Path, _: Duration) -> Coverage {
         Coverage::Complete
     }
@@ -342,9 +357,12 @@ impl Watch for World {
         false
     }
 
-    fn drain(&self) {
+    fn drain_under(&self, _: &Path) {
         let mut machine = self.machine();
-        let (signals, sink) = (std::mem::take(&mut machine.signals), machine.sink.clone());
+        let (mut signals, sink) = (std::mem::take(&mut machine.signals), machine.sink.clone());
+        if machine.is_watcher_late {
+            signals = merged(signals, &machine.files);
+        }
         let is_deaf = machine.cannot_watch;
         drop(machine);
         if let Some(sink) = sink.filter(|_| !is_deaf) {
@@ -352,12 +370,36 @@ impl Watch for World {
         }
     }
 
-    fn catch_up(&self, _: &Path) -> bool {
-        self.drain();
-        !self.machine().cannot_watch
+    fn take_changes(&self, _: &Path, reach: Reach) -> Vec<Changed> {
+        if reach == Reach::Everything {
+            self.drain();
+        }
+        let mut machine = self.machine();
+        let can_count = !machine.cannot_watch && !machine.is_watcher_late;
+        let changed = machine.changed.replace(BTreeMap::new()).unwrap_or_default().into_iter();
+        changed.map(|(path, writes)| Changed { path, writes: if can_count { writes } else { 0 } }).collect()
     }
 
     fn health(&self) -> Health {
         Health { watches: 0, overflows: 0, degraded: None }
     }
+}
+
+/// One signal for each file, which says only whether it is there now, and the renames that still show.
+fn merged(signals: VecDeque<Signal>, files: &BTreeMap<PathBuf, Node>) -> VecDeque<Signal> {
+    let (mut paths, mut rest) = (BTreeSet::new(), Vec::new());
+    for signal in signals {
+        match signal {
+            Signal::Written(path) | Signal::Changed(path) | Signal::Touched(path) | Signal::Removed(path) => {
+                paths.insert(path);
+            }
+            Signal::Renamed { ref from, ref to } if files.contains_key(from) || !files.contains_key(to) => {}
+            Signal::Departed(_) => {}
+            signal => rest.push(signal),
+        }
+    }
+    let ends = paths
+        .into_iter()
+        .map(|path| if files.contains_key(&path) { Signal::Changed(path) } else { Signal::Removed(path) });
+    ends.chain(rest).collect()
 }

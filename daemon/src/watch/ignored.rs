@@ -29,11 +29,7 @@ impl IgnoreRules {
         self.ignores(root, path, false)
     }
 
-    pub fn ignores_folder(&self, root: &Path, path: &Path) -> bool {
-        self.ignores(root, path, true)
-    }
-
-    fn ignores(&self, root: &Path, path: &Path, is_folder: bool) -> bool {
+    pub fn ignores(&self, root: &Path, path: &Path, is_folder: bool) -> bool {
         let Ok(relative) = path.strip_prefix(root) else { return false };
         if relative.as_os_str().is_empty() {
             return false;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// A file was closed after writing, or another process renamed one into its place. No write is signalled twice.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     Written(PathBuf),
     /// A file or a symlink is to be looked at for any other reason: it has new attributes, the daemon has replaced it,
     /// it was found in a new folder, or the watcher cannot tell.
@@ -28,14 +29,18 @@ pub enum Signal {
     Overflow,
 }
 
+/// Takes the watcher's signals, on any thread.
+pub type Sink = Box<dyn Fn(Signal) + Send + Sync>;
+
 /// How far the background watches of a root have come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Coverage {
     InProgress,
     Complete,
     /// The budget or the kernel's limit left some folders out. Those nearest the root are watched.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     BudgetReached,
-    /// It was not asked for, the root is a home folder or `/`, or there is no inotify.
+    /// It was not asked for, the root is a home folder or `/`, or the system grants no watches.
     #[default]
     Skipped,
 }

@@ -31,6 +31,12 @@ const PLATFORMS: [&[Feature]; 4] = [
     &[Feature::RenameFlags, Feature::Leases, Feature::Links],
 ];
 
+/// Runs something that starts a process, while no test has a file open that it could be taken to write.
+pub fn while_spawning<T>(run: impl FnOnce() -> T) -> T {
+    let _alone = SPAWNING.write();
+    run()
+}
+
 /// Starts the calling test again in a process of its own, by way of `wrapper`.
 fn respawn(wrapper: &[&str], argument: &str) -> Child {
     let test = std::thread::current().name().unwrap().to_owned();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use super::signal::{Coverage, Health};
+use crate::watch::signal::{Coverage, Health};
 
 /// Why something is watched, in rising order of importance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,9 +9,9 @@ use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RemoveKind, 
 use notify::{Event, EventKind};
 
 use super::shared::Shared;
-use super::signal::Signal;
 use super::table::{Rank, Scan};
 use crate::disk::is_temp_name;
+use crate::watch::signal::Signal;
 
 pub fn dispatch(shared: &Shared, event: notify::Result<Event>) {
     let Some(Event { kind, mut paths, attrs }) = event.ok().filter(|event| !event.need_rescan()) else {

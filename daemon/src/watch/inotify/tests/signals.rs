@@ -7,10 +7,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
-use super::Scene;
+use super::{Inotify, Scene};
 use crate::disk::tests::{eventually, in_namespace};
 use crate::disk::{Committer, FileChange};
-use crate::watch::{Coverage, Signal, Watcher};
+use crate::watch::{Coverage, Signal, Source};
 
 #[test]
 fn each_kind_of_change_has_its_signal() {
@@ -143,7 +143,7 @@ fn drain_never_misses_a_finished_change() {
                     if id == 0 {
                         backend.empty_queue()
                     } else {
-                        scene.watcher.drain()
+                        scene.watcher.drain(&scene.root)
                     }
                     let heard = scene.signals.lock().extract_if(.., |signal| *signal == expected).count();
                     assert_eq!(heard, 1, "round {round}");
@@ -168,16 +168,17 @@ fn a_queue_that_never_empties_holds_up_neither_drain_nor_arm() {
     let (heard, signals) = mpsc::channel();
     let goes_on = Arc::clone(&flooding);
     // Each event on the log is followed by another before notify can look again.
-    let watcher = Watcher::start(&scene.scratch.path().join("second"), move |signal| match signal {
+    let sink = Box::new(move |signal| match signal {
         Signal::Written(path) | Signal::Changed(path) if path == log && goes_on.load(Ordering::SeqCst) => {
             fs::set_permissions(path, Permissions::from_mode(0o600)).unwrap();
         }
         signal => _ = heard.send(signal),
     });
+    let watcher = Inotify::start(&scene.scratch.path().join("second"), Arc::default(), sink);
     assert!(watcher.arm(&scene.root, &scene.path("f")));
     scene.save("log", "");
     scene.save("f", "changed");
-    watcher.drain();
+    watcher.drain(&scene.root);
     assert!(signals.try_iter().any(|signal| signal == Signal::Touched(scene.path("f"))));
     assert!(watcher.arm(&scene.root, &scene.path("f")) && !watcher.arm(&scene.root, &scene.path("d/f")));
     flooding.store(false, Ordering::SeqCst);

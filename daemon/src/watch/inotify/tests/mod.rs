@@ -11,11 +11,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::{Coverage, Signal, Watcher};
+use super::Inotify;
+use crate::watch::{Coverage, Signal, Source};
 
 /// A watcher, a root one folder down in a scratch folder, and the signals so far.
 struct Scene {
-    watcher: Watcher,
+    watcher: Inotify,
     root: PathBuf,
     /// Holding this stalls notify's thread.
     signals: Arc<Mutex<Vec<Signal>>>,
@@ -29,7 +30,7 @@ impl Scene {
         fs::create_dir_all(&root).unwrap();
         let signals = Arc::<Mutex<Vec<Signal>>>::default();
         let sink = Arc::clone(&signals);
-        let watcher = Watcher::start(scratch.path(), move |signal| sink.lock().push(signal));
+        let watcher = Inotify::start(scratch.path(), Arc::default(), Box::new(move |signal| sink.lock().push(signal)));
         let scene = Self { watcher, root, signals, scratch };
         files.iter().for_each(|path| scene.save(path, ""));
         scene
@@ -59,7 +60,7 @@ impl Scene {
 
     /// The signals since the last call, as text with paths from the root.
     fn news(&self) -> Vec<String> {
-        self.watcher.drain();
+        self.watcher.drain(&self.root);
         let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
         let describe = |signal| match signal {
             Signal::Written(path) => format!("written {}", name(&path)),

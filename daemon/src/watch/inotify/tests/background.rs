@@ -1,12 +1,11 @@
 //! Covering the rest of a tree.
 
 use std::fs;
-use std::path::Path;
 use std::time::Duration;
 
 use super::Scene;
 use crate::disk::tests::{eventually, in_namespace};
-use crate::watch::{Coverage, cover};
+use crate::watch::{Coverage, Source};
 
 #[test]
 fn what_git_ignores_is_not_watched() {
@@ -17,7 +16,7 @@ fn what_git_ignores_is_not_watched() {
         assert_eq!(scene.cover(100), Coverage::Complete);
         assert_eq!(scene.watches(), 4);
         assert!(scene.sees("src/deep/f") && scene.sees(".github/f") && !scene.sees("target/debug/f"));
-        let is_ignored = |path| scene.watcher.is_ignored(&scene.root, &scene.path(path));
+        let is_ignored = |path| scene.watcher.shared.rules.ignores_file(&scene.root, &scene.path(path));
         assert!(["target/debug/f", "src/gen/f", "src/a.log", ".git/HEAD"].into_iter().all(is_ignored));
         assert!(!["src/deep/f", "src/keep.log", ".gitignore"].into_iter().any(is_ignored));
         assert!(scene.arm("target/debug/f") && scene.sees("target/debug/f"));
@@ -31,7 +30,7 @@ fn the_watches_follow_the_ignore_rules() {
     assert_eq!(scene.cover(100), Coverage::Complete);
     scene.save(".gitignore", "a\n");
     scene.hears("written .gitignore");
-    assert!(scene.watcher.is_ignored(&scene.root, &scene.path("a/deep/f")));
+    assert!(scene.watcher.shared.rules.ignores_file(&scene.root, &scene.path("a/deep/f")));
     eventually("the rules take effect", || scene.sees("b/f") && scene.watches() == 2);
 }
 
@@ -66,15 +65,6 @@ fn the_budget_is_spent_near_the_top() {
 }
 
 #[test]
-fn home_folders_are_not_projects() {
-    let home = std::env::home_dir().unwrap();
-    for root in [Path::new("/"), Path::new("/home"), Path::new("/home/user"), &home.canonicalize().unwrap_or(home)] {
-        assert!(!cover::is_project(root), "{root:?}");
-    }
-    assert!(cover::is_project(Path::new("/home/user/project")));
-}
-
-#[test]
 fn a_release_keeps_what_another_root_needs() {
     let scene = Scene::new(&["inner/deep/f", "other/f"]);
     let inner = scene.path("inner");
@@ -83,7 +73,7 @@ fn a_release_keeps_what_another_root_needs() {
     assert_eq!(scene.watcher.wait_covered(&inner, Duration::from_secs(10)), Coverage::Complete);
     scene.watcher.release(&scene.root);
     assert!(scene.sees("inner/deep/f") && !scene.sees("other/f"));
-    assert_eq!(scene.watcher.covered(&scene.root), Coverage::Skipped);
+    assert_eq!(scene.watcher.wait_covered(&scene.root, Duration::ZERO), Coverage::Skipped);
     scene.watcher.release(&inner);
     assert!(!scene.sees("inner/deep/f"));
     assert_eq!(scene.watcher.health().watches, 0);

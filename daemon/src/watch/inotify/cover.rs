@@ -6,17 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::backend::{AT_LIMIT, Backend, Unwatched};
 use super::shared::Shared;
-use super::signal::{Coverage, Signal};
 use super::table::{Rank, Scan, ScanJob};
 use crate::disk::is_temp_name;
-
-/// Whether `root` could be a project, and not a home folder or something that holds them.
-pub fn is_project(root: &Path) -> bool {
-    let home = std::env::home_dir().map(|home| home.canonicalize().unwrap_or(home));
-    let holds_our_home = home.is_some_and(|home| home.starts_with(root));
-    let is_a_home = root == Path::new("/root") || root.parent().is_none_or(|parent| parent == Path::new("/home"));
-    !holds_our_home && !is_a_home && root != Path::new("/home")
-}
+use crate::watch::signal::{Coverage, Signal};
 
 pub fn run(shared: &Shared, backend: &Backend) {
     loop {
@@ -63,7 +55,7 @@ impl<'a> Crawl<'a> {
         for (folder, &scan) in &self.job.folders {
             let is_reached_from_above =
                 folder.ancestors().skip(1).any(|above| self.job.folders.get(above).is_some_and(|&other| other >= scan));
-            if !is_reached_from_above && !shared.rules.ignores_folder(root, folder) {
+            if !is_reached_from_above && !shared.rules.ignores(root, folder, true) {
                 self.queue.push_back((folder.clone(), scan));
             }
         }
@@ -128,7 +120,7 @@ impl<'a> Crawl<'a> {
             let Ok(kind) = entry.file_type() else { continue };
             if kind.is_dir() {
                 let path = entry.path();
-                if shared.rules.ignores_folder(root, &path) {
+                if shared.rules.ignores(root, &path, true) {
                     shared.table.lock().lose_ignored(&path);
                 } else if self.queue.len() < self.job.budget {
                     self.queue.push_back((path, scan));
