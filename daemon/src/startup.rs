@@ -52,7 +52,7 @@ impl Startup {
         let host = Host {
             clock: Box::new(SystemClock),
             disk: Box::new(RealDisk(committer)),
-            git: Box::new(SystemGit),
+            git: Box::new(SystemGit::default()),
             watch: Box::new(move |sink| Box::new(Watcher::start(&state, sink))),
         };
         let daemon = upkeep::load(config, self.instance, host, &self.state);

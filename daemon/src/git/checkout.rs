@@ -1,6 +1,7 @@
 //! A checkout on the disk.
 
-use std::ffi::OsStr;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
@@ -8,24 +9,45 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use parking_lot::Mutex;
+use readledger_git::{Environment, Runner, command_in, fields, path};
 use rustix::fs::{Mode, OFlags};
 
 use super::reflog::{self, Entry};
-use super::{
-    CommitId, Committed, Git, GitError, Head, HeadMove, HeadStamp, Operation, Repository, Summary, blobs, plumbing,
-};
+use super::{CommitId, Committed, Git, GitError, Head, HeadMove, HeadStamp, Operation, Repository, Summary, blobs};
 
 /// What `HEAD` names in a repository that keeps its references in tables, so that older tools stay away.
 const REFTABLE_HEAD: &[u8] = b"refs/heads/.invalid";
 
+/// A filter that waits for a password or a network must not hold a request for ever.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// That of the last command in each checkout, by its top. The daemon's own is that of whoever happened to start it.
+type Environments = Arc<Mutex<HashMap<PathBuf, Arc<Environment>>>>;
+
 /// The `git` on the `PATH`, and the repositories on the disk.
-#[derive(Debug)]
-pub struct SystemGit;
+#[derive(Default)]
+pub struct SystemGit(Environments);
+
+impl SystemGit {
+    fn checkout(&self, path: &Path) -> Option<Checkout> {
+        path.ancestors().find_map(|top| Checkout::at(top, &self.0))
+    }
+}
 
 impl Git for SystemGit {
     fn repository(&self, path: &Path) -> Option<Arc<dyn Repository>> {
-        Some(Arc::new(path.ancestors().find_map(Checkout::at)?))
+        Some(Arc::new(self.checkout(path)?))
+    }
+
+    fn use_environment(&self, path: &Path, variables: Vec<(OsString, OsString)>) {
+        let Some((checkout, environment)) = self.checkout(path).zip(Environment::new(variables)) else { return };
+        let mut environments = self.0.lock();
+        if environments.insert(checkout.top, Arc::new(environment)).is_none() {
+            environments.retain(|top, _| top.exists());
+        }
     }
 }
 
@@ -36,10 +58,20 @@ struct Checkout {
     own: PathBuf,
     /// The one that all worktrees share, with the branches.
     common: PathBuf,
+    environments: Environments,
+}
+
+impl Runner for Checkout {
+    fn git(&self, name: &'static str) -> readledger_git::Git {
+        let environment = self.top.ancestors().find_map(|top| self.environments.lock().get(top).cloned());
+        let mut git = environment.map_or_else(|| command_in(&self.top, "git"), |theirs| theirs.git_in(&self.top));
+        git.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_LAZY_FETCH", "1")]).args(["-c", "core.fsmonitor=false"]);
+        readledger_git::Git::with(git, name).within(PATIENCE)
+    }
 }
 
 impl Checkout {
-    fn at(top: &Path) -> Option<Self> {
+    fn at(top: &Path, environments: &Environments) -> Option<Self> {
         let dot_git = top.join(".git");
         // In a linked worktree or a submodule, `.git` is a file that names the real folder.
         let own = match read_line(&dot_git) {
@@ -50,7 +82,7 @@ impl Checkout {
             return None;
         }
         let common = read_line(&own.join("commondir")).map_or(own.clone(), |path| own.join(OsStr::from_bytes(&path)));
-        Some(Self { top: top.to_owned(), own, common })
+        Some(Self { top: top.to_owned(), own, common, environments: environments.clone() })
     }
 
     fn head_line(&self) -> Vec<u8> {
@@ -68,7 +100,7 @@ impl Checkout {
             return Ok(Some(commit));
         }
         // It is packed, in a table or unborn. Unlike `rev-parse`, this tells the last from a failure.
-        Ok(commit_id(&plumbing::run(&self.top, "cat-file", ["--batch-check=%(objectname)"], b"HEAD\n")?))
+        Ok(commit_id(&self.git("cat-file").arg("--batch-check=%(objectname)").input("HEAD\n").run()?))
     }
 
     fn uses_tables(&self) -> bool {
@@ -79,7 +111,7 @@ impl Checkout {
     fn reflog(&self) -> Vec<Entry> {
         if self.uses_tables() {
             let as_in_the_file = ["-g", "--no-show-signature", "--date=raw", "--format=- %H %gd%x09%gs", "HEAD", "--"];
-            let log = plumbing::run(&self.top, "log", as_in_the_file, b"").unwrap_or_default();
+            let log = self.git("log").args(as_in_the_file).run().unwrap_or_default();
             return String::from_utf8_lossy(&log).lines().rev().map(Entry::parse).collect();
         }
         let log = read(&self.own.join("logs/HEAD"), u64::MAX).unwrap_or_default();
@@ -113,7 +145,7 @@ impl Repository for Checkout {
 
     fn branch(&self) -> Option<String> {
         let name = match self.head_line().strip_prefix(b"ref: ") {
-            Some(REFTABLE_HEAD) => plumbing::run(&self.top, "symbolic-ref", ["-q", "HEAD"], b"").ok(),
+            Some(REFTABLE_HEAD) => self.git("symbolic-ref").args(["-q", "HEAD"]).run().ok(),
             name => name.map(<[u8]>::to_vec),
         };
         let Some(name) = name else { return Some(self.head_commit().ok()??.short().to_owned()) };
@@ -122,17 +154,12 @@ impl Repository for Checkout {
     }
 
     fn operation(&self) -> Option<Operation> {
-        const MARKERS: [(&str, Operation); 8] = [
-            ("rebase-merge/autostash", Operation::Autostash),
-            ("rebase-apply/autostash", Operation::Autostash),
-            ("MERGE_AUTOSTASH", Operation::Autostash),
-            ("rebase-merge", Operation::Rebase),
-            ("rebase-apply", Operation::Rebase),
-            ("MERGE_HEAD", Operation::Merge),
-            ("CHERRY_PICK_HEAD", Operation::Merge),
-            ("REVERT_HEAD", Operation::Merge),
-        ];
-        MARKERS.into_iter().find(|(marker, _)| self.own.join(marker).exists()).map(|(_, operation)| operation)
+        let unfinished = readledger_git::unfinished(self, &self.own).ok()??;
+        Some(match unfinished.command {
+            _ if unfinished.has_autostash => Operation::Autostash,
+            "rebase" | "am" => Operation::Rebase,
+            _ => Operation::Merge,
+        })
     }
 
     fn head(&self, since: Option<&Head>) -> Result<(Head, Vec<HeadMove>), GitError> {
@@ -142,7 +169,7 @@ impl Repository for Checkout {
 
     fn summary(&self, commit: &CommitId) -> Result<Summary, GitError> {
         let arguments = ["--max-count=1", "--encoding=UTF-8", "--format=%an%n%s", &commit.0, "--"];
-        let output = plumbing::run(&self.top, "rev-list", arguments, b"")?;
+        let output = self.git("rev-list").args(arguments).run()?;
         let output = String::from_utf8_lossy(&output);
         let mut lines = output.lines().skip(1).map(str::to_owned);
         Ok(Summary { author: lines.next().unwrap_or_default(), subject: lines.next().unwrap_or_default() })
@@ -150,19 +177,23 @@ impl Repository for Checkout {
 
     fn changed_paths(&self, from: Option<&CommitId>, to: &CommitId) -> Result<Vec<PathBuf>, GitError> {
         let names = match from {
-            Some(from) => plumbing::run(&self.top, "diff-tree", ["-r", "-z", "--name-only", &from.0, &to.0, "--"], b""),
-            None => plumbing::run(&self.top, "ls-tree", ["-r", "-z", "--name-only", &to.0], b""),
+            Some(from) => self.git("diff-tree").args(["-r", "-z", "--name-only", &from.0, &to.0, "--"]),
+            None => self.git("ls-tree").args(["-r", "-z", "--name-only", &to.0]),
         };
-        Ok(plumbing::fields(&names?).map(|name| OsStr::from_bytes(name).into()).collect())
+        Ok(fields(&names.run()?).map(|name| path(name).into()).collect())
     }
 
     fn tracked(&self, folder: &Path) -> Result<Vec<PathBuf>, GitError> {
-        let names = plumbing::run(folder, "ls-files", ["-z"], b"")?;
-        Ok(plumbing::fields(&names).map(|name| folder.join(OsStr::from_bytes(name))).collect())
+        let names = self.git("ls-files").args(["-z", "--"]).arg(folder).run()?;
+        Ok(fields(&names).map(|name| self.top.join(path(name))).collect())
+    }
+
+    fn uncommitted(&self) -> Result<Vec<PathBuf>, GitError> {
+        readledger_git::uncommitted(self.git("status").arg("--ignore-submodules"), &[])
     }
 
     fn files(&self, commit: &CommitId, paths: &[&Path], max_bytes: usize) -> Result<Vec<Committed>, GitError> {
-        blobs::read(&self.top, commit, paths, max_bytes)
+        blobs::read(self, commit, paths, max_bytes)
     }
 }
 

@@ -5,22 +5,26 @@
 
 mod blobs;
 mod checkout;
-mod plumbing;
 mod reflog;
 #[cfg(test)]
 mod tests;
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use checkout::SystemGit;
+pub use readledger_git::Error as GitError;
 use serde::{Deserialize, Serialize};
 
 /// Finds repositories.
 pub trait Git: Send + Sync {
     /// The innermost checkout that holds this absolute path, which need not exist.
     fn repository(&self, path: &Path) -> Option<Arc<dyn Repository>>;
+
+    /// From now on, runs git with these variables in the checkout that holds a path, and in those inside it.
+    fn use_environment(&self, _path: &Path, _variables: Vec<(OsString, OsString)>) {}
 }
 
 /// One checkout: a main or linked worktree, or a submodule.
@@ -48,6 +52,9 @@ pub trait Repository: fmt::Debug + Send + Sync {
 
     /// The files of the index that lie under a folder, as absolute paths. Runs git.
     fn tracked(&self, folder: &Path) -> Result<Vec<PathBuf>, GitError>;
+
+    /// The files that differ from HEAD or the index, and those that are neither tracked nor ignored. Runs git.
+    fn uncommitted(&self) -> Result<Vec<PathBuf>, GitError>;
 
     /// What a commit holds at each of these paths, in their order. Runs git.
     fn files(&self, commit: &CommitId, paths: &[&Path], max_bytes: usize) -> Result<Vec<Committed>, GitError>;
@@ -131,15 +138,9 @@ pub enum Committed {
         bytes: Vec<u8>,
         executable: bool,
     },
+    /// A symbolic link, with its target.
+    Link(Vec<u8>),
     TooLarge,
-    /// A folder, a symbolic link or a submodule.
+    /// A folder or a submodule.
     NotAFile,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum GitError {
-    #[error("cannot run git: {0}")]
-    CannotRun(#[from] std::io::Error),
-    #[error("git {command} failed: {message}")]
-    Failed { command: &'static str, message: String },
 }

@@ -21,7 +21,7 @@ impl Project {
     }
 
     fn repository(&self, path: &str) -> Arc<dyn Repository> {
-        SystemGit.repository(&self.0.path().join(path)).unwrap()
+        SystemGit::default().repository(&self.0.path().join(path)).unwrap()
     }
 }
 
@@ -114,7 +114,7 @@ fn files_come_as_a_checkout_has_them_however_many_are_asked_for() {
         ("empty", file("")),
         ("e", Committed::File { bytes: b"e\n".into(), executable: true }),
         ("big", Committed::TooLarge),
-        ("link", Committed::NotAFile),
+        ("link", Committed::Link(b"e".into())),
         ("d/none", Committed::Absent),
     ];
     let commit = commit_of(&*repository);

@@ -68,6 +68,10 @@ impl Repository for Commits {
         Ok(paths.filter(|path| path.starts_with(folder)).collect())
     }
 
+    fn uncommitted(&self) -> Result<Vec<PathBuf>, GitError> {
+        Err(GitError::Failed { command: "status", message: "it is not simulated".to_owned() })
+    }
+
     fn files(&self, commit: &CommitId, paths: &[&Path], _: usize) -> Result<Vec<Committed>, GitError> {
         let tree = self.tree(commit);
         let file = |path: &&Path| match tree.get(path.to_str().unwrap()) {

@@ -121,7 +121,7 @@ impl Daemon {
         let placeholder = |version| Arc::new(Text::placeholder(version));
         match committed {
             Committed::Absent => placeholder(Version::ABSENT),
-            Committed::TooLarge | Committed::NotAFile => placeholder(Version::OPAQUE),
+            Committed::Link(_) | Committed::TooLarge | Committed::NotAFile => placeholder(Version::OPAQUE),
             Committed::File { bytes, .. } => {
                 let version = Version::of(&bytes);
                 let text = self.files.version(version, || Text::decode(bytes, version, encoding));
