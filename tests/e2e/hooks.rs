@@ -244,3 +244,18 @@ fn a_stuck_daemon_or_input_does_not_stop_the_harness() {
     assert_eq!(run(&mut rig.command(&["hook", "codex"]), &payload).exits(0).stdout, "");
     assert!(Process::spawn(&mut rig.command(&["hook", "codex"])).wait().success());
 }
+
+#[test]
+fn an_edit_is_the_agents_where_its_editor_took_liberties() {
+    let quoted = json!({"file_path": "src/f", "old_string": "say \"hi\"", "new_string": "say \"bye\""});
+    let shortened = json!({"file_path": "f", "old_string": "hi", "new_string": "bye"});
+    for (harness, tool, input) in [("claude-code", "Edit", quoted), ("gemini", "replace", shortened)] {
+        let rig = Rig::new();
+        rig.save("src/f", "one\nsay “hi” now\n");
+        let session = Session::new(&rig, harness);
+        session.before(tool, &input);
+        rig.save("src/f", "one\nsay “bye” now\n");
+        session.after(tool, &input, json!({"returnDisplay": {"filePath": rig.root.join("src/f")}}));
+        rig.cli(&["blame", "src/f"]).says(&format!("{}-", harness.trim_end_matches("-code")));
+    }
+}

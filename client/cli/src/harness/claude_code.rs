@@ -83,8 +83,11 @@ fn tool(payload: &Payload) -> Option<Tool> {
     let cwd = &payload.cwd;
     let (input, response) = (&payload.tool_input, &payload.tool_response);
     let file = |key: &str| Some(cwd.join(input[key].as_str()?));
-    let replacement =
-        |edit: &Value| Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true);
+    // Its editor takes a straight quotation mark for a curly one, and keeps the file's.
+    let replacement = |edit: &Value| {
+        let replacement = Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true)?;
+        Some(replacement.as_spelt_in(&file("file_path")?, payload.hook_event_name != "PreToolUse"))
+    };
     Some(match payload.tool_name.as_str() {
         "Read" => {
             let lines = match response.as_str() {

@@ -1,5 +1,7 @@
 //! Gemini CLI.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -98,7 +100,11 @@ fn tool(payload: &Payload) -> Option<Tool> {
         "replace" => {
             let all = input["allow_multiple"] == true || input["expected_replacements"].as_u64() > Some(1);
             let replacement = Replacement::new(&input["old_string"], &input["new_string"], all)?;
-            Tool::Change(Change::Edit(file()?, vec![replacement]))
+            let changed = payload.tool_response["returnDisplay"]["filePath"].as_str().map(|path| cwd.join(path));
+            let path = changed
+                .or_else(|| corrected(cwd, input["file_path"].as_str().filter(|_| input["old_string"] != "")?))
+                .or_else(file)?;
+            Tool::Change(Change::Edit(path, vec![replacement]))
         }
         "write_file" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
         "run_shell_command" => {
@@ -108,4 +114,16 @@ fn tool(payload: &Payload) -> Option<Tool> {
         }
         name => Tool::Ours(OurCall::new(name.strip_prefix(&format!("mcp_{SERVER}_"))?, input)),
     })
+}
+
+/// Its editor takes a relative path that leads nowhere for the end of another, if just one file's ends so.
+fn corrected(cwd: &Path, path: &str) -> Option<PathBuf> {
+    /// The search must not keep the harness waiting.
+    const MAX_ENTRIES: usize = 5000;
+    if Path::new(path).is_absolute() || cwd.join(path).exists() {
+        return None;
+    }
+    let entries = ignore::Walk::new(cwd).flatten().take(MAX_ENTRIES);
+    let mut found = entries.map(ignore::DirEntry::into_path).filter(|file| file.ends_with(path));
+    found.next().filter(|_| found.next().is_none())
 }

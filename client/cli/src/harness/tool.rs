@@ -1,5 +1,6 @@
 //! A tool call, in the same terms for every harness.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use readledger_client::{Replace, Vet};
@@ -77,6 +78,36 @@ impl Replacement {
     pub fn new(old: &Value, new: &Value, all: bool) -> Option<Self> {
         Some(Self { old: old.as_str()?.to_owned(), new: new.as_str()?.to_owned(), all })
     }
+
+    /// With the quotation marks that the file has: in the old text before the edit, and in the new one after it.
+    pub fn as_spelt_in(mut self, path: &Path, has_run: bool) -> Self {
+        let text = if has_run { &mut self.new } else { &mut self.old };
+        if text.chars().any(|c| matches!(straight(c), '"' | '\''))
+            && let Ok(file) = fs::read_to_string(path)
+            && let Some(spelt) = find_despite_quotes(&file, text)
+        {
+            *text = spelt;
+        }
+        self
+    }
+}
+
+fn straight(mark: char) -> char {
+    match mark {
+        '‘' | '’' => '\'',
+        '“' | '”' => '"',
+        other => other,
+    }
+}
+
+/// The first part of a file that differs from a text only in its quotation marks, unless the text is there as it is.
+fn find_despite_quotes(file: &str, text: &str) -> Option<String> {
+    if file.contains(text) {
+        return None;
+    }
+    let [plain_file, plain_text] = [file, text].map(|text| text.chars().map(straight).collect::<String>());
+    let before = plain_file[..plain_file.find(&plain_text)?].chars().count();
+    Some(file.chars().skip(before).take(text.chars().count()).collect())
 }
 
 /// A file that a tool changes, and the new texts that the tool is given. An empty one stands for a removal.
