@@ -25,7 +25,7 @@ pub enum Error {
     #[error("cannot start the daemon: {0}")]
     Start(String),
     /// The socket cannot be used: its path is too long, or something else than this user's daemon listens there.
-    #[error("cannot use the socket {}: {cause}", socket.display())]
+    #[error("cannot use the socket {}: {cause}{}", socket.display(), sandbox_advice(cause))]
     #[non_exhaustive]
     Socket {
         /// The socket.
@@ -74,4 +74,13 @@ pub enum Error {
     /// The daemon refused a request of the harness's own. A refused tool call is a [`Reply`](crate::Reply) instead.
     #[error(transparent)]
     Refused(#[from] Refusal),
+}
+
+/// A file's mode denies with `EACCES`. `EPERM` is what a sandbox's filter answers.
+fn sandbox_advice(cause: &io::Error) -> &'static str {
+    if cause.raw_os_error() != Some(rustix::io::Errno::PERM.raw_os_error()) {
+        return "";
+    }
+    ". A sandbox keeps this shell from the daemon. Ask the user to approve this command outside the sandbox \
+     (in Codex, with sandbox_permissions set to require_escalated)"
 }
