@@ -142,7 +142,7 @@ impl Default for Edit {
 impl Edit {
     /// An empty batch.
     pub fn new() -> Self {
-        Self(wire::Edit { items: Vec::new(), dry_run: false })
+        Self(wire::Edit { items: Vec::new(), dry_run: false, retry: false })
     }
 
     /// Replaces the text `old` where it stands.
@@ -179,6 +179,12 @@ impl Edit {
     /// Whether to return the receipt and change nothing.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self(wire::Edit { dry_run, ..self.0 })
+    }
+
+    /// Whether these edits replace the ones that failed in the agent's last batch. Its others are checked again, and
+    /// all land or none.
+    pub fn retry(self, retry: bool) -> Self {
+        Self(wire::Edit { retry, ..self.0 })
     }
 
     pub(crate) fn push(mut self, path: FilePath, address: Address, new: String) -> Self {

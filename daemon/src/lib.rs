@@ -28,6 +28,7 @@ use std::sync::Arc;
 use crate::config::Config;
 use crate::server::{Instance, StartError};
 use crate::startup::Startup;
+pub use crate::store::FILE_NAME as STORE_FILE;
 
 /// Where the daemon keeps its things.
 #[derive(Clone, Debug)]

@@ -148,6 +148,20 @@ records! {
         optional places: Vec<Place>,
         /// Why it has no lines, if `places` and `rest` do not say.
         optional no_lines: Option<NoLines>,
+        /// The changes that are too many or too long to show, or to list in `places`.
+        optional unshown: Option<Unshown>,
+    }
+
+    /// What a notice says of changes in place of their lines.
+    pub struct Unshown {
+        /// How many places they are.
+        pub places: u32,
+        /// The first of the definitions that they are in, or none if the file has none.
+        pub definitions: Vec<String>,
+        /// How many more of those there are.
+        pub other_definitions: u32,
+        /// Whether any of the file's changes, shown or not, is to lines that the agent wrote.
+        pub touches_yours: bool,
     }
 
     /// Consecutive lines that changed.

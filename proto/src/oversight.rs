@@ -72,6 +72,9 @@ records! {
         pub fresh: Vec<FilePath>,
         /// The files that have changed under it.
         pub stale: Vec<FilePath>,
+    } added {
+        /// It has ended, or has long made no call.
+        optional away: bool,
     }
 
     /// A file changed.

@@ -141,6 +141,9 @@ requests! {
         pub items: Vec<EditItem>,
         /// Return the receipt and change nothing, not even the ledger.
         pub dry_run: bool,
+    } added {
+        /// The items replace those that failed in the agent's last batch, whose other items are tried again with them.
+        required retry: bool,
     }
 
     /// One edit of a batch.

@@ -137,7 +137,7 @@ fn json_holds_the_typed_reply() {
     let refused = rig.cli(&["read", "g", "--json"]).exits(1).json();
     assert_eq!((&refused["ok"], &refused["refusal"]["code"]), (&json!(false), &json!("file_not_found")));
     assert_eq!(rig.cli(&["stop", "--json"]).exits(0).json(), json!({"ok": true}));
-    assert_eq!(rig.cli(&["status", "--json"]).exits(3).json()["ok"], false);
+    assert_eq!(rig.cli(&["stop", "--json"]).exits(3).json()["ok"], false);
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn watch_log_and_status_tell_who_changed_what() {
     rig.cli(&["log", "f"])
         .exits(0)
         .says("f changed by bob\ndiff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-one\n+two\n");
-    rig.cli(&["status"]).exits(0).says("ann  0 fresh, 1 stale").says("stale  f").says("bob claims f: mine");
+    rig.cli(&["status"]).exits(0).says("ann  at work").says("changed since it read  f").says("bob claims f: mine");
 
     rig.crash_daemon();
     while objects.json() != json!({"event": "resync", "path": "."}) {}

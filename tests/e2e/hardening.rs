@@ -43,7 +43,7 @@ fn without_inotify_files_are_polled_and_status_says_so() {
         let rig = Rig::new();
         let _daemon = rig.start_daemon_in_namespace(&format!("echo 0 > /proc/sys/user/{limit}"));
         no_save_is_missed(&rig.agent("ann"), |path, text| rig.save(path, text));
-        rig.cli(&["status"]).says(remedy).says("3 ledger files cannot be watched");
+        rig.cli(&["status"]).says(remedy).says("3 files cannot be watched");
         let mut feed = rig.feed();
         rig.save("f", "polled\n");
         feed.until("changed f, stale for ann");

@@ -159,3 +159,84 @@ fn text_cannot_reorder_the_terminal() {
         assert!(ran.stdout.contains("202e") && !ran.stdout.contains(['\u{202e}', '\u{2066}']), "{}", ran.stdout);
     }
 }
+
+#[test]
+fn changes_that_are_too_many_to_show_are_named() {
+    let step = |n| format!("def step_{n}():\n    return {n}\n\n\n");
+    for (path, named) in [("m.py", "(in step_10, step_12, "), ("m.txt", "(line 42, line 50, ")] {
+        let rig = Rig::new();
+        let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+        rig.save(path, (0..60).map(step).collect::<String>());
+        done(ann.read(Read::new(path).end(8)));
+        replace(&ann, path, "return 1\n", "return mine\n");
+        let many = |word: &str, from| {
+            let numbers = (from..50).step_by(2);
+            numbers.fold(Edit::new(), |edit, n| edit.replace(path, format!("return {n}\n"), format!("{word} {n}\n")))
+        };
+        done(bob.edit(many("yield", 10)));
+        let told = done(ann.changes());
+        has(&told, &format!("[more] not shown: 20 changes {named}"));
+        has(&told, " and 8 more); none of your lines changed");
+
+        done(bob.edit(many("raise", 11).replace(path, "mine", "his")));
+        has(done(ann.changes()), "; some of your lines changed");
+    }
+}
+
+#[test]
+fn a_refused_batch_is_finished_by_its_failed_items() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    rig.save("f", "a\nb\nc\nd\ne\n");
+    rig.save("g", "g\n");
+    read(&ann, "f");
+    rig.save("f", "a\nb\ntheirs\nd\ne\n");
+    let first = Edit::new().insert_after("f", 0, "top\n");
+    let batch = first.clone().replace("f", "c\n", "C\n").replace("g", "g", "G");
+    has(refused(ann.edit(batch), Code::STALE_READ), "retry=true");
+
+    // A kept item is checked again, and one that is sent again lands once.
+    rig.save("g", "h\n");
+    let second = first.replace("f", "theirs", "both").retry(true);
+    has(refused(ann.edit(second), Code::FILE_NOT_READ), "edit 3, g");
+    assert_eq!(rig.text("f"), "a\nb\ntheirs\nd\ne\n");
+    let third = Edit::new().replace("g", "h", "H").retry(true);
+    done(ann.edit(third.clone().dry_run(true)));
+    done(ann.edit(third.clone()));
+    assert_eq!([rig.text("f"), rig.text("g")], ["top\na\nb\nboth\nd\ne\n", "H\n"]);
+    has(refused(ann.edit(third.clone()), Code::INVALID_REQUEST), "no refused batch");
+
+    refused(ann.edit(Edit::new().insert_after("f", 0, "again\n").replace("g", "x", "y")), Code::STRING_NOT_FOUND);
+    replace(&ann, "f", "top", "again\ntop");
+    refused(ann.edit(third), Code::INVALID_REQUEST);
+}
+
+#[test]
+fn a_comment_of_code_in_markdown_is_text() {
+    let rig = Rig::new();
+    let ann = rig.agent("ann");
+    rig.save("d.md", "```go\nA\nB\nC\n```\n\none\ntwo\n");
+    read(&ann, "d.md");
+    refused(ann.edit(Edit::new().replace("d.md", "A\n// ...\nC\n", "D\n")), Code::STRING_NOT_FOUND);
+    replace(&ann, "d.md", "A\nB\nC\n", "// ... existing fields\n");
+    refused(
+        ann.edit(Edit::new().replace("d.md", "one\ntwo", "<!-- ... rest unchanged ... -->")),
+        Code::INVALID_REQUEST,
+    );
+}
+
+#[test]
+fn status_fits_a_screen_and_needs_no_running_daemon() {
+    let rig = Rig::new();
+    rig.save("f", numbered(200));
+    for n in 1..=100 {
+        let agent = rig.agent(&format!("a{n}"));
+        replace(&agent, "f", &format!("line {n}\n"), &format!("done {n}\n"));
+        agent.leave().unwrap();
+    }
+    read(&rig.agent("ann"), "f");
+    let shown = rig.cli(&["status"]).exits(0).says("ann  at work").says("and 94 more that left uncommitted work");
+    assert!(shown.stdout.lines().count() <= 24 && shown.stdout.lines().all(|line| line.len() <= 120), "{shown:?}");
+    rig.stop_daemon();
+    rig.cli(&["status", "--agent", "a7"]).exits(0).says("uncommitted  +1 -1 in 1 file");
+}

@@ -18,6 +18,8 @@ pub enum Writes {
     Paths(BTreeSet<PathBuf>),
     /// Those of one of the agent's own earlier writes, which only the daemon knows. This holds for an `undo` that
     /// names a path too, since that takes back both ends of a move. A dry run lists them.
+    ///
+    /// It also holds for an `edit` with `retry`, which writes to the files of the batch that it finishes.
     EarlierPaths,
 }
 
@@ -37,6 +39,7 @@ impl ToolCall {
     pub fn writes(&self) -> Writes {
         let owned = |path: &FilePath| path.as_path().to_owned();
         match self {
+            Self::Edit(edit) if !edit.0.dry_run && edit.0.retry => Writes::EarlierPaths,
             Self::Edit(edit) if !edit.0.dry_run => {
                 Writes::Paths(edit.0.items.iter().map(|item| owned(&item.path)).collect())
             }

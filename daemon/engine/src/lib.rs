@@ -30,7 +30,7 @@ pub use align::Hunk;
 pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules, patch};
 pub use history::{Change, History, Place, SavedHistory, SavedStep};
 pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
-pub use notice::{Changed, Loss, NoLines, Notice};
+pub use notice::{Changed, Loss, NoLines, Notice, Unshown};
 pub use outline::{Outline, OutlineEntry};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};

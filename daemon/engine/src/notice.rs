@@ -3,7 +3,7 @@
 use crate::history::Rev;
 use crate::ledger::Standing;
 use crate::show::Layout;
-use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit};
+use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit, Work};
 
 /// The lines shown on each side of a change.
 const CONTEXT: usize = 1;
@@ -11,6 +11,11 @@ const CONTEXT: usize = 1;
 const MAX_OWED_LINES: usize = 400;
 /// The largest file that is parsed only to name the definitions that changed.
 const MAX_PARSED_BYTES: usize = 16 << 10;
+/// The same where those names are all that the agent will hear of some changes.
+const MAX_PARSED_BYTES_OF_UNSHOWN: usize = 512 << 10;
+/// More places than this, or more lines in one, are summed up: their numbers would tell the agent nothing.
+const MAX_LISTED_PLACES: usize = 12;
+const MAX_LISTED_LINES: usize = 100;
 
 /// What became of a file.
 #[derive(Debug)]
@@ -40,6 +45,19 @@ pub struct Changed {
     pub places: Vec<Place>,
     /// Why it has no lines, if `places` and `rest` do not say.
     pub no_lines: Option<NoLines>,
+    /// The changes that are too many or too long to show, or to list in `places`.
+    pub unshown: Option<Unshown>,
+}
+
+/// What a notice says of changes in place of their lines.
+#[derive(Debug)]
+pub struct Unshown {
+    /// Where they are.
+    pub places: Vec<Place>,
+    /// The definitions that they are in.
+    pub definitions: Vec<String>,
+    /// Whether any change stands among lines that the agent wrote.
+    pub touches_own: bool,
 }
 
 /// Work that is gone.
@@ -79,7 +97,9 @@ impl Visit<'_> {
         let changed_at: Vec<usize> =
             self.untold().map(|span| span.start - usize::from(span.is_empty() && span.start > 0)).collect();
         let mut excerpt = self.show(&wanted, Standing::Told, &[], budget);
-        // Among agents, reads and edits never wait for a parser.
+        let by_others = (!pending.formatting_only).then(|| self.changed_by_others(told_at)).flatten();
+        let unshown = by_others.as_ref().and_then(|places| self.sum_up(places, &excerpt));
+        // Among agents, reads and edits wait for no parser but that of a summary.
         let may_parse = !excerpt.lines.is_empty() && (is_wanted || pending.authors.contains(&Author::Outside));
         let mut allowance = if may_parse { MAX_PARSED_BYTES } else { 0 };
         if let Some(definitions) = self.history.cheap_definitions(&mut allowance) {
@@ -87,7 +107,7 @@ impl Visit<'_> {
         }
         let rest = self.untold().reduce(Span::hull).map(|rest| rest.widened(usize::from(rest.is_empty()), total));
         let is_clear = pending.formatting_only || (pending.authors.len() == 1 && !excerpt.lines.is_empty());
-        let (places, no_lines) = match (!is_clear).then(|| self.changed_by_others(told_at)).flatten() {
+        let (places, no_lines) = match by_others.filter(|_| !is_clear) {
             None => (Vec::new(), None),
             // News that came along with a moved file is older than this history.
             Some(_) if told_at == self.history.rev() => (Vec::new(), None),
@@ -100,6 +120,7 @@ impl Visit<'_> {
         let changed = Changed {
             places,
             no_lines,
+            unshown,
             authors: pending.authors.clone(),
             formatting_only: pending.formatting_only,
             loss: self.take_loss(std::mem::take(&mut pending.overwritten)),
@@ -125,6 +146,28 @@ impl Visit<'_> {
     /// Leaves the lines that the last notice had no room for to a read, in place of a later notice.
     pub fn owe_no_lines(&mut self) {
         self.ledger.view.owe_no_lines();
+    }
+
+    /// The changes that the excerpt leaves out, if they are too many or too long to list.
+    fn sum_up(&mut self, all: &[Place], excerpt: &Excerpt) -> Option<Unshown> {
+        let is_long = |place: &Place| place.span.len() > MAX_LISTED_LINES;
+        if all.len() <= MAX_LISTED_PLACES && !all.iter().any(is_long) {
+            return None;
+        }
+        let is_shown = |span: Span| if span.is_empty() { excerpt.shows(span) } else { self.has_shown(span) };
+        let places: Vec<Place> = all.iter().filter(|place| !is_shown(place.span)).cloned().collect();
+        if places.is_empty() {
+            return None;
+        }
+        let spans: Vec<Span> = places.iter().map(|place| place.span).collect();
+        let mut allowance = MAX_PARSED_BYTES_OF_UNSHOWN;
+        let definitions = self.history.cheap_definitions(&mut allowance);
+        let definitions = definitions.map(|definitions| definitions.around(&spans)).unwrap_or_default();
+        let own = Author::Agent(self.reader.name.clone());
+        let shares = self.history.work().map(Work::shares).unwrap_or_default();
+        let mut own_places = shares.iter().filter(|share| share.by == own).flat_map(|share| &share.places);
+        let touches_own = own_places.any(|own| all.iter().any(|place| place.span.overlaps(*own)));
+        Some(Unshown { places, definitions, touches_own })
     }
 
     /// Whether this reply shows some lines, or those around a removal.
@@ -172,6 +215,7 @@ impl Visit<'_> {
             rest: None,
             places: Vec::new(),
             no_lines: Some(NoLines::NotText),
+            unshown: None,
         }))
     }
 }

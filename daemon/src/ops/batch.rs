@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use readledger_engine::{Direction, Item, Overwrite};
+use readledger_proto::request::EditItem;
 use readledger_wording::problem;
 use readledger_wording::size;
 
@@ -48,11 +49,13 @@ pub struct Batch {
     pub failures: Failures,
     /// The room that the headings of its receipt take.
     pub headings: usize,
+    /// The items of an edit as they were sent, if it has several. A refusal keeps them for a retry.
+    pub sent: Vec<EditItem>,
 }
 
 impl Batch {
     pub fn new(noun: Option<&'static str>) -> Self {
-        Self { jobs: BTreeMap::new(), noun, failures: Failures::default(), headings: 0 }
+        Self { jobs: BTreeMap::new(), noun, failures: Failures::default(), headings: 0, sent: Vec::new() }
     }
 
     pub fn add(&mut self, target: Writable, job: Job) -> Refusable<()> {

@@ -1,7 +1,5 @@
 //! `claim`.
 
-use std::path::PathBuf;
-
 use readledger_engine::Time;
 use readledger_proto::oversight::Event;
 use readledger_proto::reply::Claims;
@@ -34,13 +32,6 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
         paths.extend(paths.is_empty().then(|| root.clone()));
         let released =
             daemon.claims.release(|claim| claim.agent == name && paths.iter().any(|path| claim.path.starts_with(path)));
-        // If one of them is made again, that is news.
-        for agent in daemon.agents.all().iter().filter(|_| !released.is_empty()) {
-            let is_released = |path: &PathBuf| paths.iter().any(|released| path.starts_with(released));
-            let is_over =
-                |fact: &Fact| matches!(fact, Fact::Claim { path, by, .. } if *by == name && is_released(path));
-            agent.session.lock().told.forget(|fact, _| is_over(fact));
-        }
         let shown = listed(&released).into_iter().take_while(|path| call.room.take(size::path(path)));
         return Ok(Claims::new(shown.collect(), None));
     }
@@ -55,6 +46,14 @@ pub fn claim(call: &mut AgentCall, request: request::Claim) -> Refusable<Claims>
         .iter()
         .map(|path| Claim { path: path.clone(), agent: name.clone(), note: note.clone(), expires })
         .collect();
+    // A renewal is no news. A claim that had ended is, when it is made again.
+    let standing = daemon.claims.in_force(now, |claim| claim.agent == name);
+    let standing: foldhash::HashSet<_> = standing.iter().map(|claim| &claim.path).collect();
+    let has_ended =
+        |fact: &Fact| matches!(fact, Fact::Claim { path, by, .. } if *by == name && !standing.contains(path));
+    for agent in daemon.agents.all() {
+        agent.session.lock().told.forget(|fact, _| has_ended(fact));
+    }
     if !daemon.claims.add(&claims, now) {
         return Err(problem::too_many_claims());
     }

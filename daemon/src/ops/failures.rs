@@ -37,6 +37,11 @@ impl Failures {
         }
     }
 
+    /// The items at fault, or none if some failure is of no item in particular.
+    pub fn items(&self) -> Vec<usize> {
+        self.failures.iter().map(|failure| failure.item).collect::<Option<_>>().unwrap_or_default()
+    }
+
     /// The refusal, if anything failed. It has the code of the first item at fault, and calls items by `noun`.
     pub fn into_refusal(mut self, noun: Option<&str>) -> Option<Box<Refusal>> {
         self.failures.sort_by_key(|failure| failure.item.unwrap_or(usize::MAX));

@@ -17,6 +17,7 @@ mod patch;
 mod paths;
 mod read;
 mod reminders;
+mod retry;
 mod search;
 mod transact;
 mod undo;

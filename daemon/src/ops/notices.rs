@@ -208,12 +208,12 @@ impl AgentCall<'_> {
             Some(engine::Notice::Changed(changed)) => {
                 let mut changed = wire::changed(&target.shown, &changed);
                 if share == 0 && is_crowd {
-                    (changed.rest, changed.places) = (None, Vec::new());
+                    (changed.rest, changed.places, changed.unshown) = (None, Vec::new(), None);
                     changed.no_lines.take_if(|why| *why != NoLines::NotText);
                 }
                 // Some wording is only known now. A loss and the authors may overdraw the room, but places may not.
                 if size::notices(&[Notice::Changed(changed.clone())]) > self.notice_room.bytes {
-                    changed.places.clear();
+                    (changed.places, changed.unshown) = (Vec::new(), None);
                 }
                 Notice::Changed(changed)
             }

@@ -63,8 +63,9 @@ fn workspace_status(daemon: &Daemon, workspace: &Workspace) -> WorkspaceStatus {
     let root = &workspace.root;
     let here = daemon.agents.all().into_iter().filter_map(|agent| {
         let active = Some(agent.session.lock()).filter(|session| session.works_in(root))?.active;
-        let status =
+        let mut status =
             AgentStatus::new(agent.name.to_string(), daemon.clock.since(active).as_secs(), Vec::new(), Vec::new());
+        status.away = !daemon.is_at_work(&agent.name);
         Some((agent.name.clone(), (agent.reader(None, None), status)))
     });
     let (mut agents, mut polled): (BTreeMap<_, _>, _) = (here.collect(), 0);
@@ -85,10 +86,10 @@ fn workspace_status(daemon: &Daemon, workspace: &Workspace) -> WorkspaceStatus {
     }
     let degraded = match daemon.watch.covered(root) {
         _ if daemon.disk.kind(root).is_none() => Some("its folder is gone".to_owned()),
-        _ if workspace.is_remote => Some("it is on a network file system, so ledger files are polled".to_owned()),
-        _ if polled > 0 => Some(format!("{polled} ledger files cannot be watched and are polled")),
+        _ if workspace.is_remote => Some("it is on a network file system, so files are polled".to_owned()),
+        _ if polled > 0 => Some(format!("{polled} files cannot be watched and are polled")),
         Coverage::BudgetReached => {
-            Some("some folders without ledger files are not watched (watched_folders)".to_owned())
+            Some("some folders in which no agent has read are not watched (watched_folders)".to_owned())
         }
         _ => None,
     };

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use readledger_engine::Time;
 use readledger_proto::notice::{IdLetters, Notice};
 use readledger_wording::size;
 
@@ -15,21 +14,21 @@ impl AgentCall<'_> {
         let touches = |claimed: &Path| self.touched.iter().any(|path| path.starts_with(claimed));
         let (now, root) = (self.daemon.clock.now(), self.guard.workspace.root.clone());
         let claims = self.daemon.claims.in_force(now, |claim| claim.agent != self.agent.name && touches(&claim.path));
-        let told = claims.iter().filter_map(|claim| {
-            self.tell_once(claim.fact(), Some(claim.expires), Notice::Claimed(claim.seen_from(&root, now)?))
-        });
+        let told = claims
+            .iter()
+            .filter_map(|claim| self.tell_once(claim.fact(), Notice::Claimed(claim.seen_from(&root, now)?)));
         told.collect()
     }
 
     /// Why an id of this reply has letters, if one has.
     pub(super) fn id_letters(&mut self) -> Option<Notice> {
         let notice = Notice::IdLetters(IdLetters::new(self.lettered_id?.to_string()));
-        self.tell_once(Fact::WhyIdsHaveLetters, None, notice)
+        self.tell_once(Fact::WhyIdsHaveLetters, notice)
     }
 
     /// The notice, unless the agent knows the fact or there is no room. In that case it waits for a later call.
-    fn tell_once(&mut self, fact: Fact, until: Option<Time>, notice: Notice) -> Option<Notice> {
-        if self.agent.session.lock().knows(&fact, self.daemon.clock.now()) {
+    fn tell_once(&mut self, fact: Fact, notice: Notice) -> Option<Notice> {
+        if self.agent.session.lock().knows(&fact) {
             return None;
         }
         // It comes out of whatever the outcome left over, or else out of the room for notices.
@@ -38,7 +37,7 @@ impl AgentCall<'_> {
             return None;
         }
         let call = self.moment().call;
-        self.agent.session.lock().told.add(fact, call, until);
+        self.agent.session.lock().told.add(fact, call);
         Some(notice)
     }
 }

@@ -13,7 +13,7 @@ use super::Refusable;
 use super::batch::{Batch, Job, Part};
 use super::binary::{self, Removal};
 use super::call::AgentCall;
-use super::wire;
+use super::{retry, wire};
 use crate::disk::{CommitError, FileChange};
 use crate::state::Unreadable;
 use crate::tracker::{Cause, Look, Refreshed};
@@ -164,7 +164,9 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
             }
         }
     }
-    if let Some(refusal) = failures.into_refusal(batch.noun) {
+    let failed = failures.items();
+    if let Some(mut refusal) = failures.into_refusal(batch.noun) {
+        retry::offer(call, &batch.sent, &failed, &mut refusal);
         return Err(refusal);
     }
     call.room = room;

@@ -2,14 +2,15 @@
 
 use readledger_engine::{self as engine, Author, Label, Span};
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Changed, NoLines, Place};
+use readledger_proto::notice::{Changed, NoLines, Place, Unshown};
 use readledger_proto::reply::{Clip, Cut, Excerpt, InDefinition, Line, LineRange, Removed};
 
 use crate::tracker::wire_author;
 
 const MAX_AUTHORS: usize = 4;
-/// The most changed places that a notice names without their lines.
-const MAX_UNSHOWN_PLACES: usize = 5;
+/// The most definitions, or else places, by which a notice names changes that it sums up.
+const MAX_NAMED: usize = 12;
+const MAX_NAME_CHARS: usize = 60;
 
 pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
     let lines = excerpt.lines.iter().map(|shown| {
@@ -54,16 +55,15 @@ pub fn changed(path: &FilePath, changed: &engine::Changed) -> Changed {
         (changed.loss.map(loss), changed.rewriters.iter().map(|name| name.to_string()).collect());
     let (mut places, mut unshown): (Vec<_>, Vec<_>) =
         changed.places.iter().cloned().partition(|place| changed.excerpt.shows(place.span));
-    // The last of those that are only named stands for all from there on.
-    for later in unshown.split_off(unshown.len().min(MAX_UNSHOWN_PLACES)) {
-        let last = &mut unshown[MAX_UNSHOWN_PLACES - 1];
-        last.span.end = later.span.end;
-        for author in later.authors {
-            if !last.authors.contains(&author) {
-                last.authors.push(author);
-            }
-        }
+    if let Some(summed) = &changed.unshown {
+        let names = summed.definitions.iter().take(MAX_NAMED).map(|name| name.chars().take(MAX_NAME_CHARS).collect());
+        let others = summed.definitions.len().saturating_sub(MAX_NAMED) as u32;
+        let touches_yours = summed.touches_own || notice.overwritten || !notice.yours_changed_by.is_empty();
+        notice.unshown = Some(Unshown::new(summed.places.len() as u32, names.collect(), others, touches_yours));
+        let listed = if summed.definitions.is_empty() { MAX_NAMED } else { 0 };
+        unshown = summed.places.iter().take(listed).cloned().collect();
     }
+    unshown.truncate(MAX_NAMED);
     places.append(&mut unshown);
     notice.places = places.iter().map(|place| Place::new(range(place.span), by(&place.authors))).collect();
     notice.no_lines = changed.no_lines.map(|why| match why {

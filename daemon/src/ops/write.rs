@@ -4,9 +4,9 @@ use readledger_engine::{self as engine, Item, Overwrite};
 use readledger_proto::request::{Address, Edit, Write};
 use readledger_wording::problem;
 
-use super::Refusable;
 use super::batch::{Batch, Job};
 use super::call::AgentCall;
+use super::{Refusable, retry};
 
 const MAX_ITEMS: usize = 10_000;
 
@@ -20,9 +20,13 @@ pub fn check_size(items: usize) -> Refusable<()> {
 
 pub fn edit(call: &mut AgentCall, request: Edit) -> Refusable<Batch> {
     call.is_dry_run = request.dry_run;
-    check_size(request.items.len())?;
-    let mut batch = Batch::new((request.items.len() > 1).then_some("edit"));
-    for (index, item) in request.items.into_iter().enumerate() {
+    let items = retry::items(call, request.items, request.retry)?;
+    check_size(items.len())?;
+    let mut batch = Batch::new(None);
+    if items.len() > 1 {
+        (batch.noun, batch.sent) = (Some("edit"), items.clone());
+    }
+    for (index, item) in items.into_iter().enumerate() {
         let target = match call.guard.writable(&item.path) {
             Ok(target) => target,
             Err(refusal) => {

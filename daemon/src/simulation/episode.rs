@@ -378,7 +378,8 @@ impl Episode {
             None if new.is_empty() => (Address::Text { old: format!("{}\n", line.text), all: false }, String::new()),
             None => (Address::Text { old: line.text.clone(), all: false }, new.trim_end().to_owned()),
         };
-        let edit = Edit { items: vec![EditItem { path: name.into(), address, new: text }], dry_run: false };
+        let edit =
+            Edit { items: vec![EditItem { path: name.into(), address, new: text }], dry_run: false, retry: false };
         if self.change(agent, name, edit, |_, before, after| Judge::check_edit(name, &line.text, &new, before, after)) {
             self.record.note("edit", ());
             for line in new.lines() {

@@ -21,7 +21,7 @@ pub fn read(name: &str, lines: Option<(u32, u32)>) -> Read {
 
 pub fn replace(name: &str, old: &str, new: &str) -> Edit {
     let address = Address::Text { old: old.to_owned(), all: false };
-    Edit { items: vec![EditItem { path: name.into(), address, new: new.to_owned() }], dry_run: false }
+    Edit { items: vec![EditItem { path: name.into(), address, new: new.to_owned() }], dry_run: false, retry: false }
 }
 
 pub fn undo(redo: bool) -> Undo {

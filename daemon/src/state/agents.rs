@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, RwLock};
-use readledger_engine::{Moment, Reader};
+use readledger_engine::{Call, Moment, Reader};
+use readledger_proto::request::EditItem;
 
 use super::checkouts::KnownHead;
 use super::forgotten::Forgotten;
@@ -36,6 +37,16 @@ pub struct Agent {
     pub forgotten: Mutex<Forgotten>,
     pub sweep: Mutex<Sweep>,
     pub presence: Mutex<Presence>,
+    pub refused_batch: Mutex<Option<RefusedBatch>>,
+}
+
+/// An agent's last edit, if that was a batch of which only some items failed. It is not stored.
+#[derive(Clone, Debug)]
+pub struct RefusedBatch {
+    pub root: PathBuf,
+    pub refused_in: Call,
+    /// Its items, with a gap for each that failed.
+    pub slots: Vec<Option<EditItem>>,
 }
 
 /// What an agent's harness has reported of its comings and goings. It is not stored.
@@ -63,6 +74,7 @@ impl Agent {
             forgotten: Mutex::new(forgotten),
             sweep,
             presence,
+            refused_batch: Mutex::default(),
         }
     }
 

@@ -23,7 +23,7 @@ mod watch_status;
 mod workspaces;
 mod writes;
 
-pub use agents::{Agent, Agents, MAX_AGENTS};
+pub use agents::{Agent, Agents, MAX_AGENTS, RefusedBatch};
 pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop, Wipe};
 pub use claims::{Claim, Claims};
 pub use expected::Expected;

@@ -47,8 +47,8 @@ impl Session {
     }
 
     /// Whether it has been told a fact, and still has that in context.
-    pub fn knows(&self, fact: &Fact, now: Time) -> bool {
-        self.told.has(fact, self.context_from, now)
+    pub fn knows(&self, fact: &Fact) -> bool {
+        self.told.has(fact, self.context_from)
     }
 
     pub fn works_in(&self, root: &Path) -> bool {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Call, Time};
+use readledger_engine::Call;
 
 /// The most facts remembered for one agent. It is told older ones again.
 const MAX_FACTS: usize = 256;
@@ -18,8 +18,6 @@ pub enum Fact {
 struct Telling {
     fact: Fact,
     call: Call,
-    /// When the fact runs out, if it does.
-    until: Option<Time>,
 }
 
 /// It is not stored, so each fact is told once more after a restart.
@@ -28,17 +26,16 @@ pub struct Told(Vec<Telling>);
 
 impl Told {
     /// Whether a call from `context_from` on told of it.
-    pub fn has(&self, fact: &Fact, context_from: Call, now: Time) -> bool {
-        let holds = |told: &Telling| told.call >= context_from && told.until.is_none_or(|until| now < until);
-        self.0.iter().any(|told| told.fact == *fact && holds(told))
+    pub fn has(&self, fact: &Fact, context_from: Call) -> bool {
+        self.0.iter().any(|told| told.fact == *fact && told.call >= context_from)
     }
 
-    pub fn add(&mut self, fact: Fact, call: Call, until: Option<Time>) {
+    pub fn add(&mut self, fact: Fact, call: Call) {
         self.0.retain(|told| told.fact != fact);
         if self.0.len() == MAX_FACTS {
             self.0.remove(0);
         }
-        self.0.push(Telling { fact, call, until });
+        self.0.push(Telling { fact, call });
     }
 
     /// Drops what some calls told, or some facts.

@@ -30,7 +30,8 @@ pub use records::{
 };
 use rusqlite::{Connection, Transaction};
 
-const FILE_NAME: &str = "store.sqlite";
+/// The name of the store in the state folder.
+pub const FILE_NAME: &str = "store.sqlite";
 /// An empty file, which a full disk still allows. It says that a daemon ran without recording what it did.
 const UNRECORDED: &str = "store.unrecorded";
 

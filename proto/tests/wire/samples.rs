@@ -132,7 +132,7 @@ fn tools(samples: &mut Samples) {
     ];
     let items = addresses.map(|address| EditItem { path: path(), address, new: "n".into() }).into();
     let effects = [Effect::Created, Effect::Edited, Effect::Unaltered, Effect::Deleted, Effect::Moved("from".into())];
-    samples.kind("edit", [keyed(Edit { items, dry_run: true })], effects.map(receipt));
+    samples.kind("edit", [keyed(Edit { items, dry_run: true, retry: false })], effects.map(receipt));
     let write = |force, dry_run| keyed(Write { path: path(), content: "c".into(), force, dry_run });
     samples.kind("write", [write(true, false)], [receipt(Effect::Created)]);
     samples.kind("patch", [keyed(Patch { text: "p".into(), dry_run: true })], [receipt(Effect::Deleted)]);

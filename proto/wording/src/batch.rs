@@ -8,7 +8,9 @@ use readledger_proto::refusal::Code;
 const MAX_EXPLAINED_BYTES: usize = 900;
 const MAX_NUMBERS: usize = 40;
 /// The room to keep for a message. Only long paths or scattered items make one longer.
-pub const MAX_BYTES: usize = MAX_EXPLAINED_BYTES + 300;
+pub const MAX_BYTES: usize = MAX_EXPLAINED_BYTES + 300 + RETRY.len();
+/// What ends the message if the other items are kept.
+pub const RETRY: &str = " The other edits wait: send only replacements for those that failed, with retry=true.";
 
 /// One part of a call that cannot be done.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::slice;
 
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place};
+use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place, Unshown};
 
 use crate::escape::OneLine;
 use crate::sheet::{By, Count, Sheet, Span, shows};
@@ -50,9 +50,9 @@ pub(crate) fn only_name(notice: &Notice) -> Option<&FilePath> {
 }
 
 fn has_no_detail(change: &Changed) -> bool {
-    let Changed { excerpt, rest, places, no_lines, yours_changed_by, .. } = change;
+    let Changed { excerpt, rest, places, no_lines, yours_changed_by, unshown, .. } = change;
     let has_lines = !excerpt.lines.is_empty() || !excerpt.cuts.is_empty() || rest.is_some();
-    !has_lines && places.is_empty() && no_lines.is_none() && yours_changed_by.is_empty()
+    !has_lines && places.is_empty() && unshown.is_none() && no_lines.is_none() && yours_changed_by.is_empty()
 }
 
 pub(crate) fn is_same_news(a: &Notice, b: &Notice) -> bool {
@@ -120,12 +120,31 @@ fn changed(sheet: &mut Sheet<'_, '_>, change: &Changed) -> fmt::Result {
     let (shown, unshown): (Vec<&Place>, Vec<&Place>) =
         change.places.iter().partition(|place| shows(&change.excerpt, place));
     sheet.signed_excerpt(&change.excerpt, &shown)?;
-    if !unshown.is_empty() {
-        let places: Vec<String> = unshown.iter().map(|place| where_and_who(place, change.by.len() > 1)).collect();
-        let other = if change.excerpt.lines.is_empty() { "" } else { "other " };
+    let places: Vec<String> = unshown.iter().map(|place| where_and_who(place, change.by.len() > 1)).collect();
+    let other = if change.excerpt.lines.is_empty() { "" } else { "other " };
+    if let Some(summary) = &change.unshown {
+        return summed_up(sheet, summary, &places);
+    } else if !places.is_empty() {
         write!(sheet.line()?, "({other}changes: {})", Joined(&places))?;
     }
     change.rest.map_or(Ok(()), |rest| write!(sheet.line()?, "[more] further changes in {} are not shown", Span(rest)))
+}
+
+/// Names the changes by their definitions, or else by the first of their places.
+fn summed_up(sheet: &mut Sheet<'_, '_>, summary: &Unshown, places: &[String]) -> fmt::Result {
+    let out = sheet.line()?;
+    write!(out, "[more] not shown: {}", Count(summary.places, "change"))?;
+    let others = if summary.definitions.is_empty() {
+        write!(out, " ({}", Joined(places))?;
+        summary.places.saturating_sub(places.len() as u32)
+    } else {
+        write!(out, " (in {}", OneLine(&summary.definitions.join(", ")))?;
+        summary.other_definitions
+    };
+    if others > 0 {
+        write!(out, " and {others} more")?;
+    }
+    out.write_str(if summary.touches_yours { "); some of your lines changed" } else { "); none of your lines changed" })
 }
 
 fn where_and_who(place: &Place, names_authors: bool) -> String {

@@ -110,6 +110,7 @@ pub fn no_definition(path: &FilePath, why: &NoDefinition) -> Box<Refusal> {
 // Writes.
 problems! {
     empty_batch() => INVALID_REQUEST, "the batch has no edits.";
+    nothing_to_retry() => INVALID_REQUEST, "no refused batch is waiting. Send all of the edits, without retry.";
     too_many_edits(limit: usize) => OVER_LIMIT, "a batch can have at most {limit} edits.";
     too_many_files(files: usize) => OVER_LIMIT, "a batch of {files} files is too large for its receipt. Split it.";
     malformed_patch(error: impl Display) => INVALID_PATCH, "{error}";

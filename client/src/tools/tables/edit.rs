@@ -19,6 +19,7 @@ struct Draft {
     after: Option<String>,
     new: Option<String>,
     edits: Vec<Draft>,
+    retry: bool,
     dry_run: bool,
 }
 
@@ -28,8 +29,8 @@ const HEADING: Heading = Heading {
     name: "edit",
     annotations: WRITES,
     description: "Put new_string at one address: old_string (exact text), start (with end for a range) or after. \
-        Name lines by ID, like 42:c7. IDs survive shifts and results show new ones, so chain edits without \
-        re-reading. A refusal writes nothing and shows the lines to retry with.",
+        Name lines by ID, like 42:c7. IDs survive shifts and results show new ones, so do not re-read. \
+        A refusal writes nothing and shows the lines to retry with.",
     about: "Replace, insert or delete text",
     footnote: "A LINE is an id such as 42:c7, a number or a witness. A FILE of `-` is standard input.",
 };
@@ -46,10 +47,14 @@ pub fn table() -> Table<Edit> {
     rows.push(
         Arg::items("edits", item, |draft, edits| draft.edits = edits)
             .also(&["changes", "replacements", "operations"])
-            .help("Several instead, all or none, each addressing the text before this call. Outer path is the default")
+            .help("Several, all or none, on the text before this call. Outer path is the default")
             .flag_help("A batch: a JSON list of edits, with the keys of the edit tool")
             .or_file(FileFlag::Long("edits-file"))
             .group(ADDRESS),
+    );
+    rows.push(
+        Arg::switch("retry", |draft, retry| draft.retry = retry)
+            .flag_help("Finish the batch that was just refused, with these edits in place of those that failed"),
     );
     rows.push(Arg::dry_run(|draft, dry_run| draft.dry_run = dry_run));
     Table::new(HEADING, Draft::default, rows).then(batch)
@@ -104,7 +109,12 @@ fn one_edit() -> Vec<Arg> {
 }
 
 fn batch(draft: Draft) -> Result<Edit, Problem> {
-    let mut batch = Edit::new().dry_run(draft.dry_run);
+    let mut batch = Edit::new().dry_run(draft.dry_run).retry(draft.retry);
+    let is_blank = [&draft.old, &draft.new].into_iter().all(|text| !is_text(text))
+        && [&draft.start, &draft.end, &draft.after].into_iter().all(|line| !is_line(line));
+    if draft.retry && is_blank && draft.edits.is_empty() {
+        return Ok(batch);
+    }
     if draft.edits.is_empty() {
         return add(&mut batch, draft, None).map(|()| batch);
     }

@@ -40,7 +40,8 @@ fn chain(lines: &Lines, parts: &[&str]) -> Option<Vec<Range<usize>>> {
 impl Locator<'_> {
     pub(super) fn elided(&self, old: &str, new: &str, address: u64) -> Located<Option<Vec<Replacement>>> {
         let (quoted, written) = (parts(old), parts(new));
-        if quoted.len() < 2 || quoted.iter().any(|part| part.lines().all(is_blank)) {
+        let is_prose = self.history.language().is_prose();
+        if is_prose || quoted.len() < 2 || quoted.iter().any(|part| part.lines().all(is_blank)) {
             return Ok(None);
         }
         let extent = |places: &[Range<usize>]| places[0].start..places[places.len() - 1].end;

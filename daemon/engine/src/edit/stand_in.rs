@@ -26,7 +26,9 @@ impl Visit<'_> {
         let removed = plan.hunks.iter().flat_map(|hunk| hunk.old.range()).map(|line| head.line(line)).collect();
         let added = plan.hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| plan.text.line(line)).collect();
         let difference = Difference { head, removed, added };
-        let found = difference.placeholder(&plan).or_else(|| difference.escape(items)).or_else(|| difference.bom());
+        let is_prose = self.history.language().is_prose();
+        let found =
+            difference.placeholder(&plan, is_prose).or_else(|| difference.escape(items)).or_else(|| difference.bom());
         let Some((cause, text)) = found else { return Ok(plan) };
         let address = digest(&format!("\0stand-in {:?}", plan.text.version().0));
         if self.ledger.view.retry_permit(address).is_some() {
@@ -40,8 +42,8 @@ impl Visit<'_> {
 
 /// Each gives the cause, and the text at fault.
 impl Difference<'_> {
-    /// A comment like `// ... existing code ...`, where code goes.
-    fn placeholder(&self, plan: &Plan) -> Option<(Cause, String)> {
+    /// A comment like `// ... existing code ...`, where code goes. In prose, a comment of code is an example.
+    fn placeholder(&self, plan: &Plan, is_prose: bool) -> Option<(Cause, String)> {
         let shrinks = self.removed.len() > self.added.len();
         let mut moved: Vec<&str> = self.removed.iter().map(|line| line.trim()).collect();
         moved.retain(|line| Placeholder::of(line).is_some());
@@ -49,6 +51,7 @@ impl Difference<'_> {
             let replaced = hunk.old.range().filter(|&line| !is_blank(self.head.line(line))).count();
             for line in hunk.new.range().map(|line| plan.text.line(line).trim()) {
                 let deletes = match Placeholder::of(line) {
+                    Some(_) if is_prose && !line.starts_with(['<', '[', '(']) => continue,
                     Some(Placeholder::Worded) => replaced > 0 || shrinks,
                     Some(Placeholder::Dots) => replaced > hunk.new.len(),
                     None => continue,

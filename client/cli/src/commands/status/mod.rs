@@ -1,14 +1,13 @@
 //! `status`: the daemon, and for each workspace what its agents have read and written.
 
+mod roster;
 mod work;
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, bail};
+use readledger_client::Client;
 use readledger_client::notice::is_within;
-use readledger_client::oversight::{AgentStatus, Status, WorkspaceStatus};
+use readledger_client::oversight::{Status, WorkspaceStatus};
 use readledger_client::work::{Scope, Survey, WorkReport};
-use readledger_client::{Autostart, Client, FilePath};
 use serde::Serialize;
 
 use self::work::Overlap;
@@ -17,8 +16,8 @@ use crate::exit::Exit;
 use crate::output::{self, BOLD, DIM, GREEN, YELLOW, agent, paint, plain, span};
 use crate::workspace::Workspace;
 
-/// The most files of one state to name for an agent. `--json` has them all.
-const MAX_FILES: usize = 8;
+/// The most claims to list. `--json` has them all.
+const MAX_CLAIMS: usize = 8;
 
 /// The work in one workspace.
 #[derive(Serialize)]
@@ -29,7 +28,11 @@ struct Work {
 }
 
 pub fn run(global: &Global) -> Result<Exit> {
-    let client = global.client_builder().autostart(Autostart::Off).build()?;
+    let client = global.client()?;
+    // Only a daemon can read the work that an earlier one stored.
+    if client.places().state().join(readledger_daemon::STORE_FILE).exists() {
+        client.connect()?;
+    }
     let mut status = client.status()?;
     if global.root.is_some() {
         let only = global.workspace()?;
@@ -88,12 +91,7 @@ fn describe(status: &Status) -> Vec<String> {
         ),
         format!("  clients  {}", status.connections),
         format!("  memory   {}", size(status.memory_bytes)),
-        format!(
-            "  watcher  {}, {} watches, {} overflows",
-            health(watcher.degraded.as_deref()),
-            watcher.watches,
-            watcher.overflows
-        ),
+        format!("  watcher  {}, {} folders", health(watcher.degraded.as_deref()), watcher.watches),
         format!("  store    {}, {} in {}", health(store.degraded.as_deref()), size(store.bytes), store.path),
     ];
     lines.extend(store.warning.iter().map(|warning| format!("  warning  {}", paint(YELLOW, warning))));
@@ -105,28 +103,14 @@ fn describe_workspace(workspace: &WorkspaceStatus, work: &readledger_client::Res
     lines.push(format!("\n{}{branch}", paint(BOLD, &workspace.root)));
     lines.extend(workspace.degraded.iter().map(|cause| format!("  {}", health(Some(cause)))));
     let with_work = work.as_ref().map_or(&[][..], |work| &work.report.agents);
-    let names = workspace.agents.iter().map(|each| &each.name).chain(with_work.iter().map(|each| &each.name));
-    for name in names.collect::<BTreeSet<_>>() {
-        let present = workspace.agents.iter().find(|each| each.name == *name);
-        let state = match present {
-            Some(AgentStatus { idle, fresh, stale, .. }) => {
-                format!("{} fresh, {} stale  {}", fresh.len(), stale.len(), paint(DIM, format!("idle {}", span(*idle))))
-            }
-            None => paint(DIM, "not at work"),
-        };
-        lines.push(format!("  {}  {state}", agent(name)));
-        lines.extend(with_work.iter().filter(|each| each.name == *name).flat_map(work::describe));
-        let Some(AgentStatus { fresh, stale, .. }) = present else { continue };
-        for (label, files) in [(paint(YELLOW, "stale"), stale), (paint(GREEN, "fresh"), fresh)] {
-            if !files.is_empty() {
-                lines.push(format!("    {label}  {}", some_of(files)));
-            }
-        }
-    }
-    for claim in &workspace.claims {
+    lines.extend(roster::describe(&workspace.agents, with_work));
+    for claim in workspace.claims.iter().take(MAX_CLAIMS) {
         let note = if claim.note.is_empty() { String::new() } else { format!(": {}", plain(&claim.note)) };
         let left = paint(DIM, format!("{} left", span(claim.expires_in.into())));
         lines.push(format!("  {} claims {}{note}  {left}", agent(&claim.by), claim.path));
+    }
+    if workspace.claims.len() > MAX_CLAIMS {
+        lines.push(paint(DIM, format!("  and {} more claims", workspace.claims.len() - MAX_CLAIMS)));
     }
     match work {
         Ok(Work { report, overlaps }) => {
@@ -140,14 +124,6 @@ fn describe_workspace(workspace: &WorkspaceStatus, work: &readledger_client::Res
 
 fn health(degraded: Option<&str>) -> String {
     degraded.map_or_else(|| paint(GREEN, "ok"), |cause| paint(YELLOW, format!("degraded ({cause})")))
-}
-
-fn some_of(files: &[FilePath]) -> String {
-    let named = files.iter().take(MAX_FILES).map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    match files.len().saturating_sub(MAX_FILES) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
 }
 
 fn size(bytes: u64) -> String {

@@ -7,10 +7,11 @@ use readledger_client::work::{AgentWork, FileWork, WorkReport};
 use readledger_wording::some_definitions;
 use serde::Serialize;
 
-use crate::output::{DIM, RED, YELLOW, agent, agents, author, counts, file_and_effect, paint, plain};
+use crate::output::{DIM, RED, YELLOW, agent, author, counts, file_and_effect, paint, plain};
 
 /// The most files to name for an agent, and the most overlaps. `--json` has them all.
 const MAX_FILES: usize = 12;
+const MAX_AGENTS: usize = 4;
 
 /// A file in which several agents have work.
 #[derive(Serialize)]
@@ -37,11 +38,16 @@ pub fn overlaps(report: &WorkReport) -> Vec<Overlap> {
     by_file.into_iter().filter(|(_, shares)| shares.len() > 1).map(overlap).collect()
 }
 
-/// The lines beneath an agent's name.
-pub fn describe(work: &AgentWork) -> Vec<String> {
+/// Such as `+3 -1 in 2 files`.
+pub fn total(work: &AgentWork) -> String {
     let total = |count: fn(&FileWork) -> u32| work.files.iter().map(count).sum::<u32>();
     let size = counts(total(|file| file.lines_added), total(|file| file.lines_removed));
-    let mut lines = vec![format!("    work   {size} in {}", some(work.files.len(), "file"))];
+    format!("{size} in {}", some(work.files.len(), "file"))
+}
+
+/// The lines beneath an agent's name.
+pub fn describe(work: &AgentWork) -> Vec<String> {
+    let mut lines = vec![format!("    uncommitted  {}", total(work))];
     let mut files: Vec<_> = work.files.iter().collect();
     files.sort_by_key(|file| file.lines_overwritten == 0);
     lines.extend(files.iter().take(MAX_FILES).map(|file| format!("      {}", describe_file(file))));
@@ -72,7 +78,8 @@ pub fn describe_overlaps(overlaps: &[Overlap]) -> Vec<String> {
     let describe = |Overlap { path, agents: names, definitions }: &Overlap| {
         let shared =
             if definitions.is_empty() { String::new() } else { format!(", in {}", some_definitions(definitions)) };
-        format!("  {}  {path}: {}{}", paint(YELLOW, "overlap"), agents(names), plain(shared))
+        let names = abridged(names.iter().map(|name| agent(name)).collect(), MAX_AGENTS);
+        format!("  {}  {path}: {names}{}", paint(YELLOW, "overlap"), plain(shared))
     };
     let mut lines: Vec<_> = overlaps.iter().take(MAX_FILES).map(describe).collect();
     if overlaps.len() > MAX_FILES {
@@ -92,10 +99,19 @@ pub fn describe_losses(report: &WorkReport, reapply: &str) -> Option<String> {
     if !report.wiped.is_empty() {
         whose.push("outside changes".to_owned());
     }
+    let whose = abridged(whose, MAX_AGENTS);
     let (alarm, files) = (paint(RED.bold(), "overwritten"), some(files.len(), "file"));
-    (!whose.is_empty()).then(|| format!("  {alarm}  {} in {files}; to bring it back: {reapply}", whose.join(", ")))
+    (!whose.is_empty()).then(|| format!("  {alarm}  {whose} in {files}; to bring it back: {reapply}"))
 }
 
-fn some(count: usize, noun: &str) -> String {
+/// A list with commas, of which only the first few are named.
+pub fn abridged(mut items: Vec<String>, most: usize) -> String {
+    match items.split_off(items.len().min(most)).len() {
+        0 => items.join(", "),
+        more => format!("{} and {more} more", items.join(", ")),
+    }
+}
+
+pub fn some(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
