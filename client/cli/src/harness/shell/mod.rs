@@ -2,4 +2,5 @@
 
 pub mod git;
 pub mod reads;
-pub mod script;
+
+pub use readledger_shell::script;

@@ -1,0 +1,321 @@
+//! Applies the [table of programs](crate::programs) to a script.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::mentions;
+use crate::options::Arguments;
+use crate::programs::{PROGRAMS, Program, Rule};
+use crate::script::{Command, Manner, Script, Word};
+use crate::words::top_of;
+use crate::writer::{Action, Target, Writer};
+
+/// What a longer command does past this many writers is not accounted for.
+const MAX_WRITERS: usize = 4096;
+
+/// The files as they are before the command runs.
+pub trait Disk {
+    /// An absolute path, with the links that it goes through followed as far as it exists.
+    fn resolve(&self, path: &Path) -> PathBuf;
+    /// Whether there is a folder at a resolved path.
+    fn is_folder(&self, path: &Path) -> bool;
+    /// The text of a patch.
+    fn read(&self, path: &Path) -> Option<String>;
+}
+
+/// What a command does to files.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// The writes that it accounts for.
+    pub writers: Vec<Writer>,
+    /// Whether it could write at all.
+    pub may_write: bool,
+    /// The arguments of each run of readledger in it.
+    pub own_calls: Vec<Vec<Word>>,
+}
+
+impl Effects {
+    /// Of a script that starts in `folder`. One that does not parse accounts for nothing, and could write anything.
+    pub fn of(script: &str, folder: &Path, disk: &dyn Disk) -> Self {
+        let Script { commands, redirects, has_gaps, .. } = Script::parse(script, folder);
+        let effects = Self { may_write: has_gaps, ..Self::default() };
+        let mut reader =
+            Reader { disk, effects, new_folders: Vec::new(), folder: PathBuf::new(), manner: Manner::default() };
+        for redirect in redirects {
+            if redirect.target.text().is_none_or(|path| !path.starts_with("/dev/")) {
+                (reader.folder, reader.manner) = (redirect.folder, redirect.manner);
+                let text = redirect.from.and_then(|index| output_of(&commands[index]));
+                reader.add_output(&redirect.target, redirect.appends, text);
+            }
+        }
+        for command in &commands {
+            reader.read(command);
+        }
+        reader.effects
+    }
+
+    /// Those of its writers that reach a file.
+    pub fn writers_of(&self, path: &Path) -> Vec<&Writer> {
+        self.writers.iter().filter(|writer| writer.target.holds(path)).collect()
+    }
+}
+
+/// What a command prints, if its text shows that.
+fn output_of(command: &Command) -> Option<String> {
+    match command.program.as_str() {
+        "cat" if command.arguments.is_empty() => exact_input(command),
+        "echo" => {
+            let words = command.arguments.iter().map(|word| literal(word).filter(|text| !text.contains('\\')));
+            Some(words.collect::<Option<Vec<_>>>()?.join(" ") + "\n").filter(|line| !line.starts_with('-'))
+        }
+        _ => None,
+    }
+}
+
+fn exact_input(command: &Command) -> Option<String> {
+    command.input.clone().filter(|_| command.is_input_exact)
+}
+
+fn literal(word: &Word) -> Option<&str> {
+    word.text().filter(|_| matches!(word, Word::Literal(_)))
+}
+
+/// A command's row, and its arguments without the subcommand. `folder` follows git's `-C`.
+fn row_of(command: &Command, folder: &mut PathBuf) -> Option<(&'static Program, Arguments)> {
+    let mut words = &command.arguments[..];
+    while let [option, value, rest @ ..] = words
+        && command.program == "git"
+        && let Some(option @ ("-C" | "-c")) = option.text()
+    {
+        folder.extend((option == "-C").then_some(literal(value)?));
+        words = rest;
+    }
+    // As in `python3.13`.
+    let name = command.program.split('.').next()?;
+    PROGRAMS.iter().filter(|row| row.names.split(' ').any(|known| known == name)).find_map(|row| {
+        let mut arguments = Arguments::parse(words, row.valued);
+        if !row.verbs.is_empty() {
+            let verb = arguments.operands.first()?.text()?;
+            row.verbs.split(' ').find(|known| *known == verb)?;
+            arguments.operands.remove(0);
+            arguments.before_dashes = arguments.before_dashes.map(|count| count.saturating_sub(1));
+        }
+        Some((row, arguments))
+    })
+}
+
+struct Reader<'a> {
+    disk: &'a dyn Disk,
+    effects: Effects,
+    /// Those that the script has made so far.
+    new_folders: Vec<PathBuf>,
+    /// Of the command at hand.
+    folder: PathBuf,
+    manner: Manner,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, command: &Command) {
+        (self.folder, self.manner) = (command.folder.clone(), command.manner);
+        let Some((row, arguments)) = row_of(command, &mut self.folder) else { return self.effects.may_write = true };
+        match command.program.as_str() {
+            "readledger" => self.effects.own_calls.push(command.arguments.clone()),
+            "mkdir" => {
+                let made: Vec<_> = arguments.operands.iter().filter_map(literal).map(|path| self.place(path)).collect();
+                self.new_folders.extend(made);
+            }
+            _ => {}
+        }
+        match arguments.value(row.folders).map(literal) {
+            Some(None) => return self.effects.may_write = true,
+            folder => self.folder.extend(folder.flatten()),
+        }
+        if !arguments.has(row.harmless) {
+            self.apply(&row.rule, command, &arguments);
+        }
+    }
+
+    fn apply(&mut self, rule: &Rule, command: &Command, arguments: &Arguments) {
+        let operands = &arguments.operands[..];
+        self.effects.may_write |= !matches!(rule, Rule::Reads | Rule::InPlace(_));
+        match rule {
+            Rule::Reads => {}
+            Rule::Operands(action, recursive) => {
+                for operand in operands {
+                    self.add(operand, *action, arguments.has(recursive));
+                }
+            }
+            Rule::Tee => {
+                for operand in operands {
+                    self.add_output(operand, arguments.has("a append"), exact_input(command));
+                }
+            }
+            Rule::InPlace(_) if arguments.has("i in-place") => self.edit_in_place(command, arguments),
+            Rule::InPlace(otherwise) => self.apply(otherwise, command, arguments),
+            Rule::Places(action) => self.place_all(*action, arguments),
+            Rule::Patches => self.patch(command, arguments),
+            Rule::Inline(options) => {
+                let reads_input = !arguments.has("m") && operands.first().is_none_or(|word| word.text() == Some("-"));
+                let script = arguments.value(options).and_then(Word::text);
+                let Some(script) = script.or(command.input.as_deref().filter(|_| reads_input)) else { return };
+                for path in mentions::in_script(script) {
+                    self.add(&Word::Literal(path.to_owned()), Action::Anything, false);
+                }
+            }
+            Rule::Restores if arguments.has("S staged") && !arguments.has("W worktree") => {}
+            Rule::Restores => {
+                for operand in &operands[arguments.before_dashes.unwrap_or(0)..] {
+                    self.add(operand, Action::Restores, true);
+                }
+            }
+            Rule::Packages { manifest, locks } => self.manage_packages(manifest, locks, arguments),
+        }
+    }
+
+    fn add_output(&mut self, file: &Word, appends: bool, text: Option<String>) {
+        if let Some(writer) = self.add(file, if appends { Action::Appends } else { Action::Replaces }, false) {
+            writer.text = text;
+        }
+    }
+
+    fn edit_in_place(&mut self, command: &Command, arguments: &Arguments) {
+        self.effects.may_write = true;
+        // To sed, `-E` only picks a syntax. The empty word is the suffix in BSD's `-i ''`.
+        let has_script = arguments.has(if command.program.ends_with("sed") { "e f expression file" } else { "e E" });
+        let operands = arguments.operands.iter().filter(|word| word.text() != Some(""));
+        let suffix = arguments.value("i in-place").and_then(literal).filter(|suffix| !suffix.is_empty());
+        for file in operands.skip(usize::from(!has_script)) {
+            self.add(file, Action::Edits, false);
+            if let Some(suffix) = suffix {
+                self.add(&respelt(file, |name| format!("{name}{suffix}")), Action::Anything, false);
+            }
+        }
+    }
+
+    /// For `cp`, `mv` and `ln`.
+    fn place_all(&mut self, action: Action, arguments: &Arguments) {
+        let (here, folder) = (Word::Literal(".".to_owned()), arguments.value("t target-directory"));
+        let (destination, sources) = match (folder, &arguments.operands[..]) {
+            (Some(folder), sources) => (folder, sources),
+            (None, sources @ [_]) if action == Action::Links => (&here, sources),
+            (None, [sources @ .., last]) => (last, sources),
+            (None, []) => return,
+        };
+        let Some(name) = literal(destination) else { return };
+        let path = self.disk.resolve(&self.place(name));
+        let is_folder = self.disk.is_folder(&path) || self.new_folders.iter().any(|made| made.starts_with(&path));
+        let goes_inside = (is_folder || sources.len() > 1) && !arguments.has("T n no-target-directory");
+        let is_recursive = action == Action::Moves || arguments.has("r R a recursive archive");
+        for source in sources {
+            if action == Action::Moves {
+                self.add(source, Action::Departs, true);
+            }
+            let from = source.text().unwrap_or_default().trim_end_matches('/');
+            let (above, last) = from.rsplit_once('/').map_or((".", from), |(above, last)| (above, last));
+            let (word, from) = if goes_inside {
+                (respelt(source, |_| format!("{name}/{last}")), format!("{above}/"))
+            } else {
+                (destination.clone(), from.to_owned())
+            };
+            let is_known =
+                literal(source).is_some() || (source.text().is_some() && !from.contains(['*', '?', '[', '\\']));
+            let route = is_known.then(|| (self.disk.resolve(&self.place(&from)), path.clone()));
+            if let Some(writer) = self.add(&word, action, is_recursive) {
+                writer.route = route;
+            }
+        }
+    }
+
+    fn patch(&mut self, command: &Command, arguments: &Arguments) {
+        let is_git = command.program == "git";
+        let (file, patches) = arguments.operands.split_at(if is_git { 0 } else { arguments.operands.len().min(1) });
+        if let [file] = file {
+            self.add(file, Action::Anything, false);
+            return;
+        }
+        let patches = patches.iter().chain(arguments.value("i input")).chain(&command.input_file);
+        let texts: Vec<String> = patches.filter_map(|word| self.text_of(literal(word)?)).collect();
+        let strip = arguments.value("p strip").and_then(|count| count.text()?.parse().ok()).or(is_git.then_some(1));
+        for text in texts.iter().chain(&command.input) {
+            let top = top_of(&self.folder).filter(|_| is_git && text.contains("diff --git ")).map(Path::to_owned);
+            for name in mentions::in_patch(text, strip) {
+                let path = top.as_ref().unwrap_or(&self.folder).join(name).to_string_lossy().into_owned();
+                self.add(&Word::Literal(path), Action::Anything, false);
+            }
+        }
+    }
+
+    /// What a file holds when it is read, which the script itself may have seen to.
+    fn text_of(&self, name: &str) -> Option<String> {
+        let path = self.disk.resolve(&self.place(name));
+        let replaced =
+            self.effects.writers.iter().rfind(|writer| writer.action == Action::Replaces && writer.target.holds(&path));
+        replaced.map_or_else(|| self.disk.read(&path), |writer| writer.text.clone())
+    }
+
+    fn manage_packages(&mut self, manifest: &str, locks: &str, arguments: &Arguments) {
+        let names_a_member = arguments.has("p w package workspace filter manifest-path");
+        let manifest =
+            if names_a_member { Word::Glob(format!("**/{manifest}")) } else { Word::Literal(manifest.into()) };
+        // With no package named, it installs what the manifest says already.
+        if !arguments.operands.is_empty() {
+            self.add(&manifest, Action::Anything, false);
+        }
+        for folder in self.place(".").ancestors() {
+            for lock in locks.split(' ') {
+                let path = Word::Literal(folder.join(lock).to_string_lossy().into_owned());
+                self.add(&path, Action::Anything, false).into_iter().for_each(|writer| writer.times = u32::MAX);
+            }
+        }
+    }
+
+    fn add(&mut self, word: &Word, action: Action, is_recursive: bool) -> Option<&mut Writer> {
+        self.effects.may_write = true;
+        if self.manner.is_in_background || self.effects.writers.len() >= MAX_WRITERS {
+            return None;
+        }
+        let target = Target { is_recursive, ..self.target(word, action)? };
+        // A pattern in a loop is the loop's variable, and so is another file each time.
+        let times = if self.manner.repeats && target.pattern.is_none() { u32::MAX } else { 1 };
+        self.effects.writers.push(Writer { target, action, times, text: None, route: None });
+        self.effects.writers.last_mut()
+    }
+
+    fn target(&self, word: &Word, action: Action) -> Option<Target> {
+        let text = word.text().filter(|text| !text.is_empty())?;
+        if let Word::Glob(_) = word {
+            let fixed = text[..text.find(['*', '?', '[', '\\'])?].rfind('/').map_or(0, |slash| slash + 1);
+            let folder = self.disk.resolve(&self.place(&text[..fixed]));
+            return Target::matching(folder, text[fixed..].trim_end_matches('/'));
+        }
+        let path = self.place(text);
+        let spares_links =
+            [Action::Removes, Action::Departs, Action::Moves, Action::Links, Action::Edits, Action::Restores];
+        let path = match path.parent().zip(path.file_name()) {
+            Some((folder, name)) if spares_links.contains(&action) => self.disk.resolve(folder).join(name),
+            _ => self.disk.resolve(&path),
+        };
+        Some(Target { path, pattern: None, is_recursive: false })
+    }
+
+    /// The absolute path of a name, without `.` and `..`.
+    fn place(&self, name: &str) -> PathBuf {
+        let mut path = PathBuf::new();
+        for part in self.folder.join(name).components() {
+            if part == Component::ParentDir {
+                path.pop();
+            } else {
+                path.push(part);
+            }
+        }
+        path
+    }
+}
+
+/// A word of the same kind with another text.
+fn respelt(word: &Word, change: impl FnOnce(&str) -> String) -> Word {
+    match word {
+        Word::Literal(text) => Word::Literal(change(text)),
+        Word::Glob(text) => Word::Glob(change(text)),
+        Word::Unknown => Word::Unknown,
+    }
+}
