@@ -6,6 +6,7 @@ use crate::mentions;
 use crate::options::Arguments;
 use crate::programs::{PROGRAMS, Program, Rule};
 use crate::script::{Command, Manner, Script, Word};
+use crate::substitutions::Substitutions;
 use crate::words::top_of;
 use crate::writer::{Action, Target, Writer};
 
@@ -180,11 +181,19 @@ impl Reader<'_> {
     fn edit_in_place(&mut self, command: &Command, arguments: &Arguments) {
         self.effects.may_write = true;
         // To sed, `-E` only picks a syntax. The empty word is the suffix in BSD's `-i ''`.
-        let has_script = arguments.has(if command.program.ends_with("sed") { "e f expression file" } else { "e E" });
-        let operands = arguments.operands.iter().filter(|word| word.text() != Some(""));
+        let is_sed = command.program.ends_with("sed");
+        let has_script = arguments.has(if is_sed { "e f expression file" } else { "e E" });
+        let mut operands = arguments.operands.iter().filter(|word| word.text() != Some(""));
+        let scripts =
+            if has_script { arguments.values("e expression").collect() } else { Vec::from_iter(operands.next()) };
+        let script = scripts.into_iter().map(literal).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n"));
+        let is_by_line = is_sed && !arguments.has("f file n quiet silent z null-data");
+        let substitutions = script.filter(|_| is_by_line).and_then(|script| Substitutions::parse(&script));
         let suffix = arguments.value("i in-place").and_then(literal).filter(|suffix| !suffix.is_empty());
-        for file in operands.skip(usize::from(!has_script)) {
-            self.add(file, Action::Edits, false);
+        for file in operands {
+            if let Some(writer) = self.add(file, Action::Edits, false) {
+                writer.substitutions = substitutions.clone();
+            }
             if let Some(suffix) = suffix {
                 self.add(&respelt(file, |name| format!("{name}{suffix}")), Action::Anything, false);
             }
@@ -276,7 +285,7 @@ impl Reader<'_> {
         let target = Target { is_recursive, ..self.target(word, action)? };
         // A pattern in a loop is the loop's variable, and so is another file each time.
         let times = if self.manner.repeats && target.pattern.is_none() { u32::MAX } else { 1 };
-        self.effects.writers.push(Writer { target, action, times, text: None, route: None });
+        self.effects.writers.push(Writer { target, action, times, text: None, substitutions: None, route: None });
         self.effects.writers.last_mut()
     }
 

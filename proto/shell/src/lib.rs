@@ -10,6 +10,7 @@ mod mentions;
 mod options;
 mod programs;
 pub mod script;
+mod substitutions;
 #[cfg(test)]
 mod tests;
 mod words;

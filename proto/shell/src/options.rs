@@ -53,7 +53,11 @@ impl Arguments {
     }
 
     pub fn value(&self, names: &str) -> Option<&Word> {
-        self.named(names).flatten().next()
+        self.values(names).next()
+    }
+
+    pub fn values(&self, names: &str) -> impl Iterator<Item = &Word> {
+        self.named(names).flatten()
     }
 
     fn named(&self, names: &str) -> impl Iterator<Item = Option<&Word>> {

@@ -122,6 +122,17 @@ fn a_writer_knows_what_cannot_be_its_doing() {
     assert!(!can_make("echo y >> a", Some("x\n"), Some("x\nw\ny\n")) && !can_make("x >> a", Some("x\n"), Some("y\n")));
     assert!(can_make("echo y 2> a", None, Some("")) && can_make("{ x; echo y; } > a", None, Some("x\ny\n")));
     assert!(!can_make("sed -i x a", None, Some("x")) && !can_make("rm a", Some("x"), Some("y")));
+    let sed = |script, after| can_make(script, Some("one\ntwo\n"), Some(after));
+    assert!(
+        sed("sed -i 's/o/0/g; 2s|\\(w\\)|<\\1/>|' a", "0ne\nt<w/>0\n")
+            && sed("sed -i -e s/e// -e s/t/T/ a", "on\nTwo\n")
+    );
+    assert!(!sed("sed -i s/one/1/ a", "1\ntwo\nthree\n") && !sed("sed -i s/one/x/ a", "x\nzwei\n"));
+    assert!(
+        sed("sed -i 's/n/\\n/' a", "o\ne\ntwo\n")
+            && sed("sed -i '/one/d' a", "two\n")
+            && sed("sed -i \"s/o/$X/\" a", "")
+    );
     assert!(!can_make("touch a", Some("x"), Some("y")) && !can_make("chmod +x a", Some("x"), Some("y")));
 }
 

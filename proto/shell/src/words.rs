@@ -151,7 +151,7 @@ fn unquote(text: &str, is_quoted: impl Fn(char) -> bool) -> String {
 }
 
 /// The characters of a spelling that are not quoted, with their places.
-fn active(spelling: &str) -> impl Iterator<Item = (usize, char)> {
+pub fn active(spelling: &str) -> impl Iterator<Item = (usize, char)> {
     let mut is_quoted = false;
     spelling.char_indices().filter(move |(_, c)| {
         let was_quoted = is_quoted;

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::substitutions::Substitutions;
+
 /// What a writer does to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -87,6 +89,8 @@ pub struct Writer {
     pub times: u32,
     /// What it writes, if the command spells that out.
     pub(crate) text: Option<String>,
+    /// All that it does, if it is `sed` and does no more.
+    pub(crate) substitutions: Option<Substitutions>,
     /// For a copy or a move: a path, and the one that it becomes.
     pub(crate) route: Option<(PathBuf, PathBuf)>,
 }
@@ -114,6 +118,9 @@ impl Writer {
     /// Whether it alone can make this change.
     pub fn can_make(&self, before: Content, after: Content) -> bool {
         let fits_before = match (self.action, before, after) {
+            (Action::Edits, Content::Bytes(old), Content::Bytes(new)) => {
+                self.substitutions.as_ref().is_none_or(|script| script.can_make(old, new))
+            }
             (Action::Edits, ..) => before != Content::Absent,
             (Action::Touches, ..) => before == Content::Absent,
             (Action::Appends, ..) if self.text.is_some() && self.times == 1 => self.spells_out(before, after),
