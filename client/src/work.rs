@@ -20,8 +20,8 @@ use std::path::Path;
 
 use readledger_proto::work as wire;
 pub use readledger_proto::work::{
-    AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, LeftOut, Obstacle, Reworked, ReworkedFile,
-    Skipped, WorkReport,
+    AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, Incoming, LeftOut, Obstacle, Reworked,
+    ReworkedFile, Skipped, WorkReport,
 };
 
 use crate::exchange::Resend;
@@ -112,7 +112,8 @@ pub struct Export(wire::Export);
 impl Export {
     /// The work of this agent and its sub-agents.
     pub fn new(scope: Scope, agent: impl Into<String>) -> Self {
-        Self(wire::Export { scope: scope.0, agent: agent.into(), with: Vec::new(), include: Vec::new() })
+        let (with, include) = (Vec::new(), Vec::new());
+        Self(wire::Export { scope: scope.0, agent: agent.into(), with, include, for_commit: false })
     }
 
     /// That of these agents too.
@@ -124,6 +125,12 @@ impl Export {
     /// any other from the disk.
     pub fn include(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self(wire::Export { include: paths.into_iter().map(FilePath::from).collect(), ..self.0 })
+    }
+
+    /// Whether it is to be committed. It is then refused once, as `held`, if there is news that bears on that. Follow
+    /// it with [`Client::record_commit`].
+    pub fn for_commit(self, for_commit: bool) -> Self {
+        Self(wire::Export { for_commit, ..self.0 })
     }
 }
 
@@ -161,6 +168,36 @@ impl Reapply {
     }
 }
 
+/// A move of the files from one commit to another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct MoveFiles(wire::MoveFiles);
+
+impl MoveFiles {
+    /// From the commit that HEAD is at to another, both by full id. `files` are those that differ between the two.
+    pub fn new(scope: Scope, from: impl Into<String>, to: impl Into<String>, files: Vec<Incoming>) -> Self {
+        let (scope, from, to) = (scope.0, from.into(), to.into());
+        Self(wire::MoveFiles { scope, from, to, merged: None, files, set_aside: false, dry_run: false })
+    }
+
+    /// A tree that holds the old commit and the work that the new one has taken in by another way. That work is done.
+    pub fn merged(self, tree: Option<String>) -> Self {
+        Self(wire::MoveFiles { merged: tree, ..self.0 })
+    }
+
+    /// Whether to go ahead in spite of conflicts, whose changes become a loss.
+    pub fn set_aside(self, set_aside: bool) -> Self {
+        Self(wire::MoveFiles { set_aside, ..self.0 })
+    }
+
+    /// Whether to say what would happen and change nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self(wire::MoveFiles { dry_run, ..self.0 })
+    }
+}
+
+impl Resend for wire::RecordCommit {}
+impl Resend for wire::MoveFiles {}
 impl Resend for wire::GetWork {}
 impl Resend for wire::Export {}
 impl Resend for wire::Blame {}
@@ -194,6 +231,13 @@ calls! {
 
     /// Files as HEAD plus some of the work would have them. Refused if that work rests on changes that are not selected.
     fn export(export: Export) -> Exported = export.0;
+
+    /// Says that a commit holds the agent's last export for a commit. Call it just before HEAD moves there.
+    fn record_commit(scope: Scope, agent: &str, commit: &str) -> () =
+        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned() };
+
+    /// Moves the files to another commit with everybody's changes. The caller then moves HEAD and the index.
+    fn move_files(request: MoveFiles) -> Reworked = request.0;
 
     /// Who wrote each line of a file since HEAD. The file takes the place of the scope's paths.
     fn blame(scope: Scope, path: impl AsRef<Path>) -> Blamed = wire::Blame { scope: scope.paths([path]).0 };

@@ -65,6 +65,8 @@ impl Code {
     pub const UNKNOWN_AGENT: Self = Self::named("unknown_agent");
     /// The work rests on changes that were not selected with it.
     pub const RESTS_ON: Self = Self::named("rests_on");
+    /// News bears on the request. The same request again goes through.
+    pub const HELD: Self = Self::named("held");
     /// The daemon died during the request, which may or may not have been applied.
     pub const OUTCOME_UNKNOWN: Self = Self::named("outcome_unknown");
 

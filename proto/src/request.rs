@@ -8,7 +8,9 @@ use crate::guard::{EndTurn, Leave, Vet};
 use crate::oversight::{LogEntry, Status};
 use crate::refusal::Refusal;
 use crate::reply::{Claims, Hits, Reading, Receipt, Reply, State};
-use crate::work::{Blame, Blamed, Export, Exported, GetWork, Reapply, Revert, Reworked, Work, WorkReport};
+use crate::work::{
+    Blame, Blamed, Export, Exported, GetWork, MoveFiles, Reapply, RecordCommit, Revert, Reworked, Work, WorkReport,
+};
 
 macro_rules! kinds {
     ($($kind:literal: $request:ty => $answer:ty,)*) => {$(
@@ -48,6 +50,8 @@ kinds! {
     40: Blame => Result<Blamed, Refusal>,
     41: Revert => Result<Reworked, Refusal>,
     42: Reapply => Result<Reworked, Refusal>,
+    43: RecordCommit => Result<(), Refusal>,
+    44: MoveFiles => Result<Reworked, Refusal>,
     48: Call<Leave> => Result<(), Refusal>,
 }
 

@@ -56,6 +56,50 @@ requests! {
         /// And the outside changes in these files and folders, whether or not they are in the scope's paths. The
         /// daemon answers only for the files that hold somebody's work; any other is as it stands on the disk.
         pub include: Vec<FilePath>,
+    } added {
+        /// It is to be committed. It is then refused once, as `held`, if there is news that bears on that.
+        optional for_commit: bool,
+    }
+
+    /// Says that a commit holds the agent's last export `for_commit`. Send it just before HEAD moves there.
+    pub struct RecordCommit {
+        /// The workspace, as an absolute path.
+        pub root: FilePath,
+        /// The agent of that export.
+        pub agent: String,
+        /// The full id of the commit that HEAD will be at.
+        pub commit: String,
+    }
+
+    /// Moves the files from one commit to another in one transaction, with everybody's changes and their authors.
+    /// The caller then moves HEAD and the index. A repeat changes nothing more.
+    pub struct MoveFiles {
+        /// Where. It has no paths.
+        pub scope: Scope,
+        /// The full id of the commit that HEAD is at.
+        pub from: String,
+        /// That of the commit that it will be at.
+        pub to: String,
+        /// A tree that holds `from` and the work that `to` has taken in by another way, as by a merged branch.
+        pub merged: Option<String>,
+        /// The files that differ between `from` and `to` and belong in the checkout.
+        pub files: Vec<Incoming>,
+        /// Go ahead in spite of conflicts, whose changes become a loss.
+        pub set_aside: bool,
+        /// As in [`Revert`].
+        pub dry_run: bool,
+    }
+
+    /// One file of [`MoveFiles`].
+    pub struct Incoming {
+        /// Its path in `to`, or in `from` if it is deleted.
+        pub path: FilePath,
+        /// Its path in `from`, if it was renamed.
+        pub renamed_from: Option<FilePath>,
+        /// Git's mode for it in `from`, or 0 if it is not there.
+        pub old_mode: u32,
+        /// The same for `to`.
+        pub new_mode: u32,
     }
 
     /// Asks who wrote each line of a file since HEAD.
@@ -186,7 +230,8 @@ records! {
         pub by: Option<Author>,
     }
 
-    /// What a revert or a reapply did.
+    /// What a revert, a reapply or a move of the files did. The last changes nothing if it skips anything, unless it
+    /// was told to set that aside.
     pub struct Reworked {
         /// The files that changed.
         pub files: Vec<ReworkedFile>,

@@ -141,6 +141,7 @@ impl Ops {
             .or_else(|| self.tool(frame, work::work))
             .or_else(|| frame.plain(|request| work::get_work(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::export(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::record_commit(daemon, request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::blame(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::revert(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::reapply(daemon, &request).map_err(refused)))

@@ -149,7 +149,13 @@ impl Teamwork {
     }
 
     fn commit_work_of(&mut self, agent: &'static str) {
-        let export = Export { scope: scope(&[]), agent: agent.to_owned(), with: Vec::new(), include: Vec::new() };
+        let export = Export {
+            scope: scope(&[]),
+            agent: agent.to_owned(),
+            with: Vec::new(),
+            include: Vec::new(),
+            for_commit: false,
+        };
         let exported = match self.process.send(&export).unwrap().0 {
             Ok(exported) => exported,
             Err(refusal) => {

@@ -6,6 +6,7 @@
 mod agents;
 mod checkouts;
 mod claims;
+mod commits;
 mod expected;
 mod file;
 mod files;
@@ -26,6 +27,7 @@ mod writes;
 pub use agents::{Agent, Agents, MAX_AGENTS, RefusedBatch};
 pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop, Wipe};
 pub use claims::{Claim, Claims};
+pub use commits::Commits;
 pub use expected::Expected;
 pub use file::{File, LockedFile};
 pub use files::Files;

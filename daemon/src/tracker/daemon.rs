@@ -9,8 +9,8 @@ use crate::config::Config;
 use crate::git::Git;
 use crate::host::{Clock, Disk, Host, Watch};
 use crate::state::{
-    Agent, Agents, Checkouts, Claims, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks, Workspace,
-    Workspaces,
+    Agent, Agents, Checkouts, Claims, Commits, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks,
+    Workspace, Workspaces,
 };
 use crate::store::Store;
 
@@ -25,6 +25,7 @@ pub struct Daemon {
     pub workspaces: Workspaces,
     pub checkouts: Checkouts,
     pub claims: Claims,
+    pub commits: Commits,
     pub moves: Moves,
     pub secret_paths: SecretPaths,
     pub tasks: Tasks,
@@ -57,6 +58,7 @@ impl Daemon {
                 workspaces: Workspaces::default(),
                 checkouts: Checkouts::default(),
                 claims: Claims::default(),
+                commits: Commits::default(),
                 moves: Moves::default(),
                 secret_paths: SecretPaths::default(),
                 tasks: Tasks::default(),

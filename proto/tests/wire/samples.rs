@@ -175,7 +175,13 @@ fn work(samples: &mut Samples) {
         [Ok(report)],
     );
 
-    let export = Export { scope: scope(), agent: "ann".into(), with: vec!["bob".into()], include: vec![path()] };
+    let export = Export {
+        scope: scope(),
+        agent: "ann".into(),
+        with: vec!["bob".into()],
+        include: vec![path()],
+        for_commit: false,
+    };
     let file = ExportedFile::new(path(), Some(b"b".into()), false, Some(true), Some("from".into()));
     let left_out = LeftOut::new(path(), bob(), 1, 2, true);
     samples.kind("export", [export], [Ok(Exported::new(text("1f"), vec![file], vec![left_out], vec!["r".into()]))]);
@@ -189,6 +195,12 @@ fn work(samples: &mut Samples) {
     let reworked =
         Reworked::new(vec![ReworkedFile::new(path(), Effect::Edited, 1, 2, vec![bob()])], skipped.into(), true);
     samples.kind("revert", [Revert { scope: scope(), agent: "bob".into(), dry_run: true }], [Ok(reworked)]);
+    let record = RecordCommit { root: path(), agent: "ann".into(), commit: "1f".into() };
+    samples.kind("record_commit", [record], [Ok(())]);
+    let files = vec![Incoming { path: path(), renamed_from: Some("from".into()), old_mode: 1, new_mode: 2 }];
+    let (from, to) = ("1f".into(), "2e".into());
+    let move_files = MoveFiles { scope: scope(), from, to, merged: text("3d"), files, set_aside: true, dry_run: false };
+    samples.kind("move_files", [move_files], [Err(refusal())]);
     samples.kind("reapply", [Reapply { scope: scope(), dry_run: true }], [Err(refusal())]);
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Span;
+use crate::{Lines, Span};
 
 /// What is known of the lines in a hunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,21 @@ impl Hunk {
         Self { old: self.new, new: self.old, ..self }
     }
 
+    /// Without the lines that its two sides both start or end with.
+    pub(crate) fn narrowed(mut self, old: &Lines, new: &Lines) -> Self {
+        let is_same = |&(i, j): &(usize, usize)| old.line(i) == new.line(j);
+        let above = self.old.range().zip(self.new.range()).take_while(is_same).count();
+        (self.old.start, self.new.start) = (self.old.start + above, self.new.start + above);
+        let below = self.old.range().rev().zip(self.new.range().rev()).take_while(is_same).count();
+        (self.old.end, self.new.end) = (self.old.end - below, self.new.end - below);
+        self
+    }
+
+    /// Whether it is more than formatting.
+    pub(crate) fn is_real(&self) -> bool {
+        self.kind != Kind::Reformatted
+    }
+
     /// How far it and the hunks before it move the lines after it.
     pub(crate) fn shift(self) -> isize {
         self.new.end as isize - self.old.end as isize
@@ -57,6 +72,12 @@ pub(crate) fn fate(hunks: &[Hunk], line: usize) -> Fate {
 
 fn shift_after(hunks: &[Hunk], passed: usize) -> isize {
     passed.checked_sub(1).map_or(0, |last| hunks[last].shift())
+}
+
+/// The hunks whose old sides overlap or adjoin `span`.
+pub(crate) fn touching(hunks: &[Hunk], span: Span) -> &[Hunk] {
+    let first = hunks.partition_point(|hunk| hunk.old.end < span.start);
+    &hunks[first..hunks.partition_point(|hunk| hunk.old.start <= span.end).max(first)]
 }
 
 /// The lines that stand where `span` stood, whatever became of it.

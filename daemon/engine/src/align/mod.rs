@@ -20,7 +20,7 @@ use std::sync::Arc;
 use aligner::Aligner;
 pub use hunk::Hunk;
 use hunk::between;
-pub(crate) use hunk::{Fate, Kind, carry, compose, fate, kept_runs, knots, project};
+pub(crate) use hunk::{Fate, Kind, carry, compose, fate, kept_runs, knots, project, touching};
 use lcs::Fuel;
 pub(crate) use lines::share_a_line;
 pub(crate) use reflow::{Edge, ParsedText, Point};

@@ -1,10 +1,11 @@
 //! Taking back an agent's own write, or making it again, around whatever others have done since.
 
 use super::Located;
-use super::merge::{Conflict, Side, merge};
 use super::plan::{Intent, Plan};
+use super::take_back::take_back;
 use crate::align::Hunk;
 use crate::ledger::Outcome;
+use crate::merge::{Conflict, Side};
 use crate::refusal::{Cause, Showing};
 use crate::{Budget, Call, Ledger, Refusal, Visit};
 
@@ -67,8 +68,7 @@ impl Visit<'_> {
         if [&since.old, &before, head].iter().any(|text| !text.version().is_text() || !text.round_trips()) {
             return Err(Cause::UndoConflict.showing(since.hunks.iter().map(|hunk| hunk.new)));
         }
-        let (ours, theirs) = (Side { text: &before, hunks: &back }, Side { text: head, hunks: &since.hunks });
-        let replacements = merge(&since.old, ours, theirs, history.language(), |text| history.parsed(text))
+        let replacements = take_back(history, &since.old, Side { text: &before, hunks: &back }, &since.hunks)
             .map_err(|Conflict(places)| Cause::UndoConflict.showing(places))?;
         let plan = self.splice(replacements)?;
         Ok(Plan::new(plan.text, plan.hunks, intent))

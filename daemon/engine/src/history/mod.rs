@@ -23,7 +23,8 @@ pub use replay::SavedStep;
 pub use saved::SavedHistory;
 pub(crate) use work::Making;
 
-use crate::align::{Alignment, Hunk, align_with};
+use crate::align::{Alignment, Hunk};
+use crate::parser::Parser;
 pub(crate) use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
 use crate::work::{Sight, Work};
@@ -92,7 +93,7 @@ pub struct History {
     /// A ledger refers to the head, so the next outside change may not take its place.
     pinned: bool,
     alignments: RefCell<Alignments>,
-    parses: syntax::Parses,
+    pub(crate) parser: Parser,
     /// Text that ledgers remember, held once however many do.
     remembered: HashSet<Arc<str>>,
     remembered_weight: usize,
@@ -113,7 +114,7 @@ impl History {
             steps_weight: 0,
             pinned: false,
             alignments: RefCell::default(),
-            parses: syntax::Parses::default(),
+            parser: Parser::new(language),
             remembered: HashSet::default(),
             remembered_weight: 0,
             work: None,
@@ -259,7 +260,7 @@ impl History {
 
     /// Aligns any two versions of this file, and parses neither if that has been done already.
     pub(crate) fn align(&self, old: &Text, new: &Text) -> Alignment {
-        align_with(old, new, self.language, || [self.syntax(old), self.syntax(new)])
+        self.parser.align(old, new)
     }
 
     pub(crate) fn alignment(&self, from: Rev, to: Rev) -> Arc<Alignment> {
@@ -285,7 +286,7 @@ impl History {
         if self.alignments_weight() > MAX_ALIGNMENT_BYTES {
             *self.alignments.get_mut() = Alignments::default();
         }
-        self.parses.tidy();
+        self.parser.tidy();
         self.remembered.retain(|text| Arc::strong_count(text) > 1);
         // Room to grow keeps the cost of tidying constant for each text.
         self.remembered.reserve(self.remembered.len());
@@ -319,7 +320,7 @@ impl History {
     pub fn weight(&self) -> usize {
         let remembered: usize = self.remembered.iter().map(|text| text.len() + 32).sum();
         let work = self.work().map_or(0, Work::weight);
-        self.head.weight() + work + self.steps_weight + self.alignments_weight() + self.parses.weight() + remembered
+        self.head.weight() + work + self.steps_weight + self.alignments_weight() + self.parser.weight() + remembered
     }
 
     fn alignments_weight(&self) -> usize {

@@ -151,6 +151,10 @@ pub(crate) fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches(BLANKS).len()]
 }
 
+pub(crate) fn depth(line: &str) -> usize {
+    indentation(line).len()
+}
+
 pub(crate) fn is_blank(line: &str) -> bool {
     line.bytes().all(|byte| matches!(byte, b' ' | b'\t'))
 }

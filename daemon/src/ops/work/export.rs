@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use readledger_engine::{Author, Selection, Share, Version};
-use readledger_proto::work::{Export, Exported, ExportedFile, LeftOut};
+use readledger_proto::work::{Export, Exported, ExportedFile, LeftOut, RecordCommit};
 use readledger_wording::{WorkRemark, problem};
 
 use super::scope::{self, Paths};
+use crate::git::CommitId;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
 use crate::state::LockedFile;
@@ -27,6 +28,12 @@ pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
             return exported;
         }
     }
+}
+
+pub fn record_commit(daemon: &Daemon, request: RecordCommit) -> Refusable<()> {
+    Guard::new(daemon, request.root.as_path(), &[])?;
+    daemon.commits.record(CommitId(request.commit), request.agent.into());
+    Ok(())
 }
 
 fn export_at(daemon: &Daemon, guard: &Guard, request: &Export, head: Option<String>) -> Refusable<Exported> {

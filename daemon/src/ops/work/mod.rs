@@ -6,6 +6,6 @@ mod rework;
 mod scope;
 mod wipes;
 
-pub use export::export;
+pub use export::{export, record_commit};
 pub use report::{blame, get_work, work};
 pub use rework::{reapply, revert};
