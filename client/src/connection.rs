@@ -171,8 +171,12 @@ impl Connection {
             // The standard library takes a timeout of zero for a mistake.
             let timeout = Some(patience.max(Duration::from_micros(1)));
             let set = self.stream.set_read_timeout(timeout).and_then(|()| self.stream.set_write_timeout(timeout));
-            set.map_err(|cause| Error::Socket { socket: self.peer.socket.clone(), cause })?;
-            self.patience = patience;
+            match set {
+                Ok(()) => self.patience = patience,
+                // macOS refuses once the peer has closed, and what it sent before that is still to be read.
+                Err(cause) if cause.kind() == ErrorKind::InvalidInput => {}
+                Err(cause) => return Err(Error::Socket { socket: self.peer.socket.clone(), cause }),
+            }
         }
         Ok(())
     }

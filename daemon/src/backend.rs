@@ -34,3 +34,13 @@ impl Backend {
         Self::Portable
     }
 }
+
+/// Whether a daemon started from here runs on the portable back end, as it does on macOS.
+pub fn is_portable() -> bool {
+    match Backend::chosen() {
+        #[cfg(target_os = "linux")]
+        Backend::Linux => false,
+        #[cfg(any(feature = "portable", not(target_os = "linux")))]
+        Backend::Portable => true,
+    }
+}

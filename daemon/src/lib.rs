@@ -1,4 +1,4 @@
-//! The readledger daemon. The `readledger` binary calls [`run`]; there is no other public interface.
+//! The readledger daemon. The `readledger` binary calls [`run`]; nothing here is for other programs.
 //!
 //! `startup` puts the layers together. Each imports only those after it:
 //! `ops` answers requests, `upkeep` is what happens unasked, `tracker` keeps
@@ -25,6 +25,7 @@ mod watch;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use crate::backend::is_portable;
 use crate::config::Config;
 use crate::server::{Instance, StartError};
 use crate::startup::Startup;

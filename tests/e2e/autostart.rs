@@ -18,6 +18,7 @@ fn status_and_stop_start_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn the_daemon_keeps_nothing_of_its_starter() {
     let rig = Rig::new();
     rig.save("f", "one\n");
@@ -49,6 +50,7 @@ fn many_clients_at_once_share_one_daemon() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs pidfds")]
 fn stop_returns_when_the_next_daemon_can_start() {
     let rig = Rig::new();
     let mut first = rig.start_daemon();
@@ -110,6 +112,7 @@ fn an_installed_unit_is_asked_first_and_may_fail() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_new_file_gets_the_umask_of_its_caller_and_not_of_whoever_started_the_daemon() {
     let rig = Rig::new();
     for (umask, modes) in [("077", "700 600"), ("002", "775 664"), ("027", "750 640")] {
@@ -119,6 +122,7 @@ fn a_new_file_gets_the_umask_of_its_caller_and_not_of_whoever_started_the_daemon
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_daemon_starts_on_a_read_only_state_folder_and_works_from_memory() {
     for was_used in [false, true] {
         let rig = Rig::new();

@@ -162,6 +162,7 @@ fn no_control_character_reaches_the_terminal() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /dev/full")]
 fn a_reply_that_was_not_printed_was_not_shown() {
     let rig = Rig::new();
     rig.save("f", "one\n");

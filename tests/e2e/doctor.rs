@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::rig::{Rig, run};
+use crate::rig::{Rig, is_portable, run};
 
 /// Checks the level of one finding, and that its detail or remedy holds some text.
 #[track_caller]
@@ -17,7 +17,8 @@ fn finds(rig: &Rig, name: &str, level: &str, text: &str) {
 fn a_sound_installation_passes() {
     let rig = Rig::new();
     let ran = rig.cli(&["doctor"]).exits(0).says("ok    daemon").says("ok    socket").says("ok    store");
-    ran.says("versions").says("inotify").says("off   units").says("-> run `readledger setup opencode`");
+    let (watcher, service) = if is_portable() { ("watcher", "off   launchd") } else { ("inotify", "off   units") };
+    ran.says("versions").says(watcher).says(service).says("-> run `readledger setup opencode`");
 }
 
 #[test]
@@ -51,13 +52,56 @@ fn each_state_of_a_harness_has_its_remedy() {
 }
 
 #[test]
-fn without_systemd_service_says_so_and_autostart_goes_on() {
+fn without_a_manager_service_says_so_and_autostart_goes_on() {
     let rig = Rig::new();
     rig.save("f", "one\n");
     for action in ["install", "uninstall"] {
         let mut command = rig.command(&["service", action]);
-        run(command.env("PATH", &rig.root).env_remove("READLEDGER_HOME"), "").exits(1).says("no systemd user manager");
+        run(command.env("PATH", &rig.root).env_remove("READLEDGER_HOME"), "").exits(1).says(if is_portable() {
+            "no launchd"
+        } else {
+            "no systemd user manager"
+        });
     }
     assert!(!rig.top.join(".config").exists());
     rig.cli(&["read", "f"]).exits(0).says("|one");
+}
+
+#[cfg(any(feature = "portable", target_os = "macos"))]
+#[test]
+fn the_launchd_agent_is_written_loaded_examined_and_removed() {
+    const LAUNCHCTL: &str = r#"#!/bin/sh
+case $1 in
+print) [ "${2##*/}" != readledger ] || [ -e "$HOME/loaded" ] ;;
+bootstrap) [ ! -e "$HOME/loaded" ] && cp "$3" "$HOME/loaded" ;;
+bootout) rm "$HOME/loaded" ;;
+esac
+"#;
+    const PARSE: &str = "import json, plistlib; print(json.dumps(plistlib.load(open('../loaded', 'rb'))))";
+    let rig = Rig::new();
+    rig.save("../bin/launchctl", LAUNCHCTL);
+    rig.shell("chmod +x ../bin/launchctl");
+    let (path, state) = (format!("{}/bin:/usr/bin:/bin", rig.top.display()), rig.top.join("<state> & more"));
+    let cli = |words: &[&str]| {
+        let mut command = rig.command(words);
+        command.env_remove("READLEDGER_HOME").env("READLEDGER_BACKEND", "portable");
+        run(command.env("PATH", &path).env("XDG_STATE_HOME", &state), "")
+    };
+    // `doctor` starts a daemon, which the rig does not know of.
+    let doctor = || (cli(&["doctor"]), cli(&["stop"])).0;
+
+    doctor().says("off   launchd").says("service install");
+    cli(&["service", "install"]).exits(0).says("Library/LaunchAgents/readledger.plist");
+    let agent = run(rig.program("python3").args(["-c", PARSE]), "").json();
+    let binary = fs::canonicalize(crate::rig::BINARY).unwrap();
+    assert_eq!(agent["ProgramArguments"], serde_json::json!([binary, "daemon"]));
+    assert_eq!(agent["EnvironmentVariables"], serde_json::json!({"PATH": path, "XDG_STATE_HOME": state}));
+    assert!(!cli(&["service", "install"]).exits(0).stdout.contains("Wrote"));
+    doctor().says("ok    launchd");
+
+    fs::remove_file(rig.top.join("loaded")).unwrap();
+    doctor().says("warn  launchd").says("not loaded");
+    cli(&["service", "install"]).exits(0);
+    cli(&["service", "uninstall"]).exits(0).says("Removed");
+    assert!(!rig.top.join("loaded").exists() && !rig.top.join("Library/LaunchAgents/readledger.plist").exists());
 }

@@ -11,7 +11,7 @@ use readledger_proto::Hello;
 use readledger_proto::frame::{Header, MAX_BODY};
 
 use crate::relay;
-use crate::rig::{Rig, eventually, id, numbered};
+use crate::rig::{Rig, eventually, id, is_portable, numbered};
 use crate::scene::*;
 
 /// Saves of one size in quick succession, each of which the very next request must see.
@@ -36,6 +36,7 @@ fn no_save_is_missed(ann: &Agent, save: impl Fn(&str, String)) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn without_inotify_files_are_polled_and_status_says_so() {
     for (limit, remedy) in
         [("max_inotify_instances", "max_user_instances"), ("max_inotify_watches", "max_user_watches")]
@@ -43,6 +44,7 @@ fn without_inotify_files_are_polled_and_status_says_so() {
         let rig = Rig::new();
         let _daemon = rig.start_daemon_in_namespace(&format!("echo 0 > /proc/sys/user/{limit}"));
         no_save_is_missed(&rig.agent("ann"), |path, text| rig.save(path, text));
+        let remedy = if is_portable() { "its files are polled" } else { remedy };
         rig.cli(&["status"]).says(remedy).says("3 files cannot be watched");
         let mut feed = rig.feed();
         rig.save("f", "polled\n");
@@ -51,6 +53,7 @@ fn without_inotify_files_are_polled_and_status_says_so() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn coarse_timestamps_hide_no_change_even_without_inotify() {
     let rig = Rig::new();
     let script = "mount -t ramfs none \"$PWD\"; echo 0 > /proc/sys/user/max_inotify_instances";
@@ -77,6 +80,7 @@ fn a_subscriber_that_never_reads_is_told_to_resync() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs a limit on memory")]
 fn clients_that_stall_or_die_in_a_frame_hold_nothing() {
     let rig = Rig::new();
     rig.save("f", "a\n");
@@ -113,6 +117,7 @@ fn another_user_gets_nothing_even_if_the_socket_is_opened_up() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs a limit on memory")]
 fn each_limit_refuses_under_a_memory_cap() {
     let rig = Rig::new();
     let daemon = rig.start_daemon_after("ulimit -d 4000000");
@@ -143,6 +148,7 @@ fn each_limit_refuses_under_a_memory_cap() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn many_large_files_at_once_stay_near_the_memory_cap() {
     let rig = Rig::new();
     rig.configure("memory_mib = 16\ndisk_mib = 1");

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use readledger_client::{Edit, Effect, Log, Undo};
 
-use crate::rig::{Rig, id, numbered};
+use crate::rig::{Rig, id, is_portable, numbered};
 use crate::scene::*;
 
 #[test]
@@ -68,7 +68,8 @@ fn a_change_after_a_move_is_in_the_same_reply() {
     rig.save("z", numbered(9));
     let ann = rig.agent("ann");
     read(&ann, "z");
-    rig.shell("mv z a && sed -i s/5/five/ a");
+    // The portable watcher knows a moved file by its inode, which `sed -i` would replace.
+    rig.shell(if is_portable() { "mv z a && echo more >> a" } else { "mv z a && sed -i s/5/five/ a" });
     assert_eq!(news(&ann), ["[moved] z to a by an outside process", &outside("a")]);
 }
 

@@ -18,6 +18,11 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_readledger");
 /// How long anything may take before a test gives up on it.
 pub const DEADLINE: Duration = Duration::from_secs(20);
 
+/// Whether the daemon runs on the portable back end: on macOS, or under `.ci/test-portable`.
+pub fn is_portable() -> bool {
+    cfg!(target_os = "macos") || std::env::var_os("READLEDGER_BACKEND").is_some_and(|name| name == "portable")
+}
+
 /// Dropping it stops its daemon and removes its folders.
 pub struct Rig {
     /// Holds `root` and `home`, and is the commands' `HOME`.

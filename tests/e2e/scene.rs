@@ -39,13 +39,7 @@ impl Rig {
     /// Runs something while the daemon is suspended, so that it finds all of the events queued.
     pub fn unwatched(&self, act: impl FnOnce()) {
         let pid = self.daemon_pid().expect("a daemon runs");
-        signal(pid, Signal::STOP);
-        let is_stopped = |task: fs::DirEntry| {
-            fs::read_to_string(task.path().join("stat")).map_or(true, |stat| stat.contains(") T "))
-        };
-        eventually("it is suspended", || {
-            fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten().all(is_stopped).then_some(())
-        });
+        suspend(pid);
         let acted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(act));
         signal(pid, Signal::CONT);
         acted.unwrap();
@@ -98,6 +92,16 @@ impl Rig {
     pub fn feed(&self) -> Feed<'_> {
         Feed { rig: self, events: self.client().subscribe(&self.root).unwrap(), fences: 0 }
     }
+}
+
+/// Suspends a process that the test started, until it gets `CONT`.
+pub fn suspend(pid: u32) {
+    signal(pid, Signal::STOP);
+    // Linux stops each thread when it next runs. macOS has no such folder to ask.
+    let threads = || fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let is_stopped =
+        |task: fs::DirEntry| fs::read_to_string(task.path().join("stat")).map_or(true, |stat| stat.contains(") T "));
+    eventually("it is suspended", || threads().all(is_stopped).then_some(()));
 }
 
 /// A subscription whose events are short sentences.

@@ -134,6 +134,7 @@ fn a_store_that_cannot_grow_leaves_ledgers_in_memory() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_full_state_disk_stops_no_edit() {
     let rig = Rig::new();
     let state = rig.places().state().display().to_string();

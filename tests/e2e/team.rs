@@ -60,6 +60,7 @@ fn batches_in_opposite_orders_neither_deadlock_nor_split() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn edits_land_beside_a_steady_appender_and_no_append_is_lost() {
     let rig = Rig::new();
     rig.save("f", format!("count 0\n{}", numbered(3000)));
@@ -89,6 +90,7 @@ fn edits_land_beside_a_steady_appender_and_no_append_is_lost() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn an_edit_that_waits_for_a_writer_delays_nothing_else() {
     let rig = Rig::new();
     rig.shell("echo a > held; echo a > free");

@@ -7,7 +7,7 @@ use std::thread;
 
 use readledger_client::{Claim, Code, Edit, Read, Search, State};
 
-use crate::rig::{Process, Rig, id, numbered};
+use crate::rig::{Process, Rig, id, is_portable, numbered};
 use crate::scene::*;
 
 #[test]
@@ -109,6 +109,7 @@ fn stores_through_a_mapping_are_never_unchanged() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn a_half_written_file_is_no_news() {
     let rig = Rig::new();
     rig.save("f", numbered(9));
@@ -162,6 +163,7 @@ fn a_switch_from_before_an_agent_came_is_no_news_to_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs inotify")]
 fn an_overflow_loses_no_change() {
     let queue: usize = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
     assert!(queue <= 1 << 20, "fs.inotify.max_queued_events is too large for this test to fill the queue");
@@ -175,7 +177,8 @@ fn an_overflow_loses_no_change() {
         (0..queue + 10).for_each(|n| noise[n % 2].write_all(b".").unwrap());
         rig.shell("rm -r d; mkdir d; echo b > d/f");
     });
-    feed.until("resync");
+    // The portable watcher finds by stamps what it did not hear of.
+    feed.until(if is_portable() { "changed d/f, stale for ann" } else { "resync" });
     has(read(&ann, "."), &outside("d/f"));
     assert!(rig.status().watcher.overflows > 0);
     let mut feed = rig.feed();
@@ -244,7 +247,10 @@ fn a_log_that_grows_all_the_time_harms_nobody() {
     });
     rig.stop_daemon();
     assert_eq!(bob.check("f").unwrap(), State::Fresh);
-    refused(ann.edit(Edit::new().replace("log", "line 7\n", "")), Code::FILE_BUSY);
+    if !is_portable() {
+        // A lease tells that the log is still open.
+        refused(ann.edit(Edit::new().replace("log", "line 7\n", "")), Code::FILE_BUSY);
+    }
 }
 
 #[test]

@@ -36,9 +36,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    /// Whether the first store through a new mapping moves the file's times.
+    /// Whether a settled stamp rules out stores through a mapping, well enough to spare a request its read.
     pub fn sees_mappings(&self) -> bool {
-        system().sees_mappings(self.dev)
+        system().sees_mappings(self.dev, self.size)
     }
 
     pub fn of(found: &Metadata) -> Self {

@@ -34,5 +34,5 @@ pub use folder::is_temp_name;
 pub use load::{LoadError, Loaded, Stamp, load, read_link, stamp};
 pub use resolve::{ResolveError, resolve};
 pub use spelling::{as_listed, ignores_case};
-pub use system::{is_remote, return_free_memory};
+pub use system::{is_remote, make_pipe, return_free_memory};
 pub use walk::walker;

@@ -10,15 +10,18 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
-use interprocess::os::unix::local_socket::ListenerOptionsExt;
 use interprocess::os::unix::uds_local_socket::Listener;
-use rustix::fs::{CWD, FileType, Mode, OFlags};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
+
+use crate::disk::make_pipe;
 
 /// How long a killed daemon may take to let go of its files.
 const DYING: Duration = Duration::from_millis(250);
 /// How long a stopping daemon may take to answer its requests and save its store.
 const STOPPING: Duration = Duration::from_secs(10);
+/// macOS calls its limit on open files unlimited, and refuses more than this.
+const OPEN_MAX: u64 = 10_240;
 /// A pipe that is open at both ends never blocks, and never ends.
 const BELL: OFlags = OFlags::RDWR.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
@@ -80,12 +83,12 @@ impl Instance {
             None => bind(socket).map(|(listener, inode)| (listener, Some((socket.to_owned(), inode))))?,
         };
         let files = getrlimit(Resource::Nofile);
-        if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
+        if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(OPEN_MAX)), ..files }) {
             tracing::debug!("cannot raise the limit on open files: {error}");
         }
         // Clients send 0.
         let id = RandomState::new().hash_one(()).max(1);
-        let _ = rustix::fs::mknodat(CWD, &bell, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0);
+        let _ = make_pipe(&bell);
         let bell = rustix::fs::open(&bell, BELL, Mode::empty()).ok();
         Ok(Self { id, listener: Some(listener), bell, bound, serving: Some(serving), _state: state })
     }
@@ -197,7 +200,9 @@ fn bind(socket: &Path) -> Result<(OwnedFd, u64), StartError> {
         Err(_) => {}
     }
     let name = socket.to_fs_name::<GenericFilePath>().map_err(failed)?;
-    let options = ListenerOptions::new().name(name).mode(0o600).reclaim_name(false);
+    let options = ListenerOptions::new().name(name).reclaim_name(false);
     let listener = options.create_sync_as::<Listener>().map_err(failed)?;
+    // macOS cannot set this before the bind. Until now the folder and the check of each peer keep others out.
+    fs::set_permissions(socket, Permissions::from_mode(0o600)).map_err(failed)?;
     Ok((listener.into(), fs::symlink_metadata(socket).map_err(failed)?.ino()))
 }

@@ -47,6 +47,7 @@ impl Story for Episode {
         let mut rng = Rng::with_seed(seed);
         let process = Process::start(CAPS[rng.usize(..CAPS.len())]);
         process.world.machine().cannot_watch = rng.u8(..8) == 0;
+        process.world.machine().is_watcher_late = seed % 3 == 2;
         let (judges, backup, record) = Default::default();
         let mut episode = Self { rng, process, judges, serial: 0, backup, record };
         for name in [NAMES[0], NAMES[1], NAMES[3], NAMES[6]] {

@@ -13,8 +13,6 @@ use crate::disk::LoadError;
 use crate::host::OpenFile;
 use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable, Wipe};
 
-/// Up to this size a file that a request names is read every time, where a stamp could miss a store through a mapping.
-const ALWAYS_READ_BYTES: u64 = 256 << 10;
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
 /// Each line costs memory beside its bytes, in every diff.
@@ -40,7 +38,7 @@ impl Daemon {
         let is_suspect = entry.watch.begin_look();
         if let Some(LastStamp::Settled(stamp)) = file.stamp
             && !is_suspect
-            && (look == Look::ForNews || stamp.sees_mappings() || stamp.size > ALWAYS_READ_BYTES)
+            && (look == Look::ForNews || stamp.sees_mappings())
             && self.disk.stamp(&entry.path) == Some(stamp)
         {
             return Refreshed::Current;

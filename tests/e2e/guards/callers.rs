@@ -1,14 +1,13 @@
 //! Which agent is behind a call, and where it is.
 
-use std::fs;
-
 use readledger_client::Read;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{Talk, git, repository};
 use crate::mcp::{Mcp, has};
-use crate::rig::{Rig, eventually, numbered, signal};
+use crate::rig::{Rig, numbered, signal};
+use crate::scene::suspend;
 
 #[test]
 fn an_agent_in_a_worktree_works_there() {
@@ -46,8 +45,7 @@ fn a_compaction_that_no_daemon_heard_of_still_counts() {
     let mut read = || ann.ours(&mut mcp, "read", json!({"path": "f"}), true).unwrap();
     read();
     let daemon = rig.daemon_pid().unwrap();
-    signal(daemon, Signal::STOP);
-    eventually("the daemon stops", || fs::read_to_string(format!("/proc/{daemon}/stat")).ok()?.find(") T "));
+    suspend(daemon);
     ann.hook("PreCompact", json!({"trigger": "auto"}));
     assert_eq!(ann.write("f", "let through\n").map(|_| rig.save("f", numbered(30))), Ok(()));
     signal(daemon, Signal::CONT);

@@ -13,12 +13,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Global;
-use super::service::{self, SERVICE, SOCKET};
+use super::service::systemd::{self, SERVICE, SOCKET};
+use super::service::{self, launchd};
 use crate::exit::Exit;
 use crate::harness::settings::{self, Goal, Scope};
 use crate::harness::{Harness, codex};
 use crate::output::{self, DIM, GREEN, RED, YELLOW, paint, plain};
 
+const INSTALL: &str = "run `readledger service install`";
 const RAISE_WATCHES: &str = "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl, then \
     run `readledger stop`";
 
@@ -76,9 +78,13 @@ pub fn run(global: &Global) -> Result<Exit> {
         check("socket", socket(&info.socket));
         check("store", store(&status.store));
     }
-    check("inotify", inotify(status, workspace.root()));
-    let unreadable = |error| Level::Warn.with(error, "see `systemctl --user status readledger.socket`");
-    check("units", units(client.places()).unwrap_or_else(unreadable));
+    if readledger_daemon::is_portable() {
+        check("watcher", fs_events(status));
+        check("launchd", service(client.places(), launchd_agent, "see `launchctl print gui/$(id -u)/readledger`"));
+    } else {
+        check("inotify", inotify(status, workspace.root()));
+        check("units", service(client.places(), units, "see `systemctl --user status readledger.socket`"));
+    }
     for &harness in Harness::value_variants() {
         let unreadable =
             |error| Level::Fail.with(error, format!("mend the file, then run `readledger setup {harness}`"));
@@ -184,29 +190,57 @@ fn inotify(status: Option<&Status>, root: &Path) -> Finding {
     }
 }
 
-fn units(places: &Places) -> Result<Finding> {
-    const INSTALL: &str = "run `readledger service install`";
-    let off = |why| Finding { level: Level::Off, ..ok(format!("{why}; clients start the daemon themselves")) };
+fn fs_events(status: Option<&Status>) -> Finding {
+    match status.and_then(|status| status.watcher.degraded.as_ref()) {
+        Some(cause) => {
+            Level::Warn.with(cause, "edits are as safe; a project folder on a local disk gives earlier notices")
+        }
+        None => ok("the portable back end, which compares stamps and has no leases"),
+    }
+}
+
+/// What `examine` finds of an installed service, if there can be one.
+fn service(places: &Places, examine: fn() -> Result<Option<Finding>>, remedy: &str) -> Finding {
+    let off = |why: &str| Finding { level: Level::Off, ..ok(format!("{why}; clients start the daemon themselves")) };
     if places.home().is_some() {
-        return Ok(off("READLEDGER_HOME is set"));
+        return off("READLEDGER_HOME is set");
     }
-    if service::find_manager().is_err() {
-        return Ok(off("there is no systemd user manager"));
+    if service::manager().find().is_err() {
+        return off(&format!("there is no {}", service::manager().name()));
     }
-    if !service::is_installed()? {
-        return Ok(Level::Off.with("not installed; clients start the daemon themselves", INSTALL));
+    match examine() {
+        Ok(Some(finding)) => finding,
+        Ok(None) => Finding { remedy: Some(INSTALL.to_owned()), ..off("not installed") },
+        Err(error) => Level::Warn.with(error, remedy),
     }
-    let (state, binary) = (service::property(SOCKET, "ActiveState")?, settings::binary()?);
-    Ok(if state == "failed" || service::property(SERVICE, "ActiveState")? == "failed" {
+}
+
+fn launchd_agent() -> Result<Option<Finding>> {
+    let Ok(text) = fs::read_to_string(launchd::file()?) else { return Ok(None) };
+    Ok(Some(if !launchd::runs_this_binary(&text)? {
+        Level::Warn.with(format!("the agent runs another binary than {}", settings::binary()?), INSTALL)
+    } else if !launchd::is_loaded() {
+        Level::Warn.with("the agent is not loaded", INSTALL)
+    } else {
+        ok("the agent is loaded")
+    }))
+}
+
+fn units() -> Result<Option<Finding>> {
+    if !systemd::is_installed()? {
+        return Ok(None);
+    }
+    let (state, binary) = (systemd::property(SOCKET, "ActiveState")?, settings::binary()?);
+    Ok(Some(if state == "failed" || systemd::property(SERVICE, "ActiveState")? == "failed" {
         let remedy = "read `journalctl --user -u readledger`, then run `systemctl --user reset-failed 'readledger.*'`";
         Level::Fail.with("the service has failed", remedy)
-    } else if !service::property(SERVICE, "ExecStart")?.contains(&format!("path={binary} ;")) {
+    } else if !systemd::property(SERVICE, "ExecStart")?.contains(&format!("path={binary} ;")) {
         Level::Warn.with(format!("{SERVICE} runs another binary than {binary}"), INSTALL)
     } else if state != "active" {
         Level::Warn.with(format!("{SOCKET} is {state}"), INSTALL)
     } else {
         ok(format!("{SOCKET} is listening"))
-    })
+    }))
 }
 
 fn set_up(harness: Harness, root: &Path) -> Result<Finding> {

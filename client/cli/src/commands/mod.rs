@@ -117,7 +117,7 @@ pub enum Command {
     Setup(setup::Args),
     /// Handle one event of a harness, given as JSON on standard input
     Hook(hook::Args),
-    /// Install or remove the systemd user units
+    /// Install or remove the systemd units or the launchd agent
     Service(service::Args),
     /// Check the installation, and say how to mend it
     Doctor,

@@ -15,6 +15,8 @@ use crate::disk::fault::{self, Feature};
 
 /// Missing from libc; the same on every architecture that Rust supports.
 const F_SETSIG: c_int = 10;
+/// Up to this size a file is read every time, where a stamp could miss a store through a mapping.
+const ALWAYS_READ_BYTES: u64 = 256 << 10;
 
 pub struct Linux;
 
@@ -81,9 +83,9 @@ impl System for Linux {
         let _ = fcntl(file, libc::F_SETLEASE, libc::F_UNLCK);
     }
 
-    /// It does on a block device. On tmpfs, which has none, it need not.
-    fn sees_mappings(&self, device: u64) -> bool {
-        fs::major(device) != 0
+    /// On a block device the first store through a new mapping moves the times. On tmpfs, which has none, it need not.
+    fn sees_mappings(&self, device: u64, size: u64) -> bool {
+        fs::major(device) != 0 || size > ALWAYS_READ_BYTES
     }
 
     /// glibc otherwise keeps each thread's high-water mark.
@@ -113,6 +115,11 @@ pub fn copy_flags(from: &File, to: &File) -> Result<()> {
     let present = fs::ioctl_getflags(to)?;
     let flags = present.difference(KEPT) | (wanted & KEPT);
     if flags == present { Ok(()) } else { fs::ioctl_setflags(to, flags) }
+}
+
+/// Makes a named pipe for its owner alone.
+pub fn make_pipe(path: &Path) -> Result<()> {
+    fs::mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)
 }
 
 /// NFS and the three numbers of SMB.

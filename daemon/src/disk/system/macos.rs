@@ -2,9 +2,11 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::ptr;
 
 use rustix::fs::{self, StatFs};
@@ -19,6 +21,13 @@ pub fn copy_flags(from: &File, to: &File) -> io::Result<()> {
             || (flags != 0 && libc::fchflags(to, flags) < 0)
     };
     if has_failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Makes a named pipe for its owner alone.
+pub fn make_pipe(path: &Path) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: the string ends in a NUL, and outlives the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 pub fn is_remote(found: &StatFs) -> bool {

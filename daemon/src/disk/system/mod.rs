@@ -17,7 +17,7 @@ use rustix::io::{Errno, Result};
 use self::linux as native;
 #[cfg(target_os = "macos")]
 use self::macos as native;
-pub use self::native::copy_flags;
+pub use self::native::{copy_flags, make_pipe};
 use crate::backend::Backend;
 
 /// The outcome of asking for a lease. While one is held, a conflicting `open` by anyone waits for its release.
@@ -77,8 +77,8 @@ pub trait System {
     /// Gives up a lease, if one is held.
     fn release(&self, _file: &File) {}
 
-    /// Whether the first store through a new mapping moves the times of a file on this device.
-    fn sees_mappings(&self, _device: u64) -> bool {
+    /// Whether a stamp may stand for a file that could be mapped. Without leases nothing tells of a mapping.
+    fn sees_mappings(&self, _device: u64, _size: u64) -> bool {
         false
     }
 

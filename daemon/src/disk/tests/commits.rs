@@ -5,8 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 
-use rustix::fs::{IFlags, XattrFlags, getxattr, ioctl_getflags, ioctl_setflags, setxattr};
-use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use rustix::fs::{XattrFlags, getxattr, setxattr};
 
 use super::{PLATFORMS, Scene, commit, in_namespace, list, tree};
 use crate::disk::fault::without;
@@ -49,8 +48,12 @@ fn decorate(path: &Path) {
 fn unprivileged(test: impl FnOnce() + Send) {
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let none = CapabilitySet::empty();
-            set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none }).unwrap();
+            #[cfg(target_os = "linux")]
+            {
+                use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+                let none = CapabilitySet::empty();
+                set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none }).unwrap();
+            }
             test();
         });
     });
@@ -101,8 +104,10 @@ fn a_new_file_gets_the_usual_mode_or_the_given_one() {
     assert_eq!(fs::metadata(&path).unwrap().mode() & 0o7777, 0o771);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn chattr_flags_survive_an_edit_and_a_move() {
+    use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
     let scene = Scene::new(&[("a", "1")]);
     let (a, b) = (scene.path("a"), scene.path("b"));
     let flags = |path: &Path| ioctl_getflags(File::open(path).unwrap()).unwrap();
@@ -116,6 +121,7 @@ fn chattr_flags_survive_an_edit_and_a_move() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs POSIX ACLs")]
 fn the_given_umask_shapes_new_files_and_folders_unless_a_default_acl_does() {
     let scene = Scene::new(&[("shared/usual", "")]);
     let create = |path: &str, umask| {
@@ -186,6 +192,7 @@ fn a_symlink_in_the_path_is_not_followed() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn read_only_and_busy_files_are_refused() {
     let scene = Scene::new(&[("locked", "1"), ("open", "1")]);
     chmod(&scene.path("locked"), 0o444);
@@ -218,6 +225,7 @@ fn a_file_that_cannot_be_replaced_is_rewritten_in_place() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_file_with_a_mount_on_it_is_rewritten_in_place() {
     in_namespace("cd $0 && mkdir root && printf 1 | tee source >root/f && mount --bind source root/f", |scratch| {
         let committer = Committer::open(&scratch.join("state")).unwrap();
@@ -233,6 +241,7 @@ fn fill(disk: &Path) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_full_disk_leaves_files_whole() {
     in_namespace("mkdir $0/root && mount -t tmpfs -o size=64k none $0/root", |scratch| {
         let (root, committer) = (scratch.join("root"), Committer::open(&scratch.join("state")).unwrap());
@@ -254,6 +263,7 @@ fn a_full_disk_leaves_files_whole() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_full_state_folder_does_not_stop_an_edit() {
     in_namespace("mkdir $0/root $0/state && mount -t tmpfs -o size=64k none $0/state", |scratch| {
         let (root, state) = (scratch.join("root"), scratch.join("state"));

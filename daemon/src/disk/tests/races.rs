@@ -82,6 +82,7 @@ fn a_file_created_at_the_last_moment_wins() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn a_writer_that_breaks_the_lease_gets_its_file_back() {
     let scene = Scene::new(&[("f", "old")]);
     let result = commit_against(&scene, FaultPoint::Apply, |path| {
@@ -101,6 +102,7 @@ fn displace(scene: &Scene) -> (File, PathBuf) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_late_append_is_carried_over_for_as_long_as_it_goes_on() {
     let scene = Scene::new(&[("f", "old")]);
     let (_old, late) = displace(&scene);
@@ -114,6 +116,7 @@ fn a_late_append_is_carried_over_for_as_long_as_it_goes_on() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs /proc")]
 fn a_late_save_wins_unless_there_is_newer_work() {
     let mut scene = Scene::new(&[("f", "old")]);
     let (_old, late) = displace(&scene);
@@ -187,11 +190,13 @@ fn no_append_is_lost(mut scene: Scene) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn no_append_to_a_plain_file_is_lost() {
     no_append_is_lost(Scene::new(&[("f", "")]));
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn no_append_to_a_hard_linked_file_is_lost() {
     let scene = Scene::new(&[("f", "")]);
     fs::hard_link(scene.path("f"), scene.path("twin")).unwrap();
@@ -206,5 +211,52 @@ fn no_read_is_torn() {
         let path = scene.path("f");
         let reader = |_, _| assert!([text(0), text(1)].contains(&fs::read_to_string(&path).unwrap()), "a torn read");
         without(missing, || race(reader, |n| accepted(scene.commit(&[("f", Some(&text(n)), Some(&text(n + 1)))]))));
+    }
+}
+
+/// Saves again and again beside commits that keep the save's number. Says how many saves vanished, and of how many.
+fn lost_saves(save: fn(&Path, &str), length: Duration) -> (usize, usize) {
+    let scene = Scene::new(&[("f", "seen none 0")]);
+    let (path, started) = (scene.path("f"), Instant::now());
+    let is_lost = |n: usize| {
+        std::thread::sleep(Duration::from_micros(n as u64 * 37 % 1500));
+        save(&path, &format!("save {n} 0"));
+        let (saved, answer) = (Instant::now(), format!("seen {n} "));
+        while !fs::read_to_string(&path).unwrap().starts_with(&answer) {
+            if saved.elapsed() > Duration::from_millis(500) {
+                return !fs::read_to_string(&path).unwrap().contains(&format!(" {n} "));
+            }
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        false
+    };
+    std::thread::scope(|scope| {
+        let saver = scope.spawn(|| (0..).take_while(|_| started.elapsed() < length).map(is_lost).collect::<Vec<_>>());
+        for count in (1..).take_while(|_| !saver.is_finished()) {
+            let before = String::from_utf8(load(&path, u64::MAX).unwrap().bytes).unwrap();
+            if let Some(n) = before.split(' ').nth(1) {
+                accepted(scene.commit(&[("f", Some(&before), Some(&format!("seen {n} {count}")))]));
+            }
+        }
+        let fates = saver.join().unwrap();
+        (fates.iter().filter(|&&is_lost| is_lost).count(), fates.len())
+    })
+}
+
+#[test]
+#[ignore = "it measures, for docs/guarantees.md"]
+fn count_lost_saves() {
+    let by_rename: fn(&Path, &str) = |path, text| {
+        fs::write(path.with_extension("new"), text).and_then(|()| fs::rename(path.with_extension("new"), path)).unwrap()
+    };
+    let in_place: fn(&Path, &str) = |path, text| fs::write(path, text).unwrap();
+    let slowly: fn(&Path, &str) = |path, text| {
+        let mut file = File::options().write(true).open(path).unwrap();
+        std::thread::sleep(Duration::from_millis(1));
+        file.set_len(0).and_then(|()| file.write_all(text.as_bytes())).unwrap();
+    };
+    for (way, save) in [("by rename", by_rename), ("in place", in_place), ("1 ms after opening", slowly)] {
+        let (lost, all) = lost_saves(save, Duration::from_secs(30));
+        println!("saves {way}: {lost} of {all} lost");
     }
 }

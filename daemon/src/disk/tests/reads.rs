@@ -5,11 +5,9 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use rustix::fs::{CWD, FileType, Mode};
-
 use super::{PLATFORMS, Scene, eventually, in_namespace};
 use crate::disk::fault::without;
-use crate::disk::{LoadError, ResolveError, folder, is_remote, is_temp_name, load, resolve, stamp};
+use crate::disk::{LoadError, ResolveError, folder, is_remote, is_temp_name, load, make_pipe, resolve, stamp};
 
 fn linked_scene() -> Scene {
     let scene = Scene::new(&[("src/deep/a", "a"), ("../secret", "s")]);
@@ -65,7 +63,7 @@ fn bad_paths_are_refused() {
 #[test]
 fn only_regular_files_load() {
     let scene = linked_scene();
-    rustix::fs::mknodat(CWD, scene.path("pipe"), FileType::Fifo, Mode::RWXU, 0).unwrap();
+    make_pipe(&scene.path("pipe")).unwrap();
     File::create(scene.path("huge")).unwrap().set_len(8 << 30).unwrap();
     for missing in PLATFORMS {
         let load = |path| without(missing, || load(&scene.path(path), 1));
@@ -83,6 +81,7 @@ fn only_regular_files_load() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn a_writer_is_noticed_while_open_and_after_it_wrote() {
     let scene = Scene::new(&[("f", "one")]);
     let mut writer = File::options().append(true).open(scene.path("f")).unwrap();
@@ -98,6 +97,7 @@ fn a_writer_is_noticed_while_open_and_after_it_wrote() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn a_settled_stamp_is_never_false_on_coarse_timestamps() {
     in_namespace("mount -t ramfs none $0", |root| {
         let path = root.join("f");

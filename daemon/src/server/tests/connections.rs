@@ -136,6 +136,7 @@ fn a_crowd_is_served_whether_or_not_its_connections_keep_their_threads() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs a reset for unread bytes")]
 fn only_answers_that_were_not_read_are_undelivered() {
     let daemon = Daemon::start(Limits::default());
     let (mut reader, mut gone, mut careless, mut observer) =

@@ -88,7 +88,7 @@ fn identity(folder: &Path) -> Option<(u64, Option<SystemTime>)> {
 }
 
 fn follow(shared: &Arc<Shared>, root: &Root) {
-    let mut watched = identity(&root.path);
+    let (mut watched, mut overflows) = (identity(&root.path), 0);
     // The stream comes first, so that each change is either in the listing or in an event.
     let mut _stream = open_stream(shared, root);
     root.fill();
@@ -106,10 +106,13 @@ fn follow(shared: &Arc<Shared>, root: &Root) {
         }
         drop(state);
         thread::sleep(GATHER);
-        let mut paths = std::mem::take(&mut shared.state.lock().paths);
-        let now = identity(&root.path);
-        if now != watched {
-            (watched, _stream) = (now, open_stream(shared, root));
+        let mut state = shared.state.lock();
+        let (mut paths, overflows_now) = (std::mem::take(&mut state.paths), state.overflows);
+        drop(state);
+        // A stream may end with its folder, and one that has lost events may not know of new folders.
+        let now = (identity(&root.path), overflows_now);
+        if now != (watched, overflows) {
+            ((watched, overflows), _stream) = (now, open_stream(shared, root));
             paths.insert(root.path.clone());
         }
         root.look_at(&paths);

@@ -7,6 +7,8 @@ mod hints;
 mod root;
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,10 +52,11 @@ impl Source for Portable {
     fn arm(&self, root: &Path, file: &Path) -> bool {
         let watched = self.watched(root);
         watched.root.pin(file);
-        watched.hints.trouble().is_none()
+        // No event tells of a write through a link elsewhere.
+        let has_links = fs::symlink_metadata(file).is_ok_and(|found| found.is_file() && found.nlink() > 1);
+        watched.hints.trouble().is_none() && !has_links
     }
 
-    /// A stamp belongs to the inode, but no event tells of a write through a link elsewhere.
     fn arm_inode(&self, _: &Path) -> bool {
         false
     }

@@ -136,25 +136,31 @@ fn signals(found: &[Difference], sink: &dyn Fn(Signal)) {
         from.file_name() == to.file_name() && folders.is_some_and(|(from, to)| renames.get(from) == Some(&to))
     };
     for Difference { path, before, after } in found {
-        let is_renamed = renames.contains_key(path.as_path()) || destinations.contains(path.as_path());
-        let (send, was_folder) =
-            (|signal: fn(PathBuf) -> Signal| sink(signal(path.clone())), before.is_some_and(|seen| seen.is_folder));
-        match after {
-            _ if is_renamed => {}
-            None if was_folder => [Signal::Departed, Signal::Folder].into_iter().for_each(send),
-            None => send(Signal::Removed),
-            Some(seen) if seen.is_folder => send(Signal::Folder),
-            Some(seen) if before.is_some_and(|before| before.looks_like(*seen)) => send(Signal::Touched),
-            Some(_) if before.is_none() => [Signal::Created, Signal::Changed].into_iter().for_each(send),
-            Some(_) => send(Signal::Changed),
+        if renames.contains_key(path.as_path()) || destinations.contains(path.as_path()) {
+            continue;
         }
+        let kinds: &[fn(PathBuf) -> Signal] = match (before, after) {
+            (Some(before), None) if before.is_folder => &[Signal::Departed, Signal::Folder],
+            (_, None) => &[Signal::Removed],
+            (_, Some(after)) if after.is_folder => &[Signal::Folder],
+            (None, _) => &[Signal::Created, Signal::Changed],
+            (Some(before), Some(after)) if before.looks_like(*after) => &[Signal::Touched],
+            _ => &[Signal::Changed],
+        };
+        kinds.iter().for_each(|signal| sink(signal(path.clone())));
     }
     for Difference { path: from, before, .. } in found {
         let Some(&to) = renames.get(from.as_path()).filter(|&to| !is_carried(from, to)) else { continue };
         let is_folder = before.is_some_and(|seen| seen.is_folder);
         sink(Signal::Departed(from.clone()));
-        sink(if is_folder { Signal::Folder(from.clone()) } else { Signal::Removed(from.clone()) });
-        sink(if is_folder { Signal::Folder(to.to_owned()) } else { Signal::Changed(to.to_owned()) });
+        if is_folder {
+            sink(Signal::Folder(from.clone()));
+            sink(Signal::Folder(to.to_owned()));
+        } else {
+            sink(Signal::Removed(from.clone()));
+            sink(Signal::Created(to.to_owned()));
+            sink(Signal::Changed(to.to_owned()));
+        }
         sink(Signal::Renamed { from: from.clone(), to: to.to_owned() });
     }
 }
