@@ -259,3 +259,21 @@ fn an_edit_is_the_agents_where_its_editor_took_liberties() {
         rig.cli(&["blame", "src/f"]).says(&format!("{}-", harness.trim_end_matches("-code")));
     }
 }
+
+#[test]
+fn copilot_is_heard_through_its_own_hooks_and_not_claude_codes() {
+    let rig = rig_with_file();
+    rig.client().connect().unwrap();
+    let hook = |harness, payload: Value| {
+        run(rig.command(&["hook", harness]).env("COPILOT_PROJECT_DIR", &rig.root), &payload.to_string()).exits(0)
+    };
+    let (arguments, result) = (json!({"path": "f"}), json!({"resultType": "success", "textResultForLlm": "one\n"}));
+    let mut viewed = json!({"sessionId": "s", "cwd": rig.root, "toolName": "view", "toolArgs": arguments});
+    viewed["toolResult"] = result;
+    hook("copilot", viewed);
+    rig.save("f", "1\ntwo\nthree\n");
+    has(told(hook("copilot", json!({"sessionId": "s", "cwd": rig.root, "prompt": "Go on."})).json()), OUTSIDE);
+
+    let call = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "mcp__readledger__read"});
+    assert_eq!(hook("claude-code", call).stdout, "");
+}

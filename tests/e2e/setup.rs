@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::rig::{BINARY, Rig, run};
 
-const HARNESSES: [&str; 4] = ["claude-code", "codex", "gemini", "opencode"];
+const HARNESSES: [&str; 6] = ["claude-code", "codex", "copilot", "gemini", "opencode", "pi"];
 const THEIR_HOOKS: &str = r#"{
   // mine
   "permissions": { "allow": ["Bash(ls)"] },
@@ -113,7 +113,7 @@ fn claude_code_gets_a_server_and_hooks_and_no_permission() {
         assert_eq!(handler["type"], "command");
         assert_eq!(
             shlex::split(handler["command"].as_str().unwrap()).unwrap(),
-            [&binary(), "hook", "claude-code", "--guard"]
+            [&binary(), "hook", "claude-code", "--guard", "2>/dev/null", "||", "true"]
         );
     }
 }
@@ -139,7 +139,8 @@ fn a_moved_binary_is_updated_and_the_users_flags_stay() {
         new["mcpServers"]["readledger"],
         json!({"command": binary(), "args": ["mcp", "--read-only", "--brief"]})
     );
-    let command = format!("{} hook gemini --guard --agent me", shlex::try_quote(&binary()).unwrap());
+    let command =
+        format!("{} hook gemini --guard --agent me 2>/dev/null || true", shlex::try_quote(&binary()).unwrap());
     for event in ["AfterTool", "AfterAgent"] {
         assert_eq!(new["hooks"][event], json!([{"hooks": [{"type": "command", "command": command}]}]));
     }
@@ -174,6 +175,8 @@ fn guards_can_be_turned_off_and_on() {
         ("codex", "../.codex/hooks.json", "--guard"),
         ("gemini", ".gemini/settings.json", "--guard"),
         ("opencode", ".opencode/plugins/readledger.js", "GUARD = true"),
+        ("copilot", ".github/hooks/readledger.json", "--guard"),
+        ("pi", ".pi/extensions/readledger.js", "GUARD = true"),
     ] {
         let rig = Rig::new();
         rig.cli(&["setup", harness]).exits(0);
@@ -199,6 +202,7 @@ fn a_file_that_does_not_parse_is_named_and_nothing_is_written() {
         ("gemini", ".gemini/settings.json", "{\"a\": 1,}"),
         ("opencode", "opencode.json", "{a: 1}"),
         ("opencode", ".opencode/plugins/readledger.js", "// someone's own\n"),
+        ("copilot", ".github/hooks/readledger.json", "{\"version\": 1}"),
     ] {
         let rig = Rig::new();
         rig.save(path, text);
@@ -218,4 +222,37 @@ fn a_link_and_a_mode_are_kept() {
     round_trip(&rig, &["claude-code"], || assert!(rig.text("dotfiles/mcp").contains("readledger")));
     assert!(link.is_symlink());
     assert_eq!(link.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_projects_hooks_fail_nobody_who_lacks_readledger() {
+    for (harness, path, command) in [
+        ("claude-code", ".claude/settings.json", "/hooks/PreToolUse/0/hooks/0/command"),
+        ("gemini", ".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"),
+        ("copilot", ".github/hooks/readledger.json", "/hooks/preToolUse/0/bash"),
+    ] {
+        let rig = Rig::new();
+        run(rig.command(&["setup", harness]).env("PATH", Path::new(BINARY).parent().unwrap()), "").exits(0);
+        let settings = parsed(&rig, path);
+        let command = settings.pointer(command).unwrap().as_str().unwrap();
+        let ran = run(rig.program("/bin/sh").args(["-c", command]).env("PATH", &rig.root), "").exits(0);
+        assert_eq!((ran.stdout, ran.stderr), Default::default(), "{harness}");
+    }
+}
+
+/// After a change to Claude Code's set-up, run this with `UPDATE_PLUGIN=1`.
+#[test]
+fn the_claude_code_plugin_is_what_setup_writes() {
+    let (rig, top) = (Rig::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+    let json = |path: PathBuf| serde_json::from_str::<Value>(&fs::read_to_string(path).unwrap()).unwrap();
+    let plugin = top.join(json(top.join(".claude-plugin/marketplace.json"))["plugins"][0]["source"].as_str().unwrap());
+    assert_eq!(json(plugin.join(".claude-plugin/plugin.json"))["version"], env!("CARGO_PKG_VERSION"));
+
+    run(rig.command(&["setup", "claude-code"]).env("PATH", Path::new(BINARY).parent().unwrap()), "").exits(0);
+    for (written, shipped) in [(".mcp.json", ".mcp.json"), (".claude/settings.json", "hooks/hooks.json")] {
+        if std::env::var_os("UPDATE_PLUGIN").is_some() {
+            fs::write(plugin.join(shipped), rig.text(written)).unwrap();
+        }
+        assert_eq!(json(plugin.join(shipped)), parsed(&rig, written), "{shipped}");
+    }
 }

@@ -22,6 +22,7 @@ class Answer:
     arguments: Json | str = ""
     # A harness compacts when this nears the model's window.
     tokens: int = 100
+    text: str = "Done."
 
 
 @dataclass
@@ -57,7 +58,8 @@ class Responses:
         return not body.get("tools") and all(item.get("type") != "additional_tools" for item in body["input"])
 
     def events(self, answer: Answer, call_id: str) -> list[Json | str]:
-        item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+        text = {"type": "output_text", "text": answer.text}
+        item: Json = {"type": "message", "role": "assistant", "content": [text]}
         if answer.tool and isinstance(answer.arguments, str):
             item = {"type": "custom_tool_call", "call_id": call_id, "name": answer.tool, "input": answer.arguments}
         elif answer.tool:
@@ -68,7 +70,7 @@ class Responses:
         return [
             {"type": "response.created", "response": {"id": call_id}},
             {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": {"id": call_id, "usage": usage}},
+            {"type": "response.completed", "response": {"id": call_id, "usage": usage, "output": [item]}},
         ]
 
 
@@ -86,12 +88,12 @@ class GenerateContent:
 
     def events(self, answer: Answer, call_id: str) -> list[Json | str]:
         call = {"functionCall": {"id": call_id, "name": answer.tool, "args": answer.arguments}}
-        content = {"role": "model", "parts": [call if answer.tool else {"text": "Done."}]}
+        content = {"role": "model", "parts": [call if answer.tool else {"text": answer.text}]}
         return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 
 class ChatCompletions:
-    """OpenAI's Chat Completions API, as opencode speaks it."""
+    """OpenAI's Chat Completions API, as opencode, pi and Copilot CLI speak it."""
 
     def messages(self, body: Json) -> list[Json]:
         return list(body["messages"])
@@ -100,7 +102,9 @@ class ChatCompletions:
         return message.get("role") == "assistant"
 
     def is_housekeeping(self, body: Json) -> bool:
-        return not body.get("tools")
+        # Some ask for a summary with the tools still on offer.
+        last = "".join(strings(body["messages"][-1]))
+        return not body.get("tools") or any(words in last for words in ("write the summary", "structured summary"))
 
     def events(self, answer: Answer, call_id: str) -> list[Json | str]:
         function = {"name": answer.tool, "arguments": json.dumps(answer.arguments)}
@@ -108,7 +112,7 @@ class ChatCompletions:
         usage = {"prompt_tokens": answer.tokens, "completion_tokens": 0, "total_tokens": answer.tokens}
         finish = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if answer.tool else "stop"}
         return [
-            {"choices": [{"index": 0, "delta": call if answer.tool else {"content": "Done."}}]},
+            {"choices": [{"index": 0, "delta": call if answer.tool else {"content": answer.text}}]},
             {"choices": [finish], "usage": usage},
             "[DONE]",
         ]
@@ -148,7 +152,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         if self.server.dialect.is_housekeeping(request.body):
-            answer = Answer()
+            # opencode 2 takes no summary without its first heading.
+            answer = Answer(text="## Objective\n- Done.")
         else:
             self.server.requests.put(request)
             answer = request.answer.get()

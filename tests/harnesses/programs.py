@@ -6,7 +6,7 @@ import json
 import subprocess
 from collections.abc import Sequence
 
-from model import Answer, ChatCompletions, GenerateContent, Json, Responses
+from model import Answer, ChatCompletions, Dialect, GenerateContent, Json, Responses
 from rig import MODULES, Rig
 
 CODEX = str(MODULES / ".bin/codex")
@@ -178,3 +178,98 @@ class Opencode(Rig):
 
     def own_write(self, path: str, content: str) -> str:
         return self.builtin("write", filePath=str(self.project / path), content=content)
+
+
+class Opencode2(Opencode):
+    def configure(self) -> None:
+        super().configure()
+        self.save(".opencode/opencode.json", {"compaction": {"keep": {"tokens": 0}}})
+
+    def command(self, *, resume: bool) -> list[str]:
+        program = str(MODULES / "@opencode/cli-linux-x64/bin/opencode")
+        return [program, "run", "--standalone", *self.flags, *(["--continue"] if resume else []), "hi"]
+
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("shell", command=command, workdir=str(self.project / folder))
+
+    def own_read(self, path: str) -> str:
+        return self.builtin("read", path=path)
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.builtin("edit", path=path, oldString=old, newString=new)
+
+    def own_write(self, path: str, content: str) -> str:
+        return self.builtin("write", path=path, content=content)
+
+
+class Copilot(Rig):
+    harness, tool_prefix = "copilot", "readledger-"
+    dialect: Dialect = ChatCompletions()
+    model_name = "claude-sonnet-4.5"
+
+    def configure(self) -> None:
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "200000",
+            "COPILOT_MODEL": self.model_name,
+            # It unpacks itself there, which takes seconds.
+            "XDG_CACHE_HOME": str(MODULES / ".cache"),
+        }
+        self.save(self.home / ".copilot/config.json", {"trustedFolders": [str(self.project)]})
+
+    def command(self, *, resume: bool) -> list[str]:
+        program = str(MODULES / "@github/copilot-linux-x64/copilot")
+        return [program, "--allow-all", *(["--continue"] if resume else []), "-p", "hi"]
+
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("bash", command=f"cd {folder}; {command}", description="Runs it")
+
+    def own_read(self, path: str) -> str:
+        return self.builtin("view", path=str(self.project / path))
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.builtin("edit", path=str(self.project / path), old_str=old, new_str=new)
+
+    def own_write(self, path: str, content: str) -> str:
+        return self.builtin("create", path=str(self.project / path), file_text=content)
+
+
+class CopilotWithPatches(Copilot):
+    """With one of the models that it gives `apply_patch` in place of `edit`."""
+
+    dialect, model_name = Responses(), "gpt-5.5"
+
+    def configure(self) -> None:
+        super().configure()
+        self.env["COPILOT_PROVIDER_WIRE_API"] = "responses"
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.answer(Answer("apply_patch", update(path, old, new)))
+
+
+class Pi(Rig):
+    harness, dialect, tool_prefix = "pi", ChatCompletions(), "mcp__readledger__"
+
+    def configure(self) -> None:
+        self.env["PI_OFFLINE"] = "1"
+        models = [{"id": "model", "contextWindow": 200_000}]
+        provider = {"baseUrl": self.model.url, "api": "openai-completions", "apiKey": "dummy", "models": models}
+        self.save(self.home / ".pi/agent/models.json", {"providers": {"scripted": provider}})
+        self.save(self.home / ".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
+
+    def command(self, *, resume: bool) -> list[str]:
+        flags = ["--approve", "--model", "scripted/model", *(["--continue"] if resume else [])]
+        return [str(MODULES / ".bin/pi"), *flags, "-p", "hi"]
+
+    def shell(self, command: str, folder: str = ".") -> str:
+        return self.builtin("bash", command=f"cd {folder}; {command}")
+
+    def own_read(self, path: str) -> str:
+        return self.builtin("read", path=path)
+
+    def own_edit(self, path: str, old: str, new: str) -> str:
+        return self.builtin("edit", path=path, edits=[{"oldText": old, "newText": new}])
+
+    def own_write(self, path: str, content: str) -> str:
+        return self.builtin("write", path=path, content=content)

@@ -16,7 +16,7 @@ from model import Answer, Dialect, Json, Model, Request
 
 BINARY = os.environ["READLEDGER_BIN"]
 MODULES = Path(os.environ["HARNESS_MODULES"])
-DEADLINE_S = 90
+DEADLINE_S = 60
 
 
 class Rig(unittest.TestCase):

@@ -12,8 +12,8 @@ SOURCE = "fn main() {\n    let limit = 10;\n    run(limit);\n}\n"
 LIMIT, RAISED = "    let limit = 10;", "    let limit = 20;"
 
 
-class Guards(Rig):
-    """What holds for every harness."""
+class Checkout(Rig):
+    """A repository with one commit."""
 
     def setUp(self) -> None:
         super().setUp()
@@ -33,20 +33,9 @@ class Guards(Rig):
     def bob_edits(self, path: str, old: str, new: str) -> None:
         self.run_to_end(BINARY, "edit", "--agent", "bob", path, "--old-string", old, "--new-string", new)
 
-    def test_stale_write_is_denied_and_its_retry_lands(self) -> None:
-        self.start()
-        self.own_read("main.rs")
-        self.bob_edits("main.rs", "run(limit)", "run(limit, 2)")
-        theirs = self.text()
-        told = self.own_write("main.rs", SOURCE.replace(LIMIT, RAISED))
-        self.assertIn("[stale_read]", told)
-        self.assertIn("by bob", told)
-        self.assertIn("|    run(limit, 2);", told)
-        self.assertEqual(self.text(), theirs)
 
-        self.assertNotIn("readledger", self.own_write("main.rs", theirs.replace(LIMIT, RAISED)))
-        self.assertEqual(self.text(), theirs.replace(LIMIT, RAISED))
-        self.finish()
+class Guards(Checkout):
+    """What holds for every harness."""
 
     def test_git_stash_is_held_once(self) -> None:
         self.bob_edits("sub/theirs.rs", "1", "2")
@@ -94,7 +83,26 @@ class Guards(Rig):
         self.finish()
 
 
-class Quoting(Guards):
+class Overwriting(Checkout):
+    """What holds where the harness's own tools can replace a whole file."""
+
+    def test_stale_write_is_denied_and_its_retry_lands(self) -> None:
+        self.start()
+        self.own_read("main.rs")
+        self.bob_edits("main.rs", "run(limit)", "run(limit, 2)")
+        theirs = self.text()
+        told = self.own_write("main.rs", SOURCE.replace(LIMIT, RAISED))
+        self.assertIn("[stale_read]", told)
+        self.assertIn("by bob", told)
+        self.assertIn("|    run(limit, 2);", told)
+        self.assertEqual(self.text(), theirs)
+
+        self.assertNotIn("readledger", self.own_write("main.rs", theirs.replace(LIMIT, RAISED)))
+        self.assertEqual(self.text(), theirs.replace(LIMIT, RAISED))
+        self.finish()
+
+
+class Quoting(Checkout):
     """What holds where the harness's editor replaces any piece of text."""
 
     def test_stale_quote_is_denied_and_its_retry_lands(self) -> None:
@@ -110,7 +118,7 @@ class Quoting(Guards):
         self.finish()
 
 
-class TestCodex(Guards, programs.Codex):
+class TestCodex(Guards, Overwriting, programs.Codex):
     def test_patch_in_a_shell_command_is_the_agents(self) -> None:
         self.run_to_end(BINARY, "read", "--agent", "bob", "main.rs")
         self.start()
@@ -118,8 +126,13 @@ class TestCodex(Guards, programs.Codex):
         self.assertIn("[changed] main.rs by codex-", self.run_to_end(BINARY, "changes", "--agent", "bob"))
         self.finish()
 
+    def test_command_in_the_sandbox_says_what_to_ask_for(self) -> None:
+        self.start()
+        self.assertIn("approve this command outside the sandbox", self.shell(f"{BINARY} run --agent bob -- true"))
+        self.finish()
 
-class TestCodexWithScripts(Guards, programs.CodexWithScripts):
+
+class TestCodexWithScripts(Guards, Overwriting, programs.CodexWithScripts):
     def test_notice_after_a_scripted_read_has_its_lines(self) -> None:
         self.start()
         self.own_read("main.rs")
@@ -128,11 +141,20 @@ class TestCodexWithScripts(Guards, programs.CodexWithScripts):
         self.finish()
 
 
-class TestGemini(Quoting, programs.Gemini):
+class TestGemini(Guards, Overwriting, Quoting, programs.Gemini):
     pass
 
 
-class TestOpencode(Quoting, programs.Opencode):
+class Planning(Checkout, programs.Opencode):
+    def test_plan_mode_stops_our_writes(self) -> None:
+        self.flags = ["--agent", "plan"]
+        self.start()
+        self.assertIn("[read_only]", self.call("edit", path="main.rs", old_string="10", new_string="20"))
+        self.assertEqual(self.text(), SOURCE)
+        self.finish()
+
+
+class TestOpencode(Guards, Overwriting, Quoting, Planning):
     def test_edit_that_a_formatter_follows_is_the_agents(self) -> None:
         formatter = {"command": ["sed", "-i", "s/=20/= 20/", "$FILE"], "extensions": [".rs"]}
         self.save(".opencode/opencode.json", {"formatter": {"rustfmt": {"disabled": True}, "spacer": formatter}})
@@ -144,9 +166,39 @@ class TestOpencode(Quoting, programs.Opencode):
         self.assertRegex(self.run_to_end(BINARY, "blame", "main.rs"), r"opencode-\w+.*let limit = 20;")
         self.finish()
 
-    def test_plan_mode_stops_our_writes(self) -> None:
-        self.flags = ["--agent", "plan"]
+
+class TestOpencode2(Guards, Overwriting, Quoting, Planning, programs.Opencode2):
+    pass
+
+
+class TestPi(Guards, Overwriting, Quoting, programs.Pi):
+    pass
+
+
+class TestCopilot(Guards, Quoting, programs.Copilot):
+    def test_settings_for_claude_code_neither_fail_nor_repeat(self) -> None:
+        self.run_to_end(BINARY, "setup", "claude-code")
+        settings = self.project / ".claude/settings.json"
+        self.save(".claude/settings.local.json", settings.read_text().replace(BINARY, "/absent/readledger"))
         self.start()
-        self.assertIn("[read_only]", self.call("edit", path="main.rs", old_string="10", new_string="20"))
-        self.assertEqual(self.text(), SOURCE)
+        self.own_write("new.rs", "let b = 1;\n")
+        self.assertIn("42-ran", self.shell("echo $((6 * 7))-ran"))
         self.finish()
+        self.assertRegex(self.run_to_end(BINARY, "blame", "new.rs"), r"copilot-\w+.*let b")
+        self.assertNotIn("claude-", self.run_to_end(BINARY, "status", "--json"))
+
+    def test_settings_for_all_projects(self) -> None:
+        self.run_to_end(BINARY, "setup", "copilot", "--remove")
+        self.run_to_end(BINARY, "setup", "copilot", "--user")
+        self.start()
+        self.call("edit", path="main.rs", old_string="10", new_string="20")
+        self.finish()
+        self.assertRegex(self.run_to_end(BINARY, "blame", "main.rs"), r"copilot-\w+.*let limit")
+
+
+class TestCopilotWithPatches(Checkout, programs.CopilotWithPatches):
+    def test_patch_is_the_agents(self) -> None:
+        self.start()
+        self.own_edit("main.rs", LIMIT, RAISED)
+        self.finish()
+        self.assertRegex(self.run_to_end(BINARY, "blame", "main.rs"), r"copilot-\w+.*let limit = 20")

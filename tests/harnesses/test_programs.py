@@ -75,24 +75,28 @@ class Scenarios(Rig):
 
 
 class Signalling(Scenarios):
-    """What holds where the harness signals compaction and tells sub-agents apart."""
+    """What holds where the harness signals compaction."""
 
-    def enter_sub_agent(self) -> None:
-        raise NotImplementedError
-
-    def test_repeated_read_is_short(self) -> None:
+    def test_repeated_read_is_short_until_compaction(self) -> None:
         self.start()
         self.read()
         self.assertIn("[unchanged]", self.read())
-        self.finish()
-
-    def test_real_text_after_compaction(self) -> None:
-        self.start()
-        self.read()
         self.answer(Answer(self.tool_prefix + "changes", {}, tokens=199_000))
+        # Copilot CLI compacts in the background.
+        for _ in range(50):
+            if "1:92|" not in str(self.request.body):
+                break
+            self.call("changes")
         self.assertNotIn("1:92|", str(self.request.body), "the harness did not compact")
         self.assert_real_text(self.read())
         self.finish()
+
+
+class Delegating(Signalling):
+    """What holds where it also tells sub-agents apart."""
+
+    def enter_sub_agent(self) -> None:
+        raise NotImplementedError
 
     def test_real_text_in_sub_agent(self) -> None:
         self.start()
@@ -103,7 +107,19 @@ class Signalling(Scenarios):
         self.assertRegex(self.run_to_end(BINARY, "status"), rf"{self.harness}-\w+/\w+")
 
 
-class TestCodex(Signalling, programs.Codex):
+class Cutting(Rig):
+    """What holds although the harness cuts long results."""
+
+    def test_longest_reply_arrives_whole(self) -> None:
+        self.save("long.txt", "".join(f"line {n} of a file that fills a whole reply\n" for n in range(1, 2001)))
+        self.start()
+        numbers = [int(number) for number in re.findall(r"\|line (\d+) of", self.call("read", path="long.txt"))]
+        self.assertGreater(len(numbers), 300)
+        self.assertEqual(numbers, list(range(1, len(numbers) + 1)))
+        self.finish()
+
+
+class TestCodex(Delegating, programs.Codex):
     def enter_sub_agent(self) -> None:
         # The parent goes on at the same time, and is left waiting for its answer.
         self.is_wanted = lambda request: "x-openai-subagent" in request.body["client_metadata"]
@@ -113,16 +129,8 @@ class TestCodex(Signalling, programs.Codex):
         self.assertRegex(self.run_to_end(BINARY, "doctor"), r"(?m)^ok +codex")
 
 
-class TestCodexWithUnknownModel(programs.Codex):
+class TestCodexWithUnknownModel(Cutting, programs.Codex):
     model_name = "not-in-the-catalogue"
-
-    def test_longest_reply_arrives_whole(self) -> None:
-        self.save("long.txt", "".join(f"line {n} of a file that fills a whole reply\n" for n in range(1, 2001)))
-        self.start()
-        numbers = [int(number) for number in re.findall(r"\|line (\d+) of", self.call("read", path="long.txt"))]
-        self.assertGreater(len(numbers), 400)
-        self.assertEqual(numbers, list(range(1, len(numbers) + 1)))
-        self.finish()
 
 
 class TestGemini(Scenarios, programs.Gemini):
@@ -140,6 +148,20 @@ class TestGemini(Scenarios, programs.Gemini):
         self.finish()
 
 
-class TestOpencode(Signalling, programs.Opencode):
+class TestOpencode(Delegating, programs.Opencode):
     def enter_sub_agent(self) -> None:
         self.builtin("task", description="Read it", prompt="Read main.rs.", subagent_type="general")
+
+
+class TestOpencode2(Delegating, Cutting, programs.Opencode2):
+    def enter_sub_agent(self) -> None:
+        self.builtin("subagent", description="Read it", prompt="Read main.rs.", agent="general")
+
+
+class TestCopilot(Delegating, Cutting, programs.Copilot):
+    def enter_sub_agent(self) -> None:
+        self.builtin("task", description="Read it", prompt="Read main.rs.", agent_type="general-purpose", name="kid")
+
+
+class TestPi(Signalling, Cutting, programs.Pi):
+    pass

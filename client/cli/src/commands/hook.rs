@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// claude-code, codex, gemini or opencode
+    /// claude-code, codex, copilot, gemini, opencode or pi
     // Not checked by clap, since a harness takes its exit code 2 for a veto.
     harness: String,
     /// Also stop stale edits and git commands that would take others' work, and hold a turn that ends on a loss

@@ -10,12 +10,13 @@ use super::adapter::Adapter;
 use super::event::{Answer, Event};
 use super::identity::SERVER;
 use super::payload::{self, Payload};
-use super::settings::{Hook, Hooks, Scope, Section, Server, SettingsFile, folder};
-use super::shown;
+use super::settings::{Hook, Hooks, Scope, Section, Server, Setting, SettingsFile, folder};
 use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::{copilot, shown};
 
 const HOOKS: Hooks = Hooks {
     harness: "claude-code",
+    is_shared: true,
     events: &[
         Hook::on("SessionStart"),
         Hook::on("UserPromptSubmit"),
@@ -35,7 +36,7 @@ const HOOKS: Hooks = Hooks {
 };
 
 /// Without `alwaysLoad`, the model finds the tools only if it searches for them.
-const MCP_SERVER: Server = Server::CommandAndArgs { switches: &["alwaysLoad"] };
+const MCP_SERVER: Server = Server::CommandAndArgs { keys: &[("alwaysLoad", Setting::On)], flags: &[] };
 
 pub struct ClaudeCode;
 
@@ -67,9 +68,10 @@ impl Adapter for ClaudeCode {
         env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
     }
 
-    /// Cursor runs the hooks in Claude Code's settings too, with tools and answers of its own.
+    /// Cursor and Copilot CLI run the hooks in Claude Code's settings too, with tools and answers of their own.
     fn event(&self, raw: &Value) -> Option<Event> {
-        let payload = Payload::parse(raw).filter(|_| raw.get("cursor_version").is_none())?;
+        let is_anothers = raw.get("cursor_version").is_some() || env::var_os(copilot::PROJECT_VARIABLE).is_some();
+        let payload = Payload::parse(raw).filter(|_| !is_anothers)?;
         let moment = payload.moment(tool(&payload))?;
         Some(payload.into_event(moment))
     }

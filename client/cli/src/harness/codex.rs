@@ -16,6 +16,7 @@ use super::tool::{Change, Shell, Tool};
 
 const HOOKS: Hooks = Hooks {
     harness: "codex",
+    is_shared: false,
     events: &[
         Hook::on("SessionStart"),
         Hook::on("UserPromptSubmit"),

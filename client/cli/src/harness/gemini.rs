@@ -15,6 +15,7 @@ use super::tool::{Change, OurCall, Replacement, Shell, Tool};
 
 const HOOKS: Hooks = Hooks {
     harness: "gemini",
+    is_shared: true,
     events: &[
         Hook::on("SessionStart"),
         Hook::on("BeforeAgent"),
@@ -27,7 +28,8 @@ const HOOKS: Hooks = Hooks {
     ],
 };
 
-const SECTIONS: &[Section] = &[Section::Server(Server::CommandAndArgs { switches: &[] }), Section::Hooks(HOOKS)];
+const SECTIONS: &[Section] =
+    &[Section::Server(Server::CommandAndArgs { keys: &[], flags: &[] }), Section::Hooks(HOOKS)];
 
 pub struct Gemini;
 

@@ -3,12 +3,14 @@
 pub mod adapter;
 mod claude_code;
 pub mod codex;
+mod copilot;
 pub mod event;
 mod gemini;
 pub mod identity;
 pub mod notes;
 mod opencode;
 mod payload;
+mod pi;
 pub mod settings;
 pub mod shell;
 pub mod shown;
@@ -25,10 +27,14 @@ pub enum Harness {
     ClaudeCode,
     /// Codex CLI
     Codex,
+    /// GitHub Copilot CLI
+    Copilot,
     /// Gemini CLI
     Gemini,
-    /// opencode 1.x
+    /// opencode 1 and 2
     Opencode,
+    /// pi
+    Pi,
 }
 
 impl Harness {
@@ -36,8 +42,10 @@ impl Harness {
         match self {
             Self::ClaudeCode => &claude_code::ClaudeCode,
             Self::Codex => &codex::Codex,
+            Self::Copilot => &copilot::Copilot,
             Self::Gemini => &gemini::Gemini,
             Self::Opencode => &opencode::Opencode,
+            Self::Pi => &pi::Pi,
         }
     }
 }

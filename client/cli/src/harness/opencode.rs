@@ -1,4 +1,4 @@
-//! opencode 1.x. It has no hooks, so a plugin sends its events in Claude Code's shapes.
+//! opencode 1 and 2. It has no hooks, so a plugin sends its events in Claude Code's shapes.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use super::settings::{Format, Scope, Section, Server, SettingsFile, folder};
 use super::shown;
 use super::tool::{Change, OurCall, Replacement, Shell, Tool};
 
-const PLUGIN: &str = include_str!("opencode.js");
+const PLUGIN: &str = include_str!("plugins/opencode.js");
 
 pub struct Opencode;
 
@@ -61,7 +61,7 @@ impl Adapter for Opencode {
 fn tool(payload: &Payload) -> Option<Tool> {
     let cwd = &payload.cwd;
     let (input, result) = (&payload.tool_input, payload.tool_response.as_str());
-    let file = || Some(cwd.join(input["filePath"].as_str()?));
+    let file = || Some(cwd.join(input["filePath"].as_str().or(input["path"].as_str())?));
     Some(match payload.tool_name.as_str() {
         "read" => Tool::Read(shown::runs(&file()?, shown::numbered_lines(result?, &[": "]))),
         "edit" => {
@@ -69,8 +69,11 @@ fn tool(payload: &Payload) -> Option<Tool> {
             Tool::Change(Change::Edit(file()?, vec![replacement]))
         }
         "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
-        "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
-        "bash" => Tool::Shell(Shell::new(&input["command"], cwd, &input["workdir"], result)?),
+        "apply_patch" | "patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
+        "bash" | "shell" => {
+            let shell = Shell::new(&input["command"], cwd, &input["workdir"], result)?;
+            Tool::Shell(Shell { is_in_background: input["background"] == true, ..shell })
+        }
         name => {
             // Its plan mode stops only its own editors.
             let read_only = payload.permission_mode.as_deref() == Some("plan");

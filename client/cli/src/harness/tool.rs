@@ -49,7 +49,7 @@ impl Shell {
     /// The call with this `command`, and perhaps a folder of its own that is relative to `cwd`.
     pub fn new(command: &Value, cwd: &Path, folder: &Value, output: Option<&str>) -> Option<Self> {
         /// Under the size at which any of the harnesses cuts a command's output.
-        const SAFE_BYTES: usize = 24_000;
+        const SAFE_BYTES: usize = 19_000;
         let output = output.unwrap_or_default().to_owned();
         let folder = cwd.join(folder.as_str().unwrap_or_default());
         let (script, is_cut) = (command.as_str()?.to_owned(), output.len() > SAFE_BYTES);

@@ -9,6 +9,12 @@ pub const BRIEF: &str = "--brief";
 /// The flag that lets a hook deny a call.
 pub const GUARD: &str = "--guard";
 
+/// The flag of the MCP server for a harness that cuts a tool's result at 20 KB.
+pub const UNDER_20_KB: &str = "--max-reply-bytes=19000";
+/// What ends a hook's command in settings that a team shares. Where readledger is missing, or too old for its flags,
+/// a harness would show the failure at each call, or take it for a veto.
+pub const NEVER_FAIL: &str = " 2>/dev/null || true";
+
 /// What the settings should say afterwards.
 #[derive(Clone, Copy, Debug)]
 pub enum Goal<'a> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use super::goal::{BRIEF, GUARD, Goal, binary};
+use super::goal::{BRIEF, GUARD, Goal, NEVER_FAIL, binary};
 use crate::harness::identity::SERVER;
 
 /// A part of the settings that `setup` looks after.
@@ -19,10 +19,17 @@ pub enum Section {
 /// How an MCP server is registered.
 #[derive(Clone, Copy)]
 pub enum Server {
-    /// `mcpServers.NAME.{command, args}`, with these further keys set to true.
-    CommandAndArgs { switches: &'static [&'static str] },
+    /// `mcpServers.NAME.{command, args}`, with these further keys and flags unless the user has set them.
+    CommandAndArgs { keys: &'static [(&'static str, Setting)], flags: &'static [&'static str] },
     /// `mcp.NAME.{type, command}`, with the arguments in the command.
     CommandLine,
+}
+
+/// The value of a key.
+#[derive(Clone, Copy)]
+pub enum Setting {
+    On,
+    Text(&'static str),
 }
 
 /// Hooks, laid out as `hooks.EVENT[].hooks[].command`.
@@ -30,6 +37,8 @@ pub enum Server {
 pub struct Hooks {
     /// The argument of `readledger hook`.
     pub harness: &'static str,
+    /// They can stand in a project's settings, where those who lack readledger run them too.
+    pub is_shared: bool,
     pub events: &'static [Hook],
 }
 
@@ -107,7 +116,7 @@ impl Server {
 /// An entry that is already there keeps the flags and keys that the user added.
 fn add_server(server: Server, settings: &CstObject, program: &str) -> Result<()> {
     let entry = object(&object(settings, server.key())?, SERVER)?;
-    let arguments = match server {
+    let (arguments, flags) = match server {
         Server::CommandLine => {
             set(&entry, "type", "local");
             let command = array(&entry, "command")?;
@@ -115,22 +124,25 @@ fn add_server(server: Server, settings: &CstObject, program: &str) -> Result<()>
                 Some(first) => drop(first.replace_with(program.into())),
                 None => drop((command.append(program.into()), command.append("mcp".into()))),
             }
-            command
+            (command, &[][..])
         }
-        Server::CommandAndArgs { switches } => {
+        Server::CommandAndArgs { keys, flags } => {
             set(&entry, "command", program);
             let arguments = array(&entry, "args")?;
             if arguments.elements().is_empty() {
                 arguments.append("mcp".into());
             }
-            for switch in switches.iter().filter(|switch| entry.get(switch).is_none()) {
-                entry.append(switch, true.into());
+            for &(key, setting) in keys.iter().filter(|(key, _)| entry.get(key).is_none()) {
+                entry.append(key, if let Setting::Text(text) = setting { text.into() } else { true.into() });
             }
-            arguments
+            (arguments, flags)
         }
     };
-    if !arguments.elements().iter().any(|argument| text(argument).as_deref() == Some(BRIEF)) {
-        arguments.append(BRIEF.into());
+    let name = |flag: &str| flag.split('=').next().map(str::to_owned);
+    for &flag in [BRIEF].iter().chain(flags) {
+        if !arguments.elements().iter().filter_map(text).any(|given| name(&given) == name(flag)) {
+            arguments.append(flag.into());
+        }
     }
     Ok(())
 }
@@ -147,7 +159,8 @@ fn add_hooks(hooks: Hooks, settings: &CstObject, program: &str, guard: bool) -> 
     let command = |arguments: &str| {
         let words = arguments.split(' ').filter(|word| *word != GUARD).collect::<Vec<_>>().join(" ");
         let verb = format!(" hook {}", hooks.harness);
-        format!("{program}{}", if guard { words.replacen(&verb, &format!("{verb} {GUARD}"), 1) } else { words })
+        let words = if guard { words.replacen(&verb, &format!("{verb} {GUARD}"), 1) } else { words };
+        format!("{program}{words}{}", if hooks.is_shared && !words.ends_with(NEVER_FAIL) { NEVER_FAIL } else { "" })
     };
     // A new hook takes the flags that the user gave the others, or it might speak for another agent.
     let all_groups = events.properties().into_iter().filter_map(|event| event.array_value());

@@ -13,9 +13,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use goal::{Goal, binary};
-pub use json::{Hook, Hooks, Section, Server};
+use goal::{GUARD, NEVER_FAIL};
+pub use goal::{Goal, UNDER_20_KB, binary};
+pub use json::{Hook, Hooks, Section, Server, Setting};
 pub use toml::table;
+
+/// The start of every plugin, which runs the hook for it.
+const BRIDGE: &str = include_str!("../plugins/bridge.js");
 
 /// Whose settings to edit.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +51,10 @@ pub enum Format {
     Json { sections: &'static [Section], trailing_commas: bool },
     /// TOML with the MCP server, whose table this function completes.
     Toml(toml::Complete),
-    /// A script that is ours alone, from this template.
+    /// A script that is ours alone: [`BRIDGE`], and then this.
     Plugin(&'static str),
+    /// A JSON file that is ours alone, which `layout` makes round the command of this harness's hook.
+    HookFile { harness: &'static str, layout: fn(&str) -> serde_json::Value },
 }
 
 impl SettingsFile {
@@ -80,12 +86,23 @@ fn revise(format: Format, text: &str, goal: Goal) -> Result<String> {
     match format {
         Format::Json { sections, trailing_commas } => json::revise(text, sections, trailing_commas, goal),
         Format::Toml(complete) => toml::revise(text, complete, goal),
-        Format::Plugin(template) => {
-            ensure!(text.is_empty() || text.lines().next() == template.lines().next(), "`setup` did not write it");
+        Format::Plugin(script) => {
+            let is_ours = text.lines().next().is_none_or(|first| first.contains("`readledger setup"));
+            ensure!(is_ours, "`setup` did not write it");
             let Goal::Run { program, guard } = goal else { return Ok(String::new()) };
             let program = format!("const PROGRAM = {};", serde_json::json!(program));
-            let plugin = template.replace(r#"const PROGRAM = "readledger";"#, &program);
-            Ok(plugin.replace("const GUARD = true;", &format!("const GUARD = {guard};")))
+            let bridge = BRIDGE.replace(r#"const PROGRAM = "readledger";"#, &program);
+            Ok(bridge.replace("const GUARD = true;", &format!("const GUARD = {guard};")) + script)
+        }
+        Format::HookFile { harness, layout } => {
+            let verb = format!(" hook {harness}");
+            ensure!(text.is_empty() || text.contains(&verb), "`setup` did not write it");
+            let Goal::Run { program, guard } = goal else { return Ok(String::new()) };
+            let flag = if guard { format!(" {GUARD}") } else { String::new() };
+            let hooks = layout(&format!("{}{verb}{flag}{NEVER_FAIL}", shlex::try_quote(program)?));
+            // A project's formatter may have laid it out afresh.
+            let is_current = serde_json::from_str::<serde_json::Value>(text).is_ok_and(|old| old == hooks);
+            Ok(if is_current { text.to_owned() } else { format!("{hooks:#}\n") })
         }
     }
 }
