@@ -42,6 +42,8 @@ mod connection;
 mod context;
 mod error;
 mod exchange;
+#[doc(hidden)]
+pub mod git;
 mod places;
 mod render;
 mod reply;

@@ -10,6 +10,7 @@
 mod declare;
 mod extension;
 pub mod frame;
+pub mod git;
 pub mod guard;
 mod hello;
 pub mod notice;

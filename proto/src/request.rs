@@ -4,6 +4,7 @@ use bincode::{Decode, Encode};
 
 use crate::FilePath;
 use crate::frame::Request;
+use crate::git::{MergeIn, UseEnvironment};
 use crate::guard::{EndTurn, Leave, Vet};
 use crate::oversight::{LogEntry, Status};
 use crate::refusal::Refusal;
@@ -53,6 +54,8 @@ kinds! {
     43: RecordCommit => Result<(), Refusal>,
     44: MoveFiles => Result<Reworked, Refusal>,
     48: Call<Leave> => Result<(), Refusal>,
+    70: UseEnvironment => (),
+    71: MergeIn => Result<(), Refusal>,
 }
 
 requests! {

@@ -10,31 +10,30 @@ use crate::rig::{Process, Rig, eventually, numbered, run};
 use crate::scene::{GIT_INIT, done, has, patch, read, replace};
 
 /// HEAD, the index and the files.
-const STATE: &str = "git rev-parse HEAD; git ls-files -s; cat f";
+pub const STATE: &str = "git rev-parse HEAD; git ls-files -s; cat f";
 
 impl Rig {
-    fn hook(&self, name: &str, script: &str) {
-        self.save(format!(".git/hooks/{name}"), script);
-        self.shell(&format!("chmod +x .git/hooks/{name}"));
-    }
-
     /// Ann's commit is refused with these words, and changes nothing.
     #[track_caller]
-    fn refuses_commit(&self, more: &[&str], words: &str) {
+    pub fn refuses_commit(&self, more: &[&str], words: &str) {
         let before = self.prints(STATE);
         self.commit("ann", more).exits(1).says(words);
         assert_eq!(self.prints(STATE), before);
     }
 
-    /// Ann's commit, with a `git` that runs the script in place of one of its commands.
     fn commit_with_git_doing(&self, step: &str, script: &str) -> std::process::Command {
+        self.with_git_doing(&["commit", "--agent", "ann", "-m", "By ann"], step, script)
+    }
+
+    /// A command, with a `git` that runs the script before one of its own.
+    pub fn with_git_doing(&self, words: &[&str], step: &str, script: &str) -> std::process::Command {
         let git = self.prints("command -v git");
         self.save(
             "../bin/git",
             format!("#!/bin/sh\ngit={git}\nif [ $1 = {step} ]; then {script}; fi\nexec $git \"$@\"\n"),
         );
         self.shell("chmod +x ../bin/git");
-        let mut command = self.command(&["commit", "--agent", "ann", "-m", "By ann"]);
+        let mut command = self.command(words);
         command.env("PATH", format!("{}/bin:{}", self.top.display(), std::env::var("PATH").unwrap()));
         command
     }
@@ -145,27 +144,6 @@ fn a_commit_is_signed_if_git_is_set_to() {
 }
 
 #[test]
-fn hooks_see_only_the_commit_and_can_change_or_stop_it() {
-    let (rig, ..) = Rig::two_at_work();
-    rig.hook("pre-commit", "echo formatted >> f; exit 1");
-    rig.refuses_commit(&[], "It changed f in the private copy only");
-    rig.hook(
-        "pre-commit",
-        "git branch --show-current; git diff --cached; git diff; cat f; echo 1 > made; git add made",
-    );
-    rig.hook("commit-msg", "echo no good; exit 1");
-    rig.refuses_commit(&[], "no good");
-    rig.hook("commit-msg", "echo >> $1; echo Checked: yes >> $1");
-    rig.hook("post-commit", "echo after $(git log -1 --format=%s)");
-
-    let ran = rig.commit("ann", &[]).exits(0).says("main\ndiff").says("+A\n b\n c\n d\nA\nb\nc\nd\n");
-    ran.says("hook changed made in the commit").says("after By ann");
-    assert_eq!(rig.prints("git log -1 --format=%b; git show HEAD:made; cat f"), "Checked: yes\n\n1\nA\nB\nC\nd\n");
-    rig.hook("pre-commit", "exit 1");
-    rig.commit("bob", &["--no-verify"]).exits(0);
-}
-
-#[test]
 fn a_commit_is_built_again_when_a_person_commits_first() {
     let (rig, ..) = Rig::two_at_work();
     let person = "[ -e g ] || { echo g > g; $git add g; $git commit -qm 'By a person'; }";
@@ -212,36 +190,28 @@ fn a_commit_that_is_killed_is_made_whole_or_not_at_all() {
 }
 
 #[test]
+fn an_amend_that_is_killed_is_made_whole_or_not_at_all() {
+    for (step, is_made) in [("merge-tree", false), ("commit-tree", false), ("update-ref", true)] {
+        let (rig, ann, _) = Rig::two_at_work();
+        for agent in ["ann", "bob"] {
+            rig.commit(agent, &[]).exits(0);
+        }
+        replace(&ann, "f", "A", "better");
+        let script = "[ -e ../once ] || { : > ../once; kill -9 $PPID; exit 1; }";
+        let words = ["commit", "--agent", "ann", "--amend"];
+        let status = rig.with_git_doing(&words, step, script).output().unwrap().status;
+        assert_eq!(status.success(), is_made, "{step}");
+        assert_eq!(rig.prints("git fsck --no-dangling; git status -s"), " M f\n", "{step}");
+        rig.cli(&words).exits(is_made.into());
+        assert_eq!(rig.prints("git log --format=%s; git show HEAD~:f"), "By bob\nBy ann\nfirst\nbetter\nb\nc\nd\n");
+    }
+}
+
+#[test]
 fn the_index_follows_even_if_the_last_step_is_killed() {
     let (rig, ..) = Rig::two_at_work();
     run(&mut rig.commit_with_git_doing("update-ref", "$git \"$@\"; kill -9 $PPID; exit"), "").exits(0);
     assert_eq!(rig.prints("git log --format=%s; git status -s; git add f"), "By ann\nfirst\n M f\n");
-}
-
-#[test]
-fn a_branch_of_its_own_grows_with_the_work() {
-    let (rig, ann, _) = Rig::two_at_work();
-    let before = rig.prints(STATE);
-    rig.commit("ann", &["--branch", "topic"]).exits(0).says("[topic ");
-    assert_eq!(rig.prints(STATE), before);
-    rig.refuses_commit(&["--branch", "topic"], "holds this work already");
-    rig.refuses_commit(&["--branch", "main"], "current branch");
-    rig.refuses_commit(&["--branch", "a..b"], "not a valid name");
-    rig.commit("bob", &["--branch", "topic"]).exits(1).says("--with ann");
-
-    rig.commit("bob", &[]).exits(0);
-    done(ann.write(Write::new("g", "g\n")));
-    rig.refuses_commit(&["--branch", "topic", "g"], "add it to the paths");
-    rig.commit("ann", &["--branch", "topic"]).exits(0);
-    done(ann.write(Write::new("h", "h\n")));
-    rig.commit("ann", &["--branch", "topic", "h"]).exits(0);
-    assert_eq!(
-        rig.prints("git diff main...topic | grep '^[-+].$'; git rev-list --count main..topic"),
-        "-a\n+A\n+g\n+h\n3\n"
-    );
-
-    rig.shell("git branch theirs HEAD~");
-    rig.refuses_commit(&["--branch", "theirs"], "name a new branch");
 }
 
 #[test]

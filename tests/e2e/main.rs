@@ -2,11 +2,13 @@
 
 mod autostart;
 mod bad_input;
+mod branches;
 mod cli;
 mod commits;
 mod context;
 mod definitions;
 mod doctor;
+mod git_hooks;
 mod guards;
 mod hardening;
 mod hooks;
@@ -17,11 +19,13 @@ mod mcp;
 mod moves;
 mod own_harness;
 mod patches;
+mod pulls;
 mod readme;
 mod reconnect;
 mod relay;
 mod released;
 mod replies;
+mod repositories;
 mod rig;
 mod scene;
 mod search;

@@ -7,6 +7,7 @@ mod claim;
 mod context;
 mod failures;
 mod forgotten;
+mod git;
 mod guard;
 mod head;
 mod keys;
@@ -145,6 +146,8 @@ impl Ops {
             .or_else(|| frame.plain(|request| work::blame(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::revert(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::reapply(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| git::use_environment(daemon, request)))
+            .or_else(|| frame.plain(|request| git::merge_in(daemon, &request).map_err(refused)))
             .or_else(|| self.tool(frame, guard::vet))
             .or_else(|| self.tool(frame, guard::end_turn))
             .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use readledger_proto::FilePath;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Request};
+use readledger_proto::git::*;
 use readledger_proto::guard::*;
 use readledger_proto::notice::*;
 use readledger_proto::oversight::*;
@@ -196,6 +197,14 @@ fn work(samples: &mut Samples) {
         Reworked::new(vec![ReworkedFile::new(path(), Effect::Edited, 1, 2, vec![bob()])], skipped.into(), true);
     samples.kind("revert", [Revert { scope: scope(), agent: "bob".into(), dry_run: true }], [Ok(reworked)]);
     let record = RecordCommit { root: path(), agent: "ann".into(), commit: "1f".into() };
+    samples.kind(
+        "use_environment",
+        [UseEnvironment { root: path(), variables: vec![(b"N".into(), b"v".into())] }],
+        [()],
+    );
+    let (deny, agent, before) = (vec!["*.key".into()], "ann".into(), Some(b"b".into()));
+    let merge_in = MergeIn { root: path(), deny, agent, path: path(), before, after: None, executable: Some(true) };
+    samples.kind("merge_in", [merge_in], [Ok(())]);
     samples.kind("record_commit", [record], [Ok(())]);
     let files = vec![Incoming { path: path(), renamed_from: Some("from".into()), old_mode: 1, new_mode: 2 }];
     let (from, to) = ("1f".into(), "2e".into());

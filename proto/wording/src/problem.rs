@@ -126,6 +126,7 @@ problems! {
          Nothing was written; try again later.";
     read_only_file(path: &FilePath) => READ_ONLY, "{path}: the file is read-only.";
     write_failed(path: &FilePath, error: impl Display) => IO_ERROR, "{path}: {error}. Nothing was written.";
+    changed_in_both(path: &FilePath) => STALE_READ, "{path}: somebody else has changed the same lines there.";
     outcome_unknown() => OUTCOME_UNKNOWN,
         "the daemon restarted during this call, which may or may not have been applied. \
          Check the current text before you repeat it.";

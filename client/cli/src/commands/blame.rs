@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
-    let blamed = global.client()?.blame(global.scope(&workspace, &[]), workspace.resolve(args.path))?;
+    let blamed = global.client_in(&workspace)?.blame(global.scope(&workspace, &[]), workspace.resolve(args.path))?;
     if global.json {
         output::json(&blamed.lines)?;
     } else if !blamed.lines.is_empty() {

@@ -24,6 +24,12 @@ pub struct Args {
     /// Commit to this branch, and leave HEAD and the work as they are
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
+    /// Start a new branch here, and not at the current branch's upstream
+    #[arg(long, value_name = "REF", requires = "branch")]
+    base: Option<String>,
+    /// Fold the work into the agent's latest commit, even under the commits of others
+    #[arg(long)]
+    amend: bool,
     /// Skip the pre-commit and commit-msg hooks
     #[arg(long)]
     no_verify: bool,
@@ -35,22 +41,22 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let selection = args.selection.select(&args.paths, &workspace, global)?;
-    let message = if args.dry_run {
-        None
-    } else {
+    let paragraphs = (!args.message.is_empty()).then(|| args.message.join("\n\n"));
+    let message = input::given(paragraphs, args.file.as_deref())?;
+    if !args.dry_run {
         global.require_writable()?;
-        let paragraphs = (!args.message.is_empty()).then(|| args.message.join("\n\n"));
-        let message = input::given(paragraphs, args.file.as_deref())?;
-        Some(message.ok_or_else(|| usage("give the commit message with -m TEXT or -F FILE"))?)
-    };
+        if message.is_none() && !args.amend {
+            return Err(usage("give the commit message with -m TEXT or -F FILE"));
+        }
+    }
     let mut repo = Repository::require(workspace.root())?;
     if args.dry_run {
         repo = repo.read_only()?;
     }
     let verify = if args.no_verify { Verify::No } else { Verify::Yes };
-    let request = Request { selection, message, branch: args.branch, verify };
+    let request = Request { selection, message, branch: args.branch, base: args.base, amends: args.amend, verify };
 
-    let committed = commit(&repo, &global.client()?, &request)?;
+    let committed = commit(&repo, &global.client_in(&workspace)?, &request)?;
     if global.json {
         output::done(&committed)?;
     } else {
@@ -65,6 +71,16 @@ fn describe(committed: &Committed, selection: &Selection) -> Vec<String> {
         Some((id, subject)) => format!("{} {}", paint(BOLD, format!("[{branch} {id:.8}]")), plain(subject)),
         None => format!("Dry run. This would be committed on {}:", plain(branch)),
     }];
+    if let Some(amended) = &committed.amended {
+        let later = match committed.replayed {
+            0 => String::new(),
+            1 => ", with 1 later commit on top".to_owned(),
+            count => format!(", with {count} later commits on top"),
+        };
+        lines.push(format!("In place of {amended:.8}{later}."));
+    } else if let Some((name, parent)) = committed.onto.as_ref().zip(committed.parents.first()) {
+        lines.push(format!("On top of {} ({parent:.8}). The work stays in the checkout too.", plain(name)));
+    }
     for file in &committed.files {
         let size = file.lines_added.zip(file.lines_removed).map(|(added, removed)| counts(added, removed));
         let size = size.unwrap_or_else(|| "binary".to_owned());
@@ -75,9 +91,7 @@ fn describe(committed: &Committed, selection: &Selection) -> Vec<String> {
         lines.push("Left out:".to_owned());
         lines.extend(left_out.iter().map(|line| format!("  {line}")));
     }
-    for path in &committed.changed_by_hook {
-        lines.push(format!("Note: The pre-commit hook changed {path} in the commit, and not in the checkout."));
-    }
-    lines.extend(committed.left_out.remarks.iter().map(|remark| format!("Note: {}", plain(remark))));
+    let notes = committed.hook_changes.sentences().into_iter().chain(committed.left_out.remarks.iter().cloned());
+    lines.extend(notes.map(|note| format!("Note: {}", plain(note))));
     lines
 }

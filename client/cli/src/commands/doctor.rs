@@ -74,6 +74,7 @@ pub fn run(global: &Global) -> Result<Exit> {
     let mut check = |name: &str, finding| checks.push(Check { name: name.to_owned(), finding });
     check("daemon", daemon(reached.as_ref().map(|(info, _)| info), client.places()));
     check("versions", versions(info)?);
+    check("git", git());
     if let Some((info, status)) = info.zip(status) {
         check("socket", socket(&info.socket));
         check("store", store(&status.store));
@@ -146,6 +147,14 @@ fn versions(daemon: Option<&DaemonInfo>) -> Result<Finding> {
         ),
         (None, None) => ok(format!("{this} at {binary}")),
     })
+}
+
+fn git() -> Finding {
+    match readledger_git::require_version() {
+        Ok(version) => ok(version),
+        Err(error @ readledger_git::Error::TooOld(_)) => Level::Fail.with(error, "install a later git"),
+        Err(error) => Level::Warn.with(error, "install git, without which work cannot be committed or run"),
+    }
 }
 
 fn socket(socket: &Path) -> Finding {

@@ -112,6 +112,13 @@ impl Global {
         Ok(self.client_builder().build()?)
     }
 
+    /// For a command that has the daemon run git, which it then does with this environment.
+    pub(super) fn client_in(&self, workspace: &Workspace) -> Result<Client> {
+        let client = self.client()?;
+        client.share_environment(workspace.root())?;
+        Ok(client)
+    }
+
     pub fn workspace(&self) -> Result<Workspace> {
         Workspace::find(self.root.as_deref())
     }

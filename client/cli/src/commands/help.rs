@@ -47,8 +47,13 @@ const GROUPS: &[(&str, &[Entry])] = &[
             entry(
                 "commit",
                 &["root", "agent", "json", "read_only", "deny"],
-                &["--agent ann -m 'Retry failed uploads'", "--agent ann -m Draft --branch draft"],
+                &[
+                    "--agent ann -m 'Retry failed uploads'",
+                    "--agent ann -m Draft --branch draft",
+                    "--agent ann --amend",
+                ],
             ),
+            entry("pull", REWORK, &["--dry-run", "origin main"]),
             entry("revert", REWORK, &["ann --dry-run"]),
             entry("reapply", REWORK, &["--dry-run"]),
         ],

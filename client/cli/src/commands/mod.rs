@@ -16,6 +16,7 @@ mod log;
 mod man;
 mod mcp;
 mod observe;
+mod pull;
 mod reapply;
 mod restore;
 mod revert;
@@ -104,9 +105,11 @@ pub enum Command {
     Run(run::Args),
     /// Commit one agent's work, and nobody else's
     Commit(commit::Args),
-    /// The last step of `commit`
+    /// Bring in the upstream's commits, under everybody's work
+    Pull(pull::Args),
+    /// The last step of `commit` and `pull`
     #[command(name = publish::COMMAND, hide = true)]
-    PublishCommit(publish::Job),
+    PublishCommit(publish::Checkout),
     /// Take back one agent's work
     Revert(revert::Args),
     /// Bring back everyone's overwritten work
@@ -150,7 +153,8 @@ impl Command {
             Self::Diff(args) => diff::run(args, global),
             Self::Run(args) => run::run(args, global),
             Self::Commit(args) => commit::run(args, global),
-            Self::PublishCommit(job) => publish::serve(&job).map(|()| Exit::Done),
+            Self::Pull(args) => pull::run(args, global),
+            Self::PublishCommit(checkout) => publish::serve(&checkout, &global.client()?).map(|()| Exit::Done),
             Self::Revert(args) => revert::run(args, global),
             Self::Reapply(args) => reapply::run(args, global),
             Self::Mcp => mcp::run(global),

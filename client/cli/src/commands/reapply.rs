@@ -19,8 +19,9 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     if !args.dry_run {
         global.require_writable()?;
     }
-    let scope = global.scope(&global.workspace()?, &args.paths);
-    let outcome = global.client()?.reapply(Reapply::new(scope).dry_run(args.dry_run))?;
+    let workspace = global.workspace()?;
+    let scope = global.scope(&workspace, &args.paths);
+    let outcome = global.client_in(&workspace)?.reapply(Reapply::new(scope).dry_run(args.dry_run))?;
     let words = reworked::Words {
         done: "Brought back",
         planned: "Would bring back",

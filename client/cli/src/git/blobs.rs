@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use readledger_git::{Attributes, Entry, Runner};
 
-use super::repository::{Repository, fields, path, scratch_folder};
-use super::tree::Entry;
+use super::repository::{Repository, scratch_folder};
 
 /// The bytes for one path.
 pub struct Blob<'a> {
@@ -20,28 +20,17 @@ pub struct Blob<'a> {
     pub old: Option<&'a Entry>,
 }
 
-/// The attributes that are set for one path, with their values.
-type Attributes<'a> = HashMap<&'a [u8], &'a [u8]>;
-
 /// The ids of the blobs, in order.
-pub fn store(repo: &Repository, blobs: &[Blob]) -> Result<Vec<String>> {
+pub fn store(repo: &Repository, blobs: &[Blob], attributes: &HashMap<PathBuf, Attributes>) -> Result<Vec<String>> {
     if blobs.is_empty() {
         return Ok(Vec::new());
     }
-    let listing = repo.git("check-attr").args(["-z", "--stdin", "--all"]);
-    let listing = listing.input_paths(blobs.iter().map(|blob| blob.path)).run()?;
-    let mut attributes: HashMap<&Path, Attributes> = HashMap::new();
-    for [name, attribute, value] in fields(&listing).collect::<Vec<_>>().as_chunks().0 {
-        attributes.entry(path(name)).or_default().insert(attribute, value);
-    }
-
     // Git converts one file a run, but stores any number as they are.
     let (scratch, mut verbatim) = (scratch_folder()?, Vec::new());
     let mut converted = Vec::with_capacity(blobs.len());
     for (index, blob) in blobs.iter().enumerate() {
-        if may_convert(repo, blob, &attributes.remove(blob.path).unwrap_or_default())? {
-            let hash = repo.git("hash-object").args(["-w", "--stdin", "--path"]).arg(blob.path);
-            converted.push(Some(hash.input(blob.bytes).line()?));
+        if may_convert(repo, blob, attributes.get(blob.path).unwrap_or(&Attributes::default()))? {
+            converted.push(Some(clean(repo, blob.path, blob.bytes)?));
         } else {
             let file = scratch.path().join(index.to_string());
             fs::write(&file, blob.bytes)?;
@@ -55,12 +44,10 @@ pub fn store(repo: &Repository, blobs: &[Blob]) -> Result<Vec<String>> {
 }
 
 fn may_convert(repo: &Repository, blob: &Blob, attributes: &Attributes) -> Result<bool> {
-    let value = |name: &str| attributes.get(name.as_bytes()).copied();
-    let is_set = |name: &str| value(name).is_some_and(|value| value != b"unset");
     if blob.is_filtered {
         return Ok(false);
     }
-    if ["filter", "ident", "working-tree-encoding"].into_iter().any(is_set) {
+    if attributes.is_filtered() {
         return Ok(true);
     }
     if !has_crlf(blob.bytes) {
@@ -68,7 +55,8 @@ fn may_convert(repo: &Repository, blob: &Blob, attributes: &Attributes) -> Resul
     }
     // Where it has to guess what is text, `git add` leaves alone a file that was committed with CRLF. `hash-object`
     // does not look, and would change every line.
-    let is_guessed = value("text") == Some(b"auto") || !["text", "eol", "crlf"].into_iter().any(is_set);
+    let is_guessed =
+        attributes.get("text") == Some("auto") || !["text", "eol", "crlf"].iter().any(|it| attributes.has(it));
     match blob.old {
         Some(old) if is_guessed => Ok(!has_crlf(&read(repo, old)?)),
         _ => Ok(true),
@@ -80,6 +68,11 @@ fn has_crlf(bytes: &[u8]) -> bool {
 }
 
 /// The bytes that git stores for an entry.
-pub fn read(repo: &Repository, entry: &Entry) -> Result<Vec<u8>> {
-    repo.git("cat-file").args(["blob", &entry.id]).run()
+pub fn read(repo: &impl Runner, entry: &Entry) -> Result<Vec<u8>> {
+    Ok(repo.git("cat-file").args(["blob", &entry.id]).run()?)
+}
+
+/// Stores bytes that are as in a checkout, and gives their id.
+pub fn clean(repo: &impl Runner, path: &Path, bytes: &[u8]) -> Result<String> {
+    Ok(repo.git("hash-object").args(["-w", "--stdin", "--path"]).arg(path).input(bytes).line()?)
 }

@@ -1,108 +1,233 @@
-//! Commits to a branch other than the current one.
-//!
-//! The work stays uncommitted in the checkout, so each such commit is HEAD plus all of it again, on top of the last.
-//! That would take back anything else on the branch, so the branch's reflog says whose work each commit was.
+//! Commits to a branch other than the current one, and leaves HEAD and the work as they are.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use readledger_client::notice::Author;
+use readledger_client::notice::{Author, is_within};
+use readledger_git::Runner;
 
-use super::repository::Repository;
+use super::history::{self, Commit};
+use super::merge::{self, Conflicts};
+use super::rebase::{Rebased, rebase};
+use super::repository::{Repository, short_name};
+use super::sent::Sent;
 use super::snapshot::{Selection, Snapshot};
-use super::tree::{self, Difference, Folders};
+use super::tree;
 
-/// Begins a reflog message. The agents follow, as JSON.
-const MARK: &str = "commit: work of ";
+/// The commit on which a branch goes on.
+#[derive(Clone)]
+pub struct Start {
+    /// There is none before the first commit.
+    pub commit: Option<String>,
+    /// Such as `origin/main`.
+    pub name: String,
+}
 
 pub struct Branch {
     pub name: String,
-    reference: String,
-    /// The commit that it was at when it was looked up.
+    pub reference: String,
+    /// Where the reference is, if it exists.
     tip: Option<String>,
+    pub start: Start,
+    /// Neither this repository nor a remote has it.
+    is_new: bool,
+    /// What it was first started from.
+    pub base: String,
+    /// The records that the next one replaces.
+    earlier: Vec<Sent>,
+}
+
+/// The next commit of a branch.
+pub struct Next {
+    pub tree: String,
+    /// The trees for its [record](Sent).
+    head: String,
+    work: String,
 }
 
 impl Branch {
     /// Refuses a branch that this work cannot go on.
-    pub fn look_up(repo: &Repository, name: &str, selection: &Selection, head: Option<&str>) -> Result<Self> {
-        let reference = format!("refs/heads/{name}");
+    pub fn look_up(repo: &Repository, name: &str, base: Option<&str>, head: Option<&str>) -> Result<Self> {
+        let (reference, current) = (format!("refs/heads/{name}"), repo.branch()?);
         if name.starts_with('-') || name == "HEAD" || repo.git("check-ref-format").arg(&reference).ask()?.is_none() {
             bail!("{name:?} is not a valid name for a branch");
         }
-        if repo.branch()?.as_ref() == Some(&reference) {
+        if current.as_ref() == Some(&reference) {
             bail!("{name} is the current branch; leave out --branch to commit to it");
         }
-        let branch = Self { name: name.to_owned(), tip: repo.resolve(&reference)?, reference };
-        let Some(tip) = &branch.tip else { return Ok(branch) };
-
-        let worktree = repo.git("for-each-ref").args(["--format=%(worktreepath)", &branch.reference]).line()?;
-        if !worktree.is_empty() {
+        let tip = repo.resolve(&reference)?;
+        let worktree = repo.git("for-each-ref").args(["--format=%(worktreepath)", &reference]).line()?;
+        if tip.is_some() && !worktree.is_empty() {
             bail!("{name} is checked out in {worktree}; name another branch");
         }
-        if Some(tip.as_str()) == head {
-            return Ok(branch);
-        }
-        let options = ["-g", "-1", "--no-show-signature", "--format=%gs", &branch.reference, "--"];
-        let last = repo.git("log").args(options).line()?;
-        let Some(agents) = last.strip_prefix(MARK).and_then(|agents| serde_json::from_str::<Vec<String>>(agents).ok())
-        else {
-            bail!(
-                "{name} has commits that `commit --branch` did not make, and this would take them back; name a new branch"
-            );
-        };
-        if let Some(other) = agents.iter().find(|other| !selection.has(&Author::Agent(other.to_string()))) {
-            bail!(
-                "{name} holds the work of {other}, and this would take it back; add --with {other}, or name a new branch"
-            );
-        }
-        Ok(branch)
-    }
-
-    /// The parents and the tree of its next commit.
-    pub fn next(&self, repo: &Repository, selection: &Selection, snapshot: &Snapshot) -> Result<(Vec<String>, String)> {
-        let head = snapshot.head.as_ref();
-        let Some(tip) = &self.tip else { return Ok((head.into_iter().cloned().collect(), snapshot.tree.clone())) };
-        let fork = match head {
-            Some(head) => repo.git("merge-base").args([tip, head]).answer()?,
+        let given = match base {
+            Some(base) => match repo.resolve(&format!("{base}^{{commit}}"))? {
+                Some(commit) => Some((commit, base)),
+                None => bail!("--base {base} names no commit; if it is a remote's branch, `git fetch` it first"),
+            },
             None => None,
         };
-        let parents = match head {
-            Some(head) if fork.as_ref() == Some(tip) => vec![head.clone()],
-            // As a merge, what HEAD has gained since does not pass for part of the work.
-            Some(head) if fork.as_ref() != Some(head) => vec![tip.clone(), head.clone()],
-            _ => vec![tip.clone()],
-        };
-        if selection.paths.is_empty() {
-            return Ok((parents, snapshot.tree.clone()));
-        }
 
-        // What earlier commits did to other paths stays.
-        let fork = tree::or_empty(repo, fork.as_deref())?;
-        let earlier = |paths: &[PathBuf]| -> Result<Vec<Difference>> {
-            let diff = repo.git_in(&selection.root, "diff-tree").args(["-r", "-z", "--raw", &fork, tip, "--"]);
-            tree::parse_raw(&diff.args(paths).run()?)
+        let mut earlier = Sent::all(&repo.top)?;
+        earlier.retain(|sent| sent.branch == name);
+        let known = earlier.first().map(|sent| sent.base.clone());
+        let newest = newest(repo, name, tip.as_deref())?;
+        let is_new = newest.is_none();
+        let (start, base) = match (newest, given) {
+            (Some(Start { commit: Some(tip), .. }), Some((commit, base)))
+                if known.as_deref() != Some(base) && !repo.is_ancestor(&commit, &tip)? =>
+            {
+                bail!("{name} exists, and does not start at {base}; leave out --base, or name a new branch")
+            }
+            (Some(start), _) => (start, known.or(base.map(str::to_owned)).unwrap_or_else(|| name.to_owned())),
+            (None, Some((commit, base))) => (Start { commit: Some(commit), name: base.to_owned() }, base.to_owned()),
+            (None, None) => {
+                let upstream = current.map(|current| upstream(repo, &current)).transpose()?.flatten();
+                let start = upstream.unwrap_or_else(|| Start { commit: head.map(str::to_owned), name: "HEAD".into() });
+                (start.clone(), start.name)
+            }
         };
-        let mut kept: BTreeMap<_, _> = earlier(&[])?.into_iter().map(|file| (file.path.clone(), file)).collect();
-        for replaced in earlier(&selection.paths)?.iter().map(|file| &file.path).chain(snapshot.changes.keys()) {
-            kept.remove(replaced);
-        }
-        let folders = Folders::read(repo, Some(&snapshot.tree), kept.keys().map(PathBuf::as_path))?;
-        let has_moved_on = |file: &&Difference| ![&file.old, &file.new].contains(&&folders.file(&file.path).cloned());
-        if let Some(file) = kept.values().find(has_moved_on) {
-            bail!("{} has changed both at HEAD and on {}; add it to the paths", file.path.display(), self.name);
-        }
-        Ok((parents, folders.write(repo, &kept.into_iter().map(|(path, file)| (path, file.new)).collect())?))
+        Ok(Self { name: name.to_owned(), reference, tip, start, is_new, base, earlier })
     }
 
-    /// Moves it to a commit, unless it has moved since it was looked up.
-    pub fn advance(&self, repo: &Repository, selection: &Selection, commit: &str) -> Result<bool> {
-        let reason = format!("{MARK}{}", serde_json::to_string(&selection.agents().collect::<Vec<_>>())?);
-        let arguments = ["--create-reflog", "-m", &reason, &self.reference, commit, self.tip.as_deref().unwrap_or("")];
-        match repo.git("update-ref").args(arguments).uninterrupted().run() {
+    /// The branch, with what the selected agents have changed since they last sent there.
+    pub fn next(&mut self, repo: &Repository, selection: &Selection, snapshot: &Snapshot) -> Result<Next> {
+        let (head, name) = (tree::of(repo, snapshot.head.as_deref())?, self.name.clone());
+        let is_selected = |agent: &String| selection.has(&Author::Agent(agent.clone()));
+        let is_related = |agent: &String| is_selected(agent) || selection.agents().any(|own| is_within(own, agent));
+        self.earlier.retain(|sent| sent.agents.iter().any(is_related));
+        let mut sent_before = head.clone();
+        for sent in &self.earlier {
+            let tip = self.start.commit.as_ref().filter(|_| !self.is_new);
+            if tip.map(|tip| holds(repo, tip, &sent.commit)).transpose()? != Some(true) {
+                continue;
+            }
+            if let Some(other) = sent.agents.iter().find(|agent| !is_selected(agent)) {
+                bail!("{name} got the work of {other} along with this, and would lose it; add --with {other}");
+            }
+            sent_before = sent.lay_over(repo, &sent_before)?;
+        }
+
+        let mut work = snapshot.tree.clone();
+        if !selection.paths.is_empty() && sent_before != head {
+            // What was sent of other paths stays.
+            let is_named = |path: &Path| {
+                let covers = |named| repo.top.join(path).starts_with(selection.root.join(named));
+                snapshot.changes.contains_key(path) || selection.paths.iter().any(covers)
+            };
+            let others = tree::differences(repo, &head, &sent_before)?.into_iter().filter(|file| !is_named(&file.path));
+            work = tree::with(repo, &work, &others.map(|file| (file.path, file.new)).collect::<BTreeMap<_, _>>())?;
+        }
+        match merge::trees(repo, &sent_before, &tree::of(repo, self.start.commit.as_deref())?, &work)? {
+            (tree, Conflicts(none)) if none.is_empty() => Ok(Next { tree, head, work }),
+            (_, conflicts) if self.is_new => bail!(
+                "the work in {conflicts} does not fit on {}, so nothing was committed. If it rests on a commit that is \
+                 not pushed, start from that with --base HEAD; if {0} has moved on, run `readledger pull` first",
+                self.start.name
+            ),
+            (_, conflicts) => bail!(
+                "{name} has other changes at the same place in {conflicts}, so nothing was committed. \
+                 `git diff HEAD...{}` shows them; make the lines the same as there or leave them as they were sent, \
+                 or name a new branch",
+                self.start.name
+            ),
+        }
+    }
+
+    /// Puts the reference at the start, so that hooks can run on the branch. It says whether it made the branch.
+    pub fn move_to_start(&mut self, repo: &Repository) -> Result<bool> {
+        let Some(start) = self.start.commit.clone().filter(|start| self.tip.as_ref() != Some(start)) else {
+            return Ok(false);
+        };
+        let reason = format!("branch: from {}", self.start.name);
+        let arguments = ["--create-reflog", "-m", &reason, &self.reference, &start, self.tip.as_deref().unwrap_or("")];
+        repo.git("update-ref").args(arguments).uninterrupted().run()?;
+        Ok(self.tip.replace(start).is_none())
+    }
+
+    /// Takes back a branch that was made for a commit that failed.
+    pub fn discard(&self, repo: &Repository) {
+        let _ = repo.git("update-ref").args(["-d", &self.reference]).args(&self.tip).run();
+    }
+
+    /// Moves it to a commit that holds `next` as the hooks left it, unless it has moved since it was looked up.
+    pub fn advance(&self, repo: &Repository, selection: &Selection, next: &Next, commit: &Commit) -> Result<bool> {
+        let mut agents: Vec<_> = selection.agents().cloned().collect();
+        agents.sort();
+        agents.dedup();
+        let (work, _) = merge::trees(repo, &next.tree, &next.work, &commit.tree)?;
+        let (branch, base, head) = (self.name.clone(), self.base.clone(), next.head.clone());
+        let sent = Sent { branch, agents, commit: commit.id.clone(), base, head, work };
+
+        let record = sent.reference(&repo.top);
+        let none = "0".repeat(commit.id.len());
+        let mut orders =
+            format!("start\nupdate {} {} {}\n", self.reference, commit.id, self.tip.as_ref().unwrap_or(&none));
+        orders += &format!("update {record} {}\n", sent.write(repo)?);
+        let replaced =
+            self.earlier.iter().filter(|old| old.agents.iter().all(|it| selection.has(&Author::Agent(it.clone()))));
+        orders.extend(
+            replaced
+                .map(|old| old.reference(&repo.top))
+                .filter(|old| *old != record)
+                .map(|old| format!("delete {old}\n")),
+        );
+        let reason = format!("commit: {}", commit.subject());
+        match repo.git("update-ref").args(["-m", &reason, "--stdin"]).input(orders + "commit\n").uninterrupted().run() {
             Ok(_) => Ok(true),
             Err(_) if repo.resolve(&self.reference)? != self.tip => Ok(false),
-            Err(error) => Err(error),
+            Err(error) => Err(error.into()),
         }
     }
+}
+
+/// Whether a branch still has a commit, or its like after a rebase. It may have been reset to before that.
+pub fn holds(repo: &Repository, tip: &str, commit: &str) -> Result<bool> {
+    if repo.resolve(&format!("{commit}^{{commit}}"))?.is_none() {
+        return Ok(false);
+    }
+    if repo.is_ancestor(commit, tip)? {
+        return Ok(true);
+    }
+    let (original, later) = (history::commit(repo, commit)?, format!("{commit}..{tip}"));
+    Ok(Commit::list(repo, &["--max-count=1000", &later])?.iter().any(|other| other.is_like(&original)))
+}
+
+/// The upstream of a branch, if it has one that has been fetched.
+fn upstream(repo: &Repository, branch: &str) -> Result<Option<Start>> {
+    let reference = repo.git("for-each-ref").args(["--format=%(upstream)", branch]).line()?;
+    let commit = if reference.is_empty() { None } else { repo.resolve(&reference)? };
+    Ok(commit.map(|commit| Start { commit: Some(commit), name: short_name(&reference).to_owned() }))
+}
+
+/// The reference and the commit of the remote's branch of this name, as last fetched.
+pub fn at_remote(repo: &Repository, name: &str) -> Result<Option<(String, String)>> {
+    let keys = [format!("branch.{name}.pushremote"), "remote.pushdefault".into(), format!("branch.{name}.remote")];
+    let preferred = keys.iter().filter_map(|key| repo.settings.get(key)).chain(["origin"]);
+    let all = repo.settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
+    let pattern = format!("refs/remotes/*/{name}");
+    let found = repo.git("for-each-ref").args(["--format=%(refname) %(objectname)", &pattern]).line()?;
+    let found: BTreeMap<_, _> = found.lines().filter_map(|line| line.split_once(' ')).collect();
+    let mut references = preferred.chain(all).map(|remote| format!("refs/remotes/{remote}/{name}"));
+    Ok(references.find_map(|reference| found.get(&*reference).map(|commit| (reference.clone(), commit.to_string()))))
+}
+
+/// The newest tip of a branch that exists here or at a remote. If both have moved on, ours goes on top.
+fn newest(repo: &Repository, name: &str, tip: Option<&str>) -> Result<Option<Start>> {
+    let local = tip.map(|tip| Start { commit: Some(tip.to_owned()), name: name.to_owned() });
+    let Some((reference, theirs)) = at_remote(repo, name)? else { return Ok(local) };
+    let remote = |commit| Ok(Some(Start { commit: Some(commit), name: short_name(&reference).to_owned() }));
+    let Some(tip) = tip else { return remote(theirs) };
+    // After an amend, the remote has what ours has replaced.
+    let visited = repo.git("rev-list").args(["--walk-reflogs", &format!("refs/heads/{name}"), "--"]).line()?;
+    if repo.is_ancestor(&theirs, tip)? || visited.lines().any(|commit| commit == theirs) {
+        return Ok(local);
+    }
+    let Rebased { replayed, conflicts } = rebase(repo, tip, &theirs, Some(&reference))?;
+    if let Some((commit, conflicts)) = conflicts.first() {
+        let (id, remote) = (&commit.id, short_name(&reference));
+        bail!("{name} and {remote} have both moved on, and {id:.8} conflicts in {conflicts}; name a new branch");
+    }
+    remote(replayed.tip.id)
 }

@@ -3,19 +3,22 @@
 //! Everything up to the last step only adds objects to the repository. That step moves a reference, and only from
 //! where it was when the work was exported; otherwise the commit is built again.
 
-use std::fs::{self, File, TryLockError};
-use std::thread;
-
-use anyhow::{Context, Result, bail};
-use readledger_client::{Client, FilePath};
+use anyhow::{Result, bail};
+use readledger_client::{Client, Code, Error, FilePath};
+use readledger_git::Runner;
 use serde::Serialize;
 
-use super::branch::Branch;
-use super::hooks::Hooks;
+use super::amend::Amend;
+use super::branch::{Branch, Next};
+use super::copy;
+use super::history::{Agents, Commit, Replayed};
+use super::hook_changes::{HookChanges, Hooked};
 pub use super::hooks::Verify;
-use super::publish::{self, Published};
-use super::repository::Repository;
-use super::snapshot::{self, Ignored, Omitted, Selection, Snapshot};
+use super::hooks::{Hooks, Verdict};
+use super::publish::{Job, Published, Turn};
+use super::repository::{Repository, both, require_settled, short_name};
+use super::snapshot::{self, Omitted, Selection, Snapshot};
+use super::sparse::Sparse;
 use super::tree::{self, FileStat};
 
 /// How often a commit is built before it gives up on a HEAD that others keep moving.
@@ -23,147 +26,269 @@ const ATTEMPTS: usize = 10;
 
 pub struct Request {
     pub selection: Selection,
-    /// Without one, it is a dry run.
+    /// Only an amend or a dry run can do without one.
     pub message: Option<String>,
     /// Commit there, and leave HEAD alone.
     pub branch: Option<String>,
+    /// Where that branch starts, if it is new.
+    pub base: Option<String>,
+    pub amends: bool,
     pub verify: Verify,
 }
 
 /// A commit that was made, or would be.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Committed {
     /// A dry run has none.
     pub commit: Option<String>,
     pub parents: Vec<String>,
     /// A detached HEAD has none.
     pub branch: Option<String>,
+    /// With `--branch`, the name of what it went on top of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub onto: Option<String>,
+    /// The commit whose place it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amended: Option<String>,
+    /// How many later commits were written again on top of it.
+    pub replayed: usize,
     pub subject: Option<String>,
     pub files: Vec<FileStat>,
-    /// The files in which the pre-commit hook staged changes. The commit has them, and the checkout does not.
-    pub changed_by_hook: Vec<FilePath>,
+    #[serde(flatten)]
+    pub hook_changes: HookChanges,
     pub left_out: Omitted,
 }
 
 pub fn commit(repo: &Repository, client: &Client, request: &Request) -> Result<Committed> {
+    let turn = (!repo.is_dry_run).then(|| Turn::take(repo)).transpose()?;
     let mut hooks = None;
-    let mut turn = None;
-    if request.message.is_some() {
-        turn = Some(wait_for_turn(repo)?);
-        hooks = Hooks::find(repo, client.places(), &request.selection.agent, request.verify)?;
+    if turn.is_some() {
+        copy::tidy(repo, client.places());
+        hooks = Hooks::find(repo, client.places(), &request.selection.agent, request.verify, request.amends)?;
     }
+    let mut committer = Committer { repo, client, request, turn, hooks, hook_changes: HookChanges::default() };
     for _ in 0..ATTEMPTS {
-        if request.branch.is_none() {
-            repo.require_settled()?;
-        }
-        let committed = thread::scope(|scope| -> Result<_> {
-            let changed = scope.spawn(|| snapshot::changed_files(repo, &repo.top, &[]));
-            let snapshot = Snapshot::take(repo, client, &request.selection, Ignored::LeftOut)?;
-            let Some(mut committed) = attempt(repo, request, &snapshot, hooks.as_mut(), turn.as_ref())? else {
-                return Ok(None);
-            };
+        let (changed, outcome) = both(|| snapshot::changed_files(repo, &repo.top, &[]), || committer.attempt());
+        if let Some((committed, snapshot)) = outcome? {
             // The commit is made, and a failure to list the rest must not say otherwise.
-            committed.left_out = snapshot.omitted_among(changed.join().ok().and_then(Result::ok).unwrap_or_default());
-            Ok(Some(committed))
-        })?;
-        if let Some(committed) = committed {
-            drop(turn);
-            if let Some(hooks) = &hooks {
-                let is_followed = request.branch.is_none() && committed.branch.is_some();
-                if is_followed || hooks.copy.detach(committed.commit.as_deref()).is_ok() {
-                    hooks.after();
-                }
-            }
-            return Ok(committed);
+            let left_out = snapshot.omitted_among(changed.unwrap_or_default());
+            return Ok(Committed { left_out, hook_changes: committer.hook_changes, ..committed });
         }
     }
     bail!("others committed first {ATTEMPTS} times in a row, so nothing was committed; try again")
 }
 
-/// Agents take turns, or each one's commit would have all the others run their hooks again.
-fn wait_for_turn(repo: &Repository) -> Result<File> {
-    let folder = publish::own_folder(repo);
-    let turn = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("turn")));
-    let turn = turn.with_context(|| format!("cannot write to {}", repo.git_dir.display()))?;
-    match turn.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            eprintln!("Waiting for another agent's commit to finish.");
-            turn.lock()?;
-        }
-        Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the repository"),
-    }
-    publish::recover(repo)?;
-    Ok(turn)
+struct Committer<'a> {
+    repo: &'a Repository,
+    client: &'a Client,
+    request: &'a Request,
+    hooks: Option<Hooks>,
+    hook_changes: HookChanges,
+    /// A dry run has none. It is given up last, once the copy has left the branch.
+    turn: Option<Turn<'a>>,
 }
 
-/// Nothing if the reference has moved meanwhile.
-fn attempt(
-    repo: &Repository,
-    request: &Request,
-    snapshot: &Snapshot,
-    hooks: Option<&mut Hooks>,
-    turn: Option<&File>,
-) -> Result<Option<Committed>> {
-    let (selection, head) = (&request.selection, snapshot.head.as_deref());
-    let other = request.branch.as_ref().map(|name| Branch::look_up(repo, name, selection, head)).transpose()?;
-    let (parents, mut tree, current) = match &other {
-        Some(branch) => {
-            let (parents, tree) = branch.next(repo, selection, snapshot)?;
-            (parents, tree, None)
-        }
-        None => (snapshot.head.iter().cloned().collect(), snapshot.tree.clone(), repo.branch()?),
-    };
-    let parent = parents.first().cloned();
-    let short_name = |branch: &String| branch.strip_prefix("refs/heads/").unwrap_or(branch).to_owned();
-    let mut committed = Committed {
-        commit: None,
-        parents,
-        branch: request.branch.clone().or(current.as_ref().map(short_name)),
-        subject: None,
-        files: tree::stats(repo, parent.as_deref(), &tree)?,
-        changed_by_hook: Vec::new(),
-        left_out: Omitted::default(),
-    };
-    if committed.files.is_empty() {
-        bail!("nothing to commit: {}", why_nothing(request, snapshot));
-    }
-    let Some((message, turn)) = request.message.as_ref().zip(turn) else { return Ok(Some(committed)) };
+/// One attempt, as it stands before the hooks.
+struct Draft {
+    snapshot: Snapshot,
+    /// The branch to commit on, by its full name, unless HEAD is detached.
+    reference: Option<String>,
+    /// Set if that is not the current one.
+    other: Option<(Branch, Next)>,
+    amend: Option<Amend>,
+    /// The commit that the branch goes on from.
+    tip: Option<String>,
+    /// Its tree with the work.
+    tree: String,
+}
 
-    let mut message = tidy(repo, message.as_bytes())?;
-    if let Some(hooks) = hooks {
-        match &current {
-            Some(branch) => hooks.copy.follow(branch)?,
-            None => hooks.copy.detach(parent.as_deref())?,
-        }
-        let (hooked_tree, hooked_message) = match hooks.before(&tree, &message) {
-            // The hook may have judged the difference from somebody's new commit.
-            Err(_) if current.is_some() && repo.resolve("HEAD")?.as_deref() != head => return Ok(None),
-            outcome => outcome?,
+impl Committer<'_> {
+    /// Nothing if the reference has moved meanwhile.
+    fn attempt(&mut self) -> Result<Option<(Committed, Snapshot)>> {
+        let (repo, request) = (self.repo, self.request);
+        let mut draft = self.draft()?;
+        let target = draft.amend.as_ref().map(Amend::target);
+        let mut committed = Committed {
+            parents: target.map_or_else(|| draft.tip.iter().cloned().collect(), |target| target.parents.clone()),
+            branch: draft.reference.as_deref().map(|reference| short_name(reference).to_owned()),
+            onto: draft.other.as_ref().map(|(branch, _)| branch.start.name.clone()),
+            amended: target.map(|target| target.id.clone()),
+            files: tree::stats(repo, draft.tip.as_deref(), &draft.tree)?,
+            ..Committed::default()
         };
-        if hooked_tree != tree {
-            let changed = tree::stats(repo, Some(&tree), &hooked_tree)?;
-            committed.changed_by_hook = changed.into_iter().map(|file| file.path).collect();
-            committed.files = tree::stats(repo, parent.as_deref(), &hooked_tree)?;
-            if committed.files.is_empty() {
+        let is_reworded = request.amends && request.message.is_some();
+        if committed.files.is_empty() && !is_reworded {
+            bail!("nothing to commit: {}", why_nothing(request, &draft.snapshot));
+        }
+        let old_message = target.map(|target| target.message.clone());
+        let message = request.message.as_ref().map(|text| tidy(repo, text.as_bytes())).transpose()?;
+        let message = message.or(old_message).unwrap_or_default();
+        if repo.is_dry_run {
+            let folded = draft.amend.as_ref().map(|amend| amend.fold(repo, &draft.tree, message)).transpose()?;
+            committed.replayed = folded.map_or(0, |folded| folded.ids.len() - 1);
+            return Ok(Some((committed, draft.snapshot)));
+        }
+
+        let other = draft.other.as_mut().filter(|_| self.hooks.is_some());
+        let has_made_branch = other.map(|(branch, _)| branch.move_to_start(repo)).transpose()? == Some(true);
+        let landed = self.make(&draft, message, &mut committed);
+        if let Some((branch, _)) = draft.other.as_ref().filter(|_| has_made_branch && !matches!(landed, Ok(true))) {
+            self.hooks.iter_mut().for_each(Hooks::leave_branch);
+            branch.discard(repo);
+        }
+        Ok(landed?.then_some((committed, draft.snapshot)))
+    }
+
+    fn draft(&self) -> Result<Draft> {
+        let (repo, request, selection) = (self.repo, self.request, &self.request.selection);
+        if request.branch.is_none() {
+            require_settled(repo, &repo.git_dir)?;
+        }
+        let (current, snapshot) = both(|| repo.branch(), || self.snapshot());
+        let (snapshot, mut reference, mut other) = (snapshot?, current?, None);
+        // HEAD may have a file there that the agent could not see.
+        let sparse = Sparse::read(&repo.git_dir, repo.is_sparse());
+        if let Some(path) = snapshot.changes.keys().find(|path| sparse.leaves_out(path)) {
+            let path = FilePath::from(path);
+            bail!(
+                "{path} is outside the sparse checkout, so nothing was committed; `git sparse-checkout add` its folder"
+            );
+        }
+        let (mut tip, mut tree) = (snapshot.head.clone(), snapshot.tree.clone());
+        if let Some(name) = &request.branch {
+            let mut branch = Branch::look_up(repo, name, request.base.as_deref(), snapshot.head.as_deref())?;
+            let next = branch.next(repo, selection, &snapshot)?;
+            (reference, tip, tree) = (Some(branch.reference.clone()), branch.start.commit.clone(), next.tree.clone());
+            other = Some((branch, next));
+        }
+        let amend = request.amends.then(|| Amend::look_up(repo, &selection.agent, tip.as_deref())).transpose()?;
+        match (&amend, &other) {
+            (Some(amend), Some((branch, _))) => amend.require_only_on(repo, branch)?,
+            (Some(amend), None) => amend.require_unpushed(repo)?,
+            (None, _) => {}
+        }
+        Ok(Draft { snapshot, reference, other, amend, tip, tree })
+    }
+
+    fn snapshot(&self) -> Result<Snapshot> {
+        let selection = &self.request.selection;
+        Snapshot::build(self.repo, selection, self.client.export(selection.export().for_commit(!self.repo.is_dry_run))?)
+    }
+
+    /// Runs the hooks, writes the commit and moves the branch. It says no if the branch had moved.
+    fn make(&mut self, draft: &Draft, message: Vec<u8>, committed: &mut Committed) -> Result<bool> {
+        let (repo, selection) = (self.repo, &self.request.selection);
+        let Some((tree, message)) = self.run_hooks(draft, message)? else { return Ok(false) };
+        if tree != draft.tree {
+            committed.files = tree::stats(repo, draft.tip.as_deref(), &tree)?;
+            if committed.files.is_empty() && !(self.request.amends && self.request.message.is_some()) {
                 bail!("nothing to commit: the pre-commit hook took all of the changes back");
             }
-            tree = hooked_tree;
         }
-        message = tidy(repo, &hooked_message)?;
+        let commit = Commit::new(committed.parents.clone(), tree, message);
+        let subject = commit.subject();
+        let Replayed { tip, ids } = match &draft.amend {
+            Some(amend) => amend.fold(repo, &commit.tree, commit.message)?,
+            None => {
+                let tip = commit.write(repo)?;
+                Agents::note(repo, &tip.id, &selection.agent)?;
+                Replayed { tip, ids: Vec::new() }
+            }
+        };
+        let kind = if ids.is_empty() { draft.tip.as_ref().map_or(" (initial)", |_| "") } else { " (amend)" };
+        let has_landed = match &draft.other {
+            Some((branch, next)) => branch.advance(repo, selection, next, &tip)?,
+            None => self.publish(draft.tip.clone(), &tip.id, &format!("commit{kind}: {subject:.200}"))?,
+        };
+        if has_landed {
+            committed.commit = Some(ids.first().map_or(&tip.id, |(_, new)| new).clone());
+            (committed.subject, committed.replayed) = (Some(subject), ids.len().saturating_sub(1));
+            match self.run_last_hooks(draft, &tip, &ids) {
+                Ok(amended) if ids.len() <= 1 => committed.commit = amended.or(committed.commit.take()),
+                Ok(_) => {}
+                Err(error) => {
+                    eprintln!("readledger: the commit is made, but its post-commit hook is not done: {error:#}")
+                }
+            }
+        }
+        Ok(has_landed)
     }
 
-    let subject = String::from_utf8_lossy(&message).lines().next().unwrap_or_default().to_owned();
-    let mut record = repo.git("commit-tree").args(committed.parents.iter().flat_map(|parent| ["-p", parent]));
-    if repo.switch("commit.gpgsign")? == Some(true) {
-        record = record.arg("--gpg-sign");
+    fn publish(&self, from: Option<String>, to: &str, reason: &str) -> Result<bool> {
+        let selection = &self.request.selection;
+        // Untold, the daemon works out what the commit took, as it does for anybody else's.
+        let _ = self.client.record_commit(selection.scope(), &selection.agent, to);
+        let job = Job { from, to: to.to_owned(), reason: reason.to_owned(), files: None };
+        Ok(self.turn.as_ref().map(|turn| turn.publish(&job)).transpose()? == Some(Published::Done))
     }
-    let commit = record.arg(&tree).input(message).line()?;
-    let has_landed = match &other {
-        Some(branch) => branch.advance(repo, selection, &commit)?,
-        None => publish::apart(repo, turn, head, &commit, &subject)? == Published::Done,
-    };
-    Ok(has_landed.then_some(Committed { commit: Some(commit), subject: Some(subject), ..committed }))
+
+    /// The tree and the message as the hooks leave them. Nothing if somebody has committed meanwhile.
+    fn run_hooks(&mut self, draft: &Draft, message: Vec<u8>) -> Result<Option<(String, Vec<u8>)>> {
+        let (repo, client, selection) = (self.repo, self.client, &self.request.selection);
+        let Some(hooks) = &mut self.hooks else { return Ok(Some((draft.tree.clone(), message))) };
+        hooks.stage(repo, selection, (draft.reference.as_deref(), draft.tip.as_deref()), &draft.tree)?;
+        let source = match draft.amend.as_ref().filter(|_| self.request.message.is_none()) {
+            Some(amend) => vec!["commit", &amend.target().id],
+            None => vec!["message"],
+        };
+        let verdict = hooks.before(&message, &source)?;
+        // They would have judged, and perhaps changed, the difference from that commit.
+        if repo.resolve(draft.reference.as_deref().unwrap_or("HEAD"))? != draft.tip {
+            return Ok(None);
+        }
+
+        let hooked = Hooked { repo, client, selection, copy: &hooks.copy, tree: &draft.tree };
+        match verdict {
+            Verdict::Failed { hook } => {
+                hooked.bring_back(None, &mut self.hook_changes)?;
+                let told: String = self.hook_changes.sentences().iter().flat_map(|it| [" ", it]).collect();
+                bail!("the {hook} hook failed, so nothing was committed.{told} Mend what it says, and commit again");
+            }
+            Verdict::Passed { tree, message } => {
+                hooked.check(&tree, &draft.snapshot)?;
+                hooked.bring_back(Some(&tree), &mut self.hook_changes)?;
+                if tree != draft.tree {
+                    // The commit holds the work as the hooks have left it, and the daemon goes by the last export.
+                    client.export(selection.export().for_commit(true)).map(drop).or_else(unless_held)?;
+                }
+                Ok(Some((tree, tidy(repo, &message)?)))
+            }
+        }
+    }
+
+    /// If a hook commits again, the index and the files follow, and the new commit is given.
+    fn run_last_hooks(
+        &mut self,
+        draft: &Draft,
+        tip: &Commit,
+        rewritten: &[(String, String)],
+    ) -> Result<Option<String>> {
+        let (repo, client, selection) = (self.repo, self.client, &self.request.selection);
+        let Some(hooks) = &self.hooks else { return Ok(None) };
+        if !hooks.after(&tip.id, rewritten)? {
+            return Ok(None);
+        }
+        let hooked = Hooked { repo, client, selection, copy: &hooks.copy, tree: &tip.tree };
+        hooked.bring_back(None, &mut self.hook_changes)?;
+        let (now, staged) = (hooks.copy.git("rev-parse").arg("HEAD").line()?, hooks.copy.git("write-tree").line()?);
+        // A commit that a person has made meanwhile is not what the copy has staged.
+        if now == tip.id || tree::of(repo, Some(&now))? != staged {
+            return Ok(None);
+        }
+        Agents::note(repo, &now, &selection.agent)?;
+        if draft.other.is_none() && repo.branch()? == draft.reference {
+            self.publish(Some(tip.id.clone()), &now, "commit: post-commit hook")?;
+        }
+        Ok(Some(now))
+    }
+}
+
+/// News that came while the hooks ran stops the commit. Any other refusal is about later changes, which it lacks.
+fn unless_held(error: Error) -> Result<()> {
+    match &error {
+        Error::Refused(refusal) if refusal.code == Code::HELD => Err(error.into()),
+        _ => Ok(()),
+    }
 }
 
 fn why_nothing(request: &Request, snapshot: &Snapshot) -> String {
@@ -187,9 +312,9 @@ fn why_nothing(request: &Request, snapshot: &Snapshot) -> String {
 
 /// The message as `git commit` would record it.
 fn tidy(repo: &Repository, message: &[u8]) -> Result<Vec<u8>> {
-    let message = match repo.settings("commit.cleanup")?.last() {
-        Some(&"verbatim") => message.to_vec(),
-        Some(&"strip") => repo.git("stripspace").arg("--strip-comments").input(message).run()?,
+    let message = match repo.settings.get("commit.cleanup") {
+        Some("verbatim") => message.to_vec(),
+        Some("strip") => repo.git("stripspace").arg("--strip-comments").input(message).run()?,
         _ if !message.contains(&b'\n') => [message.trim_ascii_end(), b"\n"].concat(),
         _ => repo.git("stripspace").input(message).run()?,
     };

@@ -1,23 +1,28 @@
-//! Runs the hooks of a commit in a private copy.
+//! Has git run the hooks of a commit in a private copy.
 //!
-//! In the shared checkout a hook would judge everyone's work, and the `pre-commit` framework would stash it.
+//! In the shared checkout a hook would judge everyone's work, and the `pre-commit` framework would stash it. They are
+//! run one by one, not by `git commit`, which would move the branch before the result was checked and without the
+//! shared index.
 
-use std::ffi::OsStr;
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
-use readledger_client::{FilePath, Places};
+use anyhow::{Context, Result};
+use readledger_client::Places;
+use readledger_git::Runner;
 use rustix::fs::{Access, access};
 
-use super::copy::PrivateCopy;
+use super::copy::{OnBranch, PrivateCopy};
 use super::repository::Repository;
+use super::snapshot::Selection;
 
 const PRE_COMMIT: &str = "pre-commit";
 const PREPARE_MESSAGE: &str = "prepare-commit-msg";
 const CHECK_MESSAGE: &str = "commit-msg";
 const POST_COMMIT: &str = "post-commit";
+const POST_REWRITE: &str = "post-rewrite";
 
 /// Whether the hooks that can stop a commit run, as without `git commit --no-verify`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,59 +31,107 @@ pub enum Verify {
     No,
 }
 
-pub struct Hooks<'a> {
-    repo: &'a Repository,
+/// What the hooks that come before a commit have made of it.
+pub enum Verdict {
+    Passed { tree: String, message: Vec<u8> },
+    Failed { hook: &'static str },
+}
+
+pub struct Hooks {
     installed: Vec<&'static str>,
+    /// Options for git itself.
+    options: Vec<OsString>,
+    /// Who the author is, as `git commit` tells its hooks.
+    author: Vec<(&'static str, String)>,
+    /// It is dropped before the copy, while that is still ours.
+    on_branch: Option<OnBranch>,
     pub copy: PrivateCopy,
 }
 
-impl<'a> Hooks<'a> {
+impl Hooks {
     /// Nothing if there is no hook to run, which saves the copy.
-    pub fn find(repo: &'a Repository, places: &Places, agent: &str, verify: Verify) -> Result<Option<Self>> {
+    pub fn find(repo: &Repository, places: &Places, agent: &str, verify: Verify, amends: bool) -> Result<Option<Self>> {
         let mut installed = vec![PREPARE_MESSAGE, POST_COMMIT];
         if verify == Verify::Yes {
             installed.extend([PRE_COMMIT, CHECK_MESSAGE]);
         }
-        installed.retain(|name| is_executable(&repo.hooks_dir.join(name)));
+        installed.extend(amends.then_some(POST_REWRITE));
+        installed.retain(|name| is_installed(repo, name));
         if installed.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Self { repo, installed, copy: PrivateCopy::open(repo, places, agent)? }))
+        let ident = repo.git("var").arg("GIT_AUTHOR_IDENT").line()?;
+        let parts =
+            ident.split(['<', '>']).map(str::trim).zip(["", "", "@"]).map(|(part, mark)| format!("{mark}{part}"));
+        let author = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(parts).collect();
+        let copy = PrivateCopy::open(repo, places, agent)?;
+        Ok(Some(Self { installed, options: Vec::new(), author, on_branch: None, copy }))
     }
 
-    /// Runs those that come before a commit, and gives the tree and the message as they leave them.
-    pub fn before(&mut self, tree: &str, message: &[u8]) -> Result<(String, Vec<u8>)> {
-        self.copy.check_out(self.repo, tree)?;
-        if !self.run(PRE_COMMIT, &[])? {
-            let changed: Vec<_> =
-                self.copy.changed_since(tree)?.iter().map(|path| FilePath::from(path).to_string()).collect();
-            if changed.is_empty() {
-                bail!("the pre-commit hook failed, so nothing was committed; mend what it says and commit again");
+    /// Sets the copy up as a worktree in which `tree` is staged, on a branch or else on a commit.
+    pub fn stage(
+        &mut self,
+        repo: &Repository,
+        selection: &Selection,
+        (branch, parent): (Option<&str>, Option<&str>),
+        tree: &str,
+    ) -> Result<()> {
+        self.leave_branch();
+        match branch {
+            Some(branch) => self.on_branch = Some(self.copy.follow(branch)?),
+            None => self.copy.detach(parent)?,
+        }
+        self.copy.check_out(repo, tree, selection)?;
+        if let Some(folder) = among_the_files(repo) {
+            // Husky's hooks are in a folder of its own, which is ignored, beside the project's.
+            self.copy.lend_from(repo, folder.parent().filter(|_| folder.ends_with("_")).unwrap_or(&folder))?;
+            // A hook may find the project by its own path.
+            if repo.settings.get("core.hookspath").is_some_and(|path| path.starts_with(['/', '~'])) {
+                let setting =
+                    [OsStr::new("core.hooksPath="), self.copy.top.join(folder).as_os_str()].join(OsStr::new(""));
+                self.options = vec!["-c".into(), setting];
             }
-            bail!(
-                "the pre-commit hook failed, so nothing was committed. It changed {} in the private copy only; \
-                 `git -C {} diff` shows how. Make those changes in the checkout, or run its formatter there, \
-                 and commit again",
-                changed.join(", "),
-                self.copy.top.display()
-            );
+        }
+        Ok(())
+    }
+
+    pub fn leave_branch(&mut self) {
+        self.on_branch = None;
+    }
+
+    /// Runs those that come before a commit. `source` tells prepare-commit-msg where the message is from.
+    pub fn before(&self, message: &[u8], source: &[&str]) -> Result<Verdict> {
+        if !self.run(PRE_COMMIT, &[])? {
+            return Ok(Verdict::Failed { hook: PRE_COMMIT });
         }
         let tree = self.copy.git("write-tree").line()?;
-
-        let file = self.copy.git_dir().join("COMMIT_EDITMSG");
+        let file = self.copy.git_dir.join("COMMIT_EDITMSG");
         fs::write(&file, message)?;
-        let (file_only, with_source) = ([file.as_os_str()], [file.as_os_str(), OsStr::new("message")]);
-        for (name, arguments) in [(PREPARE_MESSAGE, &with_source[..]), (CHECK_MESSAGE, &file_only[..])] {
-            if !self.run(name, arguments)? {
-                bail!("the {name} hook failed, so nothing was committed; mend what it says and commit again");
+        let arguments: Vec<_> = [file.as_os_str()].into_iter().chain(source.iter().map(OsStr::new)).collect();
+        for (hook, arguments) in [(PREPARE_MESSAGE, &arguments[..]), (CHECK_MESSAGE, &arguments[..1])] {
+            if !self.run(hook, arguments)? {
+                return Ok(Verdict::Failed { hook });
             }
         }
-        Ok((tree, fs::read(&file)?))
+        Ok(Verdict::Passed { tree, message: fs::read(&file)? })
     }
 
-    /// As in git, its outcome changes nothing.
-    pub fn after(&self) {
-        let _ = self.run(POST_COMMIT, &[]);
+    /// Runs those that come after, and says whether there are any. As in git, their failure changes nothing.
+    pub fn after(&self, commit: &str, rewritten: &[(String, String)]) -> Result<bool> {
+        if !self.installed.contains(&POST_COMMIT) && !self.installed.contains(&POST_REWRITE) {
+            return Ok(false);
+        }
+        if self.on_branch.is_none() {
+            self.copy.detach(Some(commit))?;
+        }
+        self.run(POST_COMMIT, &[])?;
+        let list: String = rewritten.iter().map(|(old, new)| format!("{old} {new}\n")).collect();
+        fs::write(self.rewritten_list(), list)?;
+        self.run(POST_REWRITE, &["amend".as_ref()]).map(|_| true)
+    }
+
+    fn rewritten_list(&self) -> PathBuf {
+        self.copy.git_dir.join("rewritten")
     }
 
     /// Whether the hook succeeded, or is not there.
@@ -86,20 +139,26 @@ impl<'a> Hooks<'a> {
         if !self.installed.contains(&name) {
             return Ok(true);
         }
-        // A hook that is one of the project's files may find the others by its own path.
-        let shared = self.repo.hooks_dir.join(name);
-        let own = shared.strip_prefix(&self.repo.top).ok().map(|inside| self.copy.top.join(inside));
-        let hook = own.filter(|own| is_executable(own)).unwrap_or(shared);
-
-        // Through a shell, as git runs a script that has no `#!` line.
-        let mut command = self.copy.command(Path::new(""), "sh");
-        command.args(["-c", r#"exec "$0" "$@""#]).arg(hook).args(arguments);
-        command.env("GIT_INDEX_FILE", self.copy.git_dir().join("index")).env("GIT_EDITOR", ":");
-        let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
+        let mut git = self.copy.command(Path::new(""), "git");
+        git.args(&self.options).args(["hook", "run", "--ignore-missing"]);
+        if name == POST_REWRITE {
+            git.arg("--to-stdin").arg(self.rewritten_list());
+        }
+        git.args([name, "--"]).args(arguments);
+        git.envs(self.author.clone()).env("GIT_INDEX_FILE", self.copy.git_dir.join("index")).env("GIT_EDITOR", ":");
+        let status = git.stdin(Stdio::null()).stdout(io::stderr()).status();
         Ok(status.with_context(|| format!("cannot run the {name} hook"))?.success())
     }
 }
 
-fn is_executable(path: &Path) -> bool {
-    access(path, Access::EXEC_OK).is_ok()
+/// Whether git has anything to run for a hook: a file, or a command in its settings.
+pub fn is_installed(repo: &Repository, name: &str) -> bool {
+    let mut events = repo.settings.iter().filter(|(key, _)| key.starts_with("hook.") && key.ends_with(".event"));
+    access(repo.hooks_dir.join(name), Access::EXEC_OK).is_ok() || events.any(|(_, event)| event == name)
+}
+
+/// The folder of the hooks, if it is one of the project's own.
+fn among_the_files(repo: &Repository) -> Option<PathBuf> {
+    let inside = repo.hooks_dir.strip_prefix(&repo.top).ok()?;
+    (!repo.hooks_dir.starts_with(&repo.common_dir) && inside.file_name().is_some()).then(|| inside.to_owned())
 }

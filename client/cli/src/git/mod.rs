@@ -1,18 +1,26 @@
-//! Shows, tests and commits one agent's work, on git's plumbing.
+//! Shows, tests and commits one agent's work, and brings in what a remote has gained.
 //!
 //! The daemon exports files as HEAD plus some of the work would have them, and [`Snapshot`] makes a git tree of those.
 //! A diff compares that tree with HEAD, a run checks it out in a [`PrivateCopy`], and a [commit](commit) records it.
-//! None of them touches a file of the shared checkout.
+//! History is written in memory first, and only [`publish`] moves HEAD. Only the daemon writes the checkout's files.
 
+mod amend;
 mod blobs;
 mod branch;
 pub mod commit;
 mod copy;
-mod dependencies;
+mod history;
+mod hook_changes;
 mod hooks;
+mod incoming;
+mod merge;
 pub mod publish;
+pub mod pull;
+mod rebase;
 mod repository;
+mod sent;
 mod snapshot;
+mod sparse;
 mod staged;
 #[cfg(test)]
 mod tests;
@@ -21,5 +29,6 @@ mod tree;
 
 pub use copy::PrivateCopy;
 pub use repository::Repository;
-pub use snapshot::{Ignored, Omitted, Selection, Snapshot};
+pub use sent::Sent;
+pub use snapshot::{Omitted, Selection, Snapshot};
 pub use tracking::{Tracking, tracking};

@@ -1,10 +1,10 @@
-//! Moves HEAD to a new commit, and the shared index with it.
+//! Moves HEAD to a new commit, and the shared index with it. For a pull, the daemon moves the files first.
 //!
-//! If HEAD moved alone, the next plain `git commit` would take the work back. So both happen under git's own lock on
+//! If HEAD moved alone, the next plain `git commit` would take the work back. So all happens under git's own lock on
 //! the index, and in a process apart, which finishes even if the command is killed. Should that one be killed too, the
-//! lock that it leaves says so, and the next commit finishes for it.
+//! job that it leaves says so, and the next command finishes for it.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,100 +13,147 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
+use readledger_client::{Client, Error};
+use readledger_git::Runner;
 use serde::{Deserialize, Serialize};
 
-use super::repository::Repository;
-use super::staged;
+use super::incoming::{FileMove, Incomings};
+use super::repository::{Folder, OWN_FOLDER, Repository, both, require_settled};
+use super::staged::Index;
 
 /// The hidden command that calls [`serve`].
 pub const COMMAND: &str = "publish-commit";
 /// Editors and prompts take the lock for a moment whenever they run `git status`.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
-/// Begins our lock on the index. The id of the commit follows.
-const MARK: &str = "readledger is committing ";
+/// The text of our lock on the index.
+const MARK: &str = "readledger is moving HEAD\n";
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Published {
     Done,
-    /// HEAD is not where the commit was built, and nothing has changed.
-    HeadMoved,
+    /// HEAD or the files are not as they were when the commit was built, and nothing has changed.
+    Outdated,
 }
 
-/// What the process apart is to do.
-#[derive(clap::Args)]
-pub struct Job {
-    commit: String,
-    #[arg(long)]
-    parent: Option<String>,
-    #[arg(long, allow_hyphen_values = true)]
-    subject: String,
+/// What the process apart is to do. It stands in a file until it is done or given up.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Job {
+    pub from: Option<String>,
+    pub to: String,
+    /// For the reflog.
+    pub reason: String,
+    pub files: Option<FileMove>,
 }
 
-pub(super) fn own_folder(repo: &Repository) -> PathBuf {
-    repo.git_dir.join("readledger")
+/// The right to move the branches of a checkout. Without turns, each commit would have all others run their hooks again.
+pub(super) struct Turn<'a> {
+    repo: &'a Repository,
+    lock: File,
 }
 
-/// Has another process move HEAD from `parent` to `commit`. It holds the `turn` for as long as it runs.
-pub(super) fn apart(
-    repo: &Repository,
-    turn: &File,
-    parent: Option<&str>,
-    commit: &str,
-    subject: &str,
-) -> Result<Published> {
-    let subject: String = subject.chars().take(200).collect();
-    let mut command = Command::new(env::current_exe()?);
-    command.args([COMMAND, commit, "--subject", &subject]).args(parent.iter().flat_map(|parent| ["--parent", parent]));
-    let output = command.current_dir(&repo.top).stdin(turn.try_clone()?).process_group(0).output()?;
-    match serde_json::from_slice::<Result<Published, String>>(&output.stdout) {
-        Ok(outcome) => outcome.map_err(|cause| anyhow!(cause)),
-        Err(_) if recover(repo)? => Ok(Published::Done),
-        Err(_) => {
-            bail!("the last step of the commit was cut short ({}); see `git log` for how far it came", output.status)
+/// Takes one of our locks in `.git`, and says so if it has to wait.
+pub(super) fn wait_for(repo: &Repository, name: &str, what: &str) -> Result<File> {
+    let lock = fs::create_dir_all(repo.own_folder()).and_then(|()| File::create(repo.own_folder().join(name)));
+    let lock = lock.with_context(|| format!("cannot write to {}", repo.git_dir.display()))?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            eprintln!("Waiting for another agent's {what} to finish.");
+            lock.lock()?;
+        }
+        Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the repository"),
+    }
+    Ok(lock)
+}
+
+impl<'a> Turn<'a> {
+    /// Waits for it, and finishes what a killed command had begun.
+    pub fn take(repo: &'a Repository) -> Result<Self> {
+        let turn = Self { repo, lock: wait_for(repo, "turn", "commit or pull")? };
+        if repo.own_folder().join("job").exists() {
+            turn.run_apart()?.context("the last commit or pull was cut short, and cannot be finished")?;
+        }
+        Ok(turn)
+    }
+
+    pub fn publish(&self, job: &Job) -> Result<Published> {
+        let (draft, file) = (self.repo.own_folder().join("job.new"), self.repo.own_folder().join("job"));
+        fs::write(&draft, serde_json::to_vec(job)?).and_then(|()| fs::rename(draft, file))?;
+        match self.run_apart()? {
+            Some(published) => Ok(published),
+            None => self.run_apart()?.context("the last step was cut short; run the command again to finish it"),
         }
     }
+
+    /// Nothing if the process is killed. It holds the turn for as long as it runs.
+    fn run_apart(&self) -> Result<Option<Published>> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg(COMMAND).args([&self.repo.top, &self.repo.git_dir]);
+        let output = command.stdin(self.lock.try_clone()?).process_group(0).output()?;
+        let outcome = serde_json::from_slice::<Result<Published, String>>(&output.stdout);
+        outcome.ok().transpose().map_err(|cause| anyhow!(cause))
+    }
+}
+
+/// The checkout, as the process apart is given it.
+#[derive(clap::Args)]
+pub struct Checkout {
+    top: PathBuf,
+    git_dir: PathBuf,
 }
 
 /// The process apart.
-pub fn serve(job: &Job) -> Result<()> {
-    let outcome = env::current_dir().map_err(Into::into).and_then(|top| publish(&Repository::require(&top)?, job));
-    Ok(serde_json::to_writer(io::stdout(), &outcome.map_err(|error| format!("{error:#}")))?)
+pub fn serve(checkout: &Checkout, client: &Client) -> Result<()> {
+    let file = checkout.git_dir.join(OWN_FOLDER).join("job");
+    let job = fs::read(&file).map_err(anyhow::Error::from).and_then(|text| Ok(serde_json::from_slice(&text)?));
+    let mut may_have_moved_files = false;
+    let outcome = job.and_then(|job| checkout.publish(&job, client, &mut may_have_moved_files));
+    if outcome.is_ok() || !may_have_moved_files {
+        fs::remove_file(file)?;
+    }
+    let remedy = if may_have_moved_files { "; `readledger pull` finishes what was begun" } else { "" };
+    Ok(serde_json::to_writer(io::stdout(), &outcome.map_err(|error| format!("{error:#}{remedy}")))?)
 }
 
-fn publish(repo: &Repository, job: &Job) -> Result<Published> {
-    let (index, next) = (repo.git_dir.join("index"), next_index(repo));
-    let _lock = IndexLock::take(repo, &job.commit)?;
-    repo.require_settled()?;
-    copy_index(&index, &next).context("cannot copy the index")?;
-    staged::follow(repo, &next, job.parent.as_deref(), &job.commit)?;
+impl Checkout {
+    /// Any step can be repeated, so a job that was cut short is simply done again.
+    fn publish(&self, job: &Job, client: &Client, may_have_moved_files: &mut bool) -> Result<Published> {
+        let (checkout, own) = (Folder(&self.top), self.git_dir.join(OWN_FOLDER));
+        let (index, next) = (self.git_dir.join("index"), own.join("index"));
+        let head = || checkout.git("rev-parse").args(["-q", "--verify", "HEAD"]).answer();
+        let _lock = IndexLock::take(&self.git_dir)?;
+        require_settled(&checkout, &self.git_dir)?;
+        copy_index(&index, &next).context("cannot copy the index")?;
 
-    let reason = format!("commit{}: {}", if job.parent.is_some() { "" } else { " (initial)" }, job.subject);
-    let arguments = ["-m", &reason, "HEAD", &job.commit, job.parent.as_deref().unwrap_or("")];
-    if let Err(error) = repo.git("update-ref").args(arguments).run() {
-        let head = repo.resolve("HEAD")?;
-        if head.as_ref() != Some(&job.commit) {
-            return if head == job.parent { Err(error) } else { Ok(Published::HeadMoved) };
+        let moving = job.files.as_ref().zip(job.from.as_deref());
+        let incomings = moving.map(|(files, from)| Incomings::find(&self.top, &self.git_dir, files, from, &job.to));
+        let (incomings, staged) = (incomings.transpose()?.unwrap_or_default(), Index { top: &self.top, file: &next });
+        let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, &incomings.hidden));
+        let (before, updated) = (before?, updated?);
+        let is_there = before.as_ref() == Some(&job.to);
+        if before != job.from && !is_there {
+            return Ok(Published::Outdated);
         }
-    }
-    fs::rename(&next, &index).context("the commit was made, but the index could not follow it; run `git reset`")?;
-    Ok(Published::Done)
-}
+        if let Some((files, from)) = moving.filter(|_| !is_there) {
+            let moved = client.move_files(incomings.request(&self.top, files, from, &job.to));
+            *may_have_moved_files = !matches!(moved, Err(Error::Refused(_)));
+            if !moved?.skipped.is_empty() && !files.sets_aside {
+                return Ok(Published::Outdated);
+            }
+            incomings.make_room_for_submodules(&self.top);
+        }
 
-/// Ends what a killed process began, and says whether its commit was made. Only call it while holding the turn.
-pub(super) fn recover(repo: &Repository) -> Result<bool> {
-    let lock = repo.git_dir.join("index.lock");
-    let text = fs::read_to_string(&lock).unwrap_or_default();
-    let Some(commit) = text.strip_prefix(MARK) else { return Ok(false) };
-    let was_made = repo.resolve("HEAD")?.as_deref() == Some(commit);
-    if was_made && next_index(repo).exists() {
-        fs::rename(next_index(repo), repo.git_dir.join("index"))?;
+        let arguments = ["-m", &job.reason, "HEAD", &job.to, job.from.as_deref().unwrap_or("")];
+        let update = || if is_there { Ok(Vec::new()) } else { checkout.git("update-ref").args(arguments).run() };
+        if let ((), Err(error)) = both(|| staged.refresh(&updated), update) {
+            let now = head()?;
+            if now.as_ref() != Some(&job.to) {
+                return if now == job.from { Err(error.into()) } else { Ok(Published::Outdated) };
+            }
+        }
+        fs::rename(&next, &index).context("HEAD has moved, but the index could not follow it; run `git reset`")?;
+        Ok(Published::Done)
     }
-    fs::remove_file(lock)?;
-    Ok(was_made)
-}
-
-fn next_index(repo: &Repository) -> PathBuf {
-    own_folder(repo).join("index")
 }
 
 fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
@@ -124,24 +171,25 @@ fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-/// `index.lock`, until it is dropped.
+/// `index.lock`, until it is dropped. Only take it while holding the turn.
 struct IndexLock(PathBuf);
 
 impl IndexLock {
-    fn take(repo: &Repository, commit: &str) -> Result<Self> {
-        let (path, began) = (repo.git_dir.join("index.lock"), Instant::now());
+    fn take(git_dir: &Path) -> Result<Self> {
+        let (path, began) = (git_dir.join("index.lock"), Instant::now());
         loop {
             match File::create_new(&path) {
                 Ok(mut file) => {
                     let lock = Self(path);
-                    file.write_all(format!("{MARK}{commit}").as_bytes())?;
+                    file.write_all(MARK.as_bytes())?;
                     return Ok(lock);
                 }
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                     return Err(error).with_context(|| format!("cannot create {}", path.display()));
                 }
+                Err(_) if fs::read(&path).is_ok_and(|text| text == MARK.as_bytes()) => return Ok(Self(path)),
                 Err(_) if began.elapsed() > LOCK_PATIENCE => bail!(
-                    "another git process holds {}, so nothing was committed; let it finish and commit again, \
+                    "another git process holds {}, so nothing was changed; let it finish and try again, \
                      or remove that file if no git is running",
                     path.display()
                 ),
@@ -153,7 +201,7 @@ impl IndexLock {
 
 impl Drop for IndexLock {
     fn drop(&mut self) {
-        // If it stays, the next commit knows it for ours.
+        // If it stays, the next command knows it for ours.
         let _ = fs::remove_file(&self.0);
     }
 }

@@ -1,6 +1,6 @@
 //! HEAD plus the selected work, as a git tree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,12 @@ use ignore::gitignore::GitignoreBuilder;
 use readledger_client::notice::{Author, is_within};
 use readledger_client::work::{Export, Exported, LeftOut, Scope};
 use readledger_client::{Client, FilePath};
+use readledger_git::{Attributes, Entry, Mode, Runner, fields, path};
 use serde::Serialize;
 
 use super::blobs::{self, Blob};
-use super::repository::{Repository, fields, path};
-use super::tree::{self, Entry, FileStat, Folders, Mode};
+use super::repository::{Folder, Repository, both};
+use super::tree::{self, FileStat, Folders};
 
 /// Which changes to take. Its paths are absolute, or relative to the root.
 pub struct Selection {
@@ -44,13 +45,22 @@ impl Selection {
         let Author::Agent(name) = author else { return false };
         self.agents().any(|agent| is_within(name, agent))
     }
-}
 
-/// What becomes of new files that git ignores.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ignored {
-    Kept,
-    LeftOut,
+    /// Tells whether `--deny` forbids an absolute path.
+    pub fn denied(&self) -> Result<impl Fn(&Path) -> bool> {
+        let mut globs = GitignoreBuilder::new("");
+        for glob in &self.deny {
+            globs.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
+        }
+        let globs = globs.build()?;
+        let matches = move |shown: &Path| globs.matched_path_or_any_parents(shown, false).is_ignore();
+        Ok(move |place: &Path| place.strip_prefix(&self.root).is_ok_and(&matches))
+    }
+
+    /// What to ask of the daemon.
+    pub fn export(&self) -> Export {
+        Export::new(self.scope(), &self.agent).with(&self.with).include(&self.include)
+    }
 }
 
 pub struct Snapshot {
@@ -60,6 +70,14 @@ pub struct Snapshot {
     /// The paths at which it differs from that commit.
     pub changes: BTreeMap<PathBuf, Option<Entry>>,
     pub omitted: Omitted,
+    /// The selected files that git ignores. They are in no object, since they may be secrets.
+    pub ignored: Vec<Ignored>,
+}
+
+pub struct Ignored {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    pub is_executable: bool,
 }
 
 /// The changes in the checkout that a snapshot does not hold. Paths are relative to the top.
@@ -78,6 +96,7 @@ pub struct Omitted {
 
 /// A file as the snapshot should have it.
 struct Wanted {
+    /// For a submodule, the id of its commit.
     bytes: Vec<u8>,
     is_filtered: bool,
     /// Without one, it keeps the mode of `origin` at HEAD.
@@ -90,12 +109,11 @@ type Files = BTreeMap<PathBuf, Option<Wanted>>;
 
 impl Snapshot {
     /// Asks the daemon for the work as it stands.
-    pub fn take(repo: &Repository, client: &Client, selection: &Selection, ignored: Ignored) -> Result<Self> {
-        let export = Export::new(selection.scope(), &selection.agent).with(&selection.with).include(&selection.include);
-        Self::build(repo, selection, client.export(export)?, ignored)
+    pub fn take(repo: &Repository, client: &Client, selection: &Selection) -> Result<Self> {
+        Self::build(repo, selection, client.export(selection.export())?)
     }
 
-    pub(super) fn build(repo: &Repository, selection: &Selection, export: Exported, ignored: Ignored) -> Result<Self> {
+    pub(super) fn build(repo: &Repository, selection: &Selection, export: Exported) -> Result<Self> {
         let Exported { head, files: exported, left_out, remarks, .. } = export;
         let prefix = selection.root.strip_prefix(&repo.top).context("the workspace is outside git's work tree")?;
         let mut omitted = Omitted { changes: left_out, remarks, ..Omitted::default() };
@@ -106,7 +124,8 @@ impl Snapshot {
         let mut files = Files::new();
         for file in exported {
             let origin = prefix.join(file.moved_from.as_ref().unwrap_or(&file.path).as_path());
-            let mode = file.executable.map(|executable| if executable { Mode::Executable } else { Mode::File });
+            let executable = file.executable.filter(|_| trusts_modes(repo));
+            let mode = executable.map(|executable| if executable { Mode::Executable } else { Mode::File });
             let wanted = file.bytes.map(|bytes| Wanted { bytes, is_filtered: file.is_filtered, mode, origin });
             files.insert(prefix.join(file.path.as_path()), wanted);
         }
@@ -119,19 +138,22 @@ impl Snapshot {
         omitted.nested.extend(files.extract_if(.., |path, _| is_nested(path)).map(|(path, _)| path.into()));
 
         let origins = files.values().flatten().map(|wanted| &wanted.origin);
-        let folders = Folders::read(repo, head.as_deref(), files.keys().chain(origins).map(PathBuf::as_path))?;
-        if ignored == Ignored::LeftOut {
-            let new = files.iter().filter(|(path, wanted)| wanted.is_some() && folders.file(path).is_none());
-            for path in ignored_among(repo, new.map(|(path, _)| path).collect())? {
-                files.remove(&path);
-                omitted.ignored.push(path.into());
-            }
+        let (attributes, folders) = both(
+            || Attributes::read(repo, files.keys().map(PathBuf::as_path)),
+            || Folders::read(repo, head.as_deref(), files.keys().chain(origins).map(PathBuf::as_path)),
+        );
+        let (attributes, folders, mut ignored) = (attributes?, folders?, Vec::new());
+        let new = files.iter().filter(|(path, wanted)| wanted.is_some() && folders.file(path).is_none());
+        for path in ignored_among(repo, new.map(|(path, _)| path).collect())? {
+            let Some(Some(Wanted { bytes, mode, .. })) = files.remove(&path) else { continue };
+            omitted.ignored.push(FilePath::from(&path));
+            ignored.push(Ignored { path, bytes, is_executable: mode == Some(Mode::Executable) });
         }
 
-        let mut changes = store(repo, &folders, &files)?;
+        let mut changes = store(repo, &folders, &files, &attributes)?;
         changes.retain(|path, entry| entry.as_ref() != folders.file(path));
         let tree = folders.write(repo, &changes)?;
-        Ok(Self { head, tree, changes, omitted })
+        Ok(Self { head, tree, changes, omitted, ignored })
     }
 
     /// What it omits, with those of the checkout's [changed files](changed_files) that hold nobody's work.
@@ -146,7 +168,7 @@ impl Snapshot {
     /// A patch that `git apply` takes at HEAD.
     pub fn patch(&self, repo: &Repository) -> Result<Vec<u8>> {
         let head = tree::or_empty(repo, self.head.as_deref())?;
-        repo.git("diff-tree").args(["-p", "-M", "--binary", &head, &self.tree, "--"]).run()
+        Ok(repo.git("diff-tree").args(["-p", "-M", "--binary", &head, &self.tree, "--"]).run()?)
     }
 
     pub fn stats(&self, repo: &Repository) -> Result<Vec<FileStat>> {
@@ -156,18 +178,16 @@ impl Snapshot {
 
 /// The files at or beneath these paths of a folder that `git status` lists, relative to the top.
 pub fn changed_files(repo: &Repository, folder: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "--"];
-    let status = repo.git_in(folder, "status").args(options).args(paths).run()?;
-    Ok(fields(&status).filter_map(|line| line.get(3..)).map(|name| path(name).to_owned()).collect())
+    Ok(readledger_git::uncommitted(repo.git_in(folder, "status").arg("--ignore-submodules=dirty"), paths)?)
 }
 
 /// Adds the included files that hold nobody's work, as they stand on the disk. The daemon has answered for the others.
 fn include_outside(repo: &Repository, selection: &Selection, left_out: &[LeftOut], files: &mut Files) -> Result<()> {
-    let mut deny = GitignoreBuilder::new("");
-    for glob in &selection.deny {
-        deny.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
-    }
-    let deny = deny.build()?;
+    let is_denied = selection.denied()?;
+    let is_stranger = |path: &Path| -> Result<bool> {
+        let is_repository = repo.top.join(path).join(".git").exists();
+        Ok(is_repository && repo.git("ls-files").arg("--").arg(path).run()?.is_empty())
+    };
     let holds_work = |path: &Path| {
         left_out.iter().any(|left| left.path.as_path() == path && left.by != Author::Outside && !left.overwritten)
     };
@@ -185,14 +205,14 @@ fn include_outside(repo: &Repository, selection: &Selection, left_out: &[LeftOut
             let Ok(shown) = place.strip_prefix(&selection.root) else {
                 bail!("cannot include {}: it is outside the workspace", place.display());
             };
-            if deny.matched_path_or_any_parents(shown, false).is_ignore() {
+            if is_denied(&place) {
                 bail!("cannot include {}: --deny forbids it", shown.display());
             }
             if let Some(exported) = files.get_mut(&path) {
                 if let Some(wanted) = exported {
-                    wanted.mode = mode_on_disk(repo, &path)?.or(wanted.mode);
+                    wanted.mode = mode_on_disk(repo, &path).or(wanted.mode);
                 }
-            } else if !holds_work(&path) && !place.join(".git").exists() {
+            } else if !holds_work(&path) && !is_stranger(&path)? {
                 let wanted = from_disk(repo, &path).with_context(|| format!("cannot include {}", shown.display()))?;
                 files.insert(path, wanted);
             }
@@ -209,7 +229,13 @@ fn from_disk(repo: &Repository, path: &Path) -> Result<Option<Wanted>> {
             Ok(Some(Wanted { bytes, is_filtered: true, mode: Some(Mode::Link), origin }))
         }
         Ok(found) if found.is_file() => {
-            Ok(Some(Wanted { bytes: fs::read(&place)?, is_filtered: false, mode: mode_on_disk(repo, path)?, origin }))
+            Ok(Some(Wanted { bytes: fs::read(&place)?, is_filtered: false, mode: mode_on_disk(repo, path), origin }))
+        }
+        Ok(_) if place.join(".git").exists() => {
+            let commit = Folder(&place).git("rev-parse").args(["-q", "--verify", "HEAD"]).answer()?;
+            let wanted =
+                |id: String| Wanted { bytes: id.into(), is_filtered: true, mode: Some(Mode::Submodule), origin };
+            Ok(commit.map(wanted))
         }
         Ok(_) => Ok(None),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
@@ -218,12 +244,13 @@ fn from_disk(repo: &Repository, path: &Path) -> Result<Option<Wanted>> {
 }
 
 /// Nothing if there is no file, or git is set to distrust modes here.
-fn mode_on_disk(repo: &Repository, path: &Path) -> Result<Option<Mode>> {
-    let Ok(found) = fs::metadata(repo.top.join(path)) else { return Ok(None) };
-    if repo.switch("core.filemode")? == Some(false) {
-        return Ok(None);
-    }
-    Ok(Some(if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }))
+fn mode_on_disk(repo: &Repository, path: &Path) -> Option<Mode> {
+    let found = fs::symlink_metadata(repo.top.join(path)).ok().filter(|found| found.is_file() && trusts_modes(repo))?;
+    Some(if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable })
+}
+
+fn trusts_modes(repo: &Repository) -> bool {
+    repo.settings.switch("core.filemode") != Some(false)
 }
 
 fn ignored_among(repo: &Repository, paths: Vec<&PathBuf>) -> Result<Vec<PathBuf>> {
@@ -236,14 +263,21 @@ fn ignored_among(repo: &Repository, paths: Vec<&PathBuf>) -> Result<Vec<PathBuf>
     Ok(fields(&ignored).filter_map(|name| name.strip_prefix(b"./")).map(|name| path(name).to_owned()).collect())
 }
 
-fn store(repo: &Repository, folders: &Folders, files: &Files) -> Result<BTreeMap<PathBuf, Option<Entry>>> {
+fn store(
+    repo: &Repository,
+    folders: &Folders,
+    files: &Files,
+    attributes: &HashMap<PathBuf, Attributes>,
+) -> Result<BTreeMap<PathBuf, Option<Entry>>> {
     let mut blobs = Vec::new();
     for (path, wanted) in files {
-        if let Some(Wanted { bytes, is_filtered, origin, .. }) = wanted {
+        if let Some(Wanted { bytes, is_filtered, origin, mode }) = wanted
+            && *mode != Some(Mode::Submodule)
+        {
             blobs.push(Blob { path, bytes, is_filtered: *is_filtered, old: folders.file(origin) });
         }
     }
-    let mut ids = blobs::store(repo, &blobs)?.into_iter();
+    let mut ids = blobs::store(repo, &blobs, attributes)?.into_iter();
 
     let mut entries = BTreeMap::new();
     for (path, wanted) in files {
@@ -252,9 +286,13 @@ fn store(repo: &Repository, folders: &Folders, files: &Files) -> Result<BTreeMap
             let old = folders.file(&wanted.origin).map(|old| old.mode);
             let mode = match wanted.mode.or(old.filter(|mode| matches!(mode, Mode::File | Mode::Executable))) {
                 Some(mode) => mode,
-                None => mode_on_disk(repo, path)?.unwrap_or(Mode::File),
+                None => mode_on_disk(repo, path).unwrap_or(Mode::File),
             };
-            entry = Some(Entry { mode, id: ids.next().context("git hash-object gave too few ids")? });
+            let id = match mode {
+                Mode::Submodule => String::from_utf8_lossy(&wanted.bytes).into_owned(),
+                _ => ids.next().context("git hash-object gave too few ids")?,
+            };
+            entry = Some(Entry { mode, id });
         }
         entries.insert(path.clone(), entry);
     }

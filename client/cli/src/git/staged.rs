@@ -1,186 +1,163 @@
-//! Makes an index follow a commit, and keeps what others had staged in it.
+//! Makes an index follow HEAD, and keeps what others had staged in it.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use readledger_client::FilePath;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use anyhow::{Context, Result, bail};
+use readledger_client::{Effect, FilePath};
+use readledger_git::{Difference, Entry, Git, PATHS_AT_ONCE, Runner, fields};
 
-use super::blobs;
-use super::repository::Repository;
-use super::tree::{self, Difference, Entry, Mode};
+use super::merge;
+use super::repository::{Folder, both};
+use super::tree::{self, FileStat};
 
-/// The index is locked meanwhile. After this long a diff is coarser, not wrong.
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+/// An index file of the checkout at `top`.
+pub struct Index<'a> {
+    pub top: &'a Path,
+    pub file: &'a Path,
+}
 
-/// Changes the index file at `index`, which is based on `parent`.
-pub fn follow(repo: &Repository, index: &Path, parent: Option<&str>, commit: &str) -> Result<()> {
-    let git = |name| repo.git(name).env("GIT_INDEX_FILE", index);
-    let parent = tree::or_empty(repo, parent)?;
-    let staged = tree::parse_raw(&git("diff-index").args(["--cached", "-z", "--raw", &parent, "--"]).run()?)?;
-    if let Some(conflict) = staged.iter().find(|file| file.is_unmerged) {
-        let path = FilePath::from(&conflict.path);
-        bail!(
-            "{path} has a conflict in the index, so nothing was committed; resolve it, `git add` it and commit again"
+impl Runner for Index<'_> {
+    fn git(&self, name: &'static str) -> Git {
+        Git::new(self.top, name).env("GIT_INDEX_FILE", self.file)
+    }
+}
+
+/// What an index has for one path.
+struct Staged {
+    entry: Option<Entry>,
+    skips_worktree: bool,
+    is_assumed_unchanged: bool,
+}
+
+impl Index<'_> {
+    /// Changes it from being based on one commit to being based on another. It gives the files that it has put there.
+    /// A sparse checkout leaves out those that are `hidden`.
+    pub fn follow(&self, from: Option<&str>, to: &str, hidden: &HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+        let (changes, listing) = both(
+            || tree::differences(&Folder(self.top), &tree::or_empty(self, from)?, to),
+            || self.git("ls-files").args(["-z", "--stage", "-v"]).run(),
         );
-    }
-    let staged: HashMap<_, _> = staged.into_iter().map(|file| (file.path, file.new)).collect();
+        let changes = changes?;
+        let staged = parse(&listing?, &changes)?;
 
-    let committed = tree::parse_raw(&repo.git("diff-tree").args(["-r", "-z", "--raw", &parent, commit, "--"]).run()?)?;
-    let mut updates = Vec::new();
-    for file in &committed {
-        let entry = match staged.get(&file.path) {
-            Some(staged) if *staged != file.new => combine(repo, file, staged.as_ref())?,
-            _ => file.new.clone(),
-        };
-        let line = match &entry {
-            Some(Entry { mode, id }) => format!("{:o} {id}\t", *mode as u32),
-            None => format!("0 {}\t", "0".repeat(commit.len())),
-        };
-        updates.extend([line.as_bytes(), file.path.as_os_str().as_bytes(), b"\0"].concat());
-    }
-    git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
-    Ok(())
-}
+        let entry_at = |path: &Path| staged.get(path).and_then(|staged| staged.entry.as_ref());
+        let is_staged = |file: &Difference| ![file.old.as_ref(), file.new.as_ref()].contains(&entry_at(&file.path));
+        let renames = if changes.iter().any(is_staged) { self.renames(from, to, &changes)? } else { HashMap::new() };
 
-/// The entry for a file in which the commit and the staged changes differ. What cannot be merged stays as staged.
-fn combine(repo: &Repository, file: &Difference, staged: Option<&Entry>) -> Result<Option<Entry>> {
-    let is_file = |entry: &&Entry| matches!(entry.mode, Mode::File | Mode::Executable);
-    let Some((staged, new)) = staged.filter(is_file).zip(file.new.as_ref().filter(is_file)) else {
-        return Ok(staged.cloned());
-    };
-    let old = file.old.as_ref().filter(is_file);
-    let base = old.map(|old| blobs::read(repo, old)).transpose()?.unwrap_or_default();
-    let texts = [base, blobs::read(repo, staged)?, blobs::read(repo, new)?];
-    if texts.iter().any(|text| text.contains(&0)) {
-        return Ok(Some(staged.clone()));
-    }
-    let working = fs::read(repo.top.join(&file.path)).unwrap_or_default();
-    let merged = merge(&texts[0], &texts[1], &texts[2], &working);
-    let id = repo.git("hash-object").args(["-w", "--no-filters", "--stdin"]).input(merged).line()?;
-    let mode = if old.is_some_and(|old| old.mode != staged.mode) { staged.mode } else { new.mode };
-    Ok(Some(Entry { mode, id }))
-}
+        let (mut updates, mut present) = (Vec::new(), Vec::new());
+        for file in &changes {
+            // What is staged goes along with a file that is renamed.
+            let entry = match renames.get(file.path.as_path()) {
+                Some(source) => match entry_at(&file.path).or(entry_at(&source.path)) {
+                    Some(staged) => self.combine(&Difference { old: source.old.clone(), ..file.clone() }, staged)?,
+                    None => file.new.clone(),
+                },
+                None if !is_staged(file) || renames.values().any(|source| source.path == file.path) => file.new.clone(),
+                None => entry_at(&file.path).map(|staged| self.combine(file, staged)).transpose()?.flatten(),
+            };
+            let line = match &entry {
+                Some(Entry { mode, id }) => format!("{:o} {id}\t", *mode as u32),
+                None => format!("0 {}\t", "0".repeat(to.len())),
+            };
+            updates.extend([line.as_bytes(), file.path.as_os_str().as_bytes(), b"\0"].concat());
+            present.extend(entry.map(|_| file.path.clone()));
+        }
+        self.git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
 
-/// Lines that one side put in place of some lines of the base, or between two.
-struct Replacement<'a> {
-    of: Range<usize>,
-    lines: &'a [&'a [u8]],
-}
-
-/// The staged text with the committed changes in it.
-///
-/// `git merge-file` takes changes on neighbouring lines for a conflict, and those are the usual case here. Both sides
-/// are parts of one working file, which settles the rest: a staged line that the commit rewrote is no longer in it.
-fn merge(base: &[u8], staged: &[u8], committed: &[u8], working: &[u8]) -> Vec<u8> {
-    let [base, staged, committed, working] = [base, staged, committed, working].map(lines);
-    if staged.iter().map(|line| line.trim_ascii_end()).eq(working.iter().map(|line| line.trim_ascii_end())) {
-        return staged.concat();
-    }
-    let standing: HashSet<&[u8]> = working.iter().map(|line| line.trim_ascii_end()).collect();
-    let (theirs, ours) = (replacements(&base, &staged), replacements(&base, &committed));
-    let (mut theirs, mut ours) = (&theirs[..], &ours[..]);
-
-    let (mut merged, mut done) = (Vec::<&[u8]>::new(), 0);
-    while let Some(start) = theirs.first().into_iter().chain(ours.first()).map(|next| next.of.start).min() {
-        // A stretch of the base in which no line is kept by both sides.
-        let (mut end, mut their_count, mut our_count) = (start, 0, 0);
-        loop {
-            if let Some(next) = theirs.get(their_count).filter(|next| next.of.start <= end) {
-                (end, their_count) = (end.max(next.of.end), their_count + 1);
-            } else if let Some(next) = ours.get(our_count).filter(|next| next.of.start <= end) {
-                (end, our_count) = (end.max(next.of.end), our_count + 1);
-            } else {
-                break;
+        // A person hides local changes behind these, and a new entry has neither.
+        let had = |path: &PathBuf, flag: fn(&Staged) -> bool| staged.get(path).is_some_and(flag);
+        let skipped = present.iter().filter(|path| hidden.contains(*path) || had(path, |it| it.skips_worktree));
+        let assumed = present.iter().filter(|path| had(path, |it| it.is_assumed_unchanged));
+        for (flag, paths) in [("--skip-worktree", Vec::from_iter(skipped)), ("--assume-unchanged", assumed.collect())] {
+            if !paths.is_empty() {
+                self.git("update-index").args([flag, "-z", "--stdin"]).input_paths(paths).run()?;
             }
         }
-        merged.extend(&base[done..start]);
-        merged.extend(unite(&theirs[..their_count], &ours[..our_count], &standing));
-        (done, theirs, ours) = (end, &theirs[their_count..], &ours[our_count..]);
+        present.retain(|path| !hidden.contains(path));
+        Ok(present)
     }
-    merged.extend(&base[done..]);
 
-    let mut text = Vec::new();
-    for line in merged {
-        if text.last().is_some_and(|last| *last != b'\n') {
-            text.push(b'\n');
+    /// Has git look at these files, or its plumbing would call them changed. A failure costs no more than that.
+    pub fn refresh(&self, paths: &[PathBuf]) {
+        let refresh = match paths.len() {
+            0 => return,
+            1..=PATHS_AT_ONCE => self.git("add").args(["--refresh", "--"]).args(paths),
+            _ => self.git("update-index").args(["-q", "--refresh"]),
+        };
+        let _ = refresh.run();
+    }
+
+    /// The new path of each renamed file, with the removal of its old one.
+    fn renames<'a>(
+        &self,
+        from: Option<&str>,
+        to: &str,
+        changes: &'a [Difference],
+    ) -> Result<HashMap<PathBuf, &'a Difference>> {
+        let source = |stat: FileStat| {
+            let Effect::Moved(old) = stat.effect else { return None };
+            Some((stat.path.as_path().to_owned(), changes.iter().find(|file| file.path == old.as_path())?))
+        };
+        Ok(tree::stats(self, from, to)?.into_iter().filter_map(source).collect())
+    }
+
+    /// The entry for a file in which the commit and the staged changes differ. What cannot be merged stays as staged.
+    fn combine(&self, file: &Difference, staged: &Entry) -> Result<Option<Entry>> {
+        if [&file.old, &file.new].iter().any(|entry| entry.as_ref() == Some(staged)) {
+            return Ok(file.new.clone());
         }
-        text.extend(line);
-    }
-    text
-}
-
-/// The new lines of both sides in one stretch, each once.
-fn unite<'a>(theirs: &[Replacement<'a>], ours: &[Replacement<'a>], standing: &HashSet<&[u8]>) -> Vec<&'a [u8]> {
-    let placed = |side: &[Replacement<'a>]| -> (Vec<Range<usize>>, Vec<&'a [u8]>) {
-        side.iter().flat_map(|change| change.lines.iter().map(|line| (change.of.clone(), *line))).unzip()
-    };
-    let ((their_places, their_lines), (our_places, our_lines)) = (placed(theirs), placed(ours));
-    let overlaps = |a: &Range<usize>, b: &Range<usize>| a == b || (a.start < b.end && b.start < a.end);
-    let is_rewritten = |line: usize| {
-        !standing.contains(their_lines[line].trim_ascii_end())
-            && ours.iter().any(|change| overlaps(&change.of, &their_places[line]))
-    };
-
-    let mut united = Vec::new();
-    for (tag, only_theirs, only_ours) in diff(&their_lines, &our_lines) {
-        let mut here: Vec<_> = only_ours.map(|line| (&our_places[line], our_lines[line])).collect();
-        if tag != DiffTag::Equal {
-            here.extend(
-                only_theirs.filter(|line| !is_rewritten(*line)).map(|line| (&their_places[line], their_lines[line])),
-            );
-            here.sort_by_key(|(place, _)| (place.start, place.end));
+        let text = staged.checked_out(self, &file.path).ok().filter(|_| staged.is_file());
+        // `git add --intent-to-add` stages nothing, though its entry looks like an empty file.
+        if file.old.is_none() && text.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(file.new.clone());
         }
-        united.extend(here.into_iter().map(|(_, line)| line));
+        // The whole file is staged, so the entry has all that the commit took of it.
+        let working = fs::read(self.top.join(&file.path)).ok();
+        let Some(new) = file.new.as_ref().filter(|_| text.is_none() || text != working) else {
+            return Ok(Some(staged.clone()));
+        };
+        let Some(merged) = merge::file(self, &file.path, file.old.as_ref(), new, staged)? else {
+            return Ok(Some(staged.clone()));
+        };
+        // Where the two conflict, the commit has rewritten a staged line. Where both insert, the file knows the order.
+        let working = working.unwrap_or_default();
+        let is_in_order =
+            |entry: &Entry| entry.checked_out(self, &file.path).is_ok_and(|it| keeps_order(&it, &working));
+        if merged.conflict.is_some() || is_in_order(&merged.entry) {
+            return Ok(Some(merged.entry));
+        }
+        let other = merge::file(self, &file.path, file.old.as_ref(), staged, new)?;
+        let other = other.filter(|other| other.conflict.is_none() && is_in_order(&other.entry));
+        Ok(Some(other.unwrap_or(merged).entry))
     }
-    united
 }
 
-fn replacements<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Replacement<'a>> {
-    let changed = diff(base, side).into_iter().filter(|(tag, ..)| *tag != DiffTag::Equal);
-    changed.map(|(_, of, new)| Replacement { of, lines: &side[new] }).collect()
+/// Whether those lines of a text that a file has too stand there in the same order.
+fn keeps_order(text: &[u8], file: &[u8]) -> bool {
+    let [text, file] = [text, file].map(|bytes| bytes.split(|&byte| byte == b'\n'));
+    let (known, mut rest): (HashSet<_>, _) = (file.clone().collect(), file);
+    text.filter(|line| known.contains(line)).all(|line| rest.any(|other| other == line))
 }
 
-/// The stretches of both sides, in order.
-fn diff(old: &[&[u8]], new: &[&[u8]]) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {
-    let (mut old_end, mut new_end, mut stretches) = (0, 0, Vec::new());
-    for op in capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + DIFF_PATIENCE)) {
-        // Only the lengths are used, since the place of an empty range is not always right.
-        let (old, new) = (old_end..old_end + op.old_range().len(), new_end..new_end + op.new_range().len());
-        (old_end, new_end) = (old.end, new.end);
-        stretches.push((op.tag(), old, new));
+/// What `ls-files --stage -v` says of the changed files.
+fn parse(listing: &[u8], changes: &[Difference]) -> Result<HashMap<PathBuf, Staged>> {
+    let wanted: HashSet<_> = changes.iter().map(|file| file.path.as_os_str().as_bytes()).collect();
+    let mut staged = HashMap::new();
+    for line in fields(listing) {
+        let (head, name) = line.split_at(line.iter().position(|&byte| byte == b'\t').map_or(0, |tab| tab + 1));
+        if !head.ends_with(b" 0\t") {
+            let path = FilePath::from(readledger_git::path(name));
+            bail!("{path} has a conflict in the index, so nothing was changed; resolve it, `git add` it and try again");
+        }
+        if wanted.contains(name) {
+            let (words, path) = Entry::words(line).context("git ls-files printed a line of an unknown form")?;
+            let [tag, mode, id, _] = words[..] else { continue };
+            let (skips_worktree, is_assumed_unchanged) = (matches!(tag, "S" | "s"), matches!(tag, "h" | "s"));
+            staged.insert(path, Staged { entry: Entry::parse(mode, id), skips_worktree, is_assumed_unchanged });
+        }
     }
-    stretches
-}
-
-fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n').collect()
-}
-
-#[test]
-fn staged_lines_stay_beside_committed_ones() {
-    // Each letter is a line. In order: the base, what is staged, the commit, the working file and the result.
-    for case in [
-        "abcd Abcd aBcd ABCd ABcd",
-        "abcd aBcd Abcd ABCd ABcd",
-        "abcd ABCd aBcd ABCD ABCd",
-        "abcd ABCd aBcd ABCd ABCd",
-        "abcd aXcD aBcd aBcD aBcD",
-        "abcd Xbcd aBcd YBcd XBcd",
-        "abcd acd abd ad ad",
-        "ad aXd aYd aYXdZ aYXd",
-        "aaa aaaX Yaaa YaaaXZ YaaaX",
-        " X XY XY XY",
-        "  XY XY XY",
-    ] {
-        let text = |letters: &str| letters.bytes().flat_map(|letter| [letter, b'\n']).collect::<Vec<_>>();
-        let texts: Vec<_> = case.split(' ').map(text).collect();
-        let merged = merge(&texts[0], &texts[1], &texts[2], &texts[3]);
-        assert_eq!(String::from_utf8_lossy(&merged), String::from_utf8_lossy(&texts[4]), "{case}");
-    }
+    Ok(staged)
 }

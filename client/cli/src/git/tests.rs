@@ -8,9 +8,9 @@ use anyhow::Result;
 use readledger_client::notice::Author;
 use readledger_client::work::{Exported, ExportedFile, LeftOut};
 use readledger_client::{FilePath, Places};
+use readledger_git::command_in;
 use tempfile::TempDir;
 
-use super::repository::command_in;
 use super::*;
 
 struct Project {
@@ -40,11 +40,14 @@ impl Project {
         Repository::require(&self.top).unwrap()
     }
 
-    fn try_snapshot(&self, files: Vec<ExportedFile>, left_out: Vec<LeftOut>, include: &[&str]) -> Result<Snapshot> {
+    fn selection(&self, include: &[&str]) -> Selection {
         let (root, include) = (self.top.clone(), include.iter().map(PathBuf::from).collect());
-        let selection = Selection { root, agent: "ann".into(), with: vec![], paths: vec![], include, deny: vec![] };
+        Selection { root, agent: "ann".into(), with: vec![], paths: vec![], include, deny: vec![] }
+    }
+
+    fn try_snapshot(&self, files: Vec<ExportedFile>, left_out: Vec<LeftOut>, include: &[&str]) -> Result<Snapshot> {
         let export = Exported::new(self.repo().resolve("HEAD")?, files, left_out, Vec::new());
-        Snapshot::build(&self.repo(), &selection, export, Ignored::LeftOut)
+        Snapshot::build(&self.repo(), &self.selection(include), export)
     }
 
     fn snapshot(&self, files: Vec<ExportedFile>) -> Snapshot {
@@ -59,7 +62,7 @@ impl Project {
     fn copy(&self, snapshot: &Snapshot) -> PrivateCopy {
         let mut copy = PrivateCopy::open(&self.repo(), &Places::under(self.folder.path()), "ann/scout").unwrap();
         copy.detach(snapshot.head.as_deref()).unwrap();
-        copy.check_out(&self.repo(), &snapshot.tree).unwrap();
+        copy.check_out(&self.repo(), &snapshot.tree, &self.selection(&[])).unwrap();
         copy
     }
 }
@@ -156,26 +159,37 @@ fn a_copy_is_mended_and_only_changed_files_are_rewritten() {
     let copy = project.copy(&project.snapshot(vec![file("f", "3\n")]));
     assert_eq!((copy.top.clone(), identity(&copy)), before);
     assert_eq!(run(&copy, "ls; cat f spoilt; git status -s"), "f\nout\nsame\nspoilt\n3\n1\nM  f\n");
-    assert_eq!(project.sh("git log --all --format=%s; git status -s; git worktree list | wc -l"), "first\n1\n");
+    assert_eq!(project.sh("git log --all --format=%s; git status -s; git worktree list | wc -l"), "first\n2\n");
 }
 
 #[test]
-fn dependencies_are_linked_and_lead_to_the_copys_own_code() {
+fn dependencies_are_the_copys_own_and_follow_the_checkouts() {
     let project = Project::new(
         r"mkdir -p src web packages/ui; echo shared > packages/ui/f; touch src/m.py web/f; printf 'node_modules/\ntarget/\ndeps\n' > .gitignore",
     );
-    project.sh(r"mkdir -p node_modules/@us node_modules/left web/node_modules target deps .venv/lib/python3/site-packages
-        echo left > node_modules/left/f; ln -s ../../packages/ui node_modules/@us/ui; touch web/node_modules/f target/f deps/f
-        echo '*' > .venv/.gitignore; echo $PWD/src > .venv/lib/python3/site-packages/m.pth; git config readledger.link deps");
+    project.sh(r"mkdir -p node_modules/@us node_modules/left web/node_modules target deps env/lib/python3/site-packages env/bin
+        echo left > node_modules/left/f; ln -s ../../packages/ui node_modules/@us/ui; ln -s $PWD/packages/ui node_modules/ui
+        echo far > ../far; ln -s ../../far node_modules/far; touch web/node_modules/f target/f deps/f env/pyvenv.cfg
+        echo '*' > env/.gitignore; echo $PWD/src > env/lib/python3/site-packages/m.pth; git config readledger.link deps
+        echo $PWD/env/bin/python $PWD-other > env/bin/tool");
     let snapshot = project.snapshot(vec![file("packages/ui/f", "own\n")]);
-    for _ in 0..2 {
-        let copy = project.copy(&snapshot);
-        let seen = run(
-            &copy,
-            "cat node_modules/left/f node_modules/@us/ui/f; ls web/node_modules/f deps/f; test ! -e target; echo $PYTHONPATH",
-        );
-        assert!(seen.starts_with("left\nown\ndeps/f\nweb/node_modules/f\n"), "{seen}");
-        assert!(seen.ends_with(&format!("{}/src\n", copy.top.display())), "{seen}");
-    }
-    assert_eq!(project.sh("cat node_modules/@us/ui/f"), "shared\n");
+    let seen = |script| run(&project.copy(&snapshot), script);
+    assert_eq!(seen("cd node_modules; cat left/f @us/ui/f ui/f far"), "left\nown\nown\nfar\n");
+    assert_eq!(
+        seen("ls web/node_modules/f deps/f; test ! -e target; git status -s"),
+        "deps/f\nweb/node_modules/f\nM  packages/ui/f\n"
+    );
+    let (top, shared) = (seen("pwd"), project.top.display());
+    let expected = format!("{0}/src\n{0}/env/bin/python {shared}-other\n", top.trim());
+    assert_eq!(seen("cat env/lib/*/*/m.pth env/bin/tool"), expected);
+
+    seen("echo spoilt > node_modules/left/f; echo 1 > node_modules/installed");
+    project.sh("mkdir node_modules/.cache; touch node_modules/.cache/f");
+    assert_eq!(seen("cat node_modules/installed"), "1\n");
+    assert_eq!(project.sh("cat node_modules/left/f node_modules/@us/ui/f"), "left\nshared\n");
+    project.sh("rm -r deps node_modules/far; echo new > node_modules/new");
+    assert_eq!(
+        seen("ls node_modules; cat node_modules/left/f; test ! -e deps; echo ."),
+        "@us\nleft\nnew\nui\nleft\n.\n"
+    );
 }

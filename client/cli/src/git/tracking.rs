@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::repository::{Git, fields, path};
+use readledger_git::{Git, fields, path};
 
 /// Beyond this many, listing all files is quicker than matching each against them.
 const MAX_PATHSPECS: usize = 200;

@@ -6,39 +6,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use readledger_client::FilePath;
+use readledger_git::{Difference, Entry, Mode, Runner, fields, path, succeeded};
 use serde::Serialize;
 
-use super::repository::{Repository, fields, path, succeeded};
-
-/// Keeps a command line well within the kernel's limit.
-pub const PATHS_AT_ONCE: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    File = 0o100_644,
-    Executable = 0o100_755,
-    Link = 0o120_000,
-    Submodule = 0o160_000,
-    Folder = 0o040_000,
-}
-
-/// What a tree or an index holds at one path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub mode: Mode,
-    pub id: String,
-}
-
-impl Entry {
-    /// Nothing, for the zeros by which git means that.
-    fn parse(mode: &str, id: &str) -> Option<Self> {
-        let mode = u32::from_str_radix(mode, 8).ok()?;
-        let modes = [Mode::File, Mode::Executable, Mode::Link, Mode::Submodule, Mode::Folder];
-        Some(Self { mode: modes.into_iter().find(|known| *known as u32 == mode)?, id: id.to_owned() })
-    }
-}
+use super::repository::Repository;
 
 /// The folders of a tree that lead to some paths, open to change.
 pub struct Folders(BTreeMap<PathBuf, BTreeMap<OsString, Entry>>);
@@ -53,12 +26,9 @@ impl Folders {
 
         // The slash at the end asks for what is in the folder.
         let contents: Vec<_> = names.iter().map(|name| Path::new(".").join(name).join("")).collect();
-        for contents in contents.chunks(PATHS_AT_ONCE) {
-            for line in fields(&repo.git("ls-tree").args(["-z", "-t", base, "--"]).args(contents).run()?) {
-                let (path, entry) = parse_listed(line).context("git ls-tree printed a line of an unknown form")?;
-                if let Some((folder, name)) = path.parent().and_then(|up| folders.get_mut(up)).zip(path.file_name()) {
-                    folder.insert(name.to_owned(), entry);
-                }
+        for (path, listed) in readledger_git::list(repo, &["-t"], base, &contents)? {
+            if let Some((folder, name)) = path.parent().and_then(|up| folders.get_mut(up)).zip(path.file_name()) {
+                folder.insert(name.to_owned(), listed.entry);
             }
         }
         Ok(Self(folders))
@@ -132,12 +102,6 @@ fn clash<T>(path: &Path) -> Result<T> {
     bail!("{path} would be both a file and a folder; take the removal of the old one along, with --include {path}")
 }
 
-fn parse_listed(line: &[u8]) -> Option<(&Path, Entry)> {
-    let tab = line.iter().position(|&byte| byte == b'\t')?;
-    let mut words = str::from_utf8(&line[..tab]).ok()?.split(' ');
-    Some((path(&line[tab + 1..]), Entry::parse(words.next()?, words.nth(1)?)?))
-}
-
 /// One tree, as `git mktree -z --batch` takes it.
 fn listing(entries: &BTreeMap<OsString, Entry>) -> Vec<u8> {
     let mut listing = Vec::new();
@@ -153,34 +117,27 @@ fn listing(entries: &BTreeMap<OsString, Entry>) -> Vec<u8> {
     listing
 }
 
+/// A tree with some paths replaced or removed.
+pub fn with(repo: &Repository, base: &str, changes: &BTreeMap<PathBuf, Option<Entry>>) -> Result<String> {
+    Folders::read(repo, Some(base), changes.keys().map(PathBuf::as_path))?.write(repo, changes)
+}
+
 /// A commit to compare with, or the empty tree if there is none yet.
-pub fn or_empty(repo: &Repository, commit: Option<&str>) -> Result<String> {
+pub fn or_empty(repo: &impl Runner, commit: Option<&str>) -> Result<String> {
     match commit {
         Some(commit) => Ok(commit.to_owned()),
-        None => repo.git("hash-object").args(["-t", "tree", "--stdin"]).line(),
+        None => Ok(repo.git("hash-object").args(["-t", "tree", "--stdin"]).line()?),
     }
 }
 
-/// How one path differs.
-#[derive(Clone, Debug)]
-pub struct Difference {
-    pub path: PathBuf,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
-    /// The index holds a conflict there.
-    pub is_unmerged: bool,
+/// The tree of a commit, or the empty one.
+pub fn of(repo: &Repository, commit: Option<&str>) -> Result<String> {
+    Ok(repo.git("rev-parse").arg(format!("{}^{{tree}}", or_empty(repo, commit)?)).line()?)
 }
 
-/// Reads the output of a diff with `-z --raw`, which finds no renames.
-pub fn parse_raw(output: &[u8]) -> Result<Vec<Difference>> {
-    let fields: Vec<_> = fields(output).collect();
-    let parse = |[header, name]: &[&[u8]; 2]| {
-        let words: Vec<_> = str::from_utf8(header).ok()?.strip_prefix(':')?.split(' ').collect();
-        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
-        let (old, new) = (Entry::parse(old_mode, old_id), Entry::parse(new_mode, new_id));
-        Some(Difference { path: path(name).to_owned(), old, new, is_unmerged: status == "U" })
-    };
-    fields.as_chunks().0.iter().map(parse).collect::<Option<_>>().context("git printed a diff of an unknown form")
+/// The files that differ between two trees.
+pub fn differences(repo: &impl Runner, from: &str, to: &str) -> Result<Vec<Difference>> {
+    Ok(readledger_git::differences(repo.git("diff-tree").args(["-r", "-z", "--raw", from, to, "--"]))?)
 }
 
 /// What a change does to one file.
@@ -193,7 +150,7 @@ pub struct FileStat {
     pub lines_removed: Option<u32>,
 }
 
-pub fn stats(repo: &Repository, from: Option<&str>, to: &str) -> Result<Vec<FileStat>> {
+pub fn stats(repo: &impl Runner, from: Option<&str>, to: &str) -> Result<Vec<FileStat>> {
     use readledger_client::Effect;
 
     let options = ["-r", "-z", "-M", "--raw", "--numstat", &or_empty(repo, from)?, to, "--"];

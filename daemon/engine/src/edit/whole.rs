@@ -42,6 +42,14 @@ impl Visit<'_> {
         plan.map_err(|fault| self.refuse(*fault, budget))
     }
 
+    /// Plans to make the file this text, which a program has written for the agent. The agent knows none of the new lines.
+    pub fn plan_unseen(&self, text: Arc<Text>) -> Plan {
+        let head = self.history.head();
+        let is_change = head.version().is_text() && text.version().is_text();
+        let hunks = if is_change { self.history.align(head, &text).hunks } else { all_of(head, &text) };
+        Plan::new(text, hunks, Intent::Edit)
+    }
+
     /// Plans to delete the file, which the agent must hold.
     pub fn plan_delete(&mut self, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
         self.check_held().map_err(|fault| self.refuse(*fault, budget))?;

@@ -13,7 +13,8 @@ use serde::Serialize;
 use self::work::Overlap;
 use super::Global;
 use crate::exit::Exit;
-use crate::output::{self, BOLD, DIM, GREEN, YELLOW, agent, paint, plain, span};
+use crate::git::Sent;
+use crate::output::{self, BOLD, DIM, GREEN, YELLOW, agent, agents, paint, plain, span};
 use crate::workspace::Workspace;
 
 /// The most claims to list. `--json` has them all.
@@ -25,6 +26,15 @@ struct Work {
     #[serde(flatten)]
     report: WorkReport,
     overlaps: Vec<Overlap>,
+    /// What `commit --branch` has taken of it.
+    sent: Vec<Sending>,
+}
+
+#[derive(Serialize)]
+struct Sending {
+    agents: Vec<String>,
+    branch: String,
+    commit: String,
 }
 
 pub fn run(global: &Global) -> Result<Exit> {
@@ -66,16 +76,23 @@ pub fn run(global: &Global) -> Result<Exit> {
 
 fn survey(client: &Client, workspace: &WorkspaceStatus) -> readledger_client::Result<Work> {
     let report = client.work(Survey::new(Scope::new(workspace.root.as_path())))?;
-    Ok(Work { overlaps: work::overlaps(&report), report })
+    let has_work =
+        |name: &String| report.agents.iter().any(|each| is_within(&each.name, name) && !each.files.is_empty());
+    let top = workspace.root.as_path().ancestors().find(|folder| folder.join(".git").exists());
+    let sent = top.filter(|_| !report.agents.is_empty()).and_then(|top| Sent::open(top).ok()).into_iter().flatten();
+    let sent = sent.filter(|sent| sent.agents.iter().any(has_work));
+    let sent = sent.map(|Sent { agents, branch, commit, .. }| Sending { agents, branch, commit }).collect();
+    Ok(Work { overlaps: work::overlaps(&report), report, sent })
 }
 
 /// Keeps what is about an agent and its sub-agents, and says whether there is any.
 fn narrow(workspace: &mut WorkspaceStatus, work: Option<&mut Work>, agent: &str) -> bool {
     workspace.agents.retain(|each| is_within(&each.name, agent));
     workspace.claims.retain(|claim| is_within(&claim.by, agent));
-    let Some(Work { report, overlaps }) = work else { return !workspace.agents.is_empty() };
+    let Some(Work { report, overlaps, sent }) = work else { return !workspace.agents.is_empty() };
     report.agents.retain(|each| is_within(&each.name, agent));
     report.wiped.clear();
+    sent.retain(|sent| sent.agents.iter().any(|name| is_within(name, agent)));
     overlaps.retain(|overlap| overlap.agents.iter().any(|name| is_within(name, agent)));
     !workspace.agents.is_empty() || !report.agents.is_empty()
 }
@@ -113,7 +130,10 @@ fn describe_workspace(workspace: &WorkspaceStatus, work: &readledger_client::Res
         lines.push(paint(DIM, format!("  and {} more claims", workspace.claims.len() - MAX_CLAIMS)));
     }
     match work {
-        Ok(Work { report, overlaps }) => {
+        Ok(Work { report, overlaps, sent }) => {
+            for Sending { agents: names, branch, commit } in sent {
+                lines.push(format!("  sent  work of {} to {}, as {commit:.8}", agents(names), plain(branch)));
+            }
             lines.extend(work::describe_overlaps(overlaps));
             lines.extend(report.remarks.iter().map(|remark| format!("  note  {}", plain(remark))));
             lines.extend(work::describe_losses(report, &Workspace::command(workspace.root.as_path(), "reapply")));

@@ -1,0 +1,259 @@
+//! Brings in what a remote has gained, under everybody's work.
+//!
+//! The new history is written in memory. Only if that and the files have no conflict does anything move.
+
+use std::fs;
+
+use anyhow::{Context, Result, bail};
+use readledger_client::Client;
+use readledger_client::work::Reworked;
+use readledger_git::Runner;
+use serde::Serialize;
+
+use super::history::{self, Agents, Commit};
+use super::incoming::{FileMove, Incomings};
+use super::merge::{self, Conflicts};
+use super::publish::{self, Job, Published, Turn};
+use super::rebase::rebase;
+use super::repository::{Repository, require_settled, short_name};
+use super::sent::Sent;
+use super::{branch, hooks, tree};
+
+/// How often a pull is planned before it gives up on a checkout that keeps changing.
+const ATTEMPTS: usize = 10;
+/// How many of the remote's commits are tried as the squash of a branch.
+const MAX_SQUASHES: &str = "--max-count=32";
+
+pub struct Request {
+    /// A remote and one of its branches, in place of the upstream.
+    pub source: Option<(String, String)>,
+    pub sets_aside: bool,
+    pub deny: Vec<String>,
+}
+
+/// A pull that was made, or would be, or that conflicts have stopped.
+#[derive(Serialize)]
+pub struct Pulled {
+    pub branch: String,
+    /// Such as `origin/main`.
+    pub upstream: String,
+    pub from: String,
+    pub to: String,
+    /// How many commits came in.
+    pub commits: usize,
+    /// How many local commits were written again on top of them.
+    pub replayed: usize,
+    /// The branches that the remote has merged, whose work is done.
+    pub merged_branches: Vec<String>,
+    /// The local commits that conflict with the remote's.
+    pub conflicts: Vec<CommitInConflict>,
+    /// The files, and the uncommitted changes in conflict. There is nothing if HEAD stays, or a commit is in the way.
+    #[serde(flatten)]
+    pub moved: Option<Reworked>,
+    /// Conflicts have kept anything from changing.
+    pub is_stopped: bool,
+    /// The hooks that `git pull` would have run. In the checkout they could stash everybody's work.
+    pub skipped_hooks: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct CommitInConflict {
+    pub commit: String,
+    pub subject: String,
+    pub agent: Option<String>,
+    pub files: Conflicts,
+}
+
+/// What was fetched.
+struct Upstream {
+    name: String,
+    commit: String,
+    /// The local reference that follows it, if there is one.
+    tracking: Option<String>,
+}
+
+pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pulled> {
+    let Some(branch) = repo.branch()? else {
+        bail!("HEAD is detached, so there is no branch to pull into; `git switch` to one first");
+    };
+    require_settled(repo, &repo.git_dir)?;
+    let upstream = fetch(repo, &branch, request)?;
+    let turn = (!repo.is_dry_run).then(|| Turn::take(repo)).transpose()?;
+    for _ in 0..ATTEMPTS {
+        if repo.branch()?.as_ref() != Some(&branch) {
+            bail!("the checkout has left {} during the pull, so nothing was changed", short_name(&branch));
+        }
+        let mut pulled = plan(repo, short_name(&branch), &upstream)?;
+        pulled.is_stopped = !pulled.conflicts.is_empty() && !request.sets_aside;
+        if pulled.is_stopped || pulled.from == pulled.to {
+            return Ok(pulled);
+        }
+
+        let (done, merged) = merged_work(repo, &pulled.from, &upstream.commit)?;
+        pulled.merged_branches = done.iter().map(|sent| sent.branch.clone()).collect();
+        pulled.merged_branches.dedup();
+        let is_sparse = repo.is_sparse();
+        let how = FileMove { merged, sets_aside: request.sets_aside, is_sparse, deny: request.deny.clone() };
+        let incomings = Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
+        let mut moved =
+            client.move_files(incomings.request(&repo.top, &how, &pulled.from, &pulled.to).dry_run(true))?;
+        (pulled.is_stopped, moved.dry_run) = (!moved.skipped.is_empty() && !request.sets_aside, repo.is_dry_run);
+        pulled.moved = Some(moved);
+        let Some(turn) = turn.as_ref().filter(|_| !pulled.is_stopped) else { return Ok(pulled) };
+
+        let (from, to, reason) = (pulled.from.clone(), pulled.to.clone(), format!("pull: {}", upstream.name));
+        if turn.publish(&Job { from: Some(from), to, reason, files: Some(how) })? == Published::Done {
+            let mut orders = format!("update ORIG_HEAD {}\n", pulled.from);
+            orders.extend(done.iter().map(|sent| format!("delete {}\n", sent.reference(&repo.top))));
+            // The pull is made, and a record that stays is found done again by the next.
+            let _ = repo.git("update-ref").arg("--stdin").input(orders).uninterrupted().run();
+            let hook = if pulled.replayed == 0 { "post-merge" } else { "post-rewrite" };
+            pulled.skipped_hooks.extend(hooks::is_installed(repo, hook).then_some(hook));
+            return Ok(pulled);
+        }
+    }
+    bail!("HEAD or the files changed under the pull {ATTEMPTS} times in a row, so nothing was changed; try again")
+}
+
+fn fetch(repo: &Repository, branch: &str, request: &Request) -> Result<Upstream> {
+    let local = short_name(branch);
+    let setting = |key| repo.settings.get(&format!("branch.{local}.{key}"));
+    let (remote, wanted, tracking) = match (&request.source, setting("remote").zip(setting("merge"))) {
+        (Some((remote, wanted)), _) => {
+            if repo.git("check-ref-format").arg(format!("refs/heads/{wanted}")).ask()?.is_none()
+                || wanted.starts_with('+')
+            {
+                bail!("{wanted:?} is not a valid name for a branch");
+            }
+            (remote.as_str(), wanted.as_str(), format!("refs/remotes/{remote}/{wanted}"))
+        }
+        (None, Some((remote, wanted))) => {
+            (remote, short_name(wanted), repo.git("for-each-ref").args(["--format=%(upstream)", branch]).line()?)
+        }
+        (None, None) => bail!(
+            "{local} has no upstream; name one, as in `readledger pull origin {local}`, \
+             or set it with `git branch --set-upstream-to`"
+        ),
+    };
+    // Two fetches at once fail on each other's locks. A merged branch is known by its last tip, so none is pruned.
+    let _fetching = publish::wait_for(repo, "fetch", "fetch")?;
+    let fetch = repo.git("fetch").args(["--quiet", "--no-prune", "--", remote]);
+    let fetched = fetch.args(request.source.as_ref().map(|_| wanted)).run();
+    fetched.with_context(|| format!("cannot fetch {wanted} from {remote}, so nothing was changed"))?;
+    let heads = fs::read(repo.git_dir.join("FETCH_HEAD")).unwrap_or_default();
+    let heads = String::from_utf8_lossy(&heads);
+    let Some((id, _)) = heads.lines().find_map(|line| line.split_once("\t\t")) else {
+        bail!(
+            "{remote} has no branch {wanted}, so nothing was changed; name another, as in `readledger pull {remote} main`"
+        );
+    };
+    let commit = repo.resolve(&format!("{id}^{{commit}}"))?.with_context(|| format!("{wanted} is no commit"))?;
+    let tracking = repo.resolve(&tracking)?.map(|_| tracking);
+    let name = tracking.as_deref().map_or_else(|| format!("{wanted} of {remote}"), |it| short_name(it).to_owned());
+    Ok(Upstream { name, commit, tracking })
+}
+
+/// Writes the history that HEAD is to have.
+fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> {
+    let Upstream { name, commit: theirs, tracking } = upstream;
+    let from =
+        repo.resolve("HEAD")?.with_context(|| format!("{branch} has no commit yet; `git pull` gives it its first"))?;
+    let Some(fork) = repo.git("merge-base").args([&from, theirs]).answer()? else {
+        bail!("{branch} and {name} have no commit in common, so nothing was changed");
+    };
+    let commits = repo.git("rev-list").args(["--count", &format!("{from}..{theirs}"), "--"]).line()?.parse()?;
+    let key = [format!("branch.{branch}.rebase"), "pull.rebase".into()]
+        .into_iter()
+        .find(|it| repo.settings.get(it).is_some());
+    let merges = key.as_ref().is_some_and(|key| repo.settings.switch(key) == Some(false));
+    let forward = repo.settings.get("pull.ff").or(repo.settings.get("merge.ff").filter(|_| merges));
+
+    let (to, replayed, conflicts) = if fork == *theirs {
+        (from.clone(), 0, Vec::new())
+    } else if fork == from && !(merges && forward == Some("false")) {
+        (theirs.clone(), 0, Vec::new())
+    } else if forward == Some("only") {
+        bail!("{branch} has commits that {name} lacks, and git is set to fast-forward only; nothing was changed");
+    } else if merges {
+        let (tree, conflicts) = merge::commits(repo, theirs, &from)?;
+        let message = format!("Merge {name} into {branch}\n").into_bytes();
+        let merge = Commit::new(vec![from.clone(), theirs.clone()], tree, message).write(repo)?;
+        let conflicts = (!conflicts.0.is_empty()).then(|| blame_for(repo, &from, theirs, conflicts)).transpose()?;
+        (merge.id, 0, conflicts.unwrap_or_default())
+    } else {
+        let keeps_merges = key.is_some_and(|key| matches!(repo.settings.get(&key), Some("merges" | "m")));
+        if keeps_merges && !Commit::list(repo, &["--merges", &format!("{theirs}..{from}")])?.is_empty() {
+            bail!(
+                "{branch} has a merge of its own, which git is set to keep and this would flatten; nothing was changed"
+            );
+        }
+        let rebased = rebase(repo, &from, theirs, tracking.as_deref())?;
+        (rebased.replayed.tip.id, rebased.replayed.ids.len(), rebased.conflicts)
+    };
+
+    let agents = (!conflicts.is_empty()).then(|| Agents::read(repo)).transpose()?;
+    let describe = |(commit, files): (Commit, Conflicts)| {
+        let agent = agents.as_ref().and_then(|agents| agents.of(&commit)).map(str::to_owned);
+        CommitInConflict { subject: commit.subject(), commit: commit.id, agent, files }
+    };
+    Ok(Pulled {
+        branch: branch.to_owned(),
+        upstream: name.clone(),
+        from,
+        to,
+        commits,
+        replayed,
+        merged_branches: Vec::new(),
+        conflicts: conflicts.into_iter().map(describe).collect(),
+        moved: None,
+        is_stopped: false,
+        skipped_hooks: Vec::new(),
+    })
+}
+
+/// Each file of a merge's conflicts, with the last local commit that changed it.
+fn blame_for(repo: &Repository, ours: &str, theirs: &str, conflicts: Conflicts) -> Result<Vec<(Commit, Conflicts)>> {
+    let blame = |conflict: merge::Conflict| {
+        let last = repo.git("rev-list").args(["-1", &format!("{theirs}..{ours}"), "--"]).arg(conflict.path.as_path());
+        let last = Some(last.line()?).filter(|last| !last.is_empty());
+        Ok((history::commit(repo, last.as_deref().unwrap_or(ours))?, Conflicts(vec![conflict])))
+    };
+    conflicts.0.into_iter().map(blame).collect()
+}
+
+/// The records of the work whose branch the upstream has merged or squashed, and HEAD's tree with that work in it.
+fn merged_work(repo: &Repository, head: &str, upstream: &str) -> Result<(Vec<Sent>, Option<String>)> {
+    let (mut done, mut merged) = (Vec::new(), None);
+    for sent in Sent::all(&repo.top)? {
+        let remote = branch::at_remote(repo, &sent.branch)?.map(|(_, commit)| commit);
+        let Some(own) = repo.resolve(&format!("{}^{{commit}}", sent.commit))? else { continue };
+        let remote = remote.filter(|remote| *remote != own && branch::holds(repo, remote, &own).unwrap_or(false));
+        for tip in remote.iter().chain([&own]) {
+            if has_taken(repo, head, upstream, tip)? {
+                let under = merged.take().map_or_else(|| tree::of(repo, Some(head)), Ok)?;
+                merged = Some(sent.lay_over(repo, &under)?);
+                done.push(sent);
+                break;
+            }
+        }
+    }
+    Ok((done, merged))
+}
+
+/// Whether the upstream has a branch's commits, or has had all of their changes at some point since `head`.
+fn has_taken(repo: &Repository, head: &str, upstream: &str, tip: &str) -> Result<bool> {
+    let Some(fork) = repo.git("merge-base").args([upstream, tip]).answer()? else { return Ok(false) };
+    if fork == tip {
+        return Ok(true);
+    }
+    let files = tree::differences(repo, &fork, tip)?;
+    let paths = files.iter().take(readledger_git::PATHS_AT_ONCE).map(|file| &file.path);
+    let range = ["--first-parent", MAX_SQUASHES, upstream, "--not", head, &fork, "--"];
+    for candidate in repo.git("rev-list").args(range).args(paths).line()?.lines() {
+        let (tree, Conflicts(conflicts)) = merge::commits(repo, candidate, tip)?;
+        if conflicts.is_empty() && tree == tree::of(repo, Some(candidate))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

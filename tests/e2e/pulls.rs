@@ -1,0 +1,179 @@
+//! `pull`: the history, the index and the files move together, or not at all.
+
+use std::os::unix::process::CommandExt;
+
+use readledger_client::Write;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::commits::STATE;
+use crate::rig::{Process, Rig, eventually, run};
+use crate::scene::{done, replace};
+
+impl Rig {
+    #[track_caller]
+    fn refuses_pull(&self, more: &[&str], words: &str) {
+        let before = self.prints(STATE);
+        self.cli(&[&["pull"], more].concat()).exits(1).says(words);
+        assert_eq!(self.prints(STATE), before);
+    }
+
+    /// Ann has a commit and more work, Bob has work, and the colleague has pushed a line between theirs.
+    fn behind() -> Self {
+        let (rig, ann, bob) = Self::with_remote();
+        replace(&ann, "f", "line 4.", "committed");
+        rig.commit("ann", &[]).exits(0);
+        replace(&ann, "f", "line 6.", "ann");
+        replace(&bob, "f", "line 7.", "bob");
+        rig.colleague("main", "change f 'line 5.' theirs");
+        rig
+    }
+
+    #[track_caller]
+    fn has_caught_up(&self) {
+        assert_eq!([self.written("HEAD"), self.written("")], ["committed theirs", "committed theirs ann bob"]);
+        assert_eq!(self.prints("git fsck --no-dangling; git status -s"), " M f\n");
+        assert_eq!(self.prints("readledger blame f | grep -v '^ ' | cut -d' ' -f1"), "ann\nbob\n");
+    }
+}
+
+#[test]
+fn what_cannot_be_pulled_is_said() {
+    let (rig, ..) = Rig::with_remote();
+    rig.cli(&["pull"]).exits(0).says("main is up to date with origin/main");
+    rig.cli(&["pull", "origin"]).exits(2);
+    rig.refuses_pull(&["--read-only"], "--read-only");
+    rig.refuses_pull(&["origin", "missing"], "cannot fetch missing from origin");
+    rig.refuses_pull(&["origin", "main:other"], "not a valid name");
+    rig.shell("git config branch.main.merge refs/heads/gone");
+    rig.refuses_pull(&[], "origin has no branch gone");
+    rig.shell("mv ../origin ../away");
+    rig.refuses_pull(&[], "cannot fetch");
+    rig.shell("git branch --unset-upstream");
+    rig.refuses_pull(&[], "has no upstream");
+    rig.shell("git switch -q --detach");
+    rig.refuses_pull(&[], "HEAD is detached");
+}
+
+#[test]
+fn local_commits_are_replayed_under_everybodys_work() {
+    let rig = Rig::behind();
+    let before = rig.prints(STATE);
+    rig.cli(&["pull", "--dry-run"]).exits(0).says("would pull 1 commit from origin/main, with 1 commit of main on top");
+    assert_eq!(rig.prints(STATE), before);
+    rig.shell("git config pull.ff only");
+    rig.refuses_pull(&[], "fast-forward only");
+    rig.shell("git config --unset pull.ff");
+
+    let pulled = rig.cli(&["pull", "--json"]).exits(0).json();
+    assert_eq!((&pulled["commits"], &pulled["files"][0]["path"]), (&1.into(), &"f".into()));
+    rig.has_caught_up();
+    rig.commit("ann", &["--amend"]).exits(0);
+    assert_eq!([rig.subjects("HEAD"), rig.written("HEAD")], ["By ann, theirs, first", "committed theirs ann"]);
+}
+
+#[test]
+fn it_merges_if_git_is_set_to() {
+    let rig = Rig::behind();
+    rig.shell("git config pull.rebase false");
+    rig.cli(&["pull", "origin", "main"]).exits(0);
+    rig.has_caught_up();
+    assert_eq!(rig.subjects("--no-walk=unsorted HEAD HEAD^1 HEAD^2"), "Merge origin/main into main, By ann, theirs");
+}
+
+#[test]
+fn a_commit_in_conflict_is_named_and_can_be_set_aside() {
+    let (rig, ann, _) = Rig::with_remote();
+    replace(&ann, "f", "line 5.", "five");
+    replace(&ann, "f", "line 20.", "twenty");
+    rig.commit("ann", &[]).exits(0);
+    rig.colleague("main", "change f 'line 5.' theirs");
+    rig.refuses_pull(&[], "f:5  commit ");
+    rig.refuses_pull(&[], "by ann: By ann");
+    rig.cli(&["pull", "--set-aside"]).exits(0).says("Set aside");
+    assert_eq!([rig.written("HEAD"), rig.prints("git status -s")], ["theirs twenty", ""]);
+}
+
+#[test]
+fn commits_and_work_follow_a_rename_and_what_is_staged_stays() {
+    let (rig, ann, bob) = Rig::with_remote();
+    replace(&ann, "f", "line 5.", "ann");
+    rig.commit("ann", &[]).exits(0);
+    replace(&bob, "f", "line 20.", "bob");
+    rig.shell("echo staged | tee -a log >> f; git update-index --cacheinfo 100644,$({ git show :f; echo staged; } | git hash-object -w --stdin),f; git add log");
+    rig.colleague("main", r"git mv f moved; change moved 'line 6.' theirs; printf 'top\nold\n' > log; printf '\0' > image; chmod +x image");
+    rig.cli(&["pull"]).exits(0);
+    assert_eq!(
+        rig.prints("git status -s; git show :log; git show :moved | grep -v line; grep -v line moved"),
+        "M  log\nMM moved\ntop\nold\nstaged\nann\ntheirs\nstaged\nann\ntheirs\nbob\nstaged\n"
+    );
+}
+
+#[test]
+fn a_sparse_checkout_stays_sparse_and_a_submodule_moves_in_the_index() {
+    let (rig, ..) = Rig::with_remote();
+    rig.shell("git sparse-checkout set in");
+    let submodule = "mkdir in/sub; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),in/sub";
+    rig.colleague("main", &format!("mkdir in out; echo 1 > in/new; echo 2 > out/new; {submodule}"));
+    rig.cli(&["pull"]).exits(0);
+    assert_eq!(
+        rig.prints("git status -s; ls . in; git ls-files -t out"),
+        ".:\nf\nin\nlog\n\nin:\nnew\nsub\nS out/new\n"
+    );
+}
+
+#[test]
+fn work_whose_branch_was_squashed_is_done() {
+    let (rig, ann, bob) = Rig::with_remote();
+    replace(&ann, "f", "line 5.", "ann");
+    done(ann.write(Write::new("new", "n\n")));
+    replace(&bob, "f", "line 6.", "bob");
+    for agent in ["ann", "bob"] {
+        rig.commit(agent, &["--branch", agent]).exits(0);
+    }
+    rig.shell("git push -q origin ann bob");
+    replace(&ann, "f", "line 20.", "later");
+    rig.colleague("ann", "change f ann reviewed");
+    rig.colleague("main", "git merge -q --squash origin/ann");
+    rig.colleague("main", "change f reviewed polished");
+    rig.cli(&["pull"]).exits(0).says("ann is merged");
+    assert_eq!([rig.written(""), rig.prints("git status -s")], ["polished bob later", " M f\n"]);
+    let status = rig.cli(&["status"]).says("work of bob to bob").stdout;
+    assert!(!status.contains("work of ann to") && !done(ann.changes()).contains("[overwritten]"), "{status}");
+}
+
+#[test]
+fn a_pull_that_is_killed_is_made_whole_or_not_at_all() {
+    for (step, is_made) in [("merge-tree", false), ("commit-tree", false), ("update-index", true), ("update-ref", true)]
+    {
+        let rig = Rig::behind();
+        let before = rig.prints(STATE);
+        rig.shell("mkfifo ../go");
+        let mut command = rig.with_git_doing(&["pull"], step, ": > ../reached; read go < ../go");
+        let mut pull = Process::spawn(command.process_group(0));
+        eventually("the step is reached", || rig.top.join("reached").exists().then_some(()));
+        kill_process_group(Pid::from_child(&pull.child), Signal::KILL).unwrap();
+        pull.wait();
+        if is_made {
+            rig.save("../go", "go\n");
+            rig.save("../bin/git", format!("#!/bin/sh\nexec {} \"$@\"\n", rig.prints("command -v git").trim()));
+            eventually("the job is done", || (!rig.root.join(".git/readledger/job").exists()).then_some(()));
+        } else {
+            assert_eq!(rig.prints(STATE), before, "{step}");
+            rig.cli(&["pull"]).exits(0);
+        }
+        rig.has_caught_up();
+    }
+}
+
+#[test]
+fn a_pull_is_finished_if_its_last_process_or_the_daemon_is_killed() {
+    for step in ["update-index", "update-ref"] {
+        for victim in ["$PPID", "$(cat ../daemon)"] {
+            let rig = Rig::behind();
+            rig.save("../daemon", rig.daemon_pid().unwrap().to_string());
+            let script = format!("[ -e ../once ] || {{ : > ../once; kill -9 {victim}; }}");
+            run(&mut rig.with_git_doing(&["pull"], step, &script), "").exits(0);
+            rig.has_caught_up();
+        }
+    }
+}
