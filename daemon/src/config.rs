@@ -142,7 +142,7 @@ impl Config {
             read_only: keys.read_only,
             deny: Globs::new(keys.deny.iter().map(String::as_str)).map_err(|problem| format!("deny: {problem}"))?,
             secrets: Globs::new(secrets).map_err(|problem| format!("secrets: {problem}"))?,
-            spread_long_strings: keys.spread_long_strings.unwrap_or(true),
+            spread_long_strings: keys.spread_long_strings.unwrap_or(false),
             max_file_bytes: mib(keys.max_file_mib, 64),
             max_parse_bytes: keys.max_parse_kib.map_or(affordable_parse, |kib| kib as usize * 1024),
             memory_bytes,

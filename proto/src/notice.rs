@@ -124,7 +124,31 @@ pub enum NoLines {
     NotText,
 }
 
-plain!(Author, NoLines);
+/// What took an agent's work away, where that is known.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize),
+    serde(tag = "kind", content = "detail", rename_all = "snake_case")
+)]
+#[non_exhaustive]
+pub enum TakenBy {
+    /// A person's `revert`.
+    Revert,
+    /// `git stash`.
+    Stash,
+    /// A pull that set these lines aside, as far as they fit.
+    Pull(Vec<String>),
+    /// A shell command of another agent's.
+    Command {
+        /// That agent.
+        agent: String,
+        /// The command's start.
+        command: String,
+    },
+}
+
+plain!(TakenBy, Author, NoLines);
 
 records! {
     /// The net effect of all changes to a file since the agent last heard of it.
@@ -142,6 +166,8 @@ records! {
     } added {
         /// How much was `overwritten`.
         optional loss: Option<Loss>,
+        /// What took it.
+        optional taken_by: Option<TakenBy>,
         /// The agents that changed lines of the agent's own, having seen them. That is no loss.
         optional yours_changed_by: Vec<String>,
         /// Where it changed, unless the excerpt and a single author say that already.
@@ -190,6 +216,8 @@ records! {
     } added {
         /// The agent's own work that went with it.
         optional loss: Option<Loss>,
+        /// What took it.
+        optional taken_by: Option<TakenBy>,
     }
 
     /// A file has another name.

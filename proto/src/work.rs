@@ -239,6 +239,9 @@ records! {
         pub skipped: Vec<Skipped>,
         /// Nothing was written.
         pub dry_run: bool,
+    } added {
+        /// The files with losses from before their last commit, which a reapply brings back only if it names them.
+        optional older: Vec<FilePath>,
     }
 
     /// What a revert or a reapply did to one file.

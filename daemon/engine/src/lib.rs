@@ -30,21 +30,24 @@ mod work;
 pub use address::{Generation, Labels, LineId};
 pub use align::Hunk;
 pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules, patch};
-pub use history::{Change, History, Place, SavedHistory, SavedStep};
+pub use history::{Change, Fetch, History, Place, SavedHistory, SavedStep, StoredWork};
 pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
 pub use merge::{Conflict, merge};
-pub use notice::{Changed, Loss, NoLines, Notice, Unshown};
+pub use notice::{Changed, LossNotice, NoLines, Notice, Unshown};
 pub use outline::{Outline, OutlineEntry};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
 pub use refusal::{AlsoFailing, Refusal};
-pub use revision::{Author, Time};
+pub use revision::{Author, Rev, Time};
 pub use show::{Budget, Excerpt, Label, Shown};
 pub use span::Span;
 pub use syntax::Language;
 pub use text::{Binary, Encoding, Lines, Text, Version, Witness};
 pub use visit::Visit;
-pub use work::{Export, Order, Rework, SavedWork, Selection, Share, Skipped, Work};
+pub use work::{
+    AT_ONCE, Authorship, Culprit, Export, HeadMove, Loss, LossCause, Order, Rework, SavedWork, SavedWork2, Selection,
+    Share, Skipped, Work,
+};
 
 /// A hash of some text that stays the same across releases, so that it can be stored.
 fn digest(text: &str) -> u64 {

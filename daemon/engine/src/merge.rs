@@ -32,6 +32,20 @@ pub(crate) enum Landing {
     Conflict(Span),
 }
 
+impl Landing {
+    /// The lines that our hunk replaces, if it lands.
+    pub fn place(self) -> Option<Span> {
+        if let Self::At(place) | Self::Over(place) = self { Some(place) } else { None }
+    }
+}
+
+/// Their text with lines of ours in place of some of its own. The pairs are in order.
+pub(crate) fn apply(theirs: &Text, ours: &Text, landed: &[(Span, Span)], form: Form) -> Result<Text, char> {
+    let replaced: Vec<(Span, usize)> = landed.iter().map(|(place, new)| (*place, new.len())).collect();
+    let lines = landed.iter().flat_map(|(_, new)| new.range()).map(|line| ours.line(line)).collect();
+    spliced(theirs, &replaced, lines, form)
+}
+
 pub(crate) struct Merge<'a> {
     base: &'a Text,
     ours: Side<'a>,
@@ -179,11 +193,9 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], language: Language) -> Res
     }
     landed.sort();
     let everywhere = || Conflict(our_hunks.iter().map(|hunk| project(&their_hunks, hunk.old)).collect());
-    let replaced: Vec<(Span, usize)> = landed.iter().map(|(place, new)| (*place, new.len())).collect();
-    let lines = landed.iter().flat_map(|(_, new)| new.range()).map(|line| ours.line(line)).collect();
     let ending = if ours.form().final_newline == base.form().final_newline { &theirs } else { &ours };
     let form = Form { final_newline: ending.form().final_newline, ..theirs.form() };
-    let merged = spliced(&plain, &replaced, lines, form).map_err(|_| everywhere())?;
+    let merged = apply(&plain, &ours, &landed, form).map_err(|_| everywhere())?;
     if !parser.parses(&merged) && parser.parses(&ours) && parser.parses(&theirs) {
         return Err(everywhere());
     }

@@ -3,6 +3,7 @@
 use crate::history::Rev;
 use crate::ledger::Standing;
 use crate::show::Layout;
+use crate::work::{Culprit, LossCause};
 use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit, Work};
 
 /// The lines shown on each side of a change.
@@ -23,7 +24,7 @@ pub enum Notice {
     /// Its text changed.
     Changed(Changed),
     /// It is no longer at its path.
-    Gone(Author, Option<Loss>),
+    Gone(Author, Option<LossNotice>),
 }
 
 /// The net effect of the changes since the agent last heard of a file.
@@ -34,7 +35,7 @@ pub struct Changed {
     /// The tokens are the same.
     pub formatting_only: bool,
     /// What is gone of the agent's own work.
-    pub loss: Option<Loss>,
+    pub loss: Option<LossNotice>,
     /// The agents that changed its lines, having seen them.
     pub rewriters: Vec<std::sync::Arc<str>>,
     /// The changed lines in and beside what the agent holds, except those that this reply shows anyway.
@@ -61,12 +62,18 @@ pub struct Unshown {
 }
 
 /// Work that is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Loss {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LossNotice {
     /// How many lines, or 0 if that is not known.
     pub lines: usize,
-    /// A redo can bring some of it back.
+    /// A redo can bring some of it back, and nobody took it away on purpose.
     pub can_redo: bool,
+    /// What took the last of it.
+    pub cause: LossCause,
+    /// The command that did, if that is known.
+    pub culprit: Option<Culprit>,
+    /// The lines that a pull set aside.
+    pub text: Vec<String>,
 }
 
 /// Why the notice of a change has no lines.
@@ -138,9 +145,11 @@ impl Visit<'_> {
     }
 
     /// What the agent has lost and not been told of, which counts as told from here on.
-    fn take_loss(&mut self, is_unrecorded: bool) -> Option<Loss> {
-        let lines = self.ledger.take_lines_lost(self.history, &self.reader.name);
-        (lines > 0 || is_unrecorded).then(|| Loss { lines, can_redo: self.history.can_restore(&self.reader.name) })
+    fn take_loss(&mut self, is_unrecorded: bool) -> Option<LossNotice> {
+        self.ledger.take_losses(self.history, &self.reader.name).or_else(|| {
+            let can_redo = is_unrecorded.then(|| self.history.can_redo(&self.reader.name, None))?;
+            Some(LossNotice { lines: 0, can_redo, cause: LossCause::Overwritten, culprit: None, text: Vec::new() })
+        })
     }
 
     /// Leaves the lines that the last notice had no room for to a read, in place of a later notice.

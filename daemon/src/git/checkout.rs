@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use readledger_git::{Environment, Runner, command_in, fields, path};
@@ -151,6 +151,11 @@ impl Repository for Checkout {
         let Some(name) = name else { return Some(self.head_commit().ok()??.short().to_owned()) };
         let name = String::from_utf8_lossy(name.trim_ascii_end());
         Some(name.strip_prefix("refs/heads/").unwrap_or(&name).chars().take(200).collect())
+    }
+
+    fn stashed_at(&self) -> Option<SystemTime> {
+        let log = fs::read(self.common.join("logs/refs/stash")).ok()?;
+        reflog::time_of(String::from_utf8_lossy(&log).lines().next_back()?)
     }
 
     fn operation(&self) -> Option<Operation> {

@@ -13,6 +13,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub use checkout::SystemGit;
 pub use readledger_git::Error as GitError;
@@ -40,6 +41,9 @@ pub trait Repository: fmt::Debug + Send + Sync {
 
     /// What git is in the middle of, if anything.
     fn operation(&self) -> Option<Operation>;
+
+    /// When the latest stash was made, to the second.
+    fn stashed_at(&self) -> Option<SystemTime>;
 
     /// Where HEAD is, and how it came there from an earlier place. It may run git.
     fn head(&self, since: Option<&Head>) -> Result<(Head, Vec<HeadMove>), GitError>;

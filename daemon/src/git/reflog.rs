@@ -1,5 +1,7 @@
 //! The way that HEAD has come.
 
+use std::time::{Duration, SystemTime};
+
 use super::{CommitId, Head, HeadMove, MoveKind};
 
 /// One entry of the reflog of HEAD.
@@ -22,6 +24,12 @@ impl Entry {
             digest: u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes")),
         }
     }
+}
+
+/// When the entry on a line of a reflog was made. Its fields end with the seconds and the time zone.
+pub fn time_of(line: &str) -> Option<SystemTime> {
+    let seconds = line.split('\t').next()?.rsplit(' ').nth(1)?.parse().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
 }
 
 /// Git begins a message with the command, as in `commit (amend): ...` or `pull --rebase (pick): ...`.

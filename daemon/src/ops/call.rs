@@ -167,6 +167,7 @@ impl<'a> AgentCall<'a> {
     /// Locks a file and brings it up to what is on disk, waiting a little if it is being rewritten.
     pub fn open(&self, target: &Target) -> LockedFile {
         self.await_memory(target);
+        self.daemon.files.get(&target.path).inspect(|entry| self.daemon.prepare(entry));
         let clock = &self.daemon.clock;
         let (began, mut look) = (clock.instant(), Look::ToRead);
         loop {

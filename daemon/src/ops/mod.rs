@@ -144,6 +144,7 @@ impl Ops {
             .or_else(|| frame.plain(|request| work::export(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::record_commit(daemon, request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::blame(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| work::move_files(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::revert(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| work::reapply(daemon, &request).map_err(refused)))
             .or_else(|| frame.plain(|request| git::use_environment(daemon, request)))

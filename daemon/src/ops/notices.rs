@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Budget, LastSeen, Loss};
+use readledger_engine::{self as engine, Author, Budget, LastSeen, LossNotice};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
 use readledger_proto::reply::Excerpt;
 use readledger_wording::size;
@@ -162,6 +162,7 @@ impl AgentCall<'_> {
         let mut waiting = Vec::new();
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for entry in paths.iter().filter_map(|path| self.daemon.files.get(path)) {
+            self.daemon.prepare(&entry);
             let Some(mut file) = entry.try_lock(patience) else {
                 patience /= 2;
                 self.agent.alert(&entry.path);
@@ -223,16 +224,17 @@ impl AgentCall<'_> {
         self.notices.push(notice);
     }
 
-    fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<Loss>) -> Notice {
+    fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<LossNotice>) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
         let to = self.carry_ledger(file);
         // Work that has gone along with the file is not lost.
-        let loss = loss.filter(|_| to.is_none() || file.history.work().is_some());
-        if let (Some(to), None) = (to, loss) {
+        let loss =
+            loss.filter(|_| to.is_none() || file.history.work().is_some_and(|work| work.has_agent(&self.agent.name)));
+        if let (Some(to), None) = (to, &loss) {
             return Notice::Moved(Moved::new(from, to.shown, by));
         }
         let mut deleted = Deleted::new(from, by);
-        deleted.loss = loss.map(wire::loss);
+        (deleted.loss, deleted.taken_by) = wire::loss(loss.as_ref());
         Notice::Deleted(deleted)
     }
 

@@ -17,6 +17,7 @@ use super::{retry, wire};
 use crate::disk::{CommitError, FileChange};
 use crate::state::Unreadable;
 use crate::tracker::{Cause, Look, Refreshed};
+use crate::upkeep;
 
 /// How long a write waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -48,6 +49,7 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
     }
     for (target, _) in batch.jobs.values() {
         call.await_memory(target);
+        call.daemon.files.get(&target.path).inspect(|entry| call.daemon.prepare(entry));
     }
     let clock = &call.daemon.clock;
     let began = clock.instant();
@@ -65,9 +67,13 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
             }
             Err(AttemptError::Busy(path) | AttemptError::Changed(path)) => Err(problem::busy(&shown(call, &path))),
         };
+        // No journal has a secret's writes.
+        let is_secret = |part: &&Part| outcome.is_ok() && !call.is_dry_run && call.daemon.has_secret_name(&part.file);
+        let secrets: Vec<_> = parts.iter().filter(is_secret).map(|part| part.file.path().clone()).collect();
         for part in parts {
             call.close(part.target, part.file);
         }
+        upkeep::save_files(call.daemon, &secrets);
         return outcome;
     }
 }
@@ -191,7 +197,8 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan], removals: &[Removal]
         hashes: Some((part.file.history.head().version().0, plan.text().version().0)),
         ..FileChange::new(&part.target.path, before.as_deref(), after.as_deref())
     });
-    for (part, ..) in &contents {
+    for (part, plan, ..) in &contents {
+        call.daemon.journal_plan(&call.agent, &part.file, plan);
         part.file.entry.watch.expect_echo();
     }
     let changes: Vec<_> = changes.chain(removals.iter().flat_map(Removal::changes)).collect();

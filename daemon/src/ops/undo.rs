@@ -45,7 +45,7 @@ fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Targe
         // Only a look at the file tells whether the work has been overwritten.
         let mut file = call.open(&target);
         call.daemon.try_to_follow_head(&mut file, Need::Commits);
-        match file.history.plan_rework(&Order::Redo(call.agent.name.clone())) {
+        match file.history.plan_rework(&Order::Redo(call.agent.name.clone()), call.daemon.clock.now()) {
             _ if file.history.head().version() == readledger_engine::Version::OPAQUE => {}
             Some(Ok(rework)) if !rework.by.is_empty() => restorable.push(target),
             Some(Ok(rework)) if !rework.skipped.is_empty() => conflicting.push(target),

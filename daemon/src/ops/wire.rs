@@ -1,8 +1,8 @@
 //! The engine's values as wire messages.
 
-use readledger_engine::{self as engine, Author, Label, Span};
+use readledger_engine::{self as engine, Author, Label, LossCause, Span};
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Changed, NoLines, Place, Unshown};
+use readledger_proto::notice::{Changed, Loss, NoLines, Place, TakenBy, Unshown};
 use readledger_proto::reply::{Clip, Cut, Excerpt, InDefinition, Line, LineRange, Removed};
 
 use crate::tracker::wire_author;
@@ -11,6 +11,8 @@ const MAX_AUTHORS: usize = 4;
 /// The most definitions, or else places, by which a notice names changes that it sums up.
 const MAX_NAMED: usize = 12;
 const MAX_NAME_CHARS: usize = 60;
+/// The most that is repeated of a command, or of a line that is lost.
+const MAX_QUOTED_CHARS: usize = 120;
 
 pub fn lines(excerpt: &engine::Excerpt) -> Vec<Line> {
     let lines = excerpt.lines.iter().map(|shown| {
@@ -37,8 +39,22 @@ pub fn excerpt(path: &FilePath, excerpt: &engine::Excerpt) -> Excerpt {
     sent
 }
 
-pub fn loss(loss: engine::Loss) -> readledger_proto::notice::Loss {
-    readledger_proto::notice::Loss::new(loss.lines as u32, loss.can_redo)
+/// How much is lost, and what took it.
+pub fn loss(loss: Option<&engine::LossNotice>) -> (Option<Loss>, Option<TakenBy>) {
+    let Some(loss) = loss else { return (None, None) };
+    let start = |text: &str| text.chars().take(MAX_QUOTED_CHARS).collect();
+    let taken_by = match (&loss.culprit, loss.cause) {
+        (Some(culprit), _) => {
+            Some(TakenBy::Command { agent: culprit.agent.to_string(), command: start(&culprit.command) })
+        }
+        (None, LossCause::Reverted) => Some(TakenBy::Revert),
+        (None, LossCause::Stashed) => Some(TakenBy::Stash),
+        (None, LossCause::SetAside) => {
+            Some(TakenBy::Pull(loss.text.iter().take(MAX_NAMED).map(|line| start(line)).collect()))
+        }
+        (None, LossCause::Overwritten | LossCause::Corrected) => None,
+    };
+    (Some(Loss::new(loss.lines as u32, loss.can_redo)), taken_by)
 }
 
 pub fn range(span: Span) -> LineRange {
@@ -51,8 +67,8 @@ pub fn changed(path: &FilePath, changed: &engine::Changed) -> Changed {
         |authors: &[Author]| authors[authors.len().saturating_sub(MAX_AUTHORS)..].iter().map(wire_author).collect();
     let (lines, rest) = (excerpt(path, &changed.excerpt), changed.rest.map(range));
     let mut notice = Changed::new(lines, by(&changed.authors), changed.formatting_only, changed.loss.is_some(), rest);
-    (notice.loss, notice.yours_changed_by) =
-        (changed.loss.map(loss), changed.rewriters.iter().map(|name| name.to_string()).collect());
+    (notice.loss, notice.taken_by) = loss(changed.loss.as_ref());
+    notice.yours_changed_by = changed.rewriters.iter().map(|name| name.to_string()).collect();
     let (mut places, mut unshown): (Vec<_>, Vec<_>) =
         changed.places.iter().cloned().partition(|place| changed.excerpt.shows(place.span));
     if let Some(summed) = &changed.unshown {

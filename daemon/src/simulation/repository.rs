@@ -43,6 +43,10 @@ impl Repository for Commits {
         Some("main".to_owned())
     }
 
+    fn stashed_at(&self) -> Option<std::time::SystemTime> {
+        None
+    }
+
     fn operation(&self) -> Option<Operation> {
         None
     }

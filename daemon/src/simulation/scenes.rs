@@ -306,6 +306,7 @@ fn work_that_was_committed_before_a_change_of_branch_is_no_loss_after_a_crash() 
     process.ask("bob", replace("a.py", "name = 1", "name = 2")).outcome.unwrap();
     process.crash();
     assert!(!process.news("ann").contains(&"[overwritten]"));
-    let work = process.daemon().files.lock("/simulated/a.py".as_ref()).unwrap().history.work().unwrap().shares();
-    assert_eq!(Vec::from_iter(work.iter().map(|share| (share.added, share.overwritten))), [(1, 0)]);
+    let file = process.daemon().files.lock("/simulated/a.py".as_ref()).unwrap();
+    let work = file.history.work().unwrap();
+    assert_eq!((Vec::from_iter(work.shares().iter().map(|share| share.added)), work.losses().len()), (vec![1], 0));
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use readledger_engine::{Call, Text, Time};
 
-use crate::git::{CommitId, Head, HeadStamp, Repository, Summary};
+use crate::git::{CommitId, Head, HeadStamp, MoveKind, Repository, Summary};
 
 /// A commit that HEAD went to.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub struct Stop {
     pub commit: Option<CommitId>,
     /// The paths that differ from the stop before, if that is known.
     pub changed: Option<BTreeSet<PathBuf>>,
+    /// The last move that changed the commit.
+    pub kind: MoveKind,
 }
 
 /// What git has answered since HEAD last moved.
@@ -33,7 +35,6 @@ pub struct Answers {
 #[derive(Debug)]
 pub struct Checkout {
     pub repository: Arc<dyn Repository>,
-    /// It is held while git runs, so that git is asked each thing once. Take it after any file's lock.
     pub answers: Mutex<Answers>,
 }
 
@@ -49,8 +50,8 @@ impl Checkout {
 pub struct Footing {
     pub checkout: Arc<Checkout>,
     pub head: Head,
-    /// The file at that commit, if it has been fetched.
-    pub base: Option<Arc<Text>>,
+    /// The work has been given the file at that commit since the daemon started.
+    pub has_base: bool,
 }
 
 /// An outside change that overwrote work.

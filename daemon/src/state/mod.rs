@@ -1,7 +1,7 @@
 //! What the daemon holds in memory. Nothing here does I/O or reads a clock.
 //!
 //! Each file has one lock around its history and ledgers, which may be held across that file's own I/O. Several are
-//! taken in path order. A checkout's comes after them. Every other lock here is a leaf: nothing is waited for under it.
+//! taken in path order. Every other lock here is a leaf: nothing is waited for under it.
 
 mod agents;
 mod checkouts;

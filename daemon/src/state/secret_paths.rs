@@ -31,6 +31,10 @@ impl SecretPaths {
         self.paths.lock().iter().filter(|path| path.starts_with(folder)).cloned().collect()
     }
 
+    pub fn mark_all_unsaved(&self) {
+        *self.unsaved.lock() = self.paths.lock().iter().cloned().collect();
+    }
+
     /// Those that were added since this was last called.
     pub fn take_unsaved(&self) -> Vec<PathKey> {
         std::mem::take(&mut self.unsaved.lock())

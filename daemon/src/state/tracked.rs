@@ -38,7 +38,9 @@ pub struct Tracked {
     pub expected: Expectations,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
-    /// The last one. It is not stored.
+    /// The branch on which each agent's work in it began. A detached HEAD has none.
+    pub branches: BTreeMap<Arc<str>, Option<String>>,
+    /// The last one.
     pub wipe: Option<Wipe>,
     /// Where HEAD was at its last step, if that was an outside one, seen as it came, in a file without work.
     pub changed_at: Option<CommitId>,
@@ -130,6 +132,7 @@ impl Tracked {
             mode: None,
             moves: Vec::new(),
             footing: None,
+            branches: BTreeMap::new(),
             wipe: None,
             changed_at: None,
             journalled: None,
@@ -156,8 +159,7 @@ impl Tracked {
     /// The memory that it takes now.
     pub fn memory(&self) -> usize {
         let ledgers: usize = self.ledgers.values().map(|ledger| ledger.weight() + LEDGER_ENTRY_BYTES).sum();
-        let base = self.footing.as_ref().and_then(|footing| footing.base.as_ref()).map_or(0, |base| base.weight());
-        ENTRY_BYTES + self.history.weight() + base + ledgers
+        ENTRY_BYTES + self.history.weight() + ledgers
     }
 
     /// Where the file went, if it is gone and was moved.

@@ -24,8 +24,11 @@ pub fn put(store: &Connection, path: &[u8], update: &FileUpdate) -> Result<usize
                 put_ledger(store, path, agent, *used, ledger.as_ref())?;
             }
         }
-        FileUpdate::Unstored(agents) => {
+        FileUpdate::Unstored(agents, authors) => {
             remove(store, path)?;
+            if let Some(authors) = authors {
+                store.prepare_cached("INSERT INTO authors VALUES (?1, ?2)")?.execute((path, seal(authors)))?;
+            }
             for agent in agents {
                 store.prepare_cached("INSERT INTO unstored VALUES (?1, ?2)")?.execute((path, &**agent))?;
             }
@@ -43,6 +46,7 @@ fn remove(store: &Connection, path: &[u8]) -> Result<()> {
 
 fn remove_ledgers(store: &Connection, path: &[u8]) -> Result<()> {
     store.prepare_cached("DELETE FROM ledgers WHERE path = ?1")?.execute([path])?;
+    store.prepare_cached("DELETE FROM authors WHERE path = ?1")?.execute([path])?;
     store.prepare_cached("DELETE FROM unstored WHERE path = ?1")?.execute([path]).map(drop)
 }
 

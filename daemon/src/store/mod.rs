@@ -14,6 +14,7 @@ mod opening;
 mod records;
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,8 +26,8 @@ use opening::OpenError;
 pub use opening::{Contents, Ending};
 use parking_lot::Mutex;
 pub use records::{
-    AgentRecord, AgentRow, FileRecord, FileUpdate, ForgottenRecord, Sighting, StoredFile, WorkRecord, Written,
-    Written1, bytes_of, path_of,
+    AgentRecord, AgentRow, AuthorsRecord, FileRecord, FileUpdate, ForgottenRecord, Sighting, StoredFile, WorkRecord,
+    Written, Written1, bytes_of, path_of,
 };
 use rusqlite::{Connection, Transaction};
 
@@ -35,14 +36,25 @@ pub const FILE_NAME: &str = "store.sqlite";
 /// An empty file, which a full disk still allows. It says that a daemon ran without recording what it did.
 const UNRECORDED: &str = "store.unrecorded";
 
+/// The free space that a new store needs for its tables and its first files.
+const ROOM_TO_START: usize = 1 << 20;
+
 pub struct Store {
     pub path: PathBuf,
     pub journal: Journal<Written>,
+    /// The same notes, from before each write was tried.
+    pub plans: Journal<Written>,
     /// It is only read, after a crash of release 0.1.
     pub journal_1: Journal<Written1>,
     pub sightings: Journal<Sighting>,
     /// What happened to it at start-up.
     pub warning: Option<String>,
+    /// What the daemon before this one knew of authors may be missing from it.
+    pub has_lost_authors: bool,
+    /// It is held from reading a file to storing it, so that an older state never follows a newer one.
+    pub saving: Mutex<()>,
+    /// This daemon has had it open, and so knows all that it holds.
+    was_open: bool,
     /// Or why there is none.
     connection: Mutex<Result<Connection, String>>,
     /// The generations that agents start from while there is no connection.
@@ -88,9 +100,13 @@ impl Store {
         let mut store = Self {
             // The numbers are those of the formats that brought them in.
             journal: Journal::new(state.join("writes-2")),
+            plans: Journal::new(state.join("plans-3")),
             journal_1: Journal::new(state.join("writes-1")),
             sightings: Journal::new(state.join("sightings-2")),
             path,
+            has_lost_authors: warning.is_some() || marker.exists(),
+            saving: Mutex::default(),
+            was_open: opened.is_ok(),
             warning,
             connection: Mutex::new(Err(String::new())),
             fallback: Mutex::default(),
@@ -115,6 +131,42 @@ impl Store {
         reason
     }
 
+    /// Starts an empty store in place of one that was deleted or could not be written, and says whether it did. All must
+    /// then be saved again, and [`Store::note_complete`] called.
+    pub fn start_again(&self) -> bool {
+        let mut connection = self.connection.lock();
+        if !self.was_open || (connection.is_ok() && self.path.exists()) {
+            return false;
+        }
+        drop(self.path.parent().map(|state| fs::DirBuilder::new().recursive(true).mode(0o700).create(state)));
+        *connection = Err(self.give_up(&"it has been deleted or could not be written"));
+        // While the disk is full the old one stays, since it still has the earlier work.
+        let fresh = self.path.with_extension("new");
+        let has_room = fs::write(&fresh, vec![0; ROOM_TO_START]).is_ok();
+        drop(fs::remove_file(fresh));
+        if !has_room {
+            return false;
+        }
+        for part in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+            drop(fs::remove_file(self.path.with_extension(part)));
+        }
+        *connection =
+            opening::open(&self.path, Some(self.leap)).map(|(opened, _)| opened).map_err(|error| self.give_up(&error));
+        connection.is_ok()
+    }
+
+    /// Says that the store has all that the daemon knows again.
+    pub fn note_complete(&self) {
+        if self.is_working() {
+            drop(fs::remove_file(self.path.with_file_name(UNRECORDED)));
+        }
+    }
+
+    /// Whether it is worth trying to [start again](Store::start_again) later.
+    pub fn may_recover(&self) -> bool {
+        self.was_open && !self.is_working()
+    }
+
     /// Why nothing is being saved, if nothing is.
     pub fn degraded(&self) -> Option<String> {
         self.connection.lock().as_ref().err().cloned()
@@ -131,7 +183,7 @@ impl Store {
             .sum()
     }
 
-    /// Runs one durable transaction. After a failure the store lacks something, so it is not written to again.
+    /// Runs one durable transaction. After a failure the store lacks something, so it is not written to until it has been started again.
     fn write<T>(&self, work: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Option<T> {
         let mut connection = self.connection.lock();
         let done = connection.as_mut().ok()?.transaction().and_then(|transaction| {

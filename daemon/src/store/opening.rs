@@ -10,7 +10,7 @@ use readledger_engine::{Generation, Version};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
-use super::records::{self, AgentRow, ForgottenRecord, StoredFile, path_of};
+use super::records::{self, AgentRow, AuthorsRecord, ForgottenRecord, StoredFile, path_of};
 use super::{files, migrations};
 
 /// How the daemon that last had the store ended.
@@ -32,6 +32,7 @@ pub struct Contents {
     /// The ledgers that were held in memory only, by path and agent.
     pub unstored: Vec<(PathBuf, String)>,
     pub secret_paths: Vec<PathBuf>,
+    pub authors: Vec<(PathBuf, AuthorsRecord)>,
     pub versions: HashMap<Version, Vec<u8>>,
 }
 
@@ -141,6 +142,11 @@ fn read(connection: &Connection, ending: Ending) -> Result<Contents, OpenError> 
         query.query_map([], |row| Ok((path_of(row.get(0)?), row.get(1)?)))?.collect::<Result<_, _>>()?;
     let mut query = connection.prepare("SELECT path FROM secrets")?;
     contents.secret_paths = query.query_map([], |row| row.get(0).map(path_of))?.collect::<Result<_, _>>()?;
+    let mut query = connection.prepare("SELECT path, record FROM authors")?;
+    for row in query.query_map([], |row| <(Vec<u8>, Vec<u8>)>::try_from(row))? {
+        let (path, record) = row?;
+        contents.authors.push((path_of(path), records::unseal(&record).ok_or_else(|| damaged("a secret's record"))?));
+    }
     contents.files = files::read_all(connection)?.ok_or_else(|| damaged("a file's record"))?;
     let mut query = connection.prepare("SELECT hash, bytes FROM versions")?;
     for row in query.query_map([], |row| <([u8; 32], Vec<u8>)>::try_from(row))? {

@@ -2,16 +2,19 @@
 //!
 //! Postcard has no field names, so any change to a record, or to the engine's saved types in one, needs a migration.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{Generation, SavedHistory, SavedLedger, SavedStep, SavedWork, Text, Time};
+use readledger_engine::{
+    Authorship, Generation, SavedHistory, SavedLedger, SavedStep, SavedWork, SavedWork2, Text, Time,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::git::Head;
+use crate::git::{CommitId, Head};
 
 const CHECKSUM: usize = 8;
 
@@ -44,10 +47,30 @@ pub struct FileRecord {
 #[derive(Serialize, Deserialize)]
 pub enum WorkRecord {
     None,
-    /// With the place of HEAD that it is counted from.
-    Some(SavedWork, Option<Head>),
+    /// As format 2 has it, with the place of HEAD that it is counted from.
+    Format2(SavedWork2, Option<Head>),
     /// The file was stored before there was work, which is to be had from its history. These agents had lost some.
     InHistory(Vec<String>),
+    Some {
+        work: SavedWork,
+        /// The place of HEAD that it is counted from.
+        head: Option<Head>,
+        /// The branch on which each agent began.
+        branches: BTreeMap<Arc<str>, Option<String>>,
+        /// The time of the last wipe, and where HEAD was before it.
+        wipe: Option<(u64, Option<CommitId>)>,
+    },
+    /// It has none, and HEAD was here at its last outside change.
+    ChangedAt(CommitId),
+}
+
+/// The work in a secret.
+#[derive(Serialize, Deserialize)]
+pub struct AuthorsRecord {
+    pub root: Vec<u8>,
+    /// The place of HEAD that it is counted from.
+    pub head: Head,
+    pub authorship: Authorship,
 }
 
 /// One note of the journal: an agent's step.
@@ -111,8 +134,8 @@ pub enum FileUpdate {
         used: Time,
         ledgers: Vec<(Arc<str>, Option<SavedLedger>)>,
     },
-    /// It is secret or too large, so all that is stored is which agents know it.
-    Unstored(Vec<Arc<str>>),
+    /// It is secret or too large, so all that is stored is which agents know it, and who wrote which lines.
+    Unstored(Vec<Arc<str>>, Option<Box<AuthorsRecord>>),
     Remove,
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Text, Version};
+use readledger_engine::{Author, Plan, SavedStep, Text, Version};
 
 use super::daemon::Daemon;
 use super::secrets::holds_private_key;
@@ -19,7 +19,7 @@ pub enum Cause<'a> {
     Write { agent: &'a Arc<Agent>, moved_to: Option<&'a Path> },
     /// A harness's own tool made the step, which is on disk already and may have been taken for an outside one.
     Report { agent: &'a Arc<Agent> },
-    /// The daemon has just committed a person's revert or reapply.
+    /// The daemon has just committed a revert, a reapply or a pull.
     Order,
 }
 
@@ -74,16 +74,32 @@ impl Daemon {
         result
     }
 
+    /// Notes an agent's write before it is made, since the daemon may die between the write and its own note.
+    pub fn journal_plan(&self, agent: &Agent, file: &LockedFile, plan: &Plan) {
+        if self.may_journal(file, file.history.head(), plan.text()) {
+            let step = file.history.save_planned_step(plan, file.journalled, self.clock.now());
+            self.store.plans.append(&self.note_of(agent, file, step));
+        }
+    }
+
     fn journal_write(&self, agent: &Agent, file: &mut LockedFile, before: &Text) {
         let head = file.history.head().clone();
-        if self.has_secret_name(file) || holds_private_key(before) || holds_private_key(&head) {
-            return;
+        if let Some(step) =
+            self.may_journal(file, before, &head).then(|| file.history.save_last_step(file.journalled)).flatten()
+        {
+            self.store.journal.append(&self.note_of(agent, file, step));
+            file.journalled = Some(head.version());
         }
-        let Some(step) = file.history.save_last_step(file.journalled) else { return };
+    }
+
+    fn may_journal(&self, file: &LockedFile, before: &Text, after: &Text) -> bool {
+        !self.has_secret_name(file) && !holds_private_key(before) && !holds_private_key(after)
+    }
+
+    fn note_of(&self, agent: &Agent, file: &LockedFile, step: SavedStep) -> Written {
         let (root, path) = (bytes_of(&file.workspace.root).to_vec(), bytes_of(file.path()).to_vec());
-        let footing = file.footing.as_ref().map(|footing| footing.head.clone());
-        self.store.journal.append(&Written { agent: agent.name.to_string(), root, path, head: footing, step });
-        file.journalled = Some(head.version());
+        let head = file.footing.as_ref().map(|footing| footing.head.clone());
+        Written { agent: agent.name.to_string(), root, path, head, step }
     }
 }
 

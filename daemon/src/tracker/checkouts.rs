@@ -1,4 +1,4 @@
-//! Asking git where HEAD is, how it got there, and what its commits hold.
+//! Asking git where HEAD is, how it got there, and what its commits hold. No lock is held while it answers.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,24 +15,35 @@ const MAX_STOPS: usize = 64;
 impl Checkout {
     /// Where HEAD is. This runs no program while it stays there.
     pub fn head(&self) -> Result<Head, GitError> {
-        let (stamp, mut answers) = (self.repository.stamp(), self.answers.lock());
-        if answers.stamp != Some(stamp) {
-            let head = self.repository.head(None)?.0;
-            if head != answers.head {
-                *answers = Answers { head, ..Answers::default() };
-            }
-            answers.stamp = Some(stamp);
+        let stamp = self.repository.stamp();
+        if let Some(answers) = Some(self.answers.lock()).filter(|answers| answers.stamp == Some(stamp)) {
+            return Ok(answers.head.clone());
         }
-        Ok(answers.head.clone())
+        let head = self.repository.head(None)?.0;
+        let mut answers = self.answers.lock();
+        if head != answers.head {
+            *answers = Answers { head: head.clone(), ..Answers::default() };
+        }
+        answers.stamp = Some(stamp);
+        Ok(head)
+    }
+
+    /// The branch that HEAD is on, unless it is detached.
+    pub fn branch(&self) -> Option<String> {
+        let commit = self.head().ok().and_then(|head| head.commit);
+        self.repository.branch().filter(|name| commit.is_none_or(|commit| commit.short() != name))
     }
 
     pub fn summary(&self, commit: &CommitId) -> Result<Summary, GitError> {
-        let mut answers = self.answers.lock();
-        if answers.head.commit.as_ref() != Some(commit) {
-            return self.repository.summary(commit);
+        let of_head = || Some(self.answers.lock()).filter(|answers| answers.head.commit.as_ref() == Some(commit));
+        if let Some(summary) = of_head().and_then(|answers| answers.summary.clone()) {
+            return Ok(summary);
         }
-        let summary = answers.summary.take().map_or_else(|| self.repository.summary(commit), Ok)?;
-        Ok(answers.summary.insert(summary).clone())
+        let summary = self.repository.summary(commit)?;
+        if let Some(mut answers) = of_head() {
+            answers.summary = Some(summary.clone());
+        }
+        Ok(summary)
     }
 
     /// Where HEAD is, and the commits made since it was at `from` that may have taken work, ending with its own.
@@ -40,12 +51,14 @@ impl Checkout {
         if self.head()? == *from {
             return Ok((from.clone(), Arc::new([])));
         }
-        let mut answers = self.answers.lock();
+        let answers = self.answers.lock();
         if let Some((_, stops)) = answers.routes.iter().find(|(start, _)| start == from) {
             return Ok((answers.head.clone(), stops.clone()));
         }
+        drop(answers);
         let (head, moves) = self.repository.head(Some(from))?;
         let stops = self.stops(from, moves, &head);
+        let mut answers = self.answers.lock();
         if head == answers.head {
             answers.routes.push((from.clone(), stops.clone()));
         }
@@ -60,15 +73,22 @@ impl Checkout {
     }
 
     fn stops(&self, from: &Head, moves: Vec<HeadMove>, to: &Head) -> Arc<[Stop]> {
-        let made = moves.into_iter().filter(|step| step.kind == MoveKind::Commit).map(|step| Some(step.to));
-        let mut commits: Vec<Option<CommitId>> = [from.commit.clone()].into_iter().chain(made).collect();
-        commits.push(to.commit.clone());
-        commits.dedup();
-        commits.drain(1..commits.len().saturating_sub(MAX_STOPS).max(1));
-        let stops = commits.windows(2).map(|two| {
+        let (mut places, mut last) =
+            (vec![(from.commit.clone(), MoveKind::Unknown)], (from.commit.clone(), MoveKind::Unknown));
+        for HeadMove { to, kind } in moves {
+            if last.0.as_ref() != Some(&to) {
+                last = (Some(to), kind);
+                places.extend((kind == MoveKind::Commit).then(|| last.clone()));
+            }
+        }
+        places.push((to.commit.clone(), last.1));
+        places.dedup_by(|next, kept| next.0 == kept.0);
+        places.drain(1..places.len().saturating_sub(MAX_STOPS).max(1));
+        let stops = places.windows(2).map(|two| {
+            let ((from, _), (to, kind)) = (&two[0], &two[1]);
             // An old commit may have been pruned, and then every file is looked at.
-            let changed = two[1].as_ref().and_then(|to| self.repository.changed_paths(two[0].as_ref(), to).ok());
-            Stop { commit: two[1].clone(), changed: changed.map(|paths| paths.into_iter().collect()) }
+            let changed = to.as_ref().and_then(|to| self.repository.changed_paths(from.as_ref(), to).ok());
+            Stop { commit: to.clone(), changed: changed.map(|paths| paths.into_iter().collect()), kind: *kind }
         });
         stops.collect()
     }
@@ -87,16 +107,18 @@ impl Daemon {
         commit: &CommitId,
         files: &[(PathBuf, Encoding)],
     ) -> Result<(), GitError> {
-        let mut answers = checkout.answers.lock();
+        let answers = checkout.answers.lock();
         let key = |path: &PathBuf| (commit.0.clone(), path.clone());
         let missing: Vec<_> = files.iter().filter(|(path, _)| !answers.texts.contains_key(&key(path))).collect();
+        drop(answers);
         if missing.is_empty() {
             return Ok(());
         }
         let paths: Vec<&Path> = missing.iter().map(|(path, _)| checkout.relative(path)).collect();
         let found = checkout.repository.files(commit, &paths, self.config.max_file_bytes)?;
         for ((path, encoding), committed) in missing.into_iter().zip(found) {
-            answers.texts.insert(key(path), self.text_of(committed, *encoding));
+            let text = self.text_of(committed, *encoding);
+            checkout.answers.lock().texts.insert(key(path), text);
         }
         Ok(())
     }
@@ -117,7 +139,7 @@ impl Daemon {
         Ok(self.text_of(found.into_iter().next().unwrap_or(Committed::Absent), encoding))
     }
 
-    fn text_of(&self, committed: Committed, encoding: Encoding) -> Arc<Text> {
+    pub fn text_of(&self, committed: Committed, encoding: Encoding) -> Arc<Text> {
         let placeholder = |version| Arc::new(Text::placeholder(version));
         match committed {
             Committed::Absent => placeholder(Version::ABSENT),

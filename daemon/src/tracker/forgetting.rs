@@ -81,7 +81,7 @@ impl Daemon {
 
 const NAMELESS: [Nameless; 3] = [Nameless::None, Nameless::Untold, Nameless::Told];
 
-pub(super) fn to_record(forgotten: &Forgotten) -> ForgottenRecord {
+pub fn to_record(forgotten: &Forgotten) -> ForgottenRecord {
     let tombstones = forgotten.tombstones().iter().map(|(path, Tombstone { seen, last_visit, is_told })| {
         (bytes_of(path).to_vec(), seen.map(|version| version.0), last_visit.0, *is_told)
     });

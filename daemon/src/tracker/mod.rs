@@ -21,6 +21,6 @@ pub use advance::Cause;
 pub use daemon::Daemon;
 pub use dropping::Raised;
 pub use feed::wire_author;
-pub use forgetting::restore_forgotten;
+pub use forgetting::{restore_forgotten, to_record};
 pub use look::{Look, Refreshed};
 pub use work::Need;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use readledger_engine::{History, Text, Version};
+use readledger_engine::{History, LossCause, Text, Version};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
@@ -15,6 +15,8 @@ use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable, Wipe};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
+/// A file that loses work within this long of a stash has lost it to that. Git notes only whole seconds.
+const STASH_TIME: Duration = Duration::from_secs(2);
 /// Each line costs memory beside its bytes, in every diff.
 const MAX_LINES: usize = 4_000_000;
 
@@ -172,6 +174,14 @@ impl Daemon {
         if let Some(commit) = commit.filter(|_| !file.history.overwritten_agents().is_empty()) {
             let time = file.history.times().next();
             file.wipe = time.map(|time| Wipe { time, commit });
+            let stashed_at = file.footing.as_ref().and_then(|footing| footing.checkout.repository.stashed_at());
+            let stamp = self.disk.stamp(file.path());
+            let changed_at = stamp.map_or(self.clock.wall(), |stamp| {
+                SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.ctime.max(0) as u64)
+            });
+            if stashed_at.is_some_and(|time| changed_at.duration_since(time).is_ok_and(|delay| delay < STASH_TIME)) {
+                file.history.explain_loss(LossCause::Stashed);
+            }
         }
     }
 }

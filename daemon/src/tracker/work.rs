@@ -1,6 +1,7 @@
 //! Keeping each file's work counted from HEAD, and finding the files that have some.
 //!
-//! An edit runs no program: until the work's base is needed, it is the file as the first agent found it.
+//! An edit runs no program: until the work's base is needed, it is the file as the first agent found it. What git must
+//! be asked is fetched before the file is locked, so only a HEAD that moves just then has it run under the lock.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,12 +9,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, Encoding, Share, Text, Work};
+use readledger_engine::{Author, Encoding, HeadMove, Text, Work};
 
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
-use crate::git::{CommitId, GitError, Head};
-use crate::state::{Agent, Checkout, File, Footing, LockedFile, Stop};
+use crate::git::{CommitId, GitError, Head, MoveKind};
+use crate::state::{Agent, Checkout, File, Footing, LastStamp, LockedFile, Stop};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -30,15 +31,21 @@ pub enum Need {
 }
 
 /// The commits whose version of a file its work has yet to be counted from, in order, on the way to `head`.
-fn due(file: &LockedFile, footing: &Footing, head: &Head, stops: &[Stop], need: Need) -> Vec<Option<CommitId>> {
+fn due(
+    file: &LockedFile,
+    footing: &Footing,
+    head: &Head,
+    stops: &[Stop],
+    need: Need,
+) -> Vec<(Option<CommitId>, MoveKind)> {
     let path = footing.checkout.relative(file.path());
     let changed = stops.iter().filter(|stop| stop.changed.as_ref().is_none_or(|changed| changed.contains(path)));
-    let mut commits: Vec<_> = changed.map(|stop| stop.commit.clone()).collect();
+    let mut commits: Vec<_> = changed.map(|stop| (stop.commit.clone(), stop.kind)).collect();
     if !commits.is_empty() && !file.history.work().is_some_and(Work::has_base) {
-        commits.insert(0, footing.head.commit.clone());
+        commits.insert(0, (footing.head.commit.clone(), MoveKind::Unknown));
     }
-    if commits.is_empty() && need == Need::Base && footing.base.is_none() {
-        commits.push(head.commit.clone());
+    if commits.is_empty() && need == Need::Base && !footing.has_base {
+        commits.push((head.commit.clone(), MoveKind::Unknown));
     }
     commits
 }
@@ -57,17 +64,23 @@ impl Daemon {
     /// Brings it up to `head` by way of `stops`.
     pub fn follow_route(&self, file: &mut LockedFile, head: Head, stops: &[Stop], need: Need) -> Result<(), GitError> {
         let Some(footing) = &file.footing else { return Ok(()) };
-        let (checkout, mut base) = (footing.checkout.clone(), footing.base.clone());
-        let commits = due(file, footing, &head, stops, need);
+        let (checkout, commits) = (footing.checkout.clone(), due(file, footing, &head, stops, need));
         if head == footing.head && commits.is_empty() {
             return Ok(());
         }
-        for commit in commits {
-            let text = self.committed(&checkout, commit.as_ref(), file.path(), file.history.head().encoding())?;
-            self.rebase(file, &text);
-            base = Some(text);
+        let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
+        let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
+        for (base, (commit, kind)) in bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits) {
+            let how = match (kind, commit.and_then(|commit| self.commits.agent_of(&commit))) {
+                (MoveKind::Reset, _) => HeadMove::Reset,
+                (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
+                    HeadMove::Commit(agent)
+                }
+                _ => HeadMove::Other,
+            };
+            self.rebase(file, base, &how);
         }
-        file.footing = Some(Footing { checkout, head, base });
+        file.footing = Some(Footing { checkout, head, has_base });
         self.note_work(file);
         self.mark_unsaved(file);
         Ok(())
@@ -80,51 +93,67 @@ impl Daemon {
         }
     }
 
-    fn rebase(&self, file: &mut LockedFile, base: &Text) {
-        let shares = |file: &LockedFile| file.history.work().map(Work::shares).unwrap_or_default();
-        let before = shares(file);
-        file.history.rebase_work(base);
-        let (after, size) = (shares(file), |share: &Share| share.added + share.removed + usize::from(share.creates));
-        for share in &before {
-            let left = after.iter().find(|left| left.by == share.by).map_or(0, size);
-            if let Author::Agent(name) = &share.by
-                && let Some(agent) = self.agents.get(name).filter(|_| left < size(share))
-            {
-                agent.committed.lock().insert(file.path().to_path_buf());
-            }
+    fn rebase(&self, file: &mut LockedFile, base: Arc<Text>, how: &HeadMove) {
+        for agent in file.history.rebase_work(base, how).iter().filter_map(|name| self.agents.get(name)) {
+            agent.committed.lock().insert(file.path().to_path_buf());
         }
+        if *how == HeadMove::Reset {
+            // The file may have lost the lines of the dropped commit already.
+            for agent in file.entry.readers() {
+                let (history, ledger) = file.ledger_of(&agent);
+                ledger.announce_untold_loss(history, &agent.name);
+            }
+            file.entry.alert_readers();
+        }
+    }
+
+    /// Counts a file's work from `base`, which is its version at `head`, without running git.
+    pub fn count_from(&self, file: &mut LockedFile, checkout: Arc<Checkout>, head: Head, base: Arc<Text>) {
+        file.history.begin_work();
+        self.rebase(file, base, &HeadMove::Other);
+        file.footing = Some(Footing { checkout, head, has_base: true });
+        self.note_work(file);
     }
 
     /// Lists a file among those with work, and notes where HEAD is as its work begins. Or the reverse.
     pub fn note_work(&self, file: &mut LockedFile) {
-        let has_work = file.history.work().is_some();
-        self.files.set_has_work(file, has_work);
-        if !has_work {
+        let agents = file.history.work().map(Work::agents);
+        self.files.set_has_work(file, agents.is_some());
+        if agents.is_none() {
             file.footing = None;
         } else if file.footing.is_none() {
             file.footing = self.checkout(file.path()).and_then(|checkout| {
                 let head = checkout.head().ok()?;
-                Some(Footing { checkout, head, base: None })
+                Some(Footing { checkout, head, has_base: false })
             });
+        }
+        let agents = agents.unwrap_or_default();
+        file.branches.retain(|name, _| agents.contains(name));
+        if let Some(checkout) = file.footing.as_ref().map(|footing| footing.checkout.clone()) {
+            for name in agents {
+                file.branches.entry(name).or_insert_with(|| checkout.branch());
+            }
         }
     }
 
-    /// The files with work beneath a folder. What they need of git has been fetched in as few runs as can be.
-    pub fn files_with_work(&self, folder: &Path, need: Need) -> Vec<Arc<File>> {
-        for mut file in self.files.with_work(folder).iter().filter_map(File::lock) {
-            if file.entry.watch.rename().is_some() {
-                // One that is being written has not gone anywhere.
-                let _ = self.refresh(&mut file, Look::ForNews);
-            }
-            self.carry_work(&mut file);
-        }
-        let files = self.files.with_work(folder);
+    /// Fetches what a look at a file will need of git. Call it with no file locked.
+    pub fn prepare(&self, entry: &Arc<File>) {
+        let Some(file) = entry.try_lock(Duration::ZERO) else { return };
+        let Some(footing) = &file.footing else { return };
+        let has_changed = || self.disk.stamp(file.path()) != file.stamp.map(LastStamp::stamp);
+        let need = if !footing.has_base && has_changed() { Need::Base } else { Need::Commits };
+        drop(file);
+        self.fetch_bases(std::slice::from_ref(entry), need);
+    }
+
+    /// Fetches what some files need of git, in as few runs as can be.
+    pub fn fetch_bases(&self, files: &[Arc<File>], need: Need) {
         let mut wanted = BTreeMap::<(PathBuf, String), (Arc<Checkout>, Vec<(PathBuf, Encoding)>)>::new();
-        for file in files.iter().filter_map(File::lock) {
-            let Some(footing) = &file.footing else { continue };
+        for entry in files {
+            let Some(footing) = entry.lock().and_then(|file| file.footing.clone()) else { continue };
             let Ok((head, stops)) = footing.checkout.route(&footing.head) else { continue };
-            let commits = due(&file, footing, &head, &stops, need);
-            for commit in commits.into_iter().flatten() {
+            let Some(file) = entry.lock() else { continue };
+            for commit in due(&file, &footing, &head, &stops, need).into_iter().filter_map(|(commit, _)| commit) {
                 let key = (footing.checkout.repository.top().to_owned(), commit.0);
                 let (_, paths) = wanted.entry(key).or_insert_with(|| (footing.checkout.clone(), Vec::new()));
                 paths.push((file.path().to_path_buf(), file.history.head().encoding()));
@@ -134,6 +163,23 @@ impl Daemon {
             // Each file asks again for what it lacks, and reports the failure.
             drop(self.fetch_committed(&checkout, &CommitId(commit), &paths));
         }
+    }
+
+    /// The files with work beneath a folder. What they need of git has been fetched in as few runs as can be.
+    pub fn files_with_work(&self, folder: &Path, need: Need) -> Vec<Arc<File>> {
+        for entry in self.files.with_work(folder) {
+            if entry.watch.rename().is_some() {
+                self.prepare(&entry);
+            }
+            let Some(mut file) = entry.lock() else { continue };
+            if entry.watch.rename().is_some() {
+                // One that is being written has not gone anywhere.
+                let _ = self.refresh(&mut file, Look::ForNews);
+            }
+            self.carry_work(&mut file);
+        }
+        let files = self.files.with_work(folder);
+        self.fetch_bases(&files, need);
         files
     }
 
@@ -146,8 +192,10 @@ impl Daemon {
         if file.workspace.holds(&to)
             && let Some(mut there) = self.files.entry(&to, &file.workspace).try_lock(PATIENCE)
             && self.refresh(&mut there, Look::ForNews) == Refreshed::Current
+            && there.history.inherit_work(&mut file.history)
         {
-            there.history.inherit_work(&mut file.history);
+            // The work came with a base of its own, and has yet to be counted from what HEAD holds at this path.
+            there.footing = None;
             let names = there.history.work().into_iter().flat_map(|work| work.agents());
             for agent in names.filter_map(|name| self.agents.get(&name)) {
                 agent.has_moved_work.store(true, Ordering::Relaxed);
@@ -165,17 +213,16 @@ impl Daemon {
             // A file that is half-written stays as it was last seen whole.
             let _ = self.refresh(file, Look::ForNews);
             self.try_to_follow_head(file, Need::Commits);
-            file.history.drop_lost_work(is_over);
+            file.history.release_work(is_over);
             self.note_work(file);
             self.mark_unsaved(file);
         }
     }
 
     /// A file as HEAD has it, if it is in a git checkout.
-    pub fn at_head(&self, file: &LockedFile) -> Result<Option<Arc<Text>>, GitError> {
-        let Some(checkout) = self.checkout(file.path()) else { return Ok(None) };
-        let commit = checkout.head()?.commit;
-        self.committed(&checkout, commit.as_ref(), file.path(), file.history.head().encoding()).map(Some)
+    pub fn at_head(&self, path: &Path, encoding: Encoding) -> Result<Option<Arc<Text>>, GitError> {
+        let Some(checkout) = self.checkout(path) else { return Ok(None) };
+        self.committed(&checkout, checkout.head()?.commit.as_ref(), path, encoding).map(Some)
     }
 
     pub fn is_at_work(&self, name: &str) -> bool {

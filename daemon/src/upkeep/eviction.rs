@@ -88,6 +88,18 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
     // Work goes only if the files that have it pass the cap by themselves, and then the largest go first.
     pared.sort_by_key(|file| share(file.weight()));
     while let Some(mut file) = pared.pop().filter(|_| share(daemon.files.total()) > cap * 7 / 8) {
+        // The older losses go before the work that stands.
+        if file.history.work().is_some_and(|work| !work.losses().is_empty()) {
+            tracing::warn!(
+                "over a cap of {cap} bytes: older losses in {} can no longer be restored",
+                file.path().display()
+            );
+            file.history.shed_losses();
+            daemon.note_work(&mut file);
+            keep_only_work(daemon, &mut file);
+            pared.insert(pared.partition_point(|other| share(other.weight()) < share(file.weight())), file);
+            continue;
+        }
         tracing::warn!("over a cap of {cap} bytes: the lines of {} lose their authors", file.path().display());
         file.history.drop_work();
         daemon.note_work(&mut file);
@@ -151,9 +163,6 @@ fn pare(daemon: &Daemon, file: &mut LockedFile, raised: &Raised) {
 fn keep_only_work(daemon: &Daemon, file: &mut LockedFile) {
     file.history.trim(0);
     file.history.tidy();
-    if let Some(footing) = &mut file.footing {
-        footing.base = None;
-    }
     // The next save finds its true size in the store.
     let weight = Weight { memory: file.memory(), disk: file.weight().disk.min(file.history.head().body().len()) };
     daemon.files.set_weight(file, weight);

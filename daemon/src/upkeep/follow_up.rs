@@ -83,6 +83,7 @@ impl FollowUp {
             _ => FIRST_RETRY,
         };
         let Some(entry) = daemon.files.get(&path) else { return };
+        daemon.prepare(&entry);
         let Some(mut file) = entry.try_lock(Duration::ZERO) else {
             let retry = retry.max(Duration::from_millis(2));
             return again(Pause::Retrying(retry), retry);

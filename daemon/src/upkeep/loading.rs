@@ -6,23 +6,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use readledger_engine::{Call, Encoding, History, LastSeen, Ledger, Text, Time, Version};
+use readledger_engine::{Call, Encoding, History, LastSeen, Ledger, StoredWork, Text, Time, Version, Work};
 
 use super::recovery;
 use crate::config::Config;
 use crate::host::Host;
 use crate::state::{
-    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight,
+    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight, Wipe,
     WrittenFile,
 };
-use crate::store::{AgentRow, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of};
+use crate::store::{
+    AgentRow, AuthorsRecord, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of,
+};
 use crate::tracker::{Daemon, restore_forgotten};
 
 /// A daemon with what the store in `state` holds. Every file is suspect, so what changed meanwhile is in each agent's
 /// first reply.
 pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daemon> {
     let (store, contents) = Store::open(state, config.workspace_idle, instance);
-    let Contents { ending, agents, files, mut unstored, secret_paths, mut versions } = contents;
+    let Contents { ending, agents, files, mut unstored, secret_paths, authors, mut versions } = contents;
     let daemon = Daemon::new(config, instance, host, store);
     restore_secret_paths(&daemon, &secret_paths);
     for (row, forgotten) in agents {
@@ -37,6 +39,9 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
         }
     }
     give_up_on(&daemon, &unstored);
+    for (path, record) in authors {
+        restore_authors(&daemon, &path, record);
+    }
     if ending != Ending::Clean {
         recover_sightings(&daemon);
         recovery::recover_digests(&daemon);
@@ -136,11 +141,11 @@ fn restore_file(
     versions: &mut HashMap<Version, Vec<u8>>,
     ending: Ending,
 ) -> Option<()> {
-    let fetch = |version, encoding: Encoding| {
+    let mut fetch = |version, encoding: Encoding| {
         let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
         daemon.files.version(version, decode).ok()
     };
-    let mut history = History::restore(record.history, daemon.config.language(&path), fetch)?;
+    let mut history = History::restore(record.history, daemon.config.language(&path), &mut fetch)?;
     let ledgers = ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
     let ledgers: Vec<_> =
         ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
@@ -156,15 +161,27 @@ fn restore_file(
         }
         file.set_ledger(&agent, ledger);
     }
-    match record.work {
-        WorkRecord::None => {}
-        WorkRecord::InHistory(losers) => rebuild_work(daemon, &mut file, &losers),
-        WorkRecord::Some(work, head) => {
-            let checkout = daemon.checkout(&path).zip(head);
-            file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
-            if !file.history.restore_work(work) {
-                daemon.files.note_lost_work(file.path());
-            }
+    let stored = match record.work {
+        WorkRecord::None => None,
+        WorkRecord::ChangedAt(commit) => {
+            file.changed_at = Some(commit);
+            None
+        }
+        WorkRecord::InHistory(losers) => {
+            rebuild_work(daemon, &mut file, &losers);
+            None
+        }
+        WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
+        WorkRecord::Some { work, head, branches, wipe } => {
+            (file.branches, file.wipe) = (branches, wipe.map(|(time, commit)| Wipe { time: Time(time), commit }));
+            Some((StoredWork::Whole(work), head))
+        }
+    };
+    if let Some((work, head)) = stored {
+        file.footing =
+            daemon.checkout(&path).zip(head).map(|(checkout, head)| Footing { checkout, head, has_base: false });
+        if !file.history.restore_work(work, &mut fetch) {
+            daemon.files.note_lost_work(file.path());
         }
     }
     daemon.note_work(&mut file);
@@ -177,13 +194,35 @@ fn restore_file(
     Some(())
 }
 
+/// Gives the lines of a secret their authors again, if it is as it was.
+fn restore_authors(daemon: &Daemon, path: &Path, AuthorsRecord { root, head, authorship }: AuthorsRecord) {
+    let mut file = recovery::lock(daemon, root, path.to_owned());
+    recovery::look(daemon, &mut file);
+    let restored = daemon.checkout(path).and_then(|checkout| {
+        let base = daemon.committed(&checkout, head.commit.as_ref(), path, file.history.head().encoding()).ok()?;
+        let fits = file.history.restore_work(StoredWork::Secret(authorship, base), &mut |_, _| None);
+        fits.then_some(Footing { checkout, head, has_base: true })
+    });
+    if restored.is_none() {
+        daemon.files.note_lost_work(file.path());
+    }
+    file.footing = restored;
+    daemon.note_work(&mut file);
+    for agent in
+        file.history.work().map(Work::agents).unwrap_or_default().iter().filter_map(|name| daemon.agents.get(name))
+    {
+        let (history, ledger) = file.ledger_of(&agent);
+        ledger.resume(history, &agent.name);
+    }
+}
+
 /// Gives a file that was stored without work the work that its history shows, and its agents their calls.
 fn rebuild_work(daemon: &Daemon, file: &mut LockedFile, losers: &[String]) {
     file.history.rebuild_work();
     // A line that went may have been committed first. It is lost only to an agent that was told so, or has yet to hear.
     let with_news = file.ledgers.iter().filter(|(_, ledger)| ledger.has_news(&file.history));
     let with_news: BTreeSet<Arc<str>> = with_news.map(|(name, _)| name.clone()).collect();
-    file.history.drop_lost_work(|name| !with_news.contains(name) && !losers.iter().any(|loser| loser == name));
+    file.history.release_work(|name| !with_news.contains(name) && !losers.iter().any(|loser| loser == name));
     for (name, ledger) in &file.ledgers {
         let Some(agent) = daemon.agents.get(name) else { continue };
         for (call, undone_by) in ledger.writes() {

@@ -21,6 +21,18 @@ pub fn replay_writes(daemon: &Daemon) {
     for note in daemon.store.journal.read() {
         by_file.entry(path_of(note.path.clone())).or_default().push(note);
     }
+    let last_plans: BTreeMap<PathBuf, Written> =
+        daemon.store.plans.read().into_iter().map(|note| (path_of(note.path.clone()), note)).collect();
+    for (path, plan) in last_plans {
+        // A write that has no note of its own was made if the file is as it would have left it.
+        let on_disk = daemon.disk.load(&path, daemon.config.max_file_bytes as u64);
+        let on_disk = on_disk.map_or(Version::ABSENT, |opened| Version::of(opened.bytes()));
+        let last_noted = by_file.get(&path).and_then(|notes| notes.last()).map(|note| note.step.result());
+        let stored = || daemon.files.lock(&path).map(|file| file.history.head().version());
+        if on_disk == plan.step.result() && last_noted.or_else(stored) != Some(on_disk) {
+            by_file.entry(path).or_default().push(plan);
+        }
+    }
     let mut routes = Routes::new();
     for (path, mut notes) in by_file {
         let mut file = lock(daemon, notes[0].root.clone(), path);
@@ -37,7 +49,7 @@ pub fn replay_writes(daemon: &Daemon) {
             }
             if file.footing.is_none() {
                 let checkout = daemon.checkout(file.path()).zip(head);
-                file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, base: None });
+                file.footing = checkout.map(|(checkout, head)| Footing { checkout, head, has_base: false });
             }
             if file.history.replay(agent.as_str().into(), step).is_none() {
                 daemon.files.note_lost_work(file.path());
@@ -83,13 +95,13 @@ pub fn recover_digests(daemon: &Daemon) {
     }
 }
 
-fn lock(daemon: &Daemon, root: Vec<u8>, path: PathBuf) -> LockedFile {
+pub(super) fn lock(daemon: &Daemon, root: Vec<u8>, path: PathBuf) -> LockedFile {
     let workspace = daemon.workspace_at(&path_of(root));
     workspace.note_use(daemon.clock.now());
     daemon.lock_file(&path, &workspace)
 }
 
-fn look(daemon: &Daemon, file: &mut LockedFile) {
+pub(super) fn look(daemon: &Daemon, file: &mut LockedFile) {
     // This look does not wait for a writer, so it always leaves the history current.
     let _ = daemon.refresh(file, Look::AsItIs);
     file.entry.alert_readers();

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use readledger_engine::Time;
 
 use super::eviction;
-use crate::state::{Agent, LockedFile, PathKey, Unsaved, Weight, WrittenFile};
-use crate::store::{AgentRecord, AgentRow, FileRecord, FileUpdate, Store, WorkRecord, bytes_of};
-use crate::tracker::Daemon;
+use crate::state::{Agent, File, LockedFile, PathKey, Unsaved, Weight, WrittenFile};
+use crate::store::{AgentRecord, AgentRow, AuthorsRecord, FileRecord, FileUpdate, Store, WorkRecord, bytes_of};
+use crate::tracker::{Daemon, Need, to_record};
 
 /// How many files go in one transaction, between which an agent's first request can have the store.
 const BATCH: usize = 128;
@@ -21,9 +21,31 @@ pub struct Saver {
 impl Saver {
     /// Saves what has changed.
     pub fn save(&mut self, daemon: &Daemon) {
-        let Store { journal, journal_1, sightings, .. } = &daemon.store;
-        journal.around_save(|| sightings.around_save(|| self.save_changes(daemon)));
+        let Store { journal, plans, journal_1, sightings, .. } = &daemon.store;
+        let is_new = daemon.store.start_again();
+        if is_new {
+            self.mark_all_unsaved(daemon);
+        }
+        journal.around_save(|| plans.around_save(|| sightings.around_save(|| self.save_changes(daemon))));
         journal_1.discard();
+        if is_new {
+            daemon.store.note_complete();
+        }
+        if daemon.store.may_recover() {
+            daemon.save_timer.note_work();
+        }
+    }
+
+    fn mark_all_unsaved(&mut self, daemon: &Daemon) {
+        self.saved_until = Time::default();
+        daemon.secret_paths.mark_all_unsaved();
+        for agent in daemon.agents.all() {
+            daemon.store.enrol(&agent.name, daemon.clock.now());
+            daemon.store.put_forgotten(&[(agent.name.clone(), to_record(&agent.forgotten.lock()))]);
+        }
+        for mut file in daemon.files.all().iter().filter_map(File::lock) {
+            daemon.mark_unsaved(&mut file);
+        }
     }
 
     fn save_changes(&mut self, daemon: &Daemon) {
@@ -35,9 +57,26 @@ impl Saver {
         self.saved_until = began;
         let secrets = daemon.secret_paths.take_unsaved();
         daemon.store.put_secret_paths(&secrets.iter().map(|path| &**path).collect::<Vec<_>>(), &[]);
-        for paths in unsaved.chunks(BATCH) {
-            Batch { daemon, paths }.save();
+        save_files(daemon, &unsaved);
+    }
+}
+
+/// Saves some files now. A change to their work that no journal has must not be acknowledged before.
+pub fn save_files(daemon: &Daemon, paths: &[PathKey]) {
+    for paths in paths.chunks(BATCH) {
+        // A secret's authors are stored against HEAD, since no base of its own can be.
+        let has_secret_work = |entry: &Arc<File>| {
+            entry.lock().is_some_and(|file| {
+                file.footing.as_ref().is_some_and(|footing| !footing.has_base) && daemon.is_secret(&file)
+            })
+        };
+        let secrets: Vec<_> = paths.iter().filter_map(|path| daemon.files.get(path)).filter(has_secret_work).collect();
+        daemon.fetch_bases(&secrets, Need::Base);
+        for mut file in secrets.iter().filter_map(File::lock) {
+            daemon.try_to_follow_head(&mut file, Need::Base);
         }
+        let _in_order = daemon.store.saving.lock();
+        Batch { daemon, paths }.save();
     }
 }
 
@@ -126,11 +165,24 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
     let is_too_large = history.weight() > daemon.config.disk_bytes / 2;
     if is_too_large || !daemon.store.is_working() || daemon.is_secret(&file) {
         let readers = file.ledgers.iter().filter(|(_, ledger)| ledger.is_acquainted());
-        return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect());
+        let with_agents = history.work().filter(|work| !work.agents().is_empty());
+        let authors = with_agents.zip(file.footing.as_ref()).map(|(work, footing)| AuthorsRecord {
+            root: bytes_of(&file.workspace.root).to_vec(),
+            head: footing.head.clone(),
+            authorship: work.authorship(),
+        });
+        return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect(), authors.map(Box::new));
     }
-    let (saved_history, versions) = history.save();
-    let head = file.footing.as_ref().map(|footing| footing.head.clone());
-    let work = history.work().map_or(WorkRecord::None, |work| WorkRecord::Some(work.save(), head));
+    let (saved_history, mut versions) = history.save();
+    let work = match history.work() {
+        Some(work) => WorkRecord::Some {
+            work: work.save(&mut versions),
+            head: file.footing.as_ref().map(|footing| footing.head.clone()),
+            branches: file.branches.clone(),
+            wipe: file.wipe.as_ref().map(|wipe| (wipe.time.0, wipe.commit.clone())),
+        },
+        None => file.changed_at.clone().map_or(WorkRecord::None, WorkRecord::ChangedAt),
+    };
     let record = FileRecord {
         root: bytes_of(&file.workspace.root).to_vec(),
         mode: file.mode,

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::slice;
 
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place, Unshown};
+use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place, TakenBy, Unshown};
 
 use crate::escape::OneLine;
 use crate::sheet::{By, Count, Sheet, Span, shows};
@@ -17,8 +17,12 @@ const FORMATTING_ONLY: &str = " (formatting only)";
 pub(crate) fn all(sheet: &mut Sheet<'_, '_>, notices: &[Notice]) -> fmt::Result {
     for notice in notices {
         match notice {
-            Notice::Changed(change) if change.overwritten => overwritten(sheet, &change.excerpt.path, change.loss)?,
-            Notice::Deleted(gone) if gone.loss.is_some() => overwritten(sheet, &gone.path, gone.loss)?,
+            Notice::Changed(change) if change.overwritten => {
+                overwritten(sheet, &change.excerpt.path, change.loss, change.taken_by.as_ref())?
+            }
+            Notice::Deleted(gone) if gone.loss.is_some() => {
+                overwritten(sheet, &gone.path, gone.loss, gone.taken_by.as_ref())?
+            }
             _ => {}
         }
     }
@@ -155,13 +159,24 @@ fn where_and_who(place: &Place, names_authors: bool) -> String {
     }
 }
 
-fn overwritten(sheet: &mut Sheet<'_, '_>, path: &FilePath, loss: Option<Loss>) -> fmt::Result {
+fn overwritten(sheet: &mut Sheet<'_, '_>, path: &FilePath, loss: Option<Loss>, by: Option<&TakenBy>) -> fmt::Result {
     let out = sheet.line()?;
     write!(out, "[overwritten] {path}: your edit is no longer there")?;
     if let Some(loss) = loss.filter(|loss| loss.lines > 0) {
         write!(out, " ({})", Count(loss.lines, "line"))?;
     }
-    if loss.is_none_or(|loss| loss.can_redo) { out.write_str("; undo with redo can reapply it") } else { Ok(()) }
+    match by {
+        Some(TakenBy::Revert) => out.write_str(": it was taken back with readledger revert")?,
+        Some(TakenBy::Stash) => out.write_str(": it was put aside with git stash")?,
+        Some(TakenBy::Pull(_)) => out.write_str(": a pull changed the same lines, and set it aside")?,
+        Some(TakenBy::Command { agent, command }) => write!(out, ": {} ran `{}`", OneLine(agent), OneLine(command))?,
+        _ => {}
+    }
+    if loss.is_none_or(|loss| loss.can_redo) {
+        out.write_str("; undo with redo can reapply it")?;
+    }
+    let lines = if let Some(TakenBy::Pull(lines)) = by { &lines[..] } else { &[] };
+    lines.iter().try_for_each(|line| write!(sheet.line()?, "  +{}", OneLine(line)))
 }
 
 fn forgotten(sheet: &mut Sheet<'_, '_>, forgotten: &Forgotten) -> fmt::Result {

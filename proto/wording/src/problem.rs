@@ -157,7 +157,7 @@ pub fn unknown_agent(name: &str, others: &[&str]) -> Box<Refusal> {
 }
 
 /// An agent's work cannot be had without the changes of these authors in these files.
-pub fn rests_on(agent: &str, lacking: &[(FilePath, Author)]) -> Box<Refusal> {
+pub fn rests_on(agent: &str, lacking: &[(FilePath, Author)], is_mutual: bool) -> Box<Refusal> {
     let (mut places, mut flags) = (Vec::new(), Vec::new());
     for (path, author) in lacking {
         let (whose, flag) = match author {
@@ -170,5 +170,49 @@ pub fn rests_on(agent: &str, lacking: &[(FilePath, Author)]) -> Box<Refusal> {
         }
     }
     let (places, flags) = (places.join(", "), flags.join(" "));
-    refuse(Code::RESTS_ON, format!("the work of {agent} rests on {places}. Commit that first, or add {flags}."))
+    let advice = if is_mutual {
+        "That rests on this work too, so commit them together: add"
+    } else {
+        "Commit that first, or add"
+    };
+    refuse(Code::RESTS_ON, format!("the work of {agent} rests on {places}. {advice} {flags}."))
+}
+
+/// News that bears on a commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hold {
+    /// Work in these files is overwritten, and can be brought back.
+    Overwritten(Vec<FilePath>),
+    /// Somebody has changed it or taken it back on purpose.
+    Changed(Vec<FilePath>),
+    /// It began on the first branch, and HEAD is on the second. A detached HEAD has none.
+    Branch(Option<String>, Option<String>),
+    /// Who wrote what has been lost in these files, or with none in any.
+    AuthorsLost(Vec<FilePath>),
+}
+
+/// A commit is held once.
+pub fn held(agent: &str, holds: &[Hold]) -> Box<Refusal> {
+    let list = |paths: &[FilePath]| {
+        let more = paths.len().checked_sub(10).filter(|&more| more > 0).map(|more| format!("{more} more files"));
+        paths.iter().take(10).map(ToString::to_string).chain(more).collect::<Vec<_>>().join(", ")
+    };
+    let on = |branch: &Option<String>| branch.clone().unwrap_or_else(|| "a detached HEAD".to_owned());
+    let reasons = holds.iter().map(|hold| match hold {
+        Hold::Overwritten(paths) => {
+            format!("Work of {agent} in {} is overwritten, and would be left out; `readledger reapply` brings it back.", list(paths))
+        }
+        Hold::Changed(paths) => {
+            format!("Somebody has changed work of {agent} in {}; `readledger diff` shows what would be committed.", list(paths))
+        }
+        Hold::Branch(then, now) => {
+            format!("The work began on {}, and this would commit to {}; --branch NAME commits elsewhere.", on(then), on(now))
+        }
+        Hold::AuthorsLost(paths) => {
+            let place = if paths.is_empty() { "when the daemon's store failed".to_owned() } else { format!("in {}", list(paths)) };
+            format!("Who wrote what was lost {place}, so earlier work of {agent} would be left out; --include PATH adds a file's outside changes.")
+        }
+    });
+    let reasons = reasons.collect::<Vec<_>>().join(" ");
+    refuse(Code::HELD, format!("nothing was committed. {reasons} The same command again goes through."))
 }

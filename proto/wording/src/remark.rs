@@ -69,8 +69,10 @@ impl fmt::Display for Remark {
 pub enum WorkRemark {
     /// The file is not in the repository of the root.
     InOtherRepository(FilePath),
-    /// This many overwritten lines of the file go in as their author wrote them.
-    AsWritten(FilePath, usize),
+    /// Git could not give the file's version at HEAD, for this cause.
+    Unreadable(FilePath, String),
+    /// The store could not be read as the daemon started.
+    StoreLost,
     /// The authors were lost in these files, and in this many more.
     AuthorsLost(Vec<FilePath>, usize),
     /// The changed lines of this many files do not fit.
@@ -85,11 +87,10 @@ impl fmt::Display for WorkRemark {
             Self::InOtherRepository(path) => {
                 write!(f, "{path} is in another repository, and is left out. Use --root there.")
             }
-            Self::AsWritten(path, count) => {
-                let lines = if *count == 1 { "line" } else { "lines" };
-                write!(f, "{path}: {count} overwritten {lines} of a larger change go in as written. ")?;
-                write!(f, "--include {path} takes the file's instead.")
-            }
+            Self::Unreadable(path, cause) => write!(f, "{path} is left out: {cause}."),
+            Self::StoreLost => f.write_str(
+                "The daemon's store was damaged or could not be written, so changes from before its last start are nobody's.",
+            ),
             Self::AuthorsLost(paths, more) => {
                 let paths: Vec<String> = paths.iter().map(ToString::to_string).collect();
                 write!(f, "Who wrote what could not be kept in {}", paths.join(", "))?;

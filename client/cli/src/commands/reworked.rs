@@ -22,11 +22,11 @@ pub struct Words {
 
 /// It counts as refused if a file could not be written, or if all that there was to do was skipped.
 pub fn print(outcome: &Reworked, words: &Words, global: &Global) -> Result<Exit> {
-    let Reworked { files, skipped, dry_run, .. } = outcome;
+    let Reworked { files, skipped, dry_run, older, .. } = outcome;
     let has_failed = |skipped: &Skipped| files.is_empty() || matches!(skipped.obstacle, Obstacle::Unwritable(_));
     let ok = !skipped.iter().any(has_failed);
     if global.json {
-        output::json(&json!({"ok": ok, "files": files, "skipped": skipped, "dry_run": dry_run}))?;
+        output::json(&json!({"ok": ok, "files": files, "skipped": skipped, "older": older, "dry_run": dry_run}))?;
     } else {
         output::line(&describe(outcome, words).join("\n"))?;
     }
@@ -57,6 +57,13 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
     }
     if lines.is_empty() {
         lines.push(plain(&words.nothing));
+    }
+    if !outcome.older.is_empty() {
+        lines.push(paint(
+            YELLOW,
+            "Overwritten before the file's last commit, and brought back only if you name the file:",
+        ));
+        lines.extend(outcome.older.iter().map(|path| format!("  {path}")));
     }
     lines
 }

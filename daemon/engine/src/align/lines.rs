@@ -112,7 +112,7 @@ pub(crate) fn share_a_line(old: &Lines, new: &Lines, hunks: &[Hunk]) -> bool {
 }
 
 /// A key that most restyling of a line leaves alone. A line without words has none.
-pub(super) fn words_key(line: &str) -> Option<u64> {
+pub(crate) fn words_key(line: &str) -> Option<u64> {
     let words = line.bytes().filter(|&byte| is_word(byte)).map(|byte| u64::from(byte.to_ascii_lowercase()));
     words.reduce(|so_far, byte| so_far.wrapping_mul(0x0100_0000_01b3) ^ byte)
 }

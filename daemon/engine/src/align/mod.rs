@@ -22,7 +22,7 @@ pub use hunk::Hunk;
 use hunk::between;
 pub(crate) use hunk::{Fate, Kind, carry, compose, fate, kept_runs, knots, project, touching};
 use lcs::Fuel;
-pub(crate) use lines::share_a_line;
+pub(crate) use lines::{share_a_line, words_key};
 pub(crate) use reflow::{Edge, ParsedText, Point};
 
 use crate::syntax::{Language, Syntax, key};
@@ -69,11 +69,6 @@ pub(crate) fn align_with(
         Some([before, after]) if before.comparable(after) => aligner.by_syntax(before, after),
         _ => aligner.by_landmarks(by_lines),
     }
-}
-
-/// The pairs of equal items on which every longest common subsequence agrees.
-pub(crate) fn sure_pairs(a: &[u64], b: &[u64]) -> Vec<(usize, usize)> {
-    lcs::certain_pairs(a, b, &mut lcs::Fuel::for_size(a.len() + b.len()))
 }
 
 /// Aligns very long versions between the lines that both start and end with. If that is still too much, it all counts

@@ -79,14 +79,13 @@ impl Ledger {
             return false;
         }
         if self.view.at() == rev {
-            history.attribute(reader.name.clone(), hunks, if is_whole { Sight::Unseen } else { Sight::Seen });
+            history.attribute(reader.name.clone());
             return true;
         }
         self.catch_up(history, rev.previous());
         let mut visit = Visit { history, ledger: self, reader, is_rehearsal: false, lettered_id: None };
-        let plan = visit.plan_made(new, hunks.clone(), is_whole);
-        let sight = if let Intent::Whole(sight) = plan.intent { sight } else { Sight::Seen };
-        visit.history.attribute(reader.name.clone(), hunks, sight);
+        let plan = visit.plan_made(new, hunks, is_whole);
+        visit.history.attribute(reader.name.clone());
         visit.take_in(&plan, &old);
         true
     }

@@ -45,10 +45,11 @@ impl Plan {
         }
     }
 
-    fn making(&self) -> Making<'_> {
+    pub(crate) fn making(&self) -> Making<'_> {
         match &self.intent {
             Intent::Restore(rework) => Making::Restored(rework),
             Intent::Whole(sight) => Making::Written(*sight),
+            Intent::Revert(..) => Making::Undone,
             _ => Making::Written(Sight::Seen),
         }
     }

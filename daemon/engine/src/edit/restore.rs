@@ -4,7 +4,7 @@ use super::plan::{Intent, Plan};
 use crate::align::project;
 use crate::refusal::{Cause, Showing};
 use crate::work::Order;
-use crate::{Budget, Refusal, Remark, Visit};
+use crate::{Budget, Refusal, Remark, Time, Visit};
 
 /// The most lines of one change that a remark repeats.
 const MAX_QUOTED: usize = 4;
@@ -12,7 +12,7 @@ const MAX_QUOTED: usize = 4;
 impl Visit<'_> {
     /// Plans to bring back all that can be. If nothing can, that is a refusal, unless the call restores other files.
     pub fn plan_restore(&mut self, has_others: bool, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
-        let fault = match self.history.plan_rework(&Order::Redo(self.reader.name.clone())) {
+        let fault = match self.history.plan_rework(&Order::Redo(self.reader.name.clone()), Time::default()) {
             Some(Ok(rework)) if has_others || !rework.by.is_empty() => {
                 let remarks = rework.skipped.iter().map(|skipped| Remark::NotRestored {
                     line: project(&rework.hunks, skipped.place).start,

@@ -20,8 +20,10 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use follow::{Follower, Net, Traced};
 pub use places::Place;
 pub use replay::SavedStep;
-pub use saved::SavedHistory;
+pub(crate) use saved::SavedText;
+pub use saved::{Fetch, SavedHistory};
 pub(crate) use work::Making;
+pub use work::StoredWork;
 
 use crate::align::{Alignment, Hunk};
 use crate::parser::Parser;
@@ -136,7 +138,8 @@ impl History {
         self.language
     }
 
-    pub(crate) fn rev(&self) -> Rev {
+    /// The revision of the present version.
+    pub fn rev(&self) -> Rev {
         Rev(self.oldest.0 + self.steps.len() as u32)
     }
 
@@ -153,7 +156,7 @@ impl History {
     pub fn observe(&mut self, text: Arc<Text>, time: Time) {
         if text.version() != self.head.version() {
             self.push_outside(text, time);
-            self.weave_unseen(Author::Outside);
+            self.weave_unseen(&Author::Outside);
         }
     }
 
@@ -188,19 +191,6 @@ impl History {
         self.push(Step { author: Author::Agent(agent.clone()), time, before, hunks: hunks.clone() }, text);
         self.pinned = true;
         self.weave_own(agent, &old, &hunks, making);
-    }
-
-    /// Puts an agent's name on the last step, which was taken for an outside one.
-    pub(crate) fn attribute(&mut self, agent: Arc<str>, hunks: Vec<Hunk>, sight: Sight) {
-        let Some(step) = self.steps.back_mut() else { return };
-        self.steps_weight -= step.weight();
-        (step.author, step.hunks) = (Author::Agent(agent.clone()), hunks.clone());
-        self.steps_weight += step.weight();
-        self.pinned = true;
-        // Without the state before the step, its lines stay nobody's.
-        if self.work.as_mut().is_none_or(|work| work.step_back()) {
-            self.weave_own(agent, &self.text(self.rev().previous()), &hunks, Making::Written(sight));
-        }
     }
 
     fn push(&mut self, step: Step, text: Arc<Text>) {

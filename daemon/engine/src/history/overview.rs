@@ -1,5 +1,6 @@
 //! What a history keeps and tells for the person in charge.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -7,6 +8,7 @@ use foldhash::HashSet;
 use super::{History, MAX_BYTES};
 use crate::Text;
 use crate::revision::Author;
+use crate::work::Loss;
 
 /// While someone types, each version replaces lines of the last. Only this many in a row are kept for that alone.
 const MAX_DRAFTS: usize = 4;
@@ -20,7 +22,8 @@ impl History {
     /// The agents whose work the last step overwrote.
     pub fn overwritten_agents(&self) -> Vec<Arc<str>> {
         let Some(work) = self.work().filter(|_| !self.steps.is_empty()) else { return Vec::new() };
-        work.agents().into_iter().filter(|agent| work.lines_lost(agent, self.rev().previous()) > 0).collect()
+        let lost = work.losses_since(self.rev().previous()).flat_map(Loss::agents).cloned();
+        lost.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Whether the head, which an outside step made, should stay on record though no ledger refers to it: `next`

@@ -10,8 +10,8 @@ use super::{Before, History};
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
-use crate::work::Sight;
-use crate::{Encoding, Lines, Span, Text, Version};
+use crate::work::{HeadMove, Sight};
+use crate::{Encoding, Lines, Plan, Span, Text, Version};
 
 /// An agent's step, from which the version after it can be made of the one before. It is part of the store's format.
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,29 +30,54 @@ pub struct SavedStep {
     is_blind: bool,
 }
 
+impl SavedStep {
+    fn new(rev: Rev, time: Time, (old, old_encoding): (Version, Encoding), hunks: &[Hunk], new: &Text) -> Self {
+        let added: Vec<(&Lines, Span)> = hunks.iter().map(|hunk| (&**new, hunk.new)).collect();
+        Self {
+            rev: rev.0,
+            time: time.0,
+            old: old.0,
+            old_encoding: old_encoding.name().to_owned(),
+            old_bytes: None,
+            hunks: hunks.iter().map(save_hunk).collect(),
+            added: SavedLines::of(&Lines::assemble(&added)),
+            encoding: new.encoding().name().to_owned(),
+            final_newline: new.form().final_newline,
+            new: new.version().0,
+            is_blind: false,
+        }
+    }
+
+    /// The version that it leads to.
+    pub fn result(&self) -> Version {
+        Version(self.new)
+    }
+}
+
 impl History {
     /// The last step, which an agent made. `known` is the version that a replay will have reached by then.
     pub fn save_last_step(&self, known: Option<Version>) -> Option<SavedStep> {
-        let (step, rev, head) = (self.steps.back()?, self.rev(), &self.head);
-        let old = self.version(rev.previous());
+        let (step, rev) = (self.steps.back()?, self.rev());
         let old_encoding = match &step.before {
             Before::Whole(text) => text.encoding(),
             Before::Removed { form, .. } => form.encoding,
         };
-        let added: Vec<(&Lines, Span)> = step.hunks.iter().map(|hunk| (&***head, hunk.new)).collect();
+        let old = self.version(rev.previous());
+        let old_bytes = if known == Some(old) { None } else { self.text(rev.previous()).bytes().map(Vec::from) };
+        let is_blind = self.last_sight == Sight::Unseen;
         Some(SavedStep {
-            rev: rev.0,
-            time: step.time.0,
-            old: old.0,
-            old_encoding: old_encoding.name().to_owned(),
-            old_bytes: if known == Some(old) { None } else { self.text(rev.previous()).bytes().map(Vec::from) },
-            hunks: step.hunks.iter().map(save_hunk).collect(),
-            added: SavedLines::of(&Lines::assemble(&added)),
-            encoding: head.encoding().name().to_owned(),
-            final_newline: head.form().final_newline,
-            new: head.version().0,
-            is_blind: self.last_sight == Sight::Unseen,
+            old_bytes,
+            is_blind,
+            ..SavedStep::new(rev, step.time, (old, old_encoding), &step.hunks, &self.head)
         })
+    }
+
+    /// The same for a step that is about to be written.
+    pub fn save_planned_step(&self, plan: &Plan, known: Option<Version>, time: Time) -> SavedStep {
+        let old = (self.head.version(), self.head.encoding());
+        let old_bytes = self.head.bytes().filter(|_| known != Some(old.0)).map(Vec::from);
+        let is_blind = !matches!(plan.making(), Making::Written(Sight::Seen) | Making::Undone);
+        SavedStep { old_bytes, is_blind, ..SavedStep::new(self.rev().next(), time, old, plan.hunks(), plan.text()) }
     }
 
     /// Whether a history that was just restored has the step already.
@@ -106,7 +131,7 @@ impl History {
             again.oldest = Rev(rev);
         }
         self.work = again.work;
-        let version = self.version(start);
-        self.work.iter_mut().for_each(|work| work.assume_base(version));
+        // Commits may have been made since, so the file as the first agent found it stands in for HEAD's.
+        self.rebase_work(self.text(start), &HeadMove::Other);
     }
 }

@@ -20,11 +20,29 @@ pub struct SavedHistory {
     steps: Vec<StoredStep>,
 }
 
+/// Gives a stored version, which last had this encoding.
+pub type Fetch<'a> = dyn FnMut(Version, Encoding) -> Option<Arc<Text>> + 'a;
+
 #[derive(Serialize, Deserialize)]
-struct SavedText {
+pub(crate) struct SavedText {
     version: [u8; 32],
     encoding: String,
     lines: usize,
+}
+
+impl SavedText {
+    /// Names a version, and adds it to those that must be stored.
+    pub fn of(text: &Arc<Text>, texts: &mut Vec<Arc<Text>>) -> Self {
+        texts.extend(text.version().is_text().then(|| text.clone()));
+        Self { version: text.version().0, encoding: text.encoding().name().to_owned(), lines: text.len() }
+    }
+
+    pub fn restore(self, fetch: &mut Fetch) -> Option<Arc<Text>> {
+        match Version(self.version) {
+            version if !version.is_text() => Some(Arc::new(Text::placeholder(version))),
+            version => fetch(version, Encoding::named(&self.encoding)?).filter(|text| text.len() == self.lines),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,10 +78,7 @@ impl History {
     /// Its stored form, and the versions that must be stored with it.
     pub fn save(&self) -> (SavedHistory, Vec<Arc<Text>>) {
         let mut texts = Vec::new();
-        let mut name = |text: &Arc<Text>| {
-            texts.extend(text.version().is_text().then(|| text.clone()));
-            SavedText { version: text.version().0, encoding: text.encoding().name().to_owned(), lines: text.len() }
-        };
+        let mut name = |text: &Arc<Text>| SavedText::of(text, &mut texts);
         let head = name(&self.head);
         let steps = self.steps.iter().map(|step| StoredStep {
             agent: match &step.author {
@@ -86,15 +101,8 @@ impl History {
     }
 
     /// The reverse of [`History::save`]. It gives nothing if `fetch` lacks a version.
-    pub fn restore(
-        saved: SavedHistory,
-        language: Language,
-        mut fetch: impl FnMut(Version, Encoding) -> Option<Arc<Text>>,
-    ) -> Option<Self> {
-        let mut text = |saved: SavedText| match Version(saved.version) {
-            version if !version.is_text() => Some(Arc::new(Text::placeholder(version))),
-            version => fetch(version, Encoding::named(&saved.encoding)?).filter(|text| text.len() == saved.lines),
-        };
+    pub fn restore(saved: SavedHistory, language: Language, fetch: &mut Fetch) -> Option<Self> {
+        let mut text = |saved: SavedText| saved.restore(fetch);
         let mut history = Self::new(language, text(saved.head)?);
         (history.oldest, history.pinned) = (Rev(saved.oldest), true);
         for step in saved.steps {

@@ -1,65 +1,131 @@
 //! Keeping a file's work in step with its history.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::History;
+use super::{Fetch, History};
+use crate::Text;
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
-use crate::syntax::Syntax;
 use crate::text::is_blank;
-use crate::work::{Export, Order, Rework, SavedWork, Selection, Sight, Style, Transition, Work};
-use crate::{Text, Version};
+use crate::work::{
+    Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight, Work,
+};
 
 /// How an agent's step came about, which decides what it does to the work under it.
 #[derive(Clone, Copy)]
 pub(crate) enum Making<'a> {
     /// It wrote the lines.
     Written(Sight),
+    /// It took back a write of its own.
+    Undone,
     /// It brought back lost work.
     Restored(&'a Rework),
 }
 
+/// Work from the store.
+pub enum StoredWork {
+    /// As this release stores it.
+    Whole(SavedWork),
+    /// As release 0.2 did.
+    Format2(SavedWork2),
+    /// In a secret, with the file's version at HEAD.
+    Secret(Authorship, Arc<Text>),
+}
+
 impl History {
-    /// The work in the file, unless no agent has any.
+    /// What is known of the changes since HEAD. It may hold no agent's.
     pub fn work(&self) -> Option<&Work> {
         self.work.as_deref()
     }
 
+    fn event(&self, rev: Rev) -> Event<'_> {
+        Event { rev, time: self.times().next().unwrap_or_default(), parser: &self.parser }
+    }
+
+    /// Runs a change of the work, which is let go if that leaves nothing in it.
+    fn change_work<T: Default>(&mut self, change: impl FnOnce(&mut Work, Event) -> T) -> T {
+        let Some(mut work) = self.work.take() else { return T::default() };
+        let result = change(&mut work, self.event(self.rev()));
+        self.work = Some(work).filter(|work| !work.is_empty());
+        // Changes and losses are dated by revision, so no later step may take the place of this one.
+        self.pinned = true;
+        result
+    }
+
     /// Takes back stored work, and says whether it belongs to this head.
-    pub fn restore_work(&mut self, saved: SavedWork) -> bool {
-        self.work = Work::restore(saved, self.head.clone()).map(Box::new);
+    pub fn restore_work(&mut self, stored: StoredWork, fetch: &mut Fetch) -> bool {
+        let head = self.head.clone();
+        self.work = match stored {
+            StoredWork::Whole(saved) => Work::restore(saved, head, fetch),
+            StoredWork::Format2(saved) => Work::from_format_2(saved, head, self.event(self.rev())),
+            StoredWork::Secret(saved, committed) => Work::from_authorship(saved, head, committed),
+        }
+        .map(Box::new);
         self.pinned = true;
         self.work.is_some()
     }
 
-    /// Makes `base` the version that work is counted from. What it holds of the work is done.
-    pub fn rebase_work(&mut self, base: &Text) {
-        let language = self.language;
-        self.change_work(|work| work.rebase(base, language));
+    /// Follows the changes from here on, as an agent's first edit makes it do.
+    pub fn begin_work(&mut self) {
+        self.work.get_or_insert_with(|| Box::new(Work::new(self.head.clone())));
     }
 
-    /// What [`Work::export`] gives, checked by its result. Where lines were lost or reformatted, authors can be mixed
-    /// up, so a text that alone fails to parse is taken to lack outside changes.
-    pub fn export_work(&self, base: Option<&Text>, selection: &Selection) -> Option<Result<Export, char>> {
-        let work = self.work.as_ref()?;
-        Some(work.export(base, selection).map(|mut export| {
-            let parses = |text: &Text| Syntax::of(text, self.language).parses();
-            let is_in_doubt = !selection.outside && export.lacks.is_empty() && work.is_disturbed();
-            if is_in_doubt && !parses(&export.text) && self.syntax(&self.head).parses() && base.is_none_or(parses) {
-                export.lacks.push(Author::Outside);
-            }
-            export
-        }))
+    /// Makes `base` the version that work is counted from, and returns the agents of whose work that holds some.
+    pub fn rebase_work(&mut self, base: Arc<Text>, how: &HeadMove) -> BTreeSet<Arc<str>> {
+        let is_just_begun = self.work().is_some_and(Work::is_empty);
+        let committed = self.change_work(|work, event| work.rebase(base.clone(), how, event));
+        if is_just_begun && self.work.is_none() {
+            self.work = Some(Box::new(self.work_from(self.head.clone(), base)));
+        }
+        committed
     }
 
-    /// Remembers a selection that may be committed next, to tell its lines from equal ones.
-    pub fn expect_commit(&mut self, selection: &Selection) {
-        self.change_work(|work| work.note_export(selection));
+    fn work_from(&self, head: Arc<Text>, base: Arc<Text>) -> Work {
+        let mut work = Work::new(head);
+        work.rebase(base, &HeadMove::Other, self.event(self.rev()));
+        work
     }
 
-    /// Gives up the lost work of the agents that `is_over` picks.
-    pub fn drop_lost_work(&mut self, is_over: impl Fn(&str) -> bool) {
-        self.change_work(|work| work.drop_lost(is_over));
+    /// For each line of the head, who wrote it, or nobody if it is committed. A file without work needs its `base`.
+    pub fn blame(&self, base: Arc<Text>) -> Vec<Option<Author>> {
+        self.work().map_or_else(|| self.work_from(self.head.clone(), base).blame(), Work::blame)
+    }
+
+    /// The base with the selected changes, checked by its result. The error is a character that its encoding cannot hold.
+    pub fn export_work(&self, selection: &Selection) -> Option<Result<Export, char>> {
+        Some(self.work()?.export(selection, &self.parser))
+    }
+
+    /// Remembers what an agent's next commit takes of this file, if anything.
+    pub fn expect_commit(&mut self, agent: &Arc<str>, export: Option<&Export>) {
+        self.work.iter_mut().for_each(|work| work.expect_commit(agent, export));
+    }
+
+    /// Drops the losses that are back, or have been written anew.
+    pub fn settle_losses(&mut self) {
+        if self.work().is_some_and(|work| !work.losses().is_empty()) {
+            self.change_work(|work, event| work.settle_losses(event.parser));
+        }
+    }
+
+    /// Names the cause of what the last step overwrote.
+    pub fn explain_loss(&mut self, cause: LossCause) {
+        self.change_work(|work, event| work.explain_loss(event.rev, cause));
+    }
+
+    /// Lets go of the losses of the agents that `is_over` picks, and of all the work if no agent then has any.
+    pub fn release_work(&mut self, is_over: impl Fn(&str) -> bool) {
+        self.change_work(|work, _| work.give_up_losses(is_over));
+        let has_agents =
+            |work: &Work| !work.losses().is_empty() || work.shares().iter().any(|share| share.by != Author::Outside);
+        self.work.take_if(|work| !has_agents(work));
+    }
+
+    /// Gives up the older half of the losses, to save room.
+    pub fn shed_losses(&mut self) {
+        self.change_work(|work, _| work.shed_losses());
     }
 
     /// Gives up all work, so that the lines are nobody's.
@@ -68,23 +134,32 @@ impl History {
     }
 
     /// What an order would make of the file, if it has work. The error is a character that its encoding cannot hold.
-    pub fn plan_rework(&self, order: &Order) -> Option<Result<Rework, char>> {
-        Some(self.work()?.rework(order, self.rev().next(), |old, new| self.align(old, new)))
+    pub fn plan_rework(&self, order: &Order, time: Time) -> Option<Result<Rework, char>> {
+        Some(self.work()?.rework(order, Event { time, ..self.event(self.rev().next()) }))
     }
 
-    /// For a file without work: the way back to before the last step, if that was an outside one. A file may have
-    /// been emptied or removed first, by a step at a time that `is_part`.
-    pub fn plan_step_back(&self, is_part: impl Fn(Time) -> bool) -> Option<Rework> {
+    /// Takes in a rework that has been written on a person's order. It may have been planned for another path.
+    pub fn record_rework(&mut self, rework: &Rework, time: Time) {
+        self.pinned = true;
+        self.push_outside(rework.text.clone(), time);
+        self.begin_work();
+        self.change_work(|work, event| *work = rework.work_at(event.rev));
+    }
+
+    /// For a file without work that was wiped to its version at HEAD, by outside steps at times that `is_part` picks:
+    /// makes a loss of what it had before.
+    pub fn recall_wipe(&mut self, is_part: impl Fn(Time) -> bool) {
         let steps = self.steps.iter().rev().take_while(|step| step.author == Author::Outside && is_part(step.time));
         let mut earlier = (1..=steps.count() as u32).map(|back| self.text(Rev(self.rev().0 - back)));
-        let text = earlier.find(|text| !text.is_empty()).filter(|text| text.version() != self.head.version())?;
-        let hunks = self.align(&self.head, &text).hunks;
-        Some(Rework::outside(text, hunks))
+        if let Some(text) = earlier.find(|text| !text.is_empty()).filter(|_| self.work.is_none()) {
+            self.work = Some(Box::new(self.work_from(text, self.head.clone())));
+            self.weave_unseen(&Author::Outside);
+        }
     }
 
-    /// Whether a redo would bring back any of an agent's work.
-    pub fn can_restore(&self, agent: &Arc<str>) -> bool {
-        self.plan_rework(&Order::Redo(agent.clone())).is_some_and(|plan| plan.is_ok_and(|plan| !plan.by.is_empty()))
+    /// Whether a redo would bring back any of what an agent has lost, ever or after a revision.
+    pub fn can_redo(&self, agent: &Arc<str>, since: Option<Rev>) -> bool {
+        self.work().is_some_and(|work| work.can_redo(agent, since, self.event(self.rev().next())))
     }
 
     /// Gives an agent the last step, if that was an outside one and `is_own` knows each line that it added.
@@ -95,75 +170,92 @@ impl History {
                 !hunk.new.is_empty() && self.head.slice(hunk.new).lines().all(|line| is_blank(line) || is_own(line))
             };
             if hunks.iter().all(accounts_for) {
-                self.attribute(agent, hunks, Sight::Unseen);
+                self.attribute(agent);
             }
         }
     }
 
-    /// Takes in a rework that has been written on a person's order.
-    pub fn record_rework(&mut self, rework: &Rework, time: Time) {
-        self.push_outside(rework.text.clone(), time);
+    /// Puts an agent's name on the last step, which its own tool made and which was taken for an outside one.
+    pub(crate) fn attribute(&mut self, agent: Arc<str>) {
+        let rev = self.rev();
+        if self.work.is_none() {
+            self.work = Some(Box::new(Work::new(self.text(rev.previous()))));
+            self.weave_unseen(&Author::Outside);
+        }
+        self.last_sight = Sight::Unseen;
+        self.name_steps(&(rev..=rev), &agent);
+        self.change_work(|work, _| work.credit(&(rev..=rev), &agent, None));
+    }
+
+    /// Gives an agent the outside steps that made some revisions, as the doing of a shell command. Work must have begun
+    /// before them. What they took of its own work is then no loss, and what they took of others' names the command.
+    pub fn credit(&mut self, revs: RangeInclusive<Rev>, agent: &Arc<str>, command: &str) {
+        self.name_steps(&revs, agent);
+        self.change_work(|work, _| work.credit(&revs, agent, Some(command)));
+    }
+
+    /// Whether the step that made a revision only changed formatting.
+    pub fn is_formatting(&self, rev: Rev) -> bool {
+        let is_kept = rev > self.oldest
+            && self.keeps(rev)
+            && [rev.previous(), rev].iter().all(|&rev| self.version(rev).is_text());
+        is_kept && !self.alignment(rev.previous(), rev).hunks.iter().any(Hunk::is_real)
+    }
+
+    fn name_steps(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>) {
+        for rev in (revs.start().0.max(self.oldest.0 + 1)..=revs.end().0.min(self.rev().0)).map(Rev) {
+            let hunks = self.alignment(rev.previous(), rev).hunks.clone();
+            let step = &mut self.steps[(rev.0 - self.oldest.0 - 1) as usize];
+            if step.author == Author::Outside {
+                self.steps_weight += size_of_val(hunks.as_slice());
+                (step.author, step.hunks) = (Author::Agent(agent.clone()), hunks);
+            }
+        }
         self.pinned = true;
-        self.change_work(|work| work.install(rework));
     }
 
-    /// Takes over the work of a file that an outside process moved here, unless this one has its own.
-    pub fn inherit_work(&mut self, source: &mut Self) {
-        if self.work.is_some() || !self.head.version().is_text() || source.head.version() != Version::ABSENT {
-            return;
-        }
-        let Some(mut work) = source.work.take() else { return };
-        work.step_back();
-        work.start_again_elsewhere();
-        self.work = Some(work);
-        self.weave_unseen(Author::Outside);
+    /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any. What
+    /// the file had before work began counts as of the first revision.
+    pub fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
+        self.change_work(|work, _| work.adopt(agent, is_wanted))
     }
 
-    fn change_work(&mut self, change: impl FnOnce(&mut Work)) {
-        if let Some(work) = &mut self.work {
-            change(work);
-        }
-        self.work.take_if(|work| work.is_empty());
+    /// Gives one agent the work of those that `is_giver` picks, and says whether they had any.
+    pub fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
+        self.change_work(|work, _| work.hand_over(is_giver, heir))
+    }
+
+    /// Takes over the work of a file that an outside process moved here, unless agents have some here. The deletion
+    /// there and the creation here stay outside changes of their revisions.
+    pub fn inherit_work(&mut self, source: &mut Self) -> bool {
+        let is_free = self.work().is_none_or(|work| work.agents().is_empty()) && self.head.version().is_text();
+        let Some(work) = source.work().filter(|_| is_free && source.head.is_empty()) else { return false };
+        let moved = work.clone().moved(self.head.clone(), self.event(self.rev()));
+        (self.work, self.pinned) = (Some(Box::new(moved)), true);
+        source.change_work(|work, _| work.leave_behind());
+        true
     }
 
     /// Weaves in the last step, which an agent made from `old`.
     pub(super) fn weave_own(&mut self, agent: Arc<str>, old: &Arc<Text>, hunks: &[Hunk], making: Making) {
-        let (rev, style, author) = (self.rev(), self.style(), Author::Agent(agent));
-        self.last_sight = if let Making::Written(sight) = making { sight } else { Sight::Seen };
-        let work = self.work.get_or_insert_with(|| Box::new(Work::new(old.clone())));
-        match making {
-            Making::Restored(rework) => work.install(rework),
-            Making::Written(sight @ Sight::Seen) if work.head().version() == old.version() => {
-                work.edit(&Transition { old, new: &self.head, rev, author, sight, style }, hunks, self.head.clone());
-            }
-            Making::Written(_) => self.weave_unseen(author),
+        let (head, work) = (self.head.clone(), self.work.get_or_insert_with(|| Box::new(Work::new(old.clone()))));
+        // An undo gives back what the write had overwritten.
+        let may_give_back = work.losses().last().is_some_and(|loss| loss.is_accident());
+        self.last_sight = match making {
+            Making::Written(sight) => sight,
+            Making::Undone if !may_give_back || self.last_sight == Sight::Seen => Sight::Seen,
+            Making::Undone | Making::Restored(_) => Sight::Unseen,
+        };
+        match (making, self.last_sight) {
+            (Making::Restored(rework), _) => self.change_work(|work, event| *work = rework.work_at(event.rev)),
+            (_, Sight::Seen) => self.change_work(|work, event| work.edit(&agent, head, hunks, event.rev)),
+            (_, Sight::Unseen) => self.weave_unseen(&Author::Agent(agent)),
         }
     }
 
     /// Brings the work to the head, by a step whose author may not have seen what it replaces.
-    pub(super) fn weave_unseen(&mut self, author: Author) {
-        let Some(mut work) = self.work.take() else { return };
-        let (rev, old, new) = (self.rev(), work.head().clone(), &self.head);
-        let step = Transition { old: &old, new, rev, author, sight: Sight::Unseen, style: self.style() };
-        work.follow(step, new.clone(), |old| {
-            if rev > self.oldest && self.version(rev.previous()) == old.version() {
-                self.alignment(rev.previous(), rev)
-            } else {
-                Arc::new(self.align(old, new))
-            }
-        });
-        self.work = Some(work).filter(|work| !work.is_empty());
-        // Losses are dated by revision, so no later step may take the place of this one.
-        self.pinned = true;
-    }
-
-    fn style(&self) -> Style {
-        if self.language.is_prose() {
-            Style::Prose
-        } else if self.language.has_grammar() {
-            Style::Parsed
-        } else {
-            Style::Code
-        }
+    pub(super) fn weave_unseen(&mut self, author: &Author) {
+        let head = self.head.clone();
+        self.change_work(|work, event| work.observe(author, head, event));
     }
 }

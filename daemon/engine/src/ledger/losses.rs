@@ -1,25 +1,39 @@
 //! A ledger's part in telling an agent that its work is gone. What is gone is for the work to say.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::Ledger;
 use super::view::PendingNotice;
 use crate::revision::{Author, Rev};
-use crate::{History, Share, line_digest};
+use crate::work::{Loss, LossCause, Work};
+use crate::{History, LossNotice, line_digest};
 
 impl Ledger {
-    /// How many lines of its work the agent has lost without having been told.
-    fn lines_lost(&self, history: &History, agent: &str) -> usize {
-        history.work().map_or(0, |work| work.lines_lost(agent, self.view.losses_told))
+    /// The agent's losses that it has not been told of, oldest first.
+    pub fn untold_losses<'a>(
+        &self,
+        history: &'a History,
+        agent: &'a str,
+    ) -> impl DoubleEndedIterator<Item = &'a Loss> + use<'a> {
+        let told = self.view.losses_told;
+        let losses = history.work().into_iter().flat_map(move |work| work.losses_since(told));
+        losses.filter(move |loss| loss.agents().any(|name| **name == *agent))
     }
 
-    /// The same, which counts as told from here on.
-    pub(crate) fn take_lines_lost(&mut self, history: &History, agent: &str) -> usize {
-        let lines = self.lines_lost(history, agent);
-        if lines > 0 {
-            self.view.losses_told = history.rev();
-        }
-        lines
+    /// What there is to tell of them, which counts as told from here on.
+    pub(crate) fn take_losses(&mut self, history: &History, agent: &Arc<str>) -> Option<LossNotice> {
+        let (latest, author) = (self.untold_losses(history, agent).next_back()?, Author::Agent(agent.clone()));
+        let is_urged = matches!(latest.cause, LossCause::Overwritten | LossCause::Corrected);
+        let notice = LossNotice {
+            lines: self.untold_losses(history, agent).map(|loss| loss.lines_of(&author)).sum(),
+            can_redo: is_urged && history.can_redo(agent, Some(self.view.losses_told)),
+            cause: latest.cause,
+            culprit: latest.culprit.clone(),
+            text: if latest.cause == LossCause::SetAside { latest.text_of(agent) } else { Vec::new() },
+        };
+        self.view.losses_told = history.rev();
+        Some(notice)
     }
 
     /// For a reply that never arrived, and may have told of losses after `told`.
@@ -30,9 +44,10 @@ impl Ledger {
         }
     }
 
-    /// Whether the agent has lost work without having been told.
+    /// Whether the agent has lost work without having been told. What a person reverted or stashed needs no alarm.
     pub fn has_untold_loss(&self, history: &History, agent: &str) -> bool {
-        self.lines_lost(history, agent) > 0 || self.view.pending.as_ref().is_some_and(|pending| pending.overwritten)
+        self.untold_losses(history, agent).any(|loss| !matches!(loss.cause, LossCause::Reverted | LossCause::Stashed))
+            || self.view.pending.as_ref().is_some_and(|pending| pending.overwritten)
     }
 
     /// Forgets all that the agent was shown and could undo, and still hears of changes, which may be losses. The
@@ -53,8 +68,9 @@ impl Ledger {
         self.announce_untold_loss(history, agent);
     }
 
-    pub(crate) fn announce_untold_loss(&mut self, history: &History, agent: &str) {
-        if self.lines_lost(history, agent) > 0 {
+    /// Makes news of a loss that came with no step of the file.
+    pub fn announce_untold_loss(&mut self, history: &History, agent: &str) {
+        if self.untold_losses(history, agent).next().is_some() {
             self.announce_loss(false);
         }
     }
@@ -101,6 +117,6 @@ impl Ledger {
 }
 
 fn is_overwritten(history: &History, agent: &str) -> bool {
-    let is_its_loss = |share: &Share| share.by == Author::Agent(agent.into()) && share.overwritten > 0;
-    history.work().is_some_and(|work| work.shares().iter().any(is_its_loss))
+    let losses = history.work().into_iter().flat_map(Work::losses);
+    losses.filter(|loss| loss.is_accident()).flat_map(Loss::agents).any(|name| **name == *agent)
 }

@@ -68,6 +68,15 @@ impl Language {
         matches!(self.reader, Reader::Layout(Layout::Markdown))
     }
 
+    /// Whether a line such as `[name]` starts a section.
+    pub(crate) fn has_sections(self) -> bool {
+        match self.reader {
+            Reader::Code(dialect) => std::ptr::eq(dialect, &code::TOML),
+            Reader::Layout(layout) => matches!(layout, Layout::Unknown | Layout::Data),
+            Reader::Grammar(_) => false,
+        }
+    }
+
     /// Whether its files have definitions or headings.
     pub(crate) fn has_definitions(self) -> bool {
         matches!(self.reader, Reader::Grammar(_) | Reader::Layout(Layout::Markdown))

@@ -8,6 +8,7 @@ mod definitions;
 mod language;
 mod layout;
 mod markdown;
+mod nesting;
 mod tokens;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub(crate) use definitions::Definitions;
 pub use language::Language;
 use language::Reader;
 use layout::Layout;
+pub(crate) use nesting::{Nesting, is_closer, is_decorator, is_section_heading};
 pub(crate) use readledger_syntax::{Definition, Role, Token, key};
 pub(crate) use tokens::Tokens;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::Span;
 
 /// How a line ends on disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Ending {
     Lf,
     CrLf,

@@ -1,265 +1,278 @@
 //! Work: the net of each agent's changes to a file since its base, which is what HEAD holds.
 //!
-//! It is kept as a weave: every line that the file has had since the base, with who added it and who removed it. The
-//! text for some agents is the lines that the base or one of them added, less those that one of them removed. Work
-//! knows nothing of ledgers, and outlasts them.
+//! What stands is a [weave](weave). What is gone is a list of [losses](loss). Work knows nothing of ledgers, and
+//! outlasts them.
 
-mod export;
-mod fit;
-mod marks;
-mod pairing;
-mod places;
+mod carry;
+mod check;
+mod commits;
+mod edit;
+mod format2;
+mod loss;
+mod moves;
+mod packed;
+mod parent;
 mod rebase;
 mod report;
-mod restore;
-mod revert;
 mod rework;
 mod saved;
-mod step;
-mod survey;
-mod trial;
+mod select;
+mod trace;
+mod unseen;
 mod weave;
-mod weaver;
 mod words;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-pub use export::{Export, Selection};
+pub use commits::{Export, HeadMove};
+use edit::Write;
 use foldhash::HashMap;
-use marks::{Maker, Marks};
-use rebase::Origin;
+pub use format2::SavedWork2;
+use loss::News;
+pub use loss::{Culprit, Loss, LossCause};
+use packed::Packed;
+use rebase::is_same_file;
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
-pub use saved::SavedWork;
-pub(crate) use step::Transition;
-use weave::Weave;
-pub(crate) use weaver::Sight;
-pub(crate) use words::Style;
+pub use saved::{Authorship, SavedWork};
+pub use select::Selection;
+use weave::{Change, Changes, Maker, Weave};
 
-use crate::align::{Alignment, Hunk};
-use crate::revision::{Author, Rev};
-use crate::{Language, Text, Version};
+use crate::Text;
+use crate::align::Hunk;
+use crate::parser::Parser;
+use crate::revision::{Author, Rev, Time};
 
-/// How many exports are remembered, so that a commit of one is known for what it is.
-const MAX_EXPORTS: usize = 8;
+/// Writes within this many milliseconds of each other are taken for parts of one event.
+pub const AT_ONCE: u64 = 2000;
+/// How many of the latest losses an outside write may be found to bring back.
+const MAX_RECOGNISED: usize = 8;
+/// How many losses are kept that are only to be told, or that no agent has a part in.
+const MAX_MINOR_LOSSES: usize = 8;
+
+/// Whether the agent behind a write knew the lines that it replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sight {
+    Seen,
+    Unseen,
+}
+
+/// A write, as the file's history has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Event<'a> {
+    pub rev: Rev,
+    pub time: Time,
+    pub parser: &'a Parser,
+}
 
 /// The work in one file.
 #[derive(Clone, Debug)]
 pub struct Work {
     head: Arc<Text>,
     weave: Weave,
-    /// The version that the base is known to be. Until then it is the file as the first agent found it.
-    base: Option<Version>,
-    /// The state before the last step, if that was an outside one.
-    earlier: Option<Box<(Arc<Text>, Weave)>>,
-    /// The latest first.
-    exports: Vec<Selection>,
-}
-
-/// How many words, and then how many lines, only one of two texts has. Formatting changes only the lines.
-fn distance(one: &Text, other: &Text) -> (usize, usize) {
-    fn unshared<'a>(one: impl Iterator<Item = &'a str>, other: impl Iterator<Item = &'a str>) -> usize {
-        let mut surplus = HashMap::<&str, isize>::default();
-        one.for_each(|piece| *surplus.entry(piece).or_default() += 1);
-        other.for_each(|piece| *surplus.entry(piece).or_default() -= 1);
-        surplus.values().map(|count| count.unsigned_abs()).sum()
-    }
-    let [one_words, other_words] = [one, other].map(|text| text.body().split(|c: char| !c.is_alphanumeric()));
-    let is_word = |word: &&str| !word.is_empty();
-    (unshared(one_words.filter(is_word), other_words.filter(is_word)), unshared(one.iter(), other.iter()))
+    /// Until HEAD's version is known, the base is the file as the work found it, at this revision.
+    found_at: Option<Rev>,
+    /// Oldest first.
+    losses: Vec<Loss>,
+    /// What each of the latest commits took, over the base before it. Oldest first.
+    commits: Vec<Packed>,
+    /// What each agent's commit in the making will take.
+    expected: BTreeMap<Arc<str>, Changes>,
 }
 
 impl Work {
     pub(crate) fn new(head: Arc<Text>) -> Self {
-        Self { weave: Weave::new(&head), head, base: None, earlier: None, exports: Vec::new() }
+        let (weave, (losses, commits, expected)) = (Weave::new(head.clone()), Default::default());
+        Self { head, weave, found_at: Some(Rev::default()), losses, commits, expected }
     }
 
-    /// Takes in an agent's step, whose hunks are exact.
-    pub(crate) fn edit(&mut self, step: &Transition, hunks: &[Hunk], new: Arc<Text>) {
-        self.weave.edit(step, hunks);
-        (self.head, self.earlier) = (new, None);
+    /// Takes in an agent's edit, whose hunks are exact.
+    pub(crate) fn edit(&mut self, agent: &Arc<str>, new: Arc<Text>, hunks: &[Hunk], rev: Rev) {
+        let when = self.weave.begin_step(rev);
+        self.weave.edit(agent, Write { old: &self.head, new: &new, when }, hunks);
+        self.weave.note_form(&new, Maker::Agent(agent.clone()), when);
+        self.head = new;
+        self.tidy();
     }
 
-    /// Takes in a step by someone who may not have seen what it replaces. `align` says how two versions differ.
-    pub(crate) fn follow(&mut self, step: Transition, new: Arc<Text>, align: impl FnOnce(&Text) -> Arc<Alignment>) {
-        let returns = |earlier: &Text| earlier.version() == new.version();
-        // Editors and git empty or remove a file on the way to writing it, and a stash takes work away for a while.
-        let is_wiped = step.author == Author::Outside && self.base == Some(self.head.version());
-        let is_nearer =
-            |earlier: &Text| is_wiped && !new.is_empty() && distance(earlier, &new) < distance(&self.head, &new);
-        if self
-            .earlier
-            .as_ref()
-            .is_some_and(|earlier| returns(&earlier.0) || self.head.is_empty() || is_nearer(&earlier.0))
+    /// Takes in a write by somebody who may not have seen what it replaces.
+    pub(crate) fn observe(&mut self, author: &Author, new: Arc<Text>, event: Event) {
+        let by = if let Author::Agent(name) = author { Maker::Agent(name.clone()) } else { Maker::Outside };
+        if self.head.is_empty() && !new.is_empty() {
+            self.forget_emptying(event);
+        }
+        self.step_back(&by, &new, event);
+        self.recognise_losses(&new, event);
+
+        let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));
+        let damage = self.weave.follow(&new, &by, when, event.parser);
+        if !damage.changes.is_empty() {
+            let lines = damage.lines.into_iter().map(|(agent, lines)| (Author::Agent(agent), (lines, 0))).collect();
+            self.add_loss(Loss {
+                lines,
+                ..Loss::new(&before, damage.changes, LossCause::Corrected, event.rev, event.time)
+            });
+        }
+        self.head = new;
+        self.tidy();
+    }
+
+    /// Editors and git empty or remove a file on the way to writing it.
+    fn forget_emptying(&mut self, event: Event) {
+        let last = self.weave.changes.values().map(|change| change.step).max();
+        let emptying = self.weave.changes_where(|change| Some(change.step) == last && change.by == Maker::Outside);
+        self.weave.drop_changes(&emptying);
+        let is_fresh = |loss: &mut Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
+        if let Some(loss) = self.losses.pop_if(|loss| is_fresh(loss) && loss.is_accident() && loss.culprit.is_none()) {
+            self.bring_back(loss, |_, _| true, event);
+        }
+        self.head = Arc::new(self.weave.plain(&self.weave.present()));
+    }
+
+    /// Goes back to the parent of a write. What that lacks is lost, unless the writer only took back its own.
+    fn step_back(&mut self, by: &Maker, new: &Text, event: Event) {
+        let unseen = self.weave.unseen_by(&self.head, new, by, event.parser);
+        if unseen.is_empty() {
+            return;
+        }
+        let is_own = |maker: &Maker| *maker == Maker::Head || (maker == by && by.agent().is_some());
+        let lost = &unseen - &self.weave.changes_where(|change| is_own(&change.by));
+        let loss = Loss::new(&self.weave, lost, LossCause::Overwritten, event.rev, event.time);
+        let is_wipe = new.is_empty() || is_same_file(new, &self.weave.base);
+        if loss.agents().next().is_some() || is_wipe || by.agent().is_some() {
+            self.add_loss(loss);
+        }
+        self.weave.drop_changes(&unseen);
+    }
+
+    fn recognise_losses(&mut self, new: &Text, event: Event) {
+        if self.losses.is_empty() || new.is_empty() || is_same_file(new, &self.weave.base) {
+            return;
+        }
+        let old = self.weave.plain(&self.weave.present());
+        let news = News::of(&old, new, &event.parser.align(&old, new).hunks);
+        for loss in self.losses.iter_mut().rev().take(MAX_RECOGNISED) {
+            let when = self.weave.begin_step(event.rev);
+            loss.recognise(&mut self.weave, new, &news, when, event.parser);
+        }
+        self.losses.retain(|loss| !loss.is_empty());
+    }
+
+    fn add_loss(&mut self, loss: Loss) {
+        self.losses.extend(Some(loss).filter(|loss| !loss.is_empty()));
+        let is_minor = |loss: &Loss| loss.cause == LossCause::Corrected || loss.agents().next().is_none();
+        if self.losses.iter().filter(|loss| is_minor(loss)).count() > MAX_MINOR_LOSSES {
+            let oldest = self.losses.iter().position(is_minor);
+            self.losses.remove(oldest.unwrap_or_default());
+        }
+    }
+
+    fn tidy(&mut self) {
+        // Where one agent has taken out another's change, both still have work.
+        if is_same_file(&self.head, &self.weave.base) && self.weave.agents().len() <= 1 {
+            self.weave =
+                Weave { issued: self.weave.issued, form: self.head.form(), ..Weave::new(self.weave.base.clone()) };
+        }
+        self.weave.tidy();
+        self.weave.fold_drafts();
+    }
+
+    /// Takes over the work of a file that was moved here as `head`.
+    pub(crate) fn moved(mut self, head: Arc<Text>, event: Event) -> Self {
+        let last =
+            self.weave.changes.values().map(|change| change.made).chain(self.losses.last().map(|loss| loss.rev)).max();
+        self.forget_emptying(Event {
+            rev: last.unwrap_or_default().next(),
+            time: self.losses.last().map_or(event.time, |loss| loss.time),
+            ..event
+        });
+        self.weave.changes.values_mut().for_each(|change| change.made = Rev::default());
+        self.losses.iter_mut().for_each(|loss| loss.rev = Rev::default());
+        (self.found_at, self.commits) = (Some(event.rev), Vec::new());
+        self.observe(&Author::Outside, head, event);
+        self
+    }
+
+    /// Leaves what a move has left at the old path: the deletion of the base.
+    pub(crate) fn leave_behind(&mut self) {
+        self.losses.clear();
+    }
+
+    /// Gives an agent the outside changes that some revisions made. What they took of its own work is then no loss.
+    pub(crate) fn credit(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>, command: Option<&str>) {
+        let is_its = |by: &Maker| matches!(by, Maker::Outside | Maker::Correction | Maker::Formatter);
+        self.relabel(agent, |change| revs.contains(&change.made) && is_its(&change.by));
+        for loss in self.losses.iter_mut().filter(|loss| revs.contains(&loss.rev) && loss.cause != LossCause::Reverted)
         {
-            self.step_back();
+            loss.settle_by(|by| by.agent() == Some(agent));
+            loss.culprit = command.map(|command| Culprit { agent: agent.clone(), command: command.to_owned() });
         }
-        let old = std::mem::replace(&mut self.head, new.clone());
-        if !returns(&old) {
-            let is_outside = step.author == Author::Outside;
-            self.earlier = is_outside.then(|| Box::new((old.clone(), self.weave.clone())));
-            self.weave.follow(&Transition { old: &old, ..step }, || align(&old));
+        self.losses.retain(|loss| !loss.is_empty());
+    }
+
+    /// Whether a revision made an outside change that still stands, and is neither formatting nor a correction.
+    pub fn has_outside_change(&self, rev: Rev) -> bool {
+        self.weave.changes.values().any(|change| change.made == rev && change.by == Maker::Outside)
+    }
+
+    /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
+    pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
+        self.relabel(agent, |change| matches!(change.by, Maker::Outside | Maker::Head) && is_wanted(change.made))
+    }
+
+    /// Gives one agent the work of those that `is_giver` picks, lost work included.
+    pub(crate) fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
+        let is_given = |change: &Change| change.by.agent().is_some_and(|name| is_giver(name));
+        let had_losses = self.losses.iter().flat_map(Loss::agents).any(|name| is_giver(name));
+        for loss in self.losses.iter_mut().filter(|loss| loss.cause != LossCause::Corrected) {
+            let changes = Arc::make_mut(&mut loss.before.runs).changes.values_mut();
+            changes.filter(|change| is_given(change)).for_each(|change| change.by = Maker::Agent(heir.clone()));
+            loss.settle_by(|_| false);
         }
+        self.relabel(heir, is_given) || had_losses
     }
 
-    /// Goes back to before the last step, and says whether it could. Only an outside step can be taken back.
-    pub(crate) fn step_back(&mut self) -> bool {
-        let Some(earlier) = self.earlier.take() else { return false };
-        (self.head, self.weave) = *earlier;
-        true
+    fn relabel(&mut self, agent: &Arc<str>, is_wanted: impl Fn(&Change) -> bool) -> bool {
+        let wanted = self.weave.changes.values_mut().filter(|change| is_wanted(change));
+        wanted.map(|change| change.by = Maker::Agent(agent.clone())).count() > 0
     }
 
-    pub(crate) fn head(&self) -> &Arc<Text> {
-        &self.head
+    /// Names the cause of the losses of one revision, which were taken for overwritten.
+    pub(crate) fn explain_loss(&mut self, rev: Rev, cause: LossCause) {
+        let latest = self.losses.iter_mut().rev().take_while(|loss| loss.rev == rev);
+        latest.filter(|loss| loss.cause == LossCause::Overwritten).for_each(|loss| loss.cause = cause);
     }
 
-    /// Takes in a rework that has been written.
-    pub(crate) fn install(&mut self, rework: &Rework) {
-        (self.head, self.weave, self.earlier) = (rework.text.clone(), rework.weave.clone(), None);
+    /// Drops what is lost no longer, because it is back or has been written anew.
+    pub(crate) fn settle_losses(&mut self, parser: &Parser) {
+        self.losses.iter_mut().for_each(|loss| loss.settle_superseded(&self.weave, &self.head, parser));
+        self.losses.retain(|loss| !loss.is_empty());
     }
 
-    /// Makes it fit for a file that has another history, and another base.
-    pub(crate) fn start_again_elsewhere(&mut self) {
-        self.base = None;
-        self.weave.changes.all.values_mut().for_each(|change| change.made = Rev::default());
-        let marks = self.weave.marks_mut().flat_map(|marks| marks.all_mut());
-        marks.filter_map(|mark| mark.lost.as_mut()).for_each(|loss| loss.at = Rev::default());
-        self.weave.swaps.values_mut().for_each(|at| *at = Rev::default());
+    /// Gives up the losses of the agents that `is_over` picks, and all that no other agent has a part in.
+    pub(crate) fn give_up_losses(&mut self, is_over: impl Fn(&str) -> bool) {
+        self.losses.retain(|loss| !loss.agents().all(|name| is_over(name)));
+        self.commits.clear();
     }
 
-    /// Whether it has been given a base. The first must be what HEAD held when the work began.
-    pub fn has_base(&self) -> bool {
-        self.base.is_some()
+    /// Gives up the older half of the losses, to save room.
+    pub(crate) fn shed_losses(&mut self) {
+        self.losses.drain(..self.losses.len().div_ceil(2));
     }
 
-    /// Takes the file as the first agent found it for the base, where commits may have been made since.
-    pub(crate) fn assume_base(&mut self, version: Version) {
-        self.base = Some(version);
-    }
-
-    pub(crate) fn rebase(&mut self, base: &Text, language: Language) {
-        let origin = match self.base.replace(base.version()) {
-            Some(old) if old == base.version() => return,
-            Some(_) => Origin::Commit(&self.exports),
-            None => Origin::Start,
-        };
-        if let Some(exported) = self.weave.export_restyled_as(&self.head, base, &self.exports) {
-            self.weave.rebase(&self.head, &exported, origin, language);
-            self.earlier = None;
-        }
-        self.weave.rebase(&self.head, base, origin, language);
-        if matches!(origin, Origin::Commit(_)) && !self.head.is_empty() {
-            // A commit is made of the head, and an earlier version may fit it only roughly.
-            self.earlier = None;
-        }
-        if let Some(earlier) = &mut self.earlier {
-            earlier.1.rebase(&earlier.0, base, origin, language);
-        }
-    }
-
-    pub(crate) fn drop_lost(&mut self, is_over: impl Fn(&str) -> bool) {
-        if self.agents().iter().any(|agent| is_over(agent)) {
-            self.weave.drop_lost(&self.head, is_over);
-            self.earlier = None;
-        }
-    }
-
-    pub(crate) fn note_export(&mut self, selection: &Selection) {
-        self.exports.retain(|other| other != selection);
-        self.exports.insert(0, selection.clone());
-        self.exports.truncate(MAX_EXPORTS);
-    }
-
-    /// The base with the selected changes. Without the `base` itself, the head's encoding and line endings stand in
-    /// for its own. The error is a character that the encoding cannot hold.
-    pub fn export(&self, base: Option<&Text>, selection: &Selection) -> Result<Export, char> {
-        match base {
-            Some(base) => self.weave.export(&self.head, base, selection),
-            None => self.weave.export(&self.head, &self.base_text()?, selection),
-        }
-    }
-
-    /// The base's lines, in the head's encoding and with its line endings.
-    pub fn base_text(&self) -> Result<Text, char> {
-        self.weave.base(&self.head)
-    }
-
-    /// `align` says how two versions differ.
-    pub(crate) fn rework(
-        &self,
-        order: &Order,
-        rev: Rev,
-        align: impl FnOnce(&Text, &Text) -> Alignment,
-    ) -> Result<Rework, char> {
-        let Some((text, weave)) = self.before_wipe().filter(|_| matches!(order, Order::Reapply)) else {
-            return self.weave.rework(&self.head, order, rev);
-        };
-        // The latest wipe is simply taken back, so only earlier losses have to find their place.
-        let mut rework = weave.rework(text, order, rev)?;
-        let wiped = weave.shares(text).into_iter().filter(Share::stands).map(|share| share.by);
-        rework.by = wiped.filter(|by| !rework.by.contains(by)).chain(rework.by.clone()).collect();
-        rework.hunks = align(&self.head, &rework.text).hunks;
-        Ok(rework)
-    }
-
-    /// The state before the last step, if that took agents' work and left the base. A switch of branch is no wipe.
-    fn before_wipe(&self) -> Option<&(Arc<Text>, Weave)> {
-        let earlier @ (text, weave) = self.earlier.as_deref().filter(|_| self.base == Some(self.head.version()))?;
-        let had_work = weave.shares(text).iter().any(|share| share.by != Author::Outside && share.stands());
-        (had_work && weave.left_by_head.is_empty()).then_some(earlier)
-    }
-
-    /// Whether no agent has anything in it, standing or lost.
+    /// Whether there is nothing in it to keep.
     pub fn is_empty(&self) -> bool {
-        self.weave.agents_by_mark().next().is_none()
-    }
-
-    /// Whether a formatter has been at it, or anything in it was lost.
-    pub(crate) fn is_disturbed(&self) -> bool {
-        let mut marks = self.weave.marks().flat_map(Marks::all);
-        marks.any(|mark| !mark.stands() || self.weave.changes[mark.change].by == Maker::Formatter)
-    }
-
-    /// The agents that have something in it, standing or lost.
-    pub fn agents(&self) -> BTreeSet<Arc<str>> {
-        self.weave.agents()
-    }
-
-    /// Whether this agent is one of them.
-    pub fn has_agent(&self, name: &str) -> bool {
-        self.weave.agents_by_mark().any(|agent| **agent == *name)
-    }
-
-    /// Each agent's part by name, and then that of outside changes.
-    pub fn shares(&self) -> Vec<Share> {
-        self.weave.shares(&self.head)
-    }
-
-    /// For each line of the head, who wrote it, or nobody if the base holds it.
-    pub fn blame(&self) -> Vec<Option<Author>> {
-        self.weave.blame(&self.head)
-    }
-
-    /// The same for a file in which no agent has work.
-    pub fn blame_without(head: &Arc<Text>, base: &Text, language: Language) -> Vec<Option<Author>> {
-        let mut none = Self::new(head.clone());
-        none.rebase(base, language);
-        none.blame()
-    }
-
-    /// How many of an agent's lines were lost after `since`, and are still.
-    pub(crate) fn lines_lost(&self, agent: &str, since: Rev) -> usize {
-        self.weave.lines_lost(agent, since)
-    }
-
-    /// The other agents that replaced lines of this one after `since`, having seen them.
-    pub(crate) fn rewriters(&self, agent: &str, since: Rev) -> Vec<Arc<str>> {
-        self.weave.rewriters(agent, since)
+        self.weave.changes.is_empty() && self.losses.is_empty() && self.commits.is_empty()
     }
 
     /// Roughly the memory that it takes, apart from the head.
     pub fn weight(&self) -> usize {
-        self.weave.weight() + self.earlier.as_ref().map_or(0, |earlier| earlier.1.weight())
+        let kept = || self.losses.iter().map(|loss| &loss.before).chain(&self.commits);
+        let bases =
+            kept().map(|packed| &packed.base).chain([&self.weave.base]).filter(|base| !Arc::ptr_eq(base, &self.head));
+        let bases: HashMap<_, _> = bases.map(|base| (base.version(), base.weight())).collect();
+        self.weave.weight() + kept().map(Packed::weight).sum::<usize>() + bases.values().sum::<usize>()
     }
 }

@@ -1,27 +1,45 @@
-//! What a revert, a reapply or a redo makes of a file.
+//! What a revert, a reapply, a redo or a pull makes of a file.
 
 use std::sync::Arc;
 
-use super::marks::{ChangeId, LossKind, Marks};
-use super::trial::Trial;
-use super::weave::{Row, Weave, pack};
-use crate::align::{Hunk, Kind};
-use crate::revision::{Author, Rev};
-use crate::text::spliced;
+use super::carry::Source;
+use super::commits::HeadMove;
+use super::edit::{Write, without_kept_lines};
+use super::rebase::is_same_file;
+use super::select::Supports;
+use super::trace::span_among;
+use super::weave::{Changes, Knot, Maker, Row, Weave};
+use super::{AT_ONCE, Event, Loss, LossCause, Work};
+use crate::align::Hunk;
+use crate::merge::{apply, differences};
+use crate::revision::{Author, Rev, Time};
+use crate::text::Form;
 use crate::{Span, Text, Version};
 
-/// What is to be taken back or brought back.
+/// What is to be done to a file's work.
 #[derive(Clone, Debug)]
 pub enum Order {
-    /// One agent's lost work, also what a person reverted.
+    /// Bring back one agent's lost work, also what a person reverted.
     Redo(Arc<str>),
-    /// Everyone's overwritten work, and the outside changes that went with it.
-    Reapply,
-    /// The work of these agents that nobody else's rests on.
+    /// Bring back everyone's overwritten work.
+    Reapply {
+        /// The file was named, so losses from before its last commit are wanted too.
+        is_named: bool,
+        /// The times of the losses in other files. What went at one of them comes back even if it is no agent's.
+        along_with: Vec<Time>,
+    },
+    /// Take back the work of these agents that nobody else's rests on.
     Revert(Vec<Arc<str>>),
+    /// Bring in the changes from the base to another version of it.
+    Pull {
+        /// That version.
+        to: Arc<Text>,
+        /// The base with the work that `to` has taken in by another way.
+        merged: Option<Arc<Text>>,
+    },
 }
 
-/// A change that was left as it is.
+/// A change that was left as it is, or that a pull sets aside.
 #[derive(Debug)]
 pub struct Skipped {
     /// Whose it is.
@@ -45,84 +63,259 @@ pub struct Rework {
     pub by: Vec<Author>,
     /// What is left.
     pub skipped: Vec<Skipped>,
-    pub(super) weave: Weave,
+    work: Work,
+    rev: Rev,
 }
 
 impl Rework {
-    /// One that brings back outside changes in a file without work.
-    pub(crate) fn outside(text: Arc<Text>, hunks: Vec<Hunk>) -> Self {
-        Self { weave: Weave::new(&text), text, hunks, by: vec![Author::Outside], skipped: Vec::new() }
+    /// The work once it has been written as `rev`, which may be a revision of another file.
+    pub(crate) fn work_at(&self, rev: Rev) -> Work {
+        let mut work = self.work.clone();
+        for loss in &mut work.losses {
+            loss.rev = if loss.rev == self.rev { rev } else { loss.rev.min(Rev(rev.0.saturating_sub(1))) };
+        }
+        work
+    }
+}
+
+/// What has been done of an order, and what has not.
+#[derive(Default)]
+pub(super) struct Outcome {
+    by: Vec<Author>,
+    skipped: Vec<Skipped>,
+}
+
+impl Work {
+    /// The error is a character that the file's encoding cannot hold.
+    pub(crate) fn rework(&self, order: &Order, event: Event) -> Result<Rework, char> {
+        let mut work = self.clone();
+        let Outcome { mut by, skipped } = match order {
+            Order::Revert(agents) => work.revert(agents, event),
+            Order::Pull { to, merged } => work.pull(to, merged.as_ref(), event),
+            Order::Redo(agent) => {
+                let is_own = |by: &Maker| by.agent() == Some(agent);
+                let is_wanted = |loss: &Loss| loss.agents().any(|name| name == agent);
+                work.bring_back_all(
+                    is_wanted,
+                    |weave, unit| unit.changes.iter().any(|&id| is_own(weave.maker(id))),
+                    event,
+                )
+            }
+            Order::Reapply { is_named, along_with } => {
+                let is_only = *is_named && self.losses.len() == 1;
+                let is_along = |loss: &Loss| along_with.iter().any(|time| time.0.abs_diff(loss.time.0) <= AT_ONCE);
+                let is_unmeant =
+                    |loss: &Loss| loss.agents().next().is_some() || loss.culprit.is_some() || is_along(loss) || is_only;
+                work.bring_back_all(
+                    |loss| loss.is_accident() && (*is_named || !loss.is_old) && is_unmeant(loss),
+                    |_, _| true,
+                    event,
+                )
+            }
+        };
+        by.sort();
+        by.dedup();
+        let is_pull = matches!(order, Order::Pull { .. });
+        work.head =
+            if by.is_empty() && !is_pull { self.head.clone() } else { work.weave.written_over(&self.head, event)? };
+        work.weave.form = work.head.form();
+        work.tidy();
+        let hunks = without_kept_lines(&event.parser.align(&self.head, &work.head).hunks, &self.head, &work.head);
+        Ok(Rework { text: work.head.clone(), hunks, by, skipped, work, rev: event.rev })
+    }
+
+    /// Whether a redo would bring back any of what an agent has lost since a revision.
+    pub(crate) fn can_redo(&self, agent: &Arc<str>, since: Option<Rev>, event: Event) -> bool {
+        let losses = since.map_or_else(|| self.losses.clone(), |since| self.losses_since(since).cloned().collect());
+        let recent = Self { losses, weave: self.weave.clone(), ..Self::new(self.head.clone()) };
+        recent.rework(&Order::Redo(agent.clone()), event).is_ok_and(|rework| !rework.by.is_empty())
+    }
+
+    /// The newest loss goes first, since it has what the older ones were lost from.
+    fn bring_back_all(
+        &mut self,
+        is_wanted: impl Fn(&Loss) -> bool,
+        has_unit: impl Fn(&Weave, &Knot) -> bool,
+        event: Event,
+    ) -> Outcome {
+        self.settle_losses(event.parser);
+        let mut outcome = Outcome::default();
+        for loss in std::mem::take(&mut self.losses).into_iter().rev() {
+            if is_wanted(&loss) {
+                let more = self.bring_back(loss, &has_unit, event);
+                outcome.by.extend(more.by);
+                outcome.skipped.extend(more.skipped);
+            } else {
+                self.losses.push(loss);
+            }
+        }
+        self.losses.reverse();
+        outcome
+    }
+
+    /// Carries the units of a loss that `is_wanted` picks, and keeps the rest of it.
+    pub(super) fn bring_back(
+        &mut self,
+        mut loss: Loss,
+        is_wanted: impl Fn(&Weave, &Knot) -> bool,
+        event: Event,
+    ) -> Outcome {
+        let (before, mut weave) = (loss.before.unpack(), self.weave.clone());
+        if !weave.rows.iter().any(Row::is_present) {
+            // The file itself went with the loss.
+            weave.drop_changes(&weave.changes_where(|change| change.made == loss.rev));
+        }
+        let source = loss.source(&before);
+        let units = source.units().into_iter().filter(|unit| is_wanted(&before, unit)).collect();
+        let when = weave.begin_step(event.rev);
+        let carried = weave.carry(source, units, when, event.parser);
+        let (present, mut outcome) = (self.weave.present(), Outcome::default());
+        for (unit, place) in &carried.conflicts {
+            let place = place.clamp_to(self.head.span());
+            let rows = place
+                .widened(usize::from(place.is_empty()), present.len())
+                .range()
+                .filter_map(|line| present.get(line));
+            let in_the_way = self.weave.authors(&rows.filter_map(|&n| self.weave.rows[n].adder()).collect());
+            outcome.skipped.extend(before.skipped(unit, place, in_the_way));
+        }
+        let landed: Changes = carried.landed.into_iter().flat_map(|(unit, _)| unit.changes).collect();
+        if !landed.is_empty() {
+            outcome.by = before.authors(&(&landed - &before.changes_where(|change| change.by == Maker::Formatter)));
+            self.weave = weave;
+        }
+        loss.settle(&before, &carried.done.into_iter().flat_map(|unit| unit.changes).chain(landed).collect());
+        self.losses.extend(Some(loss).filter(|loss| !loss.is_empty()));
+        outcome
+    }
+
+    fn revert(&mut self, agents: &[Arc<str>], event: Event) -> Outcome {
+        let (weave, supports) = (&self.weave, Supports::of(&self.weave));
+        let theirs = weave.changes_where(|change| change.by.agent().is_some_and(|name| agents.contains(name)));
+        let adders: Changes = weave.rows.iter().filter_map(Row::adder).collect();
+        // Formatting stays or goes with the work under it, and so does a correction that only removes some of that.
+        let is_passive = |id| {
+            *weave.maker(id) == Maker::Formatter || (*weave.maker(id) == Maker::Correction && !adders.contains(&id))
+        };
+        let mut kept: Changes =
+            weave.all().into_iter().filter(|&id| !theirs.contains(&id) && !is_passive(id)).collect();
+        loop {
+            supports.close(&mut kept, |_| true);
+            supports.extend(&mut kept, |id, kept| is_passive(id) && supports.origins(id).is_subset(kept));
+            let needed = &(&weave.needed_to_exist(&kept) | &weave.check(&kept, &self.head, event.parser)) - &kept;
+            if needed.is_empty() {
+                break;
+            }
+            // One write may have opened a block in one place and closed it in another.
+            kept.extend(weave.changes_where(|change| needed.iter().any(|id| weave.changes[id].step == change.step)));
+        }
+        let (present, mut outcome) = (weave.present(), Outcome::default());
+        for knot in weave.knots(&(&kept & &theirs)) {
+            let around = &weave.rows[knot.rows.start.saturating_sub(1)..weave.rows.len().min(knot.rows.end + 1)];
+            let others = around
+                .iter()
+                .flat_map(Row::marks)
+                .filter(|&id| !theirs.contains(&id) && *weave.maker(id) != Maker::Formatter);
+            outcome.skipped.extend(weave.skipped(&knot, span_among(&present, &knot), weave.authors(&others.collect())));
+        }
+        let reverted = &weave.all() - &kept;
+        let loss = Loss::new(weave, reverted.clone(), LossCause::Reverted, event.rev, event.time);
+        outcome.by = loss.agents().cloned().map(Author::Agent).collect();
+        if !outcome.by.is_empty() {
+            self.add_loss(loss);
+            self.weave.drop_changes(&reverted);
+        }
+        outcome
+    }
+
+    /// The incoming changes are carried into the weave, which keeps all that stands as it is. Whatever is in their way is
+    /// set aside first.
+    fn pull(&mut self, to: &Arc<Text>, merged: Option<&Arc<Text>>, event: Event) -> Outcome {
+        if let Some(merged) = merged.filter(|_| !is_same_file(&self.weave.base, to)) {
+            self.rebase(merged.clone(), &HeadMove::Other, event);
+        }
+        let mut incoming = Weave::new(self.weave.base.clone());
+        let (base, when) = (self.weave.base.clone(), incoming.begin_step(event.rev));
+        let hunks = differences(&base, to, event.parser).hunks.into_iter();
+        let hunks = hunks.map(|hunk| (hunk, if hunk.is_real() { Maker::Head } else { Maker::Formatter }));
+        incoming.replace(Write { old: &base, new: to, when }, hunks.collect());
+        incoming.note_form(to, Maker::Head, when);
+        let (all, before, mut aside) = (incoming.all(), self.weave.clone(), Changes::new());
+        let source = Source::new(&incoming, &all);
+        let landed = loop {
+            let mut weave = before.without(&aside);
+            let (units, when) = (Source::new(&weave, &weave.all()).units(), weave.begin_step(event.rev));
+            let (present, standing) = (weave.present(), weave.all());
+            let carried = weave.carry(source, source.units(), when, event.parser);
+            let is_real = |unit: &Knot| unit.changes.iter().any(|&id| *incoming.maker(id) == Maker::Head);
+            let places: Vec<Span> =
+                carried.conflicts.iter().filter(|(unit, _)| is_real(unit)).map(|(_, place)| *place).collect();
+            if places.is_empty() || standing.is_empty() {
+                self.weave = weave;
+                break carried.landed;
+            }
+            let meeting = |meets: fn(Span, Span) -> bool| -> Changes {
+                let units =
+                    units.iter().filter(|unit| places.iter().any(|&place| meets(place, span_among(&present, unit))));
+                units.flat_map(|unit| unit.changes.clone()).collect()
+            };
+            let in_the_way =
+                [meeting(Span::tangles), meeting(Span::touches), standing].into_iter().find(|some| !some.is_empty());
+            aside.extend(in_the_way.unwrap_or_default());
+        };
+        self.weave.take(&landed.into_iter().flat_map(|(_, copies)| copies).collect());
+        self.head = Arc::new(self.weave.plain(&self.weave.present()));
+        self.rebase(to.clone(), &HeadMove::Other, event);
+
+        let (present, units) = (before.present(), Source::new(&before, &aside).units());
+        let skipped =
+            units.iter().flat_map(|unit| before.skipped(unit, span_among(&present, unit), Vec::new())).collect();
+        self.add_loss(Loss::new(&before, aside, LossCause::SetAside, event.rev, event.time));
+        Outcome { by: Vec::new(), skipped }
     }
 }
 
 impl Weave {
-    /// `rev` is the revision that it would make. The error is a character that the file's encoding cannot hold.
-    pub(super) fn rework(&self, head: &Arc<Text>, order: &Order, rev: Rev) -> Result<Rework, char> {
-        let mut trial = Trial::new(self, head);
-        match order {
-            Order::Revert(agents) => trial.revert(agents, rev),
-            Order::Reapply => trial.restore(|_| true, &[LossKind::Overwritten]),
-            Order::Redo(agent) => {
-                trial.restore(|by| by.agent() == Some(agent), &[LossKind::Overwritten, LossKind::Reverted])
+    /// One for each author in a knot.
+    fn skipped(&self, knot: &Knot, place: Span, because_of: Vec<Author>) -> Vec<Skipped> {
+        let changes = &knot.changes - &self.changes_where(|change| change.by == Maker::Formatter);
+        let skipped = self.authors(&changes).into_iter().map(|by| {
+            let is_own = |id| changes.contains(&id) && self.maker(id).author() == by;
+            let rows = self.rows[knot.rows.clone()]
+                .iter()
+                .filter(|row| row.adder().is_some_and(is_own) && !row.removed.is_some_and(is_own));
+            Skipped {
+                lines: rows.map(|row| self.text(row).to_owned()).collect(),
+                by,
+                place,
+                because_of: because_of.clone(),
             }
-        }
-        let skipped = trial.left.iter().map(|(id, causes)| trial.skipped(*id, causes)).collect();
-        let Trial { rows, lives, done, .. } = trial;
+        });
+        skipped.collect()
+    }
 
-        let (mut hunks, mut added, mut at) = (Vec::<Hunk>::new(), Vec::new(), (0, 0));
-        for row in &rows {
-            let was = row.was_present();
-            let (old, new) = (Span::sized(at.0, usize::from(was)), Span::sized(at.1, usize::from(row.is_present())));
-            at = (old.end, new.end);
-            added.extend((new.len() > old.len()).then_some(row.text));
-            match hunks.last_mut() {
-                _ if old.len() == new.len() => {}
-                Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = at,
-                _ => hunks.push(Hunk { old, new, kind: Kind::Exact }),
-            }
+    /// The weave's present text as a new version of `head`, whose other bytes stay as they are.
+    fn written_over(&self, head: &Text, event: Event) -> Result<Arc<Text>, char> {
+        let present = self.present();
+        let (plain, rows) = (self.plain(&present), Vec::from_iter(present.iter().map(|&n| &self.rows[n])));
+        if !self.exists_with(&self.all()) {
+            return Ok(Arc::new(Text::placeholder(Version::ABSENT)));
         }
-        let text = if done.is_empty() {
-            head.clone()
-        } else if lives.iter().any(Marks::is_present) {
-            let replaced: Vec<(Span, usize)> = hunks.iter().map(|hunk| (hunk.old, hunk.new.len())).collect();
-            Arc::new(spliced(head, &replaced, added, head.form())?)
-        } else {
-            Arc::new(Text::placeholder(Version::ABSENT))
+        if is_same_file(&plain, &self.base) && self.base.version().is_text() {
+            return Ok(self.base.clone());
+        }
+        let ends_as_base = rows.last().and_then(|row| row.base_line()).is_some_and(|line| line + 1 == self.base.len());
+        let final_newline = match plain.iter().next_back() {
+            last if last == head.iter().next_back() => head.form().final_newline,
+            _ if ends_as_base => self.base.form().final_newline,
+            _ => self.form.final_newline,
         };
-        if text.version() == head.version() && matches!(order, Order::Revert(_)) {
-            // Without a new revision there is no date for a loss, and nothing to lose.
-            return Ok(Rework { text: head.clone(), hunks, by: Vec::new(), skipped, weave: self.clone() });
+        if head.is_empty() {
+            let form = if self.base.is_empty() { self.form } else { self.base.form() };
+            return self.assembled(&rows, Form { final_newline, ..form }).map(Arc::new);
         }
-        let mut weave = Self { lives, changes: self.changes.clone(), swaps: self.swaps.clone(), ..Self::default() };
-        weave.note_swaps(&rows, rev);
-        pack(rows, &mut weave.strands);
-        weave.regroup_drafts();
-        Ok(Rework { text, hunks, by: self.authors(done), skipped, weave })
-    }
-
-    fn authors(&self, changes: impl IntoIterator<Item = ChangeId>) -> Vec<Author> {
-        let mut authors = Vec::new();
-        for author in changes.into_iter().map(|id| self.changes[id].by.author()) {
-            if !authors.contains(&author) {
-                authors.push(author);
-            }
-        }
-        authors
-    }
-}
-
-impl Trial<'_> {
-    fn skipped(&self, id: ChangeId, causes: &[ChangeId]) -> Skipped {
-        let own = &self.survey[id].rows;
-        let line_at = |n: usize| self.rows[..n].iter().filter(|row| row.was_present()).count();
-        let is_own = |row: &&Row| row.marks.adder() == Some(id) && !row.marks.is_draft();
-        let lines = own.iter().map(|&n| &self.rows[n]).filter(is_own).map(|row| row.text.to_owned()).collect();
-        let (first, last) = (own.first().copied().unwrap_or(0), own.last().map_or(0, |last| last + 1));
-        let is_cause =
-            |row: &Row| !row.is_present() || row.marks.adder().is_some_and(|change| causes.contains(&change));
-        let start = first - self.rows[..first].iter().rev().take_while(|row| is_cause(row)).count();
-        let end = last + self.rows[last..].iter().take_while(|row| is_cause(row)).count();
-        let because_of = self.weave.authors(causes.iter().copied());
-        Skipped { by: self.maker(id).author(), place: Span::new(line_at(start), line_at(end)), lines, because_of }
+        let hunks = event.parser.align(head, &plain).hunks;
+        let landed: Vec<(Span, Span)> = hunks.iter().map(|hunk| (hunk.old, hunk.new)).collect();
+        apply(head, &plain, &landed, Form { final_newline, ..head.form() }).map(Arc::new)
     }
 }

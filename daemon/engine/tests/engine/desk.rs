@@ -6,12 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use readledger_engine::{
-    Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, History, Item, Label,
-    Labels, Language, Ledger, Matching, Moment, Notice, Order, OthersWork, Overwrite, Place, Plan, Proposal, Read,
-    Reader, Reading, Refusal, Rules, Selection, Span, State, Text, Time, Version, Visit, patch,
+    Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, HeadMove, History,
+    Item, Label, Labels, Language, Ledger, Matching, Moment, Notice, Order, OthersWork, Overwrite, Place, Plan,
+    Proposal, Read, Reader, Reading, Refusal, Rules, Selection, Span, State, StoredWork, Text, Time, Version, Visit,
+    patch,
 };
 
 const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
+
+pub const REAPPLY: Order = Order::Reapply { is_named: false, along_with: Vec::new() };
 
 pub struct Desk {
     language: Language,
@@ -97,6 +100,7 @@ impl Desk {
 
     /// As an outside process.
     pub fn save(&mut self, content: impl AsRef<[u8]>) {
+        self.count_from_base();
         self.history.observe(text_of(content.as_ref(), self.history.head().encoding()), Time(0));
     }
 
@@ -255,7 +259,7 @@ impl Desk {
 
     pub fn redo(&mut self, name: &'static str) -> Reply {
         let has_undone = self.agent(name).2.next_to(Direction::Redo).is_some();
-        let has_lost = self.history.can_restore(&name.into());
+        let has_lost = self.history.can_redo(&name.into(), None);
         self.commit(name, |visit, budget| match has_undone && !has_lost {
             true => visit.plan_revert(Direction::Redo, budget),
             false => visit.plan_restore(false, budget),
@@ -264,50 +268,79 @@ impl Desk {
 
     /// A person's revert or reapply. It gives those whose changes were in the way.
     pub fn rework(&mut self, order: Order) -> Vec<Author> {
-        let rework = self.history.plan_rework(&order).unwrap().unwrap();
+        let rework = self.history.plan_rework(&order, Time(0)).unwrap().unwrap();
         self.history.record_rework(&rework, Time(0));
         rework.skipped.into_iter().flat_map(|skipped| skipped.because_of).collect()
     }
 
-    /// As if HEAD moved to a commit with this text, or without the file.
+    /// As if a person committed this text, or the file's removal.
     pub fn set_head(&mut self, content: Option<&str>) {
-        if let Some(earlier) = &self.base {
-            self.history.rebase_work(earlier);
-        }
+        self.move_head(content, &HeadMove::Commit(None));
+    }
+
+    pub fn move_head(&mut self, content: Option<&str>, how: &HeadMove) {
+        self.count_from_base();
         let absent = Arc::new(Text::placeholder(Version::ABSENT));
         let base = content.map_or(absent, |content| text_of(content.as_bytes(), Encoding::Utf8));
-        self.history.rebase_work(&base);
+        self.history.rebase_work(base.clone(), how);
         self.base = Some(base);
+    }
+
+    /// What the daemon does before it takes in an outside change, or answers a question about work.
+    fn count_from_base(&mut self) {
+        if let Some(base) = self.base.clone().filter(|_| self.history.work().is_some_and(|work| !work.has_base())) {
+            self.history.rebase_work(base, &HeadMove::Other);
+        }
     }
 
     /// HEAD with the changes of these agents, or `outside` ones. The error is whose changes those rest on.
     pub fn export(&mut self, names: &[&str]) -> Result<String, Vec<Author>> {
         let agents = names.iter().map(|&name| name.into()).collect();
         let selection = Selection { agents, outside: names.contains(&"outside") };
-        let base = self.base.clone().or_else(|| Some(Arc::new(self.history.work()?.base_text().unwrap())));
-        self.history.rebase_work(&base.unwrap());
-        self.history.expect_commit(&selection);
-        let text = match self.history.export_work(self.base.as_deref(), &selection).map(Result::unwrap) {
+        self.base = self.base.clone().or_else(|| Some(self.history.work()?.base().clone()));
+        self.count_from_base();
+        let export = self.history.export_work(&selection).map(Result::unwrap);
+        self.history.expect_commit(&names[0].into(), export.as_ref());
+        let text = match export {
             Some(export) if export.lacks.is_empty() => export.text,
             Some(export) => return Err(export.lacks),
             None => self.base.clone().unwrap(),
         };
-        Ok(String::from_utf8(text.bytes().unwrap().into()).unwrap())
+        Ok(String::from_utf8(text.bytes().unwrap_or_default().into()).unwrap())
     }
 
     pub fn commit_work(&mut self, names: &[&str]) -> String {
         let text = self.export(names).unwrap();
-        self.set_head(Some(&text));
+        self.move_head(Some(&text), &HeadMove::Commit(Some(names[0].into())));
         text
+    }
+
+    /// The files move to a commit with this text, and then HEAD. It gives those whose changes were set aside.
+    pub fn pull(&mut self, content: &str) -> Vec<Author> {
+        self.history.begin_work();
+        self.count_from_base();
+        let order = Order::Pull { to: text_of(content.as_bytes(), Encoding::Utf8), merged: None };
+        let rework = self.history.plan_rework(&order, Time(0)).unwrap().unwrap();
+        self.history.record_rework(&rework, Time(0));
+        self.move_head(Some(content), &HeadMove::Other);
+        rework.skipped.into_iter().map(|skipped| skipped.by).collect()
+    }
+
+    /// Whether any agent has work, standing or lost.
+    pub fn has_work(&self) -> bool {
+        self.history.work().is_some_and(|work| !work.agents().is_empty())
     }
 
     /// Each line's author, or `-` if it is committed.
     pub fn blame(&self) -> String {
-        let names = self.history.work().unwrap().blame().into_iter().map(|author| match author {
-            Some(Author::Agent(name)) => name.to_string(),
-            Some(Author::Outside) => "outside".into(),
-            None => "-".into(),
-        });
+        let names =
+            self.history.blame(self.base.clone().unwrap_or(self.history.head().clone())).into_iter().map(|author| {
+                match author {
+                    Some(Author::Agent(name)) => name.to_string(),
+                    Some(Author::Outside) => "outside".into(),
+                    None => "-".into(),
+                }
+            });
         names.collect::<Vec<_>>().join(" ")
     }
 
@@ -374,11 +407,12 @@ impl Desk {
 
     /// Puts everything through its stored form.
     pub fn restart(&mut self) {
-        let (saved, texts) = self.history.save();
-        let fetch =
+        let (saved, mut texts) = self.history.save();
+        let work = self.history.work().map(|work| StoredWork::Whole(work.save(&mut texts)));
+        let mut fetch =
             |version, encoding| Some(text_of(&texts.iter().find(|text| text.version() == version)?.bytes()?, encoding));
-        let mut history = History::restore(saved, self.language, fetch).unwrap();
-        assert!(self.history.work().is_none_or(|work| history.restore_work(work.save())));
+        let mut history = History::restore(saved, self.language, &mut fetch).unwrap();
+        assert!(work.is_none_or(|work| history.restore_work(work, &mut fetch)));
         for (_, ledger) in self.agents.values_mut() {
             *ledger = Ledger::restore(ledger.save(&self.history), &mut history).unwrap();
         }

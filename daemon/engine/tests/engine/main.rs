@@ -2,6 +2,7 @@
 
 mod addresses;
 mod context;
+mod crowd;
 mod desk;
 mod fidelity;
 mod formatting;

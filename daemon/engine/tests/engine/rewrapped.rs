@@ -1,7 +1,5 @@
 //! Work in statements that a formatter keeps splitting and joining, through commits, wipes and reapplying.
 
-use readledger_engine::Order;
-
 use crate::desk::{Desk, Dice, swap};
 
 const STATEMENTS: usize = 4;
@@ -150,7 +148,7 @@ fn play(steps: &[Step]) -> Result<(), String> {
         }
         desk.set_head(Some(&head));
         if matches!(step, Step::Reapply | Step::WipeAndReapply) && desk.history.work().is_some() {
-            desk.rework(Order::Reapply);
+            desk.rework(crate::desk::REAPPLY);
         }
         let after = revisions(&desk.text())?;
         // After a stale save, a later revision that it had overwritten may come back instead.

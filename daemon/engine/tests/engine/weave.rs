@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use readledger_engine::{Labels, Order, Span};
 
-use crate::desk::{Desk, Dice, Outcome, after, put};
+use crate::desk::{Desk, Dice, Outcome, REAPPLY, after, put};
 
 const AGENTS: [&str; 4] = ["ann", "bob", "cy", "dee"];
 
@@ -67,7 +67,12 @@ fn in_any_order_each_commit_holds_exactly_its_agent_s_lines() {
             desk.save(present(&functions, &order));
             for name in AGENTS {
                 let expected = text_of(functions.iter().flatten(), |by| by == name);
-                assert_eq!(desk.export(&[name]), Ok(expected), "seed {seed}, round {round}, {order:?}");
+                assert_eq!(
+                    desk.export(&[name]),
+                    Ok(expected),
+                    "seed {seed}, round {round}, {order:?}\n{}",
+                    desk.text()
+                );
             }
             if dice.below(10) == 0 {
                 desk.restart();
@@ -82,7 +87,7 @@ fn in_any_order_each_commit_holds_exactly_its_agent_s_lines() {
             let expected = text_of(functions.iter().flatten(), |by| done.contains(&by));
             assert_eq!(desk.commit_work(&[name]), expected, "seed {seed}, after {done:?}");
         }
-        assert!(desk.history.work().is_none(), "seed {seed}");
+        assert!(!desk.has_work(), "seed {seed}");
     }
 }
 
@@ -122,12 +127,11 @@ fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice()
                 }
                 9 if desk.history.work().is_some() => {
                     let stood: Vec<_> = before.iter().filter(|line| !line.starts_with("person")).collect();
-                    let had_no_losses =
-                        desk.history.work().unwrap().shares().iter().all(|share| share.overwritten == 0);
+                    let had_no_losses = desk.history.work().unwrap().losses().is_empty();
                     desk.save(&base);
                     desk.restart();
                     if desk.history.work().is_some() {
-                        desk.rework(Order::Reapply);
+                        desk.rework(REAPPLY);
                     }
                     let after = lines_of(&desk);
                     let is_back = |line: &&String| line.starts_with("base") || after.contains(line);

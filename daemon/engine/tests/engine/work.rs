@@ -2,7 +2,7 @@
 
 use readledger_engine::{Author, Class, Order};
 
-use crate::desk::{Desk, after, swap};
+use crate::desk::{Desk, REAPPLY, after, swap};
 
 fn agent(name: &str) -> Author {
     Author::Agent(name.into())
@@ -25,7 +25,7 @@ fn neighbouring_lines_are_committed_apart() {
     assert_eq!(desk.commit_work(&["bob"]), "a\nB\nc\nd\n");
     assert_eq!(desk.blame(), "ann - outside -");
     assert_eq!(desk.commit_work(&["ann"]), "A\nB\nc\nd\n");
-    assert!(desk.history.work().is_none());
+    assert!(!desk.has_work());
 }
 
 #[test]
@@ -112,17 +112,16 @@ fn a_wipe_of_restyled_work_is_told_and_redone() {
 #[test]
 fn words_that_still_stand_are_not_overwritten() {
     let cases = [
-        ("a.vue", "<b  x='1'>hi</b>", "<b x=\"1\">\n  hi\n</b>", true),
-        ("a.md", "* some *stress*", "- some _stress_", true),
-        ("a.py", "from a import y", "from a import x, y", false),
+        ("a.vue", "<b  x='1'>hi</b>", "<b x=\"1\">\n  hi\n</b>"),
+        ("a.md", "* some *stress*", "- some _stress_"),
+        ("a.py", "from a import y", "from a import x, y"),
     ];
-    for (name, written, restyled, comes_along) in cases {
+    for (name, written, restyled) in cases {
         let mut desk = Desk::new(name, "first\nlast\n");
         desk.edit("ann", swap("last", &format!("{written}\nlast"))).done();
         desk.save(format!("first\n{restyled}\nlast\n"));
         desk.changes("ann").has("[changed]").lacks("[overwritten]");
-        let expected = if comes_along { restyled } else { written };
-        assert_eq!(desk.export(&["ann"]), Ok(format!("first\n{expected}\nlast\n")));
+        assert_eq!(desk.export(&["ann"]), Ok(format!("first\n{restyled}\nlast\n")));
         desk.save("first\nother\nlast\n");
         desk.changes("ann").has("[overwritten]");
     }
@@ -164,7 +163,7 @@ fn work_that_a_hook_restyled_in_the_commit_is_done() {
     desk.edit("ann", swap("a = 1", "a = 1\nb = f('x' )")).done();
     desk.export(&["ann"]).unwrap();
     desk.set_head(Some("a = 1\nb = f(\"x\")\n"));
-    assert!(desk.history.work().is_none());
+    assert!(!desk.has_work());
 }
 
 #[test]
@@ -197,7 +196,7 @@ fn a_lost_line_comes_back_above_one_that_was_put_in_after_the_line_that_it_repla
     desk.edit("ann", swap("b", "B")).done();
     desk.save("a\nb\nc\n");
     desk.edit("bob", swap("b\n", "b\nnew\n")).done();
-    desk.rework(Order::Reapply);
+    desk.rework(REAPPLY);
     assert_eq!(desk.text(), "a\nB\nnew\nc\n");
 }
 
@@ -211,7 +210,7 @@ fn changes_that_rest_on_each_other_come_back_together() {
     desk.edit("ann", swap("one\nTWO\n", "both\n")).done();
     let whole = desk.text();
     desk.save("a\nz\n");
-    desk.rework(Order::Reapply);
+    desk.rework(REAPPLY);
     assert_eq!(desk.text(), whole);
 }
 
@@ -221,7 +220,7 @@ fn work_that_is_committed_in_a_layout_that_was_never_seen_is_done() {
     desk.edit("ann", swap("g(1, 2)", "g(1, 3)")).done();
     desk.set_head(Some("fn f() {\n    g(1, 2);\n}\n"));
     desk.set_head(Some("fn f() {\n    g(\n        1,\n        3,\n    );\n}\n"));
-    assert!(desk.history.work().is_none());
+    assert!(!desk.has_work());
 }
 
 #[test]
@@ -231,7 +230,7 @@ fn a_reapply_after_a_forced_checkout_does_not_bring_the_old_branch_along() {
     desk.set_head(Some("a\nb\nc\nmain\n"));
     desk.set_head(Some("a\nb\nc\nother\n"));
     desk.save("a\nb\nc\nother\n");
-    desk.rework(Order::Reapply);
+    desk.rework(REAPPLY);
     assert_eq!(desk.text(), "a\nB\nc\nother\n");
 }
 
@@ -255,7 +254,7 @@ fn reapply_brings_back_everyone_and_nothing_that_was_undone() {
     desk.edit("cy", swap("A", "A2")).done();
     desk.save("a\nb\nc\nd\n");
     desk.restart();
-    assert_eq!(desk.rework(Order::Reapply), []);
+    assert_eq!(desk.rework(REAPPLY), []);
     assert_eq!(desk.text(), "A2\nB\nC\nd\n");
     assert_eq!(desk.export(&["ann"]), Ok("A\nb\nc\nd\n".into()));
 }
@@ -266,7 +265,7 @@ fn a_revert_leaves_what_others_rest_on_and_only_its_agent_takes_it_back() {
     desk.batch("bob", [swap("a", "A"), swap("c", "C")]).done();
     desk.edit("cy", swap("C", "cy")).done();
     assert_eq!(desk.rework(Order::Revert(vec!["bob".into()])), [agent("cy")]);
-    desk.rework(Order::Reapply);
+    desk.rework(REAPPLY);
     assert_eq!(desk.text(), "a\nb\ncy\nd\n");
     desk.changes("bob").has("[overwritten]");
     desk.redo("bob").done();
@@ -291,12 +290,16 @@ fn lost_work_is_not_restored_over_what_was_committed_in_its_place_or_where_its_p
 }
 
 #[test]
-fn a_change_that_is_wholly_overwritten_is_left_out() {
+fn a_correction_goes_with_the_work() {
     let mut desk = Desk::new("f", "a\nb\nc\n");
     desk.batch("ann", [swap("a", "A"), swap("c", "C")]).done();
-    desk.save("theirs\nb\nC\n");
-    assert_eq!(desk.export(&["ann"]), Ok("a\nb\nC\n".into()));
-    assert_eq!(desk.export(&["ann", "outside"]), Ok("theirs\nb\nC\n".into()));
+    desk.save("fixed\nb\nC\n");
+    desk.save("fixed\nb\nown\nC\n");
+    desk.changes("ann").has("[overwritten]");
+    assert_eq!(desk.blame(), "outside - outside ann");
+    assert_eq!(desk.export(&["ann"]), Ok("fixed\nb\nC\n".into()));
+    assert_eq!(desk.rework(Order::Revert(vec!["ann".into()])), [Author::Outside]);
+    assert_eq!(desk.text(), "fixed\nb\nown\nc\n");
 }
 
 #[test]
@@ -312,7 +315,7 @@ fn a_file_s_creation_deletion_and_line_endings_are_work() {
     assert_eq!(desk.export(&["ann"]), Ok("new\r\n".into()));
     assert_eq!(desk.export(&["bob"]), Err(vec![agent("ann")]));
     desk.remove();
-    desk.rework(Order::Reapply);
+    desk.rework(REAPPLY);
     assert_eq!(desk.text().lines().collect::<Vec<_>>(), ["new", "more"]);
 }
 

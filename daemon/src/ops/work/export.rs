@@ -1,11 +1,13 @@
 //! Files as HEAD and some of the work would have them, for the commands that run git.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Selection, Share, Version};
+use readledger_engine::{Author, Loss, Selection, Share, Version, Work};
 use readledger_proto::work::{Export, Exported, ExportedFile, LeftOut, RecordCommit};
 use readledger_wording::{WorkRemark, problem};
 
+use super::holds::Holds;
 use super::scope::{self, Paths};
 use crate::git::CommitId;
 use crate::ops::Refusable;
@@ -23,7 +25,11 @@ pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
     // The files are taken one at a time, and must all be counted from the same commit.
     loop {
         let head = scope::head(daemon, &guard)?;
-        let exported = export_at(daemon, &guard, request, head.clone());
+        let mut holds = Holds::new(daemon, &request.agent);
+        let exported = export_at(daemon, &guard, request, head.clone(), &mut holds);
+        if request.for_commit {
+            holds.refuse_if_any(&guard)?;
+        }
         if scope::head(daemon, &guard)? == head {
             return exported;
         }
@@ -36,56 +42,75 @@ pub fn record_commit(daemon: &Daemon, request: RecordCommit) -> Refusable<()> {
     Ok(())
 }
 
-fn export_at(daemon: &Daemon, guard: &Guard, request: &Export, head: Option<String>) -> Refusable<Exported> {
+fn export_at(
+    daemon: &Daemon,
+    guard: &Guard,
+    request: &Export,
+    head: Option<String>,
+    holds: &mut Holds,
+) -> Refusable<Exported> {
     let (paths, include) = (Paths::new(guard, &request.scope.paths)?, Paths::new(guard, &request.include)?);
     let all = scope::files(daemon, guard);
     let named = [&request.agent].into_iter().chain(&request.with).map(String::as_str);
     let (agents, moves) = (scope::families(daemon, &all, named)?, scope::moves(&all));
     let checkout = daemon.checkout(&guard.workspace.root);
-    let (mut exported, mut lacking) =
-        (Exported::new(head, Vec::new(), Vec::new(), scope::remarks(daemon, guard)), Vec::new());
+    let mut exported = Exported::new(head, Vec::new(), Vec::new(), scope::remarks(daemon, guard));
+    let (mut lacking, mut resting, committer) = (Vec::new(), Vec::new(), Arc::from(&*request.agent));
     for (target, entry) in &all {
-        let Some(mut file) = scope::open(daemon, entry)? else { continue };
-        let Some(work) = file.history.work() else { continue };
-        let (shares, outside) = (work.shares(), include.hold(target));
+        let outside = include.hold(target);
         let agents = if outside || paths.admit(target) { agents.clone() } else { Vec::new() };
-        let selection = Selection { agents, outside };
-        let is_selected = |share: &Share| match &share.by {
+        let mut file = match scope::open(daemon, entry) {
+            Ok(Some(file)) => file,
+            Ok(None) => continue,
+            Err(error) => {
+                let has_selected = |work: &Work| agents.iter().any(|name| work.has_agent(name));
+                if outside || entry.lock().is_some_and(|file| file.history.work().is_some_and(has_selected)) {
+                    return Err(scope::git_failed(error));
+                }
+                exported.remarks.push(WorkRemark::Unreadable(target.shown.clone(), error.to_string()).to_string());
+                continue;
+            }
+        };
+        let Some(work) = file.history.work() else { continue };
+        let (shares, base, selection) = (work.shares(), work.base().version(), Selection { agents, outside });
+        let is_selected = |by: &Author| match by {
             Author::Agent(name) => selection.agents.contains(name),
             Author::Outside => outside,
         };
-        let is_wanted = outside || shares.iter().any(|share| is_selected(share) && share.stands());
+        let is_wanted = outside || shares.iter().any(|share| is_selected(&share.by));
         if file.footing.as_ref().map(|footing| footing.checkout.repository.top())
             != checkout.as_ref().map(|checkout| checkout.repository.top())
         {
-            if is_wanted {
-                exported.remarks.push(WorkRemark::InOtherRepository(target.shown.clone()).to_string());
-            }
+            exported.remarks.extend(is_wanted.then(|| WorkRemark::InOtherRepository(target.shown.clone()).to_string()));
             continue;
         }
-        for share in &shares {
-            leave_out(&mut exported, target, share, is_selected(share), outside);
-        }
-        if !is_wanted {
-            continue;
-        }
-        let base = file.footing.as_ref().and_then(|footing| footing.base.clone());
-        let Some(export) = file.history.export_work(base.as_deref(), &selection) else { continue };
-        let export = export.map_err(|c| scope::unencodable(target, c))?;
-        let is_untracked = base.as_ref().is_some_and(|base| base.version() == Version::ABSENT);
-        if is_untracked && !export.lacks.is_empty() && daemon.watch.is_ignored(&guard.workspace.root, &target.path) {
+        exported.left_out.extend(left_out(target, &shares, work.losses(), is_selected));
+        let others = shares.iter().filter(|share| !is_selected(&share.by) && share.rests_on.iter().any(is_selected));
+        resting.extend(others.map(|share| share.by.clone()));
+
+        let export = is_wanted.then(|| file.history.export_work(&selection)).flatten();
+        let mut export = export.transpose().map_err(|c| scope::unencodable(target, c))?;
+        let is_ignored = || base == Version::ABSENT && daemon.watch.is_ignored(&guard.workspace.root, &target.path);
+        if export.take_if(|export| !export.lacks.is_empty() && is_ignored()).is_some() {
             exported.remarks.push(format!("{} is ignored by git, and is left out.", target.shown));
-            continue;
         }
+        if request.for_commit {
+            holds.look_at(target, &mut file, &selection.agents, export.is_some());
+            file.history.expect_commit(&committer, export.as_ref());
+        }
+        let Some(export) = export else { continue };
         lacking.extend(export.lacks.into_iter().map(|author| (target.shown.clone(), author)));
-        if base.is_none_or(|base| base.version() != export.text.version()) {
+        if base != export.text.version() {
             let is_new = shares.iter().any(|share| share.creates);
             let moved_from = scope::moved_from(&moves, target).filter(|_| is_new);
             exported.files.push(exported_file(target, &file, &export.text, is_new, moved_from)?);
-            file.history.expect_commit(&selection);
         }
     }
-    check_support(&request.agent, &lacking)?;
+    if !lacking.is_empty() {
+        let named: Vec<_> = lacking.iter().take(MAX_NAMED).map(|(path, by)| (path.clone(), wire_author(by))).collect();
+        let is_mutual = lacking.iter().any(|(_, by)| *by != Author::Outside && resting.contains(by));
+        return Err(problem::rests_on(&request.agent, &named, is_mutual));
+    }
     if exported.files.iter().filter_map(|file| file.bytes.as_ref()).map(Vec::len).sum::<usize>() > MAX_BYTES {
         return Err(problem::export_too_large(MAX_BYTES >> 20));
     }
@@ -107,24 +132,17 @@ fn exported_file(
     Ok(ExportedFile::new(target.shown.clone(), text.bytes().map(Vec::from), false, executable, moved_from))
 }
 
-/// Lists what the export does not hold of one share.
-fn leave_out(exported: &mut Exported, target: &Target, share: &Share, is_selected: bool, with_outside: bool) {
-    let (path, by) = (target.shown.clone(), wire_author(&share.by));
-    if !is_selected && share.stands() {
-        exported.left_out.push(LeftOut::new(path, by, share.added as u32, share.removed as u32, false));
-    } else if is_selected && share.gone != (0, 0) {
-        exported.left_out.push(LeftOut::new(path, by, share.gone.0 as u32, share.gone.1 as u32, true));
+/// What an export does not hold of one file: others' changes, and what the selected agents have lost.
+fn left_out(target: &Target, shares: &[Share], losses: &[Loss], is_selected: impl Fn(&Author) -> bool) -> Vec<LeftOut> {
+    let one = |by, (added, removed): (usize, usize), is_lost| {
+        LeftOut::new(target.shown.clone(), wire_author(by), added as u32, removed as u32, is_lost)
+    };
+    let mut lost = BTreeMap::<&Author, (usize, usize)>::new();
+    for (by, (added, removed)) in losses.iter().filter(|loss| loss.is_accident()).flat_map(|loss| &loss.lines) {
+        let all = lost.entry(by).or_default();
+        *all = (all.0 + added, all.1 + removed);
     }
-    let as_written = share.overwritten.saturating_sub(share.gone.0.max(share.gone.1));
-    if is_selected && as_written > 0 && !with_outside {
-        exported.remarks.push(WorkRemark::AsWritten(target.shown.clone(), as_written).to_string());
-    }
-}
-
-fn check_support(agent: &str, lacking: &[(readledger_proto::FilePath, Author)]) -> Refusable<()> {
-    if lacking.is_empty() {
-        return Ok(());
-    }
-    let named = lacking.iter().take(MAX_NAMED).map(|(path, author)| (path.clone(), wire_author(author)));
-    Err(problem::rests_on(agent, &named.collect::<Vec<_>>()))
+    let others = shares.iter().filter(|share| !is_selected(&share.by));
+    let others = others.map(|share| one(&share.by, (share.added, share.removed), false));
+    others.chain(lost.into_iter().filter(|(by, _)| is_selected(by)).map(|(by, lines)| one(by, lines, true))).collect()
 }

@@ -1,11 +1,14 @@
 //! Requests about work: reports, exports, blame, and taking it back or bringing it back.
 
 mod export;
+mod holds;
+mod pull;
 mod report;
 mod rework;
 mod scope;
 mod wipes;
 
 pub use export::{export, record_commit};
+pub use pull::move_files;
 pub use report::{blame, get_work, work};
 pub use rework::{reapply, revert};

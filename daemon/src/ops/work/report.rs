@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Selection, Share, Text, Work};
+use readledger_engine::{Author, Selection, Share, Text};
 use readledger_proto::notice::is_within;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{self as wire, AgentWork, Blamed, BlamedLine, FileWork, GetWork, WorkReport};
@@ -55,28 +55,42 @@ pub fn get_work(daemon: &Daemon, request: &GetWork) -> Refusable<WorkReport> {
 fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<WorkReport> {
     let all = scope::files(daemon, guard);
     let (mut by_agent, mut wiped, moves) = (BTreeMap::<String, Vec<FileWork>>::new(), Vec::new(), scope::moves(&all));
+    let mut remarks = scope::remarks(daemon, guard);
     for (target, entry) in all.iter().filter(|(target, _)| question.paths.admit(target)) {
-        let Some(file) = scope::open(daemon, entry)? else { continue };
-        let Some(work) = file.history.work() else { continue };
-        for share in work.shares() {
-            let Author::Agent(name) = &share.by else {
-                wiped.extend((share.overwritten > 0).then(|| target.shown.clone()));
+        let opened = scope::open(daemon, entry).unwrap_or_else(|error| {
+            remarks.push(WorkRemark::Unreadable(target.shown.clone(), error.to_string()).to_string());
+            None
+        });
+        let Some((file, work)) = opened.as_ref().and_then(|file| Some((file, file.history.work()?))) else { continue };
+        let (shares, losses) = (work.shares(), || work.losses().iter().filter(|loss| loss.is_accident()));
+        if losses()
+            .any(|loss| loss.lines.contains_key(&Author::Outside) && (loss.lines.len() > 1 || loss.culprit.is_some()))
+        {
+            wiped.push(target.shown.clone());
+        }
+        for name in work.agents() {
+            let by = Author::Agent(name.clone());
+            let (share, lost) =
+                (shares.iter().find(|share| share.by == by), losses().map(|loss| loss.lines_of(&by)).sum());
+            let is_asked = question.all || question.agent.is_some_and(|agent| is_within(&name, agent));
+            if !is_asked || (share.is_none() && lost == 0) {
                 continue;
-            };
-            if question.all || question.agent.is_some_and(|agent| is_within(name, agent)) {
-                let mut told = file_work(target, &share);
-                if question.definitions && !share.places.is_empty() {
-                    told.definitions = file.history.definitions_at(&share.places);
-                    told.definitions.truncate(MAX_DEFINITIONS);
-                }
-                if let Some(from) = scope::moved_from(&moves, target).filter(|_| share.creates) {
-                    told.effect = Effect::Moved(from);
-                }
-                if question.diff && !daemon.is_secret(&file) {
-                    told.diff = Some(diff(&file, work, name).map_err(|c| scope::unencodable(target, c))?);
-                }
-                by_agent.entry(name.to_string()).or_default().push(told);
             }
+            let mut told = file_work(target, share, lost);
+            if let Some(share) = share.filter(|_| question.definitions) {
+                told.definitions = file.history.definitions_at(&share.places);
+                told.definitions.truncate(MAX_DEFINITIONS);
+                let selection = Selection { agents: vec![name.clone()], outside: false };
+                let export = file.history.export_work(&selection).and_then(Result::ok);
+                told.rests_on = export.map_or(told.rests_on, |export| export.lacks.iter().map(wire_author).collect());
+            }
+            if let Some(from) = scope::moved_from(&moves, target).filter(|_| share.is_some_and(|share| share.creates)) {
+                told.effect = Effect::Moved(from);
+            }
+            if question.diff && !daemon.is_secret(file) {
+                told.diff = Some(diff(file, &name).map_err(|c| scope::unencodable(target, c))?);
+            }
+            by_agent.entry(name.to_string()).or_default().push(told);
         }
     }
     let first = question.agent.map(|agent| (agent.to_owned(), by_agent.remove(agent).unwrap_or_default()));
@@ -85,40 +99,46 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
         AgentWork::new(name, is_active, files)
     });
     let agent = question.agent.map(str::to_owned);
-    Ok(WorkReport::new(agent, scope::head(daemon, guard)?, agents.collect(), wiped, scope::remarks(daemon, guard)))
+    Ok(WorkReport::new(agent, scope::head(daemon, guard)?, agents.collect(), wiped, remarks))
 }
 
-fn file_work(target: &Target, share: &Share) -> FileWork {
+fn file_work(target: &Target, share: Option<&Share>, overwritten: usize) -> FileWork {
     let effect = match share {
-        Share { creates: true, deletes: false, .. } => Effect::Created,
-        Share { creates: false, deletes: true, .. } => Effect::Deleted,
-        _ if share.stands() => Effect::Edited,
-        _ => Effect::Unaltered,
+        Some(Share { creates: true, .. }) => Effect::Created,
+        Some(Share { deletes: true, .. }) => Effect::Deleted,
+        Some(_) => Effect::Edited,
+        None => Effect::Unaltered,
     };
-    let (added, removed, overwritten) = (share.added as u32, share.removed as u32, share.overwritten as u32);
-    let rests_on = share.rests_on.iter().map(wire_author).collect();
-    FileWork::new(target.shown.clone(), effect, added, removed, Vec::new(), overwritten, rests_on, None)
+    let (added, removed) = share.map_or((0, 0), |share| (share.added as u32, share.removed as u32));
+    let rests_on = share.iter().flat_map(|share| &share.rests_on).map(wire_author).collect();
+    FileWork::new(target.shown.clone(), effect, added, removed, Vec::new(), overwritten as u32, rests_on, None)
 }
 
-/// One agent's hunks, against HEAD and whatever they rest on.
-fn diff(file: &LockedFile, work: &Work, agent: &Arc<str>) -> Result<String, char> {
-    let base = file.footing.as_ref().and_then(|footing| footing.base.as_deref());
+/// HEAD with whatever an agent's work rests on, and the same with that work.
+fn sides(file: &LockedFile, agent: &Arc<str>) -> Result<Option<[Arc<Text>; 2]>, char> {
     let mut selection = Selection { agents: vec![agent.clone()], outside: false };
-    let new: Arc<Text> = loop {
-        let export = work.export(base, &selection)?;
-        if export.lacks.is_empty() {
-            break export.text;
-        }
+    let new = loop {
+        let Some(export) = file.history.export_work(&selection).transpose()? else { return Ok(None) };
+        let before = selection.clone();
         for author in export.lacks {
             match author {
-                Author::Agent(name) => selection.agents.push(name),
+                Author::Agent(name) if !selection.agents.contains(&name) => selection.agents.push(name),
+                Author::Agent(_) => {}
                 Author::Outside => selection.outside = true,
             }
         }
+        if selection == before {
+            break export.text;
+        }
     };
     selection.agents.remove(0);
-    let old = work.export(base, &selection)?.text;
-    Ok(String::from_utf8_lossy(&unified::hunks(old.body().as_bytes(), new.body().as_bytes())).into_owned())
+    Ok(file.history.export_work(&selection).transpose()?.map(|old| [old.text, new]))
+}
+
+/// One agent's hunks.
+fn diff(file: &LockedFile, agent: &Arc<str>) -> Result<String, char> {
+    let hunks = sides(file, agent)?.map(|[old, new]| unified::hunks(old.body().as_bytes(), new.body().as_bytes()));
+    Ok(String::from_utf8_lossy(&hunks.unwrap_or_default()).into_owned())
 }
 
 /// Cuts the report down to the room of a reply: first its diffs, and then its last files.
@@ -156,20 +176,22 @@ pub fn blame(daemon: &Daemon, request: &wire::Blame) -> Refusable<Blamed> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
     let [path] = &request.scope.paths[..] else { return Err(problem::blame_needs_one_file()) };
     let target = guard.readable(path)?;
+    let entry = daemon.lock_file(&target.path, &guard.workspace).entry.clone();
+    daemon.fetch_bases(std::slice::from_ref(&entry), Need::Base);
+    let encoding = entry.lock().filter(|file| file.history.work().is_none()).map(|file| file.history.head().encoding());
+    let base =
+        encoding.map(|encoding| daemon.at_head(&target.path, encoding)).transpose().map_err(scope::git_failed)?;
     let mut file = daemon.lock_file(&target.path, &guard.workspace);
     // This look does not wait for a writer, so it always leaves the history current.
     let _ = daemon.refresh(&mut file, Look::AsItIs);
     guard.require_text(&target, &file)?;
     daemon.follow_head(&mut file, Need::Base).map_err(scope::git_failed)?;
     let (head, mut remarks) = (file.history.head().clone(), Vec::new());
-    let authors = match file.history.work() {
-        Some(work) => work.blame(),
-        None => {
-            let base = daemon.at_head(&file).map_err(scope::git_failed)?;
-            remarks.extend(base.is_none().then(|| "This is no git checkout, so only work has authors.".to_owned()));
-            Work::blame_without(&head, base.as_deref().unwrap_or(&head), daemon.config.language(&target.path))
-        }
-    };
+    if base.as_ref().is_some_and(Option::is_none) {
+        remarks.push("This is no git checkout, so only work has authors.".to_owned());
+    }
+    // Work that has just ended leaves the file as HEAD has it.
+    let authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
     if authors.contains(&Some(Author::Outside)) {
         remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
     }

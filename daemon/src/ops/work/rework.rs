@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Order, Rework, Version};
+use readledger_engine::{self as engine, Author, Loss, Order, Rework, Version, Work};
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Scope, Skipped};
 use readledger_wording::problem;
@@ -13,8 +13,9 @@ use super::wipes;
 use crate::disk::{CommitError, FileChange};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::state::{File, LockedFile, Unreadable, Wipe};
+use crate::state::{File, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
+use crate::upkeep;
 
 /// How long it waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -23,38 +24,59 @@ const MAX_SHOWN: usize = 12;
 
 pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let agents = scope::families(daemon, &scope::files(daemon, &guard), [&*request.agent])?;
-    carry_out(daemon, &guard, &request.scope, &Order::Revert(agents), request.dry_run)
+    let files = scope::files(daemon, &guard);
+    let agents = scope::families(daemon, &files, [&*request.agent])?;
+    carry_out(daemon, &guard, &request.scope, files, |_| Order::Revert(agents.clone()), request.dry_run)
 }
 
 pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    carry_out(daemon, &guard, &request.scope, &Order::Reapply, request.dry_run)
+    let (paths, mut files) = (Paths::new(&guard, &request.scope.paths)?, scope::files(daemon, &guard));
+    let (mut along_with, mut wipes, mut older) = (Vec::new(), Vec::new(), Vec::new());
+    for (target, entry) in &files {
+        let Ok(Some(file)) = scope::open(daemon, entry) else { continue };
+        let losses = file.history.work().into_iter().flat_map(Work::losses);
+        let losses =
+            losses.filter(|loss| loss.is_accident() && (loss.agents().next().is_some() || loss.culprit.is_some()));
+        let (old, recent): (Vec<&Loss>, _) = losses.partition(|loss| loss.is_old && !paths.hold(target));
+        older.extend((!old.is_empty() && paths.admit(target)).then(|| target.shown.clone()));
+        wipes.extend(file.wipe.clone().filter(|wipe| recent.iter().any(|loss| loss.time == wipe.time)));
+        along_with.extend(recent.iter().map(|loss| loss.time));
+    }
+    files.extend(wipes::bystanders(daemon, &guard, &wipes));
+    let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
+    let mut done = carry_out(daemon, &guard, &request.scope, files, order, request.dry_run)?;
+    done.older = older;
+    Ok(done)
 }
 
 /// Each file is done by itself, so that one that cannot be written keeps no other from being restored.
-fn carry_out(daemon: &Daemon, guard: &Guard, scope: &Scope, order: &Order, dry_run: bool) -> Refusable<Reworked> {
+fn carry_out(
+    daemon: &Daemon,
+    guard: &Guard,
+    scope: &Scope,
+    files: Vec<(Target, Arc<File>)>,
+    order: impl Fn(&Target) -> Order,
+    dry_run: bool,
+) -> Refusable<Reworked> {
     if daemon.config.read_only && !dry_run {
         return Err(problem::read_only_daemon());
     }
     let (paths, mut done) = (Paths::new(guard, &scope.paths)?, Reworked::new(Vec::new(), Vec::new(), dry_run));
-    let mut files = scope::files(daemon, guard);
-    let wipes = if matches!(order, Order::Reapply) { wipes::open_wipes(daemon, &files)? } else { Vec::new() };
-    files.extend(wipes::bystanders(daemon, guard, &wipes));
+    let mut written = Vec::new();
     for (target, entry) in files.into_iter().filter(|(target, _)| paths.admit(target)) {
-        let target = guard.allow_writing(target)?;
-        let began = daemon.clock.instant();
-        while let Some(Busy(by)) = attempt(daemon, &target, &entry, order, &wipes, &mut done)? {
+        let (order, target) = (order(&target), guard.allow_writing(target)?);
+        let (began, before) = (daemon.clock.instant(), done.files.len());
+        while let Some(Busy(by)) = attempt(daemon, &target, &entry, &order, &mut done)? {
             if daemon.clock.elapsed(began) >= PATIENCE {
                 done.skipped.push(unwritable(&target, &by, "another process keeps writing it".to_owned()));
                 break;
             }
             daemon.clock.back_off(began);
         }
+        written.extend((done.files.len() > before && !dry_run).then(|| entry.path.clone()));
     }
-    if !dry_run {
-        daemon.save_timer.hurry();
-    }
+    upkeep::save_files(daemon, &written);
     Ok(done)
 }
 
@@ -66,17 +88,19 @@ fn attempt(
     target: &Target,
     entry: &Arc<File>,
     order: &Order,
-    wipes: &[Wipe],
     done: &mut Reworked,
 ) -> Refusable<Option<Busy>> {
     let Some(mut file) = entry.lock() else { return Ok(None) };
     let is_current = daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current;
-    daemon.follow_head(&mut file, Need::Base).map_err(scope::git_failed)?;
-    let rework = match file.history.plan_rework(order) {
-        Some(rework) => Some(rework.map_err(|character| scope::unencodable(target, character))?),
-        None => wipes::plan(daemon, &file, wipes).map_err(scope::git_failed)?,
-    };
-    let Some(rework) = rework else { return Ok(None) };
+    if let Err(error) = daemon.follow_head(&mut file, Need::Base) {
+        done.skipped.push(unwritable(target, &[], error.to_string()));
+        return Ok(None);
+    }
+    let Some(rework) = file.history.plan_rework(order, daemon.clock.now()) else { return Ok(None) };
+    let rework = rework.map_err(|character| scope::unencodable(target, character))?;
+    if rework.by.is_empty() && rework.skipped.is_empty() {
+        return Ok(None);
+    }
     if !is_current {
         return Ok(Some(Busy(rework.by)));
     }
@@ -109,7 +133,7 @@ fn write(daemon: &Daemon, file: &mut LockedFile, rework: &Rework) -> Result<(), 
     Ok(())
 }
 
-fn reworked_file(target: &Target, before: Version, rework: &Rework) -> ReworkedFile {
+pub(super) fn reworked_file(target: &Target, before: Version, rework: &Rework) -> ReworkedFile {
     let effect = match (before, rework.text.version()) {
         (before, after) if before == after => Effect::Unaltered,
         (Version::ABSENT, _) => Effect::Created,
@@ -121,20 +145,20 @@ fn reworked_file(target: &Target, before: Version, rework: &Rework) -> ReworkedF
     ReworkedFile::new(target.shown.clone(), effect, added, removed, rework.by.iter().map(wire_author).collect())
 }
 
-fn skipped(target: &Target, mut left: engine::Skipped, order: &Order) -> Skipped {
+pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order) -> Skipped {
     let name = |author: &Author| match author {
         Author::Agent(name) => name.to_string(),
         Author::Outside => "an outside process".to_owned(),
     };
     let obstacle = match order {
         Order::Revert(_) => Obstacle::RestedOn(left.because_of.iter().map(name).collect()),
-        Order::Reapply | Order::Redo(_) => Obstacle::Conflict(left.because_of.iter().map(wire_author).collect()),
+        _ => Obstacle::Conflict(left.because_of.iter().map(wire_author).collect()),
     };
     left.lines.truncate(MAX_SHOWN);
     Skipped::new(target.shown.clone(), Some(left.place.start as u32 + 1), wire_author(&left.by), left.lines, obstacle)
 }
 
-fn unwritable(target: &Target, by: &[Author], cause: String) -> Skipped {
+pub(super) fn unwritable(target: &Target, by: &[Author], cause: String) -> Skipped {
     let by = wire_author(by.first().unwrap_or(&Author::Outside));
     Skipped::new(target.shown.clone(), None, by, Vec::new(), Obstacle::Unwritable(cause))
 }

@@ -50,11 +50,13 @@ pub fn files(daemon: &Daemon, guard: &Guard) -> Vec<(Target, Arc<File>)> {
 }
 
 /// Locks a file, as it is on disk and counted from HEAD. Nothing if it then has no work.
-pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Refusable<Option<LockedFile>> {
+pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Result<Option<LockedFile>, GitError> {
     let Some(mut file) = entry.lock() else { return Ok(None) };
     // A file that is half-written stays as it was last seen whole.
     let _ = daemon.refresh(&mut file, Look::ForNews);
-    daemon.follow_head(&mut file, Need::Base).map_err(git_failed)?;
+    daemon.follow_head(&mut file, Need::Base)?;
+    file.history.settle_losses();
+    daemon.note_work(&mut file);
     Ok(Some(file).filter(|file| file.history.work().is_some()))
 }
 
@@ -103,5 +105,10 @@ pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
     let lost = daemon.files.lost_work();
     let mut named: Vec<_> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
     let more = named.split_off(named.len().min(MAX_NAMES)).len();
-    if named.is_empty() { Vec::new() } else { vec![WorkRemark::AuthorsLost(named, more).to_string()] }
+    let in_files = (!named.is_empty()).then_some(WorkRemark::AuthorsLost(named, more));
+    in_files
+        .into_iter()
+        .chain(daemon.store.has_lost_authors.then_some(WorkRemark::StoreLost))
+        .map(|remark| remark.to_string())
+        .collect()
 }

@@ -1,58 +1,48 @@
-//! The outside changes that a wipe took from files without work. They have no weave, only their history.
+//! What a wipe took from files without work. Until it is asked for, that loss is only in their history.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use readledger_engine::{Rework, Time};
+use readledger_engine::{AT_ONCE, Time};
 
-use super::scope;
-use crate::git::GitError;
-use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::state::{File, LockedFile, Wipe};
-use crate::tracker::Daemon;
-
-/// Files that change within this long of each other were changed by one command.
-const AT_ONCE: Duration = Duration::from_secs(2);
-
-/// The wipes from which some work is still lost.
-pub fn open_wipes(daemon: &Daemon, files: &[(Target, Arc<File>)]) -> Refusable<Vec<Wipe>> {
-    let mut wipes = Vec::new();
-    for (_, entry) in files {
-        let Some(file) = scope::open(daemon, entry)? else { continue };
-        let is_open = file.history.work().is_some_and(|work| work.shares().iter().any(|share| share.overwritten > 0));
-        wipes.extend(file.wipe.clone().filter(|_| is_open));
-    }
-    Ok(wipes)
-}
+use crate::state::{File, Wipe};
+use crate::tracker::{Daemon, Look};
 
 fn wipe_at(wipes: &[Wipe], time: Time) -> Option<&Wipe> {
-    wipes.iter().find(|wipe| u128::from(wipe.time.0.abs_diff(time.0)) <= AT_ONCE.as_millis())
+    wipes.iter().find(|wipe| wipe.time.0.abs_diff(time.0) <= AT_ONCE)
 }
 
-/// The files without work that may have been changed by one of the wipes.
+/// The files without work that one of the wipes has set to what HEAD holds. Each has that loss from here on.
 pub fn bystanders(daemon: &Daemon, guard: &Guard, wipes: &[Wipe]) -> Vec<(Target, Arc<File>)> {
-    let may_be_wiped = |entry: &Arc<File>| {
-        let changed = entry.lock().filter(|file| file.history.work().is_none()).map(|file| file.history.times().next());
-        changed.is_some_and(|time| entry.watch.needs_look() || time.is_some_and(|time| wipe_at(wipes, time).is_some()))
-    };
     let all = if wipes.is_empty() { Vec::new() } else { daemon.files.under(&guard.workspace.root) };
-    all.into_iter().filter(may_be_wiped).filter_map(|entry| Some((guard.admit(&entry.path)?, entry))).collect()
+    let admitted = all.into_iter().filter_map(|entry| Some((guard.admit(&entry.path)?, entry)));
+    admitted.filter(|(_, entry)| recall(daemon, entry, wipes).is_some()).collect()
 }
 
-/// The way back, if a wipe set the file to what HEAD held then and holds now. A switch of branch does not.
-pub fn plan(daemon: &Daemon, file: &LockedFile, wipes: &[Wipe]) -> Result<Option<Rework>, GitError> {
-    let wipe = file.history.times().next().and_then(|time| wipe_at(wipes, time));
-    let (Some(wipe), Some(checkout)) = (wipe, daemon.checkout(file.path())) else { return Ok(None) };
+/// A switch of branch is no wipe: it leaves the file unlike it was at HEAD before.
+fn recall(daemon: &Daemon, entry: &Arc<File>, wipes: &[Wipe]) -> Option<()> {
+    let mut file = entry.lock().filter(|file| file.history.work().is_none())?;
+    if entry.watch.needs_look() {
+        // One that is being written is not as HEAD has it.
+        let _ = daemon.refresh(&mut file, Look::ForNews);
+    }
+    let wipe = wipe_at(wipes, file.history.times().next()?)?;
+    let (head, changed_at) = (file.history.head().clone(), Some(file.changed_at.clone()?));
+    drop(file);
+    let checkout = daemon.checkout(&entry.path)?;
+    let now = checkout.head().ok()?;
+    let commits = [&wipe.commit, &now.commit];
+    let has_head = |commit: &&Option<_>| {
+        let committed = daemon.committed(&checkout, commit.as_ref(), &entry.path, head.encoding());
+        committed.is_ok_and(|text| text.version() == head.version())
+    };
     // A change from just before the wipe, which has been committed since, leaves the file as HEAD has it too.
-    if file.changed_at.is_none() || ![&wipe.commit, &checkout.head()?.commit].contains(&&file.changed_at) {
-        return Ok(None);
+    if !commits.contains(&&changed_at) || !commits.iter().all(has_head) {
+        return None;
     }
-    let head = file.history.head();
-    for commit in [wipe.commit.clone(), checkout.head()?.commit] {
-        if daemon.committed(&checkout, commit.as_ref(), file.path(), head.encoding())?.version() != head.version() {
-            return Ok(None);
-        }
-    }
-    Ok(file.history.plan_step_back(|time| wipe_at(wipes, time).is_some()))
+    let mut file = entry.lock().filter(|file| file.history.head().version() == head.version())?;
+    file.history.recall_wipe(|time| wipe_at(wipes, time).is_some());
+    daemon.count_from(&mut file, checkout, now, head);
+    daemon.mark_unsaved(&mut file);
+    Some(())
 }

@@ -5,6 +5,7 @@
 
 mod format1;
 mod format2;
+mod format3;
 
 use std::path::PathBuf;
 
@@ -14,7 +15,7 @@ use rusqlite::{Connection, Transaction};
 const APPLICATION_ID: i32 = 0x524c_4447;
 
 /// The step at index `n` turns format `n` into format `n + 1`. Format 0 is an empty file.
-const STEPS: &[fn(&Transaction) -> Migrated] = &[format1::create, format2::upgrade];
+const STEPS: &[fn(&Transaction) -> Migrated] = &[format1::create, format2::upgrade, format3::upgrade];
 
 /// The format that this release writes.
 pub const FORMAT: u32 = STEPS.len() as u32;

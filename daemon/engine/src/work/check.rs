@@ -1,0 +1,181 @@
+//! The check of a selection by its result. A commit, a run and a revert are all held to it.
+//!
+//! Each selected line must keep the blocks, brackets and sections that enclose it in the file, a decorator must keep its
+//! target, and the result must parse if the file does.
+
+use std::collections::BTreeMap;
+use std::iter::successors;
+use std::sync::Arc;
+
+use super::weave::{ChangeId, Changes, Effect, Maker, Weave};
+use crate::Text;
+use crate::parser::Parser;
+use crate::syntax::{Nesting, Syntax, is_section_heading};
+
+/// How many sets of other changes are tried, each with a parse, to find which one a result needs in order to parse.
+const MAX_TRIES: usize = 24;
+
+/// A text that some rows make.
+struct View {
+    rows: Vec<usize>,
+    /// The line of each row that it has.
+    lines: Vec<Option<usize>>,
+    nesting: Nesting,
+    syntax: Arc<Syntax>,
+    /// The first line of the block that each line opens.
+    first_inside: BTreeMap<usize, usize>,
+}
+
+impl View {
+    fn new(weave: &Weave, rows: Vec<usize>, text: &Text, parser: &Parser) -> Self {
+        let (syntax, mut lines) = (parser.syntax(text), vec![None; weave.rows.len()]);
+        rows.iter().enumerate().for_each(|(line, &row)| lines[row] = Some(line));
+        let nesting = Nesting::of(text, &syntax, parser.language);
+        let inside = nesting.block.iter().enumerate().rev().filter_map(|(line, block)| Some(((*block)?, line)));
+        let mut first_inside = BTreeMap::new();
+        inside.for_each(|(block, line)| _ = first_inside.insert(block, line));
+        Self { rows, lines, nesting, syntax, first_inside }
+    }
+
+    /// The rows that enclose a line in one way, from the inside out.
+    fn around(&self, line: usize, links: fn(&Nesting) -> &[Option<usize>]) -> Vec<usize> {
+        let links = links(&self.nesting);
+        successors(links[line], |&outer| links[outer]).map(|outer| self.rows[outer]).collect()
+    }
+
+    fn name_at(&self, row: usize) -> Option<&str> {
+        let (line, definitions) = (self.lines[row]?, &self.syntax.definitions);
+        let definition = &definitions.all()[definitions.at(line)?];
+        (definition.heading == line).then_some(&definition.name)
+    }
+}
+
+const LINKS: [fn(&Nesting) -> &[Option<usize>]; 3] = [|all| &all.block, |all| &all.bracket, |all| &all.target];
+
+struct Check<'a> {
+    weave: &'a Weave,
+    taken: &'a Changes,
+    file: View,
+    result: View,
+    /// The knot of each row that is in one.
+    knots: Vec<Option<usize>>,
+}
+
+impl Weave {
+    /// Changes that the taken ones need if the result is to be sound. There may be more once these are taken.
+    pub fn check(&self, taken: &Changes, head: &Text, parser: &Parser) -> Changes {
+        let rows = self.arranged(taken);
+        let result = self.plain(&rows);
+        if parser.language.is_prose() || result.body() == head.body() || result.is_empty() {
+            return Changes::new();
+        }
+        let mut knots = vec![None; self.rows.len()];
+        for (n, knot) in self.knots(&self.all()).into_iter().enumerate() {
+            knots[knot.rows].fill(Some(n));
+        }
+        let (file, view) = (View::new(self, self.present(), head, parser), View::new(self, rows, &result, parser));
+        let check = Check { weave: self, taken, file, result: view, knots };
+        let mut needed = check.enclosing_changes();
+        if parser.language.indentation_is_syntax() {
+            needed.extend(check.changes_of_blocks());
+        }
+        if needed.is_empty() && !parser.parses(&result) && parser.parses(head) {
+            return self.needed_to_parse(taken, parser);
+        }
+        needed
+    }
+
+    /// Formatting is tried first, as it comes along unasked. Then each author's changes are, and then each write's.
+    fn needed_to_parse(&self, taken: &Changes, parser: &Parser) -> Changes {
+        let rest = &self.all() - taken;
+        let parses_with = |more: &Changes| parser.parses(&self.plain(&self.arranged(&(taken | more))));
+        let narrowed = |all: Changes, group: &dyn Fn(ChangeId) -> (bool, String, u32)| {
+            let mut groups = BTreeMap::<_, Changes>::new();
+            all.iter().for_each(|&id| _ = groups.entry(group(id)).or_default().insert(id));
+            groups.into_values().take(MAX_TRIES).find(parses_with).unwrap_or(all)
+        };
+        let by_maker = narrowed(rest, &|id| (*self.maker(id) != Maker::Formatter, format!("{:?}", self.maker(id)), 0));
+        narrowed(by_maker, &|id| (false, String::new(), self.changes[&id].step.0))
+    }
+}
+
+impl Check<'_> {
+    fn is_taken(&self, id: ChangeId) -> bool {
+        self.taken.contains(&id)
+    }
+
+    /// The changes that have made the blocks which the taken lines stand in.
+    fn enclosing_changes(&self) -> Changes {
+        let mut needed = Changes::new();
+        for (line, &row) in self.result.rows.iter().enumerate() {
+            let is_selected = self.weave.rows[row].adder().is_some();
+            match self.file.lines[row] {
+                Some(in_file) if is_selected => {
+                    for links in LINKS {
+                        needed.extend(
+                            self.difference(&self.file.around(in_file, links), &self.result.around(line, links)),
+                        );
+                    }
+                }
+                // A line that another has removed must not come to stand in a new block.
+                None if !is_selected => needed.extend(self.weave.rows[row].removed.filter(|_| self.is_stranded(line))),
+                _ => {}
+            }
+        }
+        needed
+    }
+
+    /// The changes by which the rows around a line in the file differ from those around it in the result.
+    fn difference(&self, in_file: &[usize], in_result: &[usize]) -> Changes {
+        let same = in_file.iter().zip(in_result).take_while(|&(&a, &b)| self.is_same_heading(a, b)).count();
+        if same == in_file.len() && same == in_result.len() {
+            return Changes::new();
+        }
+        let rows = &self.weave.rows;
+        let added = in_file.get(same).and_then(|&row| rows[row].adder());
+        let removed = in_result.get(same).and_then(|&row| rows[row].removed);
+        let cause = added.into_iter().chain(removed).find(|&id| !self.is_taken(id));
+        let moves = || &self.weave.changes_where(|change| change.effect == Effect::Moves) - self.taken;
+        cause.map_or_else(moves, |id| [id].into())
+    }
+
+    /// A block stays the same when its first line is changed. A section or a definition goes by its name.
+    fn is_same_heading(&self, in_file: usize, in_result: usize) -> bool {
+        let [one, other] = [in_file, in_result].map(|row| self.weave.text(&self.weave.rows[row]));
+        let is_replaced = self.knots[in_file].is_some() && self.knots[in_file] == self.knots[in_result];
+        let is_elsewhere = |name: &str| {
+            self.file.name_at(in_file) != Some(name)
+                && self.file.syntax.definitions.all().iter().any(|one| one.name == name)
+        };
+        in_file == in_result
+            || (is_replaced
+                && (one.trim() == other.trim() || !is_section_heading(one))
+                && !self.result.name_at(in_result).is_some_and(is_elsewhere))
+    }
+
+    /// Whether a line of the base stands in a block that the taken changes have only inserted.
+    fn is_stranded(&self, line: usize) -> bool {
+        let (weave, row) = (self.weave, self.result.rows[line]);
+        let Some(block) = self.result.nesting.block[line].map(|block| self.result.rows[block]) else { return false };
+        let is_new = |n: usize| {
+            self.knots[n].is_some_and(|knot| {
+                !(0..weave.rows.len())
+                    .any(|other| self.knots[other] == Some(knot) && weave.rows[other].base_line().is_some())
+            })
+        };
+        block != row && weave.rows[block].adder().is_some() && is_new(block)
+    }
+
+    /// Where indentation is syntax, no block may be left empty. Not every grammar finds fault with that.
+    fn changes_of_blocks(&self) -> Changes {
+        let (rows, mut needed) = (&self.weave.rows, Changes::new());
+        for (line, &row) in self.result.rows.iter().enumerate() {
+            let inside_in_file = self.file.lines[row].and_then(|line| self.file.first_inside.get(&line));
+            if let Some(&first) = inside_in_file.filter(|_| !self.result.first_inside.contains_key(&line)) {
+                let is_header = self.weave.text(&rows[row]).trim_end().ends_with(':');
+                needed.extend(rows[self.file.rows[first]].adder().filter(|&id| is_header && !self.is_taken(id)));
+            }
+        }
+        needed
+    }
+}

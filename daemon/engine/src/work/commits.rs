@@ -1,0 +1,145 @@
+//! Work on its way into commits, and back out of them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::carry::Source;
+use super::packed::Packed;
+use super::rebase::is_same_file;
+use super::select::{Selection, Supports};
+use super::weave::{Changes, Maker, When};
+use super::{Event, LossCause, Work};
+use crate::Text;
+use crate::parser::Parser;
+use crate::revision::Author;
+
+/// How many commits HEAD can step back over with their authors returning.
+const MAX_COMMITS: usize = 8;
+
+/// The base with the selected changes.
+#[derive(Debug)]
+pub struct Export {
+    /// The file, which may be [absent](crate::Version::ABSENT).
+    pub text: Arc<Text>,
+    /// Whose changes the selected ones rest on, though they are not selected. The text is unsound unless this is empty.
+    pub lacks: Vec<Author>,
+    changes: Changes,
+}
+
+/// How HEAD came to another version of a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HeadMove {
+    /// By a commit in this checkout, which holds this agent's last export if it is one of ours.
+    Commit(Option<Arc<str>>),
+    /// By a reset, which gives back what the commits that it drops had taken.
+    Reset,
+    /// By a switch, a pull or the like.
+    Other,
+}
+
+impl Work {
+    /// The error is a character that the file's encoding cannot hold.
+    pub(crate) fn export(&self, selection: &Selection, parser: &Parser) -> Result<Export, char> {
+        let (weave, supports) = (&self.weave, Supports::of(&self.weave));
+        let (mut taken, mut lacking) = supports.select(selection);
+        while lacking.is_empty() {
+            let (needed, before) = (weave.check(&taken, &self.head, parser), taken.len());
+            let is_free = |by: &Maker| *by == Maker::Formatter || (selection.outside && by.agent().is_none());
+            supports.extend(&mut taken, |id, _| needed.contains(&id) && is_free(weave.maker(id)));
+            if taken.len() == before {
+                lacking = needed.clone();
+                supports.close(&mut lacking, |_| true);
+                // Formatting is named by the work under it.
+                lacking.retain(|id| !taken.contains(id) && !is_free(weave.maker(*id)));
+                lacking.extend(needed.first().filter(|_| lacking.is_empty()));
+                break;
+            }
+        }
+        let is_all = selection.outside && taken.len() == weave.changes.len();
+        let text = if is_all { self.head.clone() } else { Arc::new(weave.file_with(&taken)?) };
+        Ok(Export { text, lacks: weave.authors(&lacking), changes: taken })
+    }
+
+    /// Remembers what an agent's next commit will take.
+    pub(crate) fn expect_commit(&mut self, agent: &Arc<str>, export: Option<&Export>) {
+        self.expected.remove(agent);
+        self.expected.extend(export.map(|export| (agent.clone(), export.changes.clone())));
+    }
+
+    /// Whether it has been given a base. The first must be what HEAD held when the work began.
+    pub fn has_base(&self) -> bool {
+        self.found_at.is_none()
+    }
+
+    /// The version that it is counted from.
+    pub fn base(&self) -> &Arc<Text> {
+        &self.weave.base
+    }
+
+    /// Counts the work from another base, and returns the agents of whose work that holds some.
+    pub(crate) fn rebase(&mut self, base: Arc<Text>, how: &HeadMove, event: Event) -> BTreeSet<Arc<str>> {
+        let (found_at, mut committed) = (self.found_at.take(), BTreeSet::new());
+        let dropped = self.commits.iter().rposition(|commit| is_same_file(&commit.base, &base));
+        if is_same_file(&self.weave.base, &base) {
+            self.weave.base = base;
+        } else if let Some(rev) = found_at {
+            self.weave.fit(base, &Maker::Outside, When { rev, ..When::default() }, event.parser);
+        } else if let Some(first) = dropped.filter(|_| *how == HeadMove::Reset) {
+            self.give_back(first, event);
+            self.weave.base = base;
+        } else {
+            committed = self.take_commit(base, how, event);
+        }
+        self.tidy();
+        committed
+    }
+
+    fn take_commit(&mut self, base: Arc<Text>, how: &HeadMove, event: Event) -> BTreeSet<Arc<str>> {
+        if let HeadMove::Commit(_) = how {
+            self.settle_losses(event.parser);
+            self.losses.iter_mut().for_each(|loss| loss.is_old = true);
+        }
+        let (agents, weave) = (self.weave.agents(), &mut self.weave);
+        let expected = if let HeadMove::Commit(Some(agent)) = how { self.expected.remove(agent) } else { None };
+        let taken =
+            expected.map_or_else(|| weave.held_in(&base, &self.head, event.parser), |taken| &taken & &weave.all());
+        let commit = weave.without(&(&weave.all() - &taken));
+        if !commit.agents().is_empty() {
+            self.commits.push(Packed::of(&commit));
+            self.commits.drain(..self.commits.len().saturating_sub(MAX_COMMITS));
+        }
+        weave.take(&taken);
+        if is_same_file(&weave.base, &base) {
+            weave.base = base;
+        } else {
+            let when = weave.begin_step(Default::default());
+            weave.fit(base, &Maker::Head, when, event.parser);
+        }
+        // A correction that outlasts the work under it is an outside change like any other.
+        let owners = weave.owners();
+        for (id, change) in &mut weave.changes {
+            if change.by == Maker::Correction && !owners.contains_key(id) {
+                change.by = Maker::Outside;
+            }
+        }
+        let left = weave.agents();
+        self.losses.retain(|loss| {
+            loss.cause != LossCause::Corrected || !loss.agents().all(|name| commit.agents().contains(name))
+        });
+        &commit.agents() | &(&agents - &left)
+    }
+
+    /// Makes what the commits from `first` on had taken work again.
+    fn give_back(&mut self, first: usize, event: Event) {
+        for commit in self.commits.split_off(first).iter().rev() {
+            let later = std::mem::replace(&mut self.weave, commit.unpack());
+            // Without later work, all that the file has had since is seen as one write, which may be a wipe.
+            let changes = if later.agents().is_empty() { Changes::new() } else { later.all() };
+            let (source, when) = (Source::new(&later, &changes), self.weave.begin_step(event.rev));
+            self.weave.carry(source, source.units(), when, event.parser);
+        }
+        let given_back = Arc::new(self.weave.plain(&self.weave.present()));
+        let head = std::mem::replace(&mut self.head, given_back);
+        self.observe(&Author::Outside, head, event);
+    }
+}

@@ -1,0 +1,217 @@
+//! A loss: the changes that one event took from a file, kept with the weave that had them.
+//!
+//! Losses are outside the weave, so nothing that is written later can revive one by chance. [`Weave::carry`] brings one
+//! back, whether it is ordered back or found to have come back by itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::carry::Source;
+use super::packed::Packed;
+use super::trace::Trace;
+use super::weave::{Changes, Knot, Maker, Weave, When};
+use super::words::words;
+use crate::align::{Hunk, words_key};
+use crate::merge::Landing;
+use crate::parser::Parser;
+use crate::revision::{Author, Rev, Time};
+use crate::{Span, Text, Version};
+
+/// What took work away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LossCause {
+    /// A write by somebody who had not seen it, such as a wipe or a stale save.
+    Overwritten,
+    /// `git stash`.
+    Stashed,
+    /// A pull that it was in conflict with.
+    SetAside,
+    /// A person's `revert`. Only the agent can bring it back.
+    Reverted,
+    /// Somebody changed it on purpose. Only the agent can bring it back, where nothing has taken its place.
+    Corrected,
+}
+
+/// A shell command of an agent's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Culprit {
+    /// The agent.
+    pub agent: Arc<str>,
+    /// The command.
+    pub command: String,
+}
+
+/// What one event took from one file.
+#[derive(Clone, Debug)]
+pub struct Loss {
+    /// When.
+    pub time: Time,
+    /// How.
+    pub cause: LossCause,
+    /// The command that did it, if that is known.
+    pub culprit: Option<Culprit>,
+    /// The file has been committed since.
+    pub is_old: bool,
+    /// How many lines each author's lost changes add and remove.
+    pub lines: BTreeMap<Author, (usize, usize)>,
+    /// The revision of the file that first lacked it.
+    pub rev: Rev,
+    pub(super) before: Packed,
+    pub(super) changes: Changes,
+    /// The last version of the file that it was held against, to see whether it still is a loss.
+    pub(super) checked: Option<Version>,
+}
+
+impl Loss {
+    pub(super) fn new(before: &Weave, changes: Changes, cause: LossCause, rev: Rev, time: Time) -> Self {
+        let (lines, before) = (count_lines(before, &changes), Packed::of(before));
+        Self { time, cause, culprit: None, is_old: false, lines, rev, before, changes, checked: None }
+    }
+
+    /// Whether `reapply` is for it.
+    pub fn is_accident(&self) -> bool {
+        !matches!(self.cause, LossCause::Reverted | LossCause::Corrected)
+    }
+
+    /// The agents that lost something.
+    pub fn agents(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.lines.keys().filter_map(|author| if let Author::Agent(name) = author { Some(name) } else { None })
+    }
+
+    /// How many lines an author lost. One that replaced another counts once, and so does an empty file.
+    pub fn lines_of(&self, author: &Author) -> usize {
+        self.lines.get(author).map_or(0, |&(added, removed)| added.max(removed).max(1))
+    }
+
+    /// `before` is its weave, unpacked.
+    pub(super) fn source<'a>(&'a self, before: &'a Weave) -> Source<'a> {
+        Source { were_replaced: self.cause == LossCause::Corrected, ..Source::new(before, &self.changes) }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    /// Some of its changes are lost no longer.
+    pub(super) fn settle(&mut self, before: &Weave, settled: &Changes) {
+        self.changes = &self.changes - settled;
+        let mut lines = count_lines(before, &self.changes);
+        if self.cause == LossCause::Corrected {
+            lines =
+                std::mem::take(&mut self.lines).into_iter().filter(|(author, _)| lines.contains_key(author)).collect();
+        }
+        self.lines = lines;
+    }
+
+    /// Settles the changes of the makers that `is_settled` picks.
+    pub(super) fn settle_by(&mut self, is_settled: impl Fn(&Maker) -> bool) {
+        let before = self.before.unpack();
+        self.settle(&before, &before.changes_where(|change| is_settled(&change.by)));
+    }
+
+    /// Settles what the file has again, and what its agent has written anew at the same place.
+    pub(super) fn settle_superseded(&mut self, weave: &Weave, head: &Text, parser: &Parser) {
+        if self.checked.replace(head.version()) == Some(head.version()) || head.is_empty() {
+            return;
+        }
+        let (before, present) = (self.before.unpack(), weave.present());
+        let source = self.source(&before);
+        let units = source.units();
+        let (landings, _) = source.land(&units, &weave.plain(&present), true, parser);
+        let is_superseded = |(unit, landing): &(&Knot, Landing)| {
+            let is_rewritten = |place: Span| {
+                let rows = place.range().filter_map(|line| Some(&weave.rows[*present.get(line)?]));
+                let is_anew = |id| weave.changes[&id].made > self.rev && weave.maker(id).agent().is_some();
+                let is_own = |id| {
+                    unit.changes
+                        .iter()
+                        .all(|&lost| before.maker(lost).follows() || before.maker(lost) == weave.maker(id))
+                };
+                rows.filter(move |row| row.adder().is_some_and(|id| is_anew(id) && is_own(id)))
+                    .map(|row| weave.text(row))
+            };
+            let lost = before.rows[unit.rows.clone()].iter().filter(|row| row.is_present());
+            let lost: Vec<u64> = lost.filter_map(|row| words_key(before.text(row))).collect();
+            match *landing {
+                Landing::Done => true,
+                Landing::Conflict(place) | Landing::Restyled(place) => is_rewritten(place).next().is_some(),
+                Landing::At(place) | Landing::Over(place) => {
+                    let anew: HashSet<u64> =
+                        is_rewritten(place.widened(unit.rows.len(), present.len())).filter_map(words_key).collect();
+                    lost.iter().filter(|key| anew.contains(key)).count() * 2 > lost.len()
+                }
+            }
+        };
+        let settled =
+            units.iter().zip(landings).filter(is_superseded).flat_map(|(unit, _)| unit.changes.clone()).collect();
+        self.settle(&before, &settled);
+    }
+
+    /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.
+    pub(super) fn recognise(
+        &mut self,
+        weave: &mut Weave,
+        new: &Text,
+        news: &News,
+        when: When,
+        parser: &Parser,
+    ) -> bool {
+        if !self.before.marked_lines(&self.changes).any(|(text, is_added)| news.has(text, is_added)) {
+            return false;
+        }
+        let (before, mut trial) = (self.before.unpack(), weave.clone());
+        let source = self.source(&before);
+        let landed = trial.carry(source, source.units(), when, parser).landed;
+        let trace = Trace::new(&trial, parser.align(&trial.plain(&trial.present()), new));
+        let (back, away): (Vec<_>, Vec<_>) = landed.into_iter().partition(|(_, copies)| {
+            let knots = trial.knots(copies);
+            let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
+            trace.has_most_of(&Knot { rows, changes: copies.clone() })
+        });
+        if back.is_empty() {
+            return false;
+        }
+        trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
+        *weave = trial;
+        self.settle(&before, &back.into_iter().flat_map(|(unit, _)| unit.changes).collect());
+        true
+    }
+}
+
+/// The words that a write adds and removes. They spare most writes a merge with each loss.
+pub(super) struct News<'a> {
+    added: HashSet<&'a str>,
+    removed: HashSet<&'a str>,
+}
+
+impl<'a> News<'a> {
+    pub fn of(old: &'a Text, new: &'a Text, hunks: &[Hunk]) -> Self {
+        let added = hunks.iter().flat_map(|hunk| words(new.slice(hunk.new))).collect();
+        Self { added, removed: hunks.iter().flat_map(|hunk| words(old.slice(hunk.old))).collect() }
+    }
+
+    fn has(&self, line: &str, is_added: bool) -> bool {
+        let all = if is_added { &self.added } else { &self.removed };
+        words(line).next().is_some() && words(line).all(|word| all.contains(word))
+    }
+}
+
+/// Formatting is nobody's loss, and what an author had replaced itself does not count.
+fn count_lines(weave: &Weave, changes: &Changes) -> BTreeMap<Author, (usize, usize)> {
+    let maker = |id| Some(weave.maker(id)).filter(|by| changes.contains(&id) && **by != Maker::Formatter);
+    let mut lines = BTreeMap::<Author, (usize, usize)>::new();
+    for row in &weave.rows {
+        let (adder, remover) = (row.adder().and_then(maker), row.removed.and_then(maker));
+        if adder != remover {
+            adder.inspect(|by| lines.entry(by.author()).or_default().0 += 1);
+            remover.inspect(|by| lines.entry(by.author()).or_default().1 += 1);
+        }
+    }
+    if let Some(by) = weave.last_of_life(changes).and_then(maker) {
+        lines.entry(by.author()).or_default();
+    }
+    lines
+}

@@ -1,0 +1,179 @@
+//! Lines that an outside write has moved keep their authors. The rows go to their new place, and the order of the base
+//! can still be had from its line numbers.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::edit::Write;
+use super::weave::{Changes, Effect, Maker, Row, Weave};
+use super::words::words;
+use crate::align::{Alignment, Hunk, Kind};
+use crate::syntax::is_closer;
+use crate::text::{depth, is_blank};
+use crate::{Lines, Span};
+
+impl Weave {
+    /// Brings back the lines that the last write cut out, if `new` has them pasted in. They then count as moved.
+    pub fn undo_cut(&mut self, new: &Lines, hunks: &[Hunk]) -> bool {
+        let by_person = |by: &Maker| matches!(by, Maker::Outside | Maker::Correction);
+        let last = self.changes.values().filter(|change| by_person(&change.by)).map(|change| change.step).max();
+        let mut cuts = self.changes_where(|change| Some(change.step) == last && by_person(&change.by));
+        for adder in self.rows.iter().filter_map(Row::adder) {
+            cuts.remove(&adder);
+        }
+        let is_cut = |row: &Row| row.removed.is_some_and(|id| cuts.contains(&id));
+        let pasted: Vec<Vec<&str>> =
+            hunks.iter().map(|hunk| hunk.new.range().map(|line| new.line(line))).map(sorted).collect();
+        let mut undone = Changes::new();
+        for place in self.rows.split(Row::is_present) {
+            let lines = sorted(place.iter().filter(|row| is_cut(row)).map(|row| self.text(row)));
+            let is_pasted = |added: &Vec<&str>| lines.iter().all(|line| added.binary_search(line).is_ok());
+            let is_whole = |added: &Vec<&str>| lines.len() > 1 || added.len() == 1;
+            if !lines.is_empty() && pasted.iter().any(|added| is_whole(added) && is_pasted(added)) {
+                undone.extend(place.iter().filter(|row| is_cut(row)).filter_map(|row| row.removed));
+            }
+        }
+        if !undone.is_empty() {
+            self.drop_changes(&undone);
+        }
+        !undone.is_empty()
+    }
+
+    /// Takes the rows of moved lines to the hunks that add them, and says whether there were any.
+    pub fn follow_moves(&mut self, write: Write, alignment: &Alignment, by: &Maker) -> bool {
+        let present = self.present();
+        let moves = self.moves(write, alignment, &present);
+        if moves.is_empty() {
+            return false;
+        }
+        // A row sorts by the old line that it comes before, and there the moved ones go first.
+        let stays_before = |line: usize| (line, usize::MAX);
+        let (mut places, mut move_of) =
+            (Vec::from_iter((0..=present.len()).map(stays_before)), vec![None; present.len() + 1]);
+        for (n, moved) in moves.iter().enumerate() {
+            let landing = &alignment.hunks[alignment.hunks.partition_point(|hunk| hunk.new.end <= moved.new.start)];
+            let is_first = moved.new.start == landing.new.start;
+            places[moved.old.range()]
+                .fill((if is_first { landing.old.start } else { landing.old.end }, moved.new.start));
+            move_of[moved.old.range()].fill(Some(n));
+        }
+        let has_base = |moved: &Hunk| moved.old.range().any(|line| self.rows[present[line]].base_line().is_some());
+        let takes_base: Vec<bool> = moves.iter().map(has_base).collect();
+
+        let (mut rows, mut parts) = (Vec::with_capacity(self.rows.len()), BTreeMap::new());
+        for line in 0..=present.len() {
+            let start = line.checked_sub(1).map_or(0, |above| present[above] + 1);
+            let own = present.get(line).copied().unwrap_or(self.rows.len());
+            // Absent rows go with the line that replaced them, or else with the line above.
+            let adder = self.rows.get(own).and_then(Row::adder);
+            let is_replaced = adder.is_some() && self.rows[start..own].iter().any(|row| row.removed == adder);
+            let host = if is_replaced { line } else { line.saturating_sub(1) };
+            for n in start..self.rows.len().min(own + 1) {
+                let (mut row, line_of_row) = (self.rows[n].clone(), if n == own { line } else { host });
+                match move_of[line_of_row] {
+                    Some(moved) if takes_base[moved] || row.base_line().is_none() => {
+                        // What has moved is a change of its own, with nothing between it and the rest.
+                        row.relabel(|id| {
+                            *parts.entry((moved, id)).or_insert_with(|| self.add_change(self.changes[&id].clone()))
+                        });
+                        rows.push((places[line_of_row], row));
+                    }
+                    Some(_) => rows.push((stays_before(line), row)),
+                    None => rows.push((places[line_of_row], row)),
+                }
+            }
+        }
+        rows.sort_by_key(|(place, _)| *place);
+        self.rows = rows.into_iter().map(|(_, row)| row).collect();
+        if takes_base.contains(&true) {
+            self.issue(by.clone(), Effect::Moves, write.when);
+        }
+        true
+    }
+
+    /// The alignment's moves with the blank lines and brackets around them, and single uncommitted lines too.
+    fn moves(&self, Write { old, new, .. }: Write, alignment: &Alignment, present: &[usize]) -> Vec<Hunk> {
+        let (mut gone, mut came) = (vec![false; old.len()], vec![false; new.len()]);
+        for hunk in &alignment.hunks {
+            gone[hunk.old.range()].fill(hunk.is_real());
+            came[hunk.new.range()].fill(hunk.is_real());
+        }
+        let mut places: HashMap<&str, [Vec<usize>; 2]> = HashMap::default();
+        for (side, lines, changed) in [(0, old, &gone), (1, new, &came)] {
+            (0..lines.len())
+                .filter(|&n| changed[n])
+                .for_each(|n| places.entry(lines.line(n)).or_default()[side].push(n));
+        }
+        let singles = (0..old.len()).filter(|&n| gone[n] && self.rows[present[n]].adder().is_some()).filter_map(|n| {
+            let [from, to] = &places[old.line(n)];
+            let is_unique = from.len() == 1 && to.len() == 1 && words(old.line(n)).next().is_some();
+            is_unique.then(|| Hunk { old: Span::line(n), new: Span::line(to[0]), kind: Kind::Exact })
+        });
+        let candidates: Vec<Hunk> = alignment.moves.iter().copied().chain(singles).collect();
+
+        let mut moves = Vec::new();
+        for moved in candidates {
+            if !gone[moved.old.range()].contains(&false) && !came[moved.new.range()].contains(&false) {
+                gone[moved.old.range()].fill(false);
+                came[moved.new.range()].fill(false);
+                moves.push(moved);
+            }
+        }
+        for moved in &mut moves {
+            let mut take = |i: usize, j: usize| {
+                let is_free = gone.get(i) == Some(&true) && came.get(j) == Some(&true) && old.line(i) == new.line(j);
+                is_free && std::mem::take(&mut gone[i]) && std::mem::take(&mut came[j])
+            };
+            while take(moved.old.end, moved.new.end) {
+                (moved.old.end, moved.new.end) = (moved.old.end + 1, moved.new.end + 1);
+            }
+            while take(moved.old.start.wrapping_sub(1), moved.new.start.wrapping_sub(1)) {
+                (moved.old.start, moved.new.start) = (moved.old.start - 1, moved.new.start - 1);
+            }
+        }
+        moves
+    }
+
+    /// The rows that some changes hold, in the order that the file would have with just them.
+    pub fn arranged(&self, changes: &Changes) -> Vec<usize> {
+        if self.changes_where(|change| change.effect == Effect::Moves).is_subset(changes) {
+            return self.held(changes);
+        }
+        // An added row stays with the line of the base above it, or with the one below if it leads up to that.
+        let bases: Vec<usize> = (0..self.rows.len()).filter(|&n| self.rows[n].base_line().is_some()).collect();
+        let mut homes = vec![(0, 0); self.rows.len()];
+        for gap in 0..=bases.len() {
+            let (above, below) = (gap.checked_sub(1).map(|gap| bases[gap]), bases.get(gap).copied());
+            let added = above.map_or(0, |n| n + 1)..below.unwrap_or(self.rows.len());
+            let number = |n: Option<usize>| n.and_then(|n| self.rows[n].base_line()).unwrap_or_default();
+            let leading = match (above, below) {
+                (None, _) => added.len(),
+                (Some(above), Some(below)) => {
+                    added.clone().rev().take_while(|&n| self.leads_up_to(n, above, below)).count()
+                }
+                (_, None) => 0,
+            };
+            homes[added.start..added.end - leading].fill((number(above), 2));
+            homes[added.end - leading..added.end].fill((number(below), 0));
+            below.inspect(|&n| homes[n] = (number(below), 1));
+        }
+        let mut held = self.held(changes);
+        held.sort_by_key(|&n| homes[n]);
+        held
+    }
+
+    /// Whether an added row, like a decorator, belongs with the row of the base below it.
+    fn leads_up_to(&self, row: usize, above: usize, below: usize) -> bool {
+        let (text, next) = (self.text(&self.rows[row]), self.text(&self.rows[below]));
+        let replaces_above = self.rows[above].removed == self.rows[row].adder();
+        !replaces_above && !is_blank(text) && !is_blank(next) && !is_closer(text) && depth(text) == depth(next)
+    }
+}
+
+/// The lines that are not blank, sorted.
+fn sorted<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut lines: Vec<&str> = lines.filter(|line| !is_blank(line)).collect();
+    lines.sort_unstable();
+    lines
+}

@@ -1,0 +1,73 @@
+//! What has become of a weave's present lines in another text.
+
+use foldhash::HashSet;
+
+use super::weave::{Knot, Weave};
+use crate::Span;
+use crate::align::{Alignment, Fate, Hunk, fate, touching, words_key};
+
+/// The lines that a knot has in a text, which is given by its rows.
+pub(super) fn span_among(rows: &[usize], knot: &Knot) -> Span {
+    Span::new(rows.partition_point(|&n| n < knot.rows.start), rows.partition_point(|&n| n < knot.rows.end))
+}
+
+pub(super) struct Trace<'a> {
+    weave: &'a Weave,
+    present: Vec<usize>,
+    alignment: Alignment,
+}
+
+impl<'a> Trace<'a> {
+    /// The alignment leads from the weave's present text to the other.
+    pub fn new(weave: &'a Weave, alignment: Alignment) -> Self {
+        Self { weave, present: weave.present(), alignment }
+    }
+
+    pub fn is_in_place(&self, line: usize) -> bool {
+        !matches!(fate(&self.alignment.hunks, line), Fate::Within(hunk) if hunk.is_real())
+    }
+
+    fn has_moved(&self, line: usize) -> bool {
+        let moves = &self.alignment.moves;
+        moves.get(moves.partition_point(|moved| moved.old.end <= line)).is_some_and(|moved| moved.old.has(line))
+    }
+
+    /// Whether nothing but formatting has changed at these lines or beside them.
+    pub fn is_calm(&self, lines: Span) -> bool {
+        !touching(&self.alignment.hunks, lines).iter().any(Hunk::is_real)
+    }
+
+    /// Whether the knot's own lines have changed, or lines have come where it only removed some.
+    pub fn is_hit(&self, knot: &Knot) -> bool {
+        let lines = span_among(&self.present, knot);
+        let hits = |hunk: &Hunk| hunk.old.overlaps(lines) || (lines.is_empty() && !hunk.new.is_empty());
+        touching(&self.alignment.hunks, lines).iter().any(|hunk| hunk.is_real() && hits(hunk))
+    }
+
+    /// Whether the other text has all that the knot does, formatting aside.
+    pub fn has_all_of(&self, knot: &Knot) -> bool {
+        let lines = span_among(&self.present, knot);
+        if self.telling_lines(knot).is_empty() {
+            // It removes, moves or restyles, and so only shows in what is around it.
+            return touching(&self.alignment.hunks, lines).is_empty();
+        }
+        !self.is_hit(knot)
+    }
+
+    /// Whether it was made from a text that had the knot, though it may have been changed or moved since.
+    pub fn has_most_of(&self, knot: &Knot) -> bool {
+        let telling = self.telling_lines(knot);
+        let kept = telling.iter().filter(|&&line| self.is_in_place(line) || self.has_moved(line));
+        kept.count() * 2 > telling.len() || (telling.is_empty() && self.has_all_of(knot))
+    }
+
+    /// The knot's lines that have words, and others than the lines that they replace.
+    fn telling_lines(&self, knot: &Knot) -> Vec<usize> {
+        let rows = &self.weave.rows;
+        let key = |n: usize| words_key(self.weave.text(&rows[n]));
+        let is_own = |n: usize| rows[n].adder().is_some_and(|id| knot.changes.contains(&id));
+        let replaced: HashSet<u64> = knot.rows.clone().filter(|&n| !is_own(n)).filter_map(key).collect();
+        let lines = span_among(&self.present, knot).range();
+        lines.filter(|&line| key(self.present[line]).is_some_and(|key| !replaced.contains(&key))).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! Weaving in a write of which only the result is known: its moves, its formatting, its corrections and the rest.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::edit::{Write, adjoin, joined};
+use super::weave::{Changes, Maker, Weave, When};
+use super::words::holds_words;
+use crate::align::Hunk;
+use crate::parser::Parser;
+use crate::text::{indentation, is_blank};
+use crate::{Lines, Span, Text};
+
+/// What a write did to the work of agents other than its maker.
+#[derive(Default)]
+pub(super) struct Damage {
+    pub changes: Changes,
+    /// How many lines each agent no longer has as it wrote them.
+    pub lines: BTreeMap<Arc<str>, usize>,
+}
+
+impl Weave {
+    /// Brings the weave to `new`, which `by` made from the weave's present text.
+    pub fn follow(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) -> Damage {
+        let mut old = self.plain(&self.present());
+        let mut alignment = parser.align(&old, new);
+        if self.undo_cut(new, &alignment.hunks) {
+            old = self.plain(&self.present());
+            alignment = parser.align(&old, new);
+        }
+        if self.follow_moves(Write { old: &old, new, when }, &alignment, by) {
+            old = self.plain(&self.present());
+            alignment = parser.align(&old, new);
+        }
+        let (write, present, owners) = (Write { old: &old, new, when }, self.present(), self.owners());
+        let owner_of = |line: usize| self.rows[present[line]].adder().and_then(|id| owners.get(&id).copied());
+        let agent_of = |line: usize| owner_of(line).and_then(|id| self.maker(id).agent());
+
+        let (mut made, mut damage) = (Vec::new(), Damage::default());
+        for hunk in self.settle(write, &with_wraps_joined(&alignment.hunks, write)) {
+            if !hunk.is_real() {
+                made.push((hunk, Maker::Formatter));
+                continue;
+            }
+            for part in split(hunk, agent_of) {
+                let corrects = *by == Maker::Outside && part.old.range().any(|line| owner_of(line).is_some());
+                made.push((part, if corrects { Maker::Correction } else { by.clone() }));
+            }
+            let (before, after, is_prose) = (old.slice(hunk.old), new.slice(hunk.new), parser.language.is_prose());
+            let gone = hunk.old.range().filter(|&line| !holds_words(after, old.line(line), is_prose));
+            let mut hit: Vec<_> = gone.filter_map(owner_of).collect();
+            // What an agent removed is back.
+            let start = hunk.old.start.checked_sub(1).map_or(0, |above| present[above] + 1);
+            let absent = self.rows[start..present.get(hunk.old.end).copied().unwrap_or(self.rows.len())].iter();
+            let is_back =
+                |text| !is_blank(text) && holds_words(after, text, is_prose) && !holds_words(before, text, is_prose);
+            let back = absent.filter(|row| is_back(self.text(row))).filter_map(|row| row.removed);
+            hit.extend(back.filter(|id| !hit.contains(id)).collect::<Vec<_>>());
+            for id in hit.into_iter().filter(|&id| self.maker(id) != by) {
+                if let Some(agent) = self.maker(id).agent() {
+                    damage.changes.insert(id);
+                    *damage.lines.entry(agent.clone()).or_default() += 1;
+                }
+            }
+        }
+        self.replace(write, made);
+        self.note_form(new, by.clone(), when);
+        self.tidy();
+        damage
+    }
+}
+
+/// Makes one hunk of the lines that open and close a new block, and the lines between that are only indented for it.
+fn with_wraps_joined(hunks: &[Hunk], write: Write) -> Vec<Hunk> {
+    let margin = |lines: &Lines, span: Span| lines.slice(span).lines().next().map(indentation).map(str::len);
+    let is_part = |hunk: &Hunk| hunk.is_real() || margin(write.old, hunk.old) != margin(write.new, hunk.new);
+    let mut all = Vec::new();
+    for run in hunks.chunk_by(|hunk, next| adjoin(hunk, next) && is_part(hunk) && is_part(next)) {
+        match (run.iter().position(Hunk::is_real), run.iter().rposition(Hunk::is_real)) {
+            (Some(first), Some(last)) => {
+                all.extend([&run[..first], &[joined(&run[first..=last])], &run[last + 1..]].concat())
+            }
+            _ => all.extend(run),
+        }
+    }
+    all
+}
+
+/// Splits a hunk where the owner of its lines changes, if it replaces them one for one or only removes them.
+fn split<Owner: PartialEq>(hunk: Hunk, owner: impl Fn(usize) -> Owner) -> Vec<Hunk> {
+    if hunk.old.len() != hunk.new.len() && !hunk.new.is_empty() {
+        return vec![hunk];
+    }
+    let lines: Vec<usize> = hunk.old.range().collect();
+    let parts = lines.chunk_by(|&line, &next| owner(line) == owner(next)).map(|run| {
+        let old = Span::sized(run[0], run.len());
+        let new = if hunk.new.is_empty() { hunk.new } else { old.shifted(hunk.shift()) };
+        Hunk { old, new, ..hunk }
+    });
+    parts.collect()
+}

@@ -1,0 +1,299 @@
+//! The daemon's half of a pull: moving the files to another commit in one transaction, with everybody's changes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use readledger_engine::{Order, Rework, Text, Version};
+use readledger_proto::reply::Effect;
+use readledger_proto::work::{Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
+use readledger_wording::problem;
+
+use super::rework::{reworked_file, skipped, unwritable};
+use super::scope;
+use crate::disk::{CommitError, FileChange, Form, LoadError};
+use crate::git::{CommitId, Committed};
+use crate::ops::Refusable;
+use crate::ops::paths::{Guard, Target};
+use crate::state::{Checkout, LockedFile, Unreadable};
+use crate::tracker::{Cause, Daemon, Look, Need, Refreshed};
+use crate::upkeep;
+
+/// How long it waits for other processes to be done with the files.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A file is held in memory while it is moved.
+const MAX_BYTES: usize = 1 << 30;
+/// The bit of git's mode for a file that can be run.
+const EXECUTABLE: u32 = 0o100;
+
+/// What is at a path, if anything is.
+type Content = Option<(Vec<u8>, Form)>;
+
+/// One file that differs between the two commits.
+struct Move<'a> {
+    request: &'a Incoming,
+    /// They are the same unless it is renamed.
+    from: Target,
+    to: Target,
+    old: Content,
+    new: Content,
+    /// As `old`, with the work that has been merged by another way.
+    merged: Content,
+}
+
+/// What one is to become.
+struct Step<'a> {
+    file: &'a Move<'a>,
+    before: Content,
+    after: Content,
+    /// Nothing for what is not text, and is only replaced whole.
+    rework: Option<Rework>,
+}
+
+pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
+    if daemon.config.read_only && !request.dry_run {
+        return Err(problem::read_only_daemon());
+    }
+    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let checkout = daemon
+        .checkout(&guard.workspace.root)
+        .ok_or_else(|| problem::bad_root(&guard.workspace.root, "it is no git checkout"))?;
+    let moves = fetch(&guard, &checkout, request)?;
+    let began = daemon.clock.instant();
+    loop {
+        daemon.files_with_work(&guard.workspace.root, Need::Base);
+        // The keys put the locks in path order.
+        let paths: BTreeMap<&Path, ()> =
+            moves.iter().flat_map(|one| [(&*one.from.path, ()), (&*one.to.path, ())]).collect();
+        let lock = |path: &Path| (path.to_owned(), daemon.lock_file(path, &guard.workspace));
+        let mut files: BTreeMap<PathBuf, LockedFile> = paths.into_keys().map(lock).collect();
+        let outcome = attempt(daemon, &checkout, request, &moves, &mut files);
+        let paths: Vec<_> =
+            files.into_values().filter(|file| file.history.work().is_some()).map(|file| file.path().clone()).collect();
+        match outcome {
+            Ok(done) => {
+                upkeep::save_files(daemon, &paths);
+                return Ok(done);
+            }
+            Err(CommitError::Busy(_) | CommitError::Changed(_)) if daemon.clock.elapsed(began) < PATIENCE => {
+                daemon.clock.back_off(began)
+            }
+            Err(CommitError::Busy(path) | CommitError::Changed(path)) => return Err(problem::busy(&path.into())),
+            Err(CommitError::ReadOnly(path)) => return Err(problem::read_only_file(&path.into())),
+            Err(CommitError::Io { path, source }) => return Err(problem::write_failed(&path.into(), source)),
+        }
+    }
+}
+
+fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refusable<Vec<Move<'a>>> {
+    let target = |path: &readledger_proto::FilePath| -> Refusable<Target> {
+        // The file itself may be a link, which is not to be followed.
+        let (path, denied) = (path.as_path(), || problem::denied(path.as_path()));
+        let folder = guard.readable(&Path::new(".").join(path.parent().ok_or_else(denied)?).into())?;
+        let target = guard.admit(&folder.path.join(path.file_name().ok_or_else(denied)?)).ok_or_else(denied)?;
+        Ok((*guard.allow_writing(target)?).clone())
+    };
+    let ends = request
+        .files
+        .iter()
+        .map(|file| Ok((target(file.renamed_from.as_ref().unwrap_or(&file.path))?, target(&file.path)?)));
+    let (froms, tos): (Vec<Target>, Vec<Target>) = ends.collect::<Refusable<_>>()?;
+    let contents = |tree: &str, targets: &[Target]| -> Refusable<Vec<Content>> {
+        let paths: Vec<&Path> = targets.iter().map(|target| checkout.relative(&target.path)).collect();
+        let found =
+            checkout.repository.files(&CommitId(tree.to_owned()), &paths, MAX_BYTES).map_err(scope::git_failed)?;
+        let content = |(committed, target): (Committed, &Target)| match committed {
+            Committed::File { bytes, .. } => Ok(Some((bytes, Form::File))),
+            Committed::Link(bytes) => Ok(Some((bytes, Form::Symlink))),
+            Committed::Absent | Committed::NotAFile => Ok(None),
+            Committed::TooLarge => Err(guard.unreadable(target, &Unreadable::TooLarge(MAX_BYTES as u64))),
+        };
+        found.into_iter().zip(targets).map(content).collect()
+    };
+    let (old, new) = (contents(&request.from, &froms)?, contents(&request.to, &tos)?);
+    let merged = request.merged.as_ref().map_or_else(|| Ok(old.clone()), |tree| contents(tree, &froms))?;
+    let sides = old.into_iter().zip(new).zip(merged);
+    let moves = request.files.iter().zip(froms.into_iter().zip(tos)).zip(sides);
+    Ok(moves
+        .map(|((request, (from, to)), ((old, new), merged))| Move { request, from, to, old, new, merged })
+        .collect())
+}
+
+fn attempt(
+    daemon: &Daemon,
+    checkout: &Arc<Checkout>,
+    request: &MoveFiles,
+    moves: &[Move],
+    files: &mut BTreeMap<PathBuf, LockedFile>,
+) -> Result<Reworked, CommitError> {
+    for (path, file) in &mut *files {
+        if daemon.refresh(file, Look::ToWrite) == Refreshed::BeingWritten {
+            return Err(CommitError::Busy(path.clone()));
+        }
+    }
+    let (mut done, mut steps) = (Reworked::new(Vec::new(), Vec::new(), request.dry_run), Vec::new());
+    for one in moves {
+        let file = files.get_mut(&one.from.path).expect("every path is locked");
+        match plan(daemon, checkout, one, file, moves) {
+            Ok(step) => steps.extend(step),
+            Err(cause) => done.skipped.push(unwritable(&one.to, &[], cause)),
+        }
+    }
+    for step in &mut steps {
+        let Move { from, to, .. } = step.file;
+        let mut told = match &mut step.rework {
+            Some(rework) => {
+                let order = Order::Pull { to: rework.text.clone(), merged: None };
+                done.skipped.extend(rework.skipped.drain(..).map(|left| skipped(from, left, &order)));
+                reworked_file(to, files[&from.path].history.head().version(), rework)
+            }
+            None => ReworkedFile::new(to.shown.clone(), effect(&step.before, &step.after), 0, 0, Vec::new()),
+        };
+        if from.path != to.path {
+            told.effect = Effect::Moved(from.shown.clone());
+        }
+        done.files.push(told);
+    }
+    // Only lines can be set aside, since only they are kept as a loss.
+    let is_barred =
+        done.skipped.iter().any(|left| !request.set_aside || matches!(left.obstacle, Obstacle::Unwritable(_)));
+    if is_barred {
+        done.files.clear();
+    } else if !request.dry_run {
+        write(daemon, &steps, files)?;
+    }
+    Ok(done)
+}
+
+fn effect(before: &Content, after: &Content) -> Effect {
+    match (before, after) {
+        (None, _) => Effect::Created,
+        (_, None) => Effect::Deleted,
+        _ => Effect::Edited,
+    }
+}
+
+fn on_disk(daemon: &Daemon, path: &Path) -> Result<Content, String> {
+    if let Some(target) = daemon.disk.read_link(path) {
+        return Ok(Some((target, Form::Symlink)));
+    }
+    match daemon.disk.load(path, MAX_BYTES as u64) {
+        Ok(opened) => Ok(Some((opened.into_bytes(), Form::File))),
+        Err(LoadError::Missing) => Ok(None),
+        Err(_) => Err("what is there is no file that can be read".to_owned()),
+    }
+}
+
+/// Nothing if the file has been moved already. The error says what is in the way.
+fn plan<'a>(
+    daemon: &Daemon,
+    checkout: &Arc<Checkout>,
+    one: &'a Move,
+    file: &mut LockedFile,
+    all: &[Move],
+) -> Result<Option<Step<'a>>, String> {
+    let (before, head) = (on_disk(daemon, &one.from.path)?, file.history.head().clone());
+    let untracked = || "an untracked file is in the way; move it away or commit it".to_owned();
+    if one.from.path != one.to.path
+        && !all.iter().any(|other| other.from.path == one.to.path)
+        && on_disk(daemon, &one.to.path)?.is_some()
+    {
+        return if before.is_none() { Ok(None) } else { Err(untracked()) };
+    }
+    let text = |content: &Content| -> Option<Arc<Text>> {
+        let committed = match content.clone() {
+            Some((bytes, Form::File)) if bytes.len() <= daemon.config.max_file_bytes => {
+                Committed::File { bytes, executable: false }
+            }
+            Some(_) => return None,
+            None => Committed::Absent,
+        };
+        Some(daemon.text_of(committed, head.encoding()))
+            .filter(|text| text.version() != Version::OPAQUE && text.round_trips())
+    };
+    let is_clean = file.history.work().is_none() && (before == one.old || before == one.new);
+    let texts =
+        (!is_clean && head.version() != Version::OPAQUE).then(|| Some((text(&one.old)?, text(&one.new)?))).flatten();
+    let Some((old, to)) = texts else {
+        return match [&one.old, &one.merged, &one.new].contains(&&before) {
+            true => Ok(Some(Step { file: one, before, after: one.new.clone(), rework: None })),
+            false if one.old.is_none() => Err(untracked()),
+            false => Err("it has changed on both sides, and is not text; commit it or take the change back".to_owned()),
+        };
+    };
+    if file.history.work().is_none() {
+        daemon.count_from(file, checkout.clone(), checkout.head().map_err(|error| error.to_string())?, old);
+    }
+    daemon.follow_head(file, Need::Base).map_err(|error| error.to_string())?;
+    file.history.begin_work();
+    let order = Order::Pull { to, merged: text(&one.merged).filter(|_| one.merged != one.old) };
+    let rework = file.history.plan_rework(&order, daemon.clock.now()).expect("work has begun");
+    let rework = rework.map_err(|character| format!("its encoding cannot hold {character:?}"))?;
+    if one.old.is_none() && rework.skipped.iter().any(|left| left.by == readledger_engine::Author::Outside) {
+        return Err(untracked());
+    }
+    let after = rework.text.bytes().map(|bytes| (bytes.into(), Form::File));
+    Ok(Some(Step { file: one, before, after, rework: Some(rework) }))
+}
+
+fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFile>) -> Result<(), CommitError> {
+    // A path may be left by one file and taken by another.
+    let mut ends = BTreeMap::<&Path, (&Content, &Content, Option<&Step>)>::new();
+    for step in steps {
+        ends.entry(&step.file.from.path).or_insert((&None, &None, None)).0 = &step.before;
+        let end = ends.entry(&step.file.to.path).or_insert((&None, &None, None));
+        (end.1, end.2) = (&step.after, Some(step));
+    }
+    let changes = ends.iter().map(|(&path, &(before, after, step))| {
+        let [(before, old_form), (after, new_form)] = [before, after]
+            .map(|content| content.as_ref().map_or((None, Form::File), |(bytes, form)| (Some(&bytes[..]), *form)));
+        let chmod = step.and_then(|step| {
+            new_mode(step.file.request, files[&step.file.from.path].mode.filter(|_| step.before.is_some()))
+        });
+        let like = step.map(|step| &*step.file.from.path).filter(|from| *from != path && before.is_none());
+        FileChange { forms: (old_form, new_form), chmod, like, ..FileChange::new(path, before, after) }
+    });
+    let committed = daemon.disk.commit(&changes.collect::<Vec<_>>());
+    for file in files.values() {
+        file.entry.watch.suspect();
+    }
+    committed?;
+
+    for Step { file: one, rework, .. } in steps.iter().filter(|step| step.file.from.path != step.file.to.path) {
+        let file = files.get_mut(&one.from.path).expect("every path is locked");
+        let footing = file.footing.clone().filter(|_| rework.is_some());
+        file.history.drop_work();
+        daemon.note_work(file);
+        let _ = daemon.refresh(file, Look::AsItIs);
+        file.note_move(one.to.path.clone());
+        files.get_mut(&one.to.path).expect("every path is locked").footing = footing;
+    }
+    for Step { file: one, rework, .. } in steps {
+        let file = files.get_mut(&one.to.path).expect("every path is locked");
+        match rework {
+            Some(rework) => {
+                daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now()))
+            }
+            None => _ = daemon.refresh(file, Look::AsItIs),
+        }
+        for agent in file
+            .history
+            .work()
+            .map(|work| work.agents())
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|name| daemon.agents.get(name))
+        {
+            agent.has_moved_work.fetch_or(one.from.path != one.to.path, std::sync::atomic::Ordering::Relaxed);
+        }
+    }
+    Ok(())
+}
+
+/// The mode that a file ends with, if the commits differ in whether it can be run. Whoever may read it may then run it.
+fn new_mode(file: &Incoming, present: Option<u32>) -> Option<u32> {
+    let (was, is) = (file.old_mode & EXECUTABLE != 0, file.new_mode & EXECUTABLE != 0);
+    let mode = present.unwrap_or(0o644) & 0o7777;
+    (was != is).then_some(if is { mode | (mode & 0o444) >> 2 } else { mode & !0o111 })
+}
