@@ -11,7 +11,7 @@ requests! {
         pub variables: Vec<(Vec<u8>, Vec<u8>)>,
     }
 
-    /// Makes a change in a file that was made in a copy of it, as an agent's work and round everybody else's.
+    /// Makes a change in a file that was made in a copy of it, round everybody else's changes.
     ///
     /// It is refused if the same lines have been changed here. A repeat changes nothing more.
     pub struct MergeIn {
@@ -19,8 +19,8 @@ requests! {
         pub root: FilePath,
         /// Globs, relative to the root, that may be neither read nor written.
         pub deny: Vec<String>,
-        /// Whose change it is.
-        pub agent: String,
+        /// Whose change it is. Without one, it is an outside change.
+        pub agent: Option<String>,
         /// The file.
         pub path: FilePath,
         /// The bytes of the copy before the change, if it existed.

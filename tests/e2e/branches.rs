@@ -47,7 +47,7 @@ fn a_new_branch_starts_at_the_upstream_and_status_shows_it() {
     let before = rig.prints(crate::commits::STATE);
     rig.commit("ann", &["--branch", "topic", "--dry-run"]).exits(0).says("On top of origin/main");
     assert_eq!(rig.prints("git branch"), "* main\n");
-    rig.commit("ann", &["--branch", "topic"]).exits(0).says("[topic ").says("On top of origin/main");
+    rig.commit("ann", &["--branch", "topic"]).exits(0).says("On top of origin/main").says("topic lacks 1 of HEAD's");
     assert_eq!(rig.prints(crate::commits::STATE), before);
     assert_eq!([rig.subjects("topic"), rig.prints("git show topic:log")], ["By ann, first", "ann\nold\n"]);
     rig.cli(&["status"]).says("work of ann to topic");
@@ -113,6 +113,19 @@ fn agents_share_a_branch_and_take_nothing_back_from_each_other() {
     rig.shell("git branch -f topic main");
     rig.commit("ann", &["--branch", "topic"]).exits(0);
     assert_eq!(rig.written("topic"), "ann");
+}
+
+#[test]
+fn work_that_a_person_has_cleared_away_stays_on_its_branch() {
+    let (rig, ann, _) = Rig::with_remote();
+    replace(&ann, "f", "line 5.", "ann");
+    rig.commit("ann", &["--branch", "topic"]).exits(0);
+    rig.shell("git checkout -q .");
+    done(ann.changes());
+    rig.refuses_commit(&["--branch", "topic"], "nothing to commit");
+    replace(&ann, "log", "old", "new");
+    rig.commit("ann", &["--branch", "topic"]).exits(0);
+    assert_eq!([rig.written("topic"), rig.prints("git show topic:log")], ["ann", "new\n"]);
 }
 
 #[test]

@@ -48,12 +48,22 @@ fn what_a_hook_fixes_comes_back_round_the_work_of_others() {
 #[test]
 fn what_a_failing_hook_adds_is_the_agents_work() {
     let (rig, ann, _) = Rig::two_at_work();
-    rig.hook("pre-commit", "grep -q licence f || { echo licence >> f; echo 1 > index; exit 1; }");
-    rig.commit("ann", &[]).exits(1).says("A hook changed f, index, in the checkout too");
+    rig.hook("pre-commit", "grep -q licence f || { echo licence >> f; echo 1 > cache; exit 1; }");
+    rig.commit("ann", &[]).exits(1).says("A hook changed f, in the checkout too. A hook made cache and");
     assert_eq!(rig.text("f"), "A\nB\nC\nd\nlicence\n");
     has(crate::scene::read(&ann, "f"), "licence");
     rig.commit("ann", &[]).exits(0);
-    assert_eq!(rig.prints("git show HEAD:f HEAD:index"), "A\nb\nc\nd\nlicence\n1\n");
+    assert_eq!(rig.prints("git show HEAD:f; git status -s"), "A\nb\nc\nd\nlicence\n M f\n?? cache\n");
+}
+
+#[test]
+fn what_a_hook_unstages_stays_in_the_checkout() {
+    let (rig, ann, _) = Rig::two_at_work();
+    done(ann.write(Write::new("g", "g\n")));
+    rig.hook("pre-commit", "git reset -q -- f");
+    rig.commit("ann", &[]).exits(0);
+    assert_eq!(rig.prints("git show --format= --name-only; cat f"), "g\nA\nB\nC\nd\n");
+    assert_eq!(rig.prints("readledger diff --agent ann | grep '^[-+][a-zA-Z]'"), "-a\n+A\n");
 }
 
 #[test]

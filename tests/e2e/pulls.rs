@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::commits::STATE;
 use crate::rig::{Process, Rig, eventually, run};
-use crate::scene::{done, replace};
+use crate::scene::{done, has, replace};
 
 impl Rig {
     #[track_caller]
@@ -176,4 +176,37 @@ fn a_pull_is_finished_if_its_last_process_or_the_daemon_is_killed() {
             rig.has_caught_up();
         }
     }
+}
+
+#[test]
+fn files_folders_links_and_modes_take_each_others_places() {
+    let (rig, ..) = Rig::with_remote();
+    rig.colleague("main", "mkdir -p was_folder/in gone/in; for f in was_folder/in/f gone/in/f was_file tool; do echo $f > $f; done; ln -s f link");
+    rig.cli(&["pull"]).exits(0);
+    rig.colleague("main", "rm -r was_folder gone was_file link; echo 1 > was_folder; mkdir was_file; echo 2 > was_file/f; echo 3 > link; chmod +x tool");
+    rig.save("was_folder/mine", "untracked\n");
+    rig.refuses_pull(&[], "was_folder/mine away");
+    rig.shell("rm was_folder/mine");
+    let killed_once = "[ -e ../once ] || { : > ../once; kill -9 $PPID; exit; }";
+    run(&mut rig.with_git_doing(&["pull"], "update-ref", killed_once), "").exits(0);
+    assert_eq!(
+        rig.prints("git status -s; ls; cat was_folder was_file/f link"),
+        "f\nlink\nlog\ntool\nwas_file\nwas_folder\n1\n2\n3\n"
+    );
+}
+
+#[test]
+fn uncommitted_changes_in_conflict_stop_it_until_they_are_set_aside() {
+    let (rig, _, bob) = Rig::with_remote();
+    replace(&bob, "f", "line 5.", "by bob");
+    rig.save("notes", "mine\n");
+    rig.colleague("main", "echo theirs > notes");
+    rig.refuses_pull(&[], "notes");
+    rig.refuses_pull(&["--set-aside"], "notes");
+    rig.shell("mv notes my-notes");
+    rig.colleague("main", "change f 'line 5.' theirs");
+    rig.refuses_pull(&[], "f:5  a change by bob");
+    rig.cli(&["pull", "--set-aside"]).exits(0).says("+by bob");
+    assert_eq!([rig.written(""), rig.prints("git status -s")], ["theirs", "?? my-notes\n"]);
+    has(done(bob.changes()), "by bob");
 }

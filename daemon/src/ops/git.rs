@@ -29,9 +29,10 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
         return Err(problem::read_only_daemon());
     }
     let guard = Guard::new(daemon, request.root.as_path(), &request.deny)?;
-    let agent = daemon.admit(&request.agent).ok_or_else(|| problem::unknown_agent(&request.agent, &[]))?;
+    let agent = request.agent.as_ref().and_then(|name| daemon.admit(name));
     let (target, began) = (guard.writable(&request.path)?, daemon.clock.instant());
     while daemon.clock.elapsed(began) < PATIENCE {
+        daemon.files.get(&target.path).inspect(|entry| daemon.prepare(entry));
         let mut file = daemon.lock_file(&target.path, &guard.workspace);
         if daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current {
             let present = present(daemon, &guard, &target, &file)?;
@@ -39,7 +40,12 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
             let mode = file.mode.filter(|_| present.is_some()).unwrap_or(0o644);
             let chmod = request.executable.map(|is| if is { mode | (mode & 0o444) >> 2 } else { mode & !0o111 });
             let change = FileChange { chmod, ..FileChange::new(&target.path, present.as_deref(), merged.as_deref()) };
-            match write(daemon, &agent, &mut file, change) {
+            let written = match &agent {
+                Some(agent) => write(daemon, agent, &mut file, change),
+                None => daemon.disk.commit(&[change]),
+            };
+            file.entry.watch.suspect();
+            match written {
                 Ok(()) => return Ok(()),
                 Err(CommitError::Busy(_) | CommitError::Changed(_)) => {}
                 Err(error) => return Err(problem::write_failed(&target.shown, error)),
@@ -89,9 +95,8 @@ fn write(daemon: &Daemon, agent: &Arc<Agent>, file: &mut LockedFile, change: Fil
         daemon
             .with_ledger(file, agent, |history, ledger| Visit::begin(history, ledger, &reader).plan_unseen(text.into()))
     });
-    let outcome = daemon.disk.commit(&[change]);
-    file.entry.watch.suspect();
-    outcome?;
+    plan.iter().for_each(|plan| daemon.journal_plan(agent, file, plan));
+    daemon.disk.commit(&[change])?;
     if let Some(plan) = plan {
         daemon.advance(file, Cause::Write { agent, moved_to: None }, |file| {
             daemon.with_ledger(file, agent, |history, ledger| {

@@ -202,7 +202,7 @@ fn work(samples: &mut Samples) {
         [UseEnvironment { root: path(), variables: vec![(b"N".into(), b"v".into())] }],
         [()],
     );
-    let (deny, agent, before) = (vec!["*.key".into()], "ann".into(), Some(b"b".into()));
+    let (deny, agent, before) = (vec!["*.key".into()], text("ann"), Some(b"b".into()));
     let merge_in = MergeIn { root: path(), deny, agent, path: path(), before, after: None, executable: Some(true) };
     samples.kind("merge_in", [merge_in], [Ok(())]);
     samples.kind("record_commit", [record], [Ok(())]);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Global, selection};
 use crate::exit::{Exit, usage};
-use crate::git::commit::{Committed, Request, Verify, commit};
+use crate::git::commit::{Committed, FileStat, Request, Verify, commit};
 use crate::git::{Repository, Selection};
 use crate::input;
 use crate::output::{self, BOLD, counts, file_and_effect, paint, plain};
@@ -81,11 +81,7 @@ fn describe(committed: &Committed, selection: &Selection) -> Vec<String> {
     } else if let Some((name, parent)) = committed.onto.as_ref().zip(committed.parents.first()) {
         lines.push(format!("On top of {} ({parent:.8}). The work stays in the checkout too.", plain(name)));
     }
-    for file in &committed.files {
-        let size = file.lines_added.zip(file.lines_removed).map(|(added, removed)| counts(added, removed));
-        let size = size.unwrap_or_else(|| "binary".to_owned());
-        lines.push(format!("  {}  {size}", file_and_effect(&file.path, &file.effect)));
-    }
+    lines.extend(committed.files.iter().map(describe_file));
     let left_out = selection::left_out(&committed.left_out, selection);
     if !left_out.is_empty() {
         lines.push("Left out:".to_owned());
@@ -94,4 +90,9 @@ fn describe(committed: &Committed, selection: &Selection) -> Vec<String> {
     let notes = committed.hook_changes.sentences().into_iter().chain(committed.left_out.remarks.iter().cloned());
     lines.extend(notes.map(|note| format!("Note: {}", plain(note))));
     lines
+}
+
+pub(super) fn describe_file(file: &FileStat) -> String {
+    let size = file.lines_added.zip(file.lines_removed).map(|(added, removed)| counts(added, removed));
+    format!("  {}  {}", file_and_effect(&file.path, &file.effect), size.as_deref().unwrap_or("binary"))
 }

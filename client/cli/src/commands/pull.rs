@@ -6,7 +6,7 @@ use super::Global;
 use crate::exit::Exit;
 use crate::git::Repository;
 use crate::git::pull::{Pulled, Request, pull};
-use crate::output::{self, BOLD, DIM, YELLOW, agent, author, counts, file_and_effect, paint, plain};
+use crate::output::{self, BOLD, DIM, YELLOW, agent, author, paint, plain};
 
 /// The most files to name. `--json` has them all.
 const MAX_FILES: usize = 20;
@@ -51,10 +51,14 @@ fn describe(pulled: &Pulled, is_dry_run: bool) -> Vec<String> {
     if pulled.is_stopped {
         let mut lines = vec![paint(YELLOW, format!("Nothing was changed, because these conflict with {upstream}:"))];
         lines.extend(conflicts(pulled));
-        lines.push(format!(
-            "`git diff HEAD...{upstream}` shows its side. Make those lines the same as there and pull again, or run \
-             `readledger pull --set-aside`, which takes the changes in conflict out and tells their agents."
-        ));
+        if pulled.skipped.iter().any(|left| matches!(left.obstacle, Obstacle::Unwritable(_))) {
+            lines.push("Clear the way, and pull again.".to_owned());
+        } else {
+            lines.push(format!(
+                "`git diff HEAD...{upstream}` shows its side. `readledger pull --set-aside` goes ahead without the \
+                 changes in conflict, and their agents are told."
+            ));
+        }
         return lines;
     }
     if pulled.from == pulled.to {
@@ -73,14 +77,8 @@ fn describe(pulled: &Pulled, is_dry_run: bool) -> Vec<String> {
     };
     let mut lines = vec![format!("{start} {} from {upstream}{replayed}.", commits(pulled.commits))];
 
-    let files = pulled.moved.as_ref().map_or(&[][..], |moved| &moved.files);
-    for file in files.iter().take(MAX_FILES) {
-        lines.push(format!(
-            "  {}  {}",
-            file_and_effect(&file.path, &file.effect),
-            counts(file.lines_added, file.lines_removed)
-        ));
-    }
+    let files = &pulled.files;
+    lines.extend(files.iter().take(MAX_FILES).map(super::commit::describe_file));
     lines.extend((files.len() > MAX_FILES).then(|| format!("  and {} more", files.len() - MAX_FILES)));
     lines.extend(pulled.merged_branches.iter().map(|name| format!("{} is merged, so its work is done.", plain(name))));
     let set_aside = conflicts(pulled);
@@ -100,7 +98,7 @@ fn conflicts(pulled: &Pulled) -> Vec<String> {
         let by = conflict.agent.as_ref().map(|name| format!(" by {}", agent(name))).unwrap_or_default();
         lines.push(format!("  {}  commit {:.8}{by}: {}", conflict.files, conflict.commit, plain(&conflict.subject)));
     }
-    for Skipped { path, line, by, text, obstacle, .. } in pulled.moved.iter().flat_map(|moved| &moved.skipped) {
+    for Skipped { path, line, by, text, obstacle, .. } in &pulled.skipped {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         let why =
             if let Obstacle::Unwritable(cause) = obstacle { format!(": {}", plain(cause)) } else { String::new() };

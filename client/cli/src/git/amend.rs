@@ -72,7 +72,7 @@ impl Amend {
             );
         }
         let amended = amended.write(repo)?;
-        if let Some(agent) = Agents::read(repo)?.of(target) {
+        if let Some(agent) = Agents::read(repo).of(target) {
             Agents::note(repo, &amended.id, agent)?;
         }
         let ids = (target.id.clone(), amended.id.clone());

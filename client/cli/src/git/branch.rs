@@ -110,13 +110,9 @@ impl Branch {
         }
 
         let mut work = snapshot.tree.clone();
-        if !selection.paths.is_empty() && sent_before != head {
-            // What was sent of other paths stays.
-            let is_named = |path: &Path| {
-                let covers = |named| repo.top.join(path).starts_with(selection.root.join(named));
-                snapshot.changes.contains_key(path) || selection.paths.iter().any(covers)
-            };
-            let others = tree::differences(repo, &head, &sent_before)?.into_iter().filter(|file| !is_named(&file.path));
+        if sent_before != head {
+            let others = tree::differences(repo, &head, &sent_before)?.into_iter();
+            let others = others.filter(|file| !is_sent_again(repo, selection, snapshot, &file.path));
             work = tree::with(repo, &work, &others.map(|file| (file.path, file.new)).collect::<BTreeMap<_, _>>())?;
         }
         match merge::trees(repo, &sent_before, &tree::of(repo, self.start.commit.as_deref())?, &work)? {
@@ -133,6 +129,15 @@ impl Branch {
                 self.start.name
             ),
         }
+    }
+
+    /// For a new branch, says that it lacks some commits of HEAD's, which the work may need.
+    pub fn remark(&self, repo: &Repository, head: Option<&str>) -> Result<Option<String>> {
+        let Some((start, head)) = self.start.commit.as_ref().zip(head).filter(|_| self.is_new) else { return Ok(None) };
+        let lacking = repo.git("rev-list").args(["--count", &format!("{start}..{head}"), "--"]).line()?;
+        Ok((lacking != "0").then(|| {
+            format!("{} lacks {lacking} of HEAD's commits; --base HEAD starts a branch with them.", self.name)
+        }))
     }
 
     /// Puts the reference at the start, so that hooks can run on the branch. It says whether it made the branch.
@@ -180,6 +185,16 @@ impl Branch {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// Whether a file that was sent before is now to be as the work has it. It stays if it is not among the paths, or if
+/// the work has gone from it by no doing of the agent's, as in a stash or a wipe.
+fn is_sent_again(repo: &Repository, selection: &Selection, snapshot: &Snapshot, path: &Path) -> bool {
+    let covers = |named| repo.top.join(path).starts_with(selection.root.join(named));
+    let is_named = selection.paths.is_empty() || selection.paths.iter().any(covers);
+    let mut losses = snapshot.omitted.changes.iter().filter(|change| change.overwritten && selection.has(&change.by));
+    let is_gone = snapshot.changes.is_empty() || losses.any(|loss| loss.path.as_path() == path);
+    snapshot.changes.contains_key(path) || (is_named && !is_gone)
 }
 
 /// Whether a branch still has a commit, or its like after a rebase. It may have been reset to before that.

@@ -19,7 +19,8 @@ use super::publish::{Job, Published, Turn};
 use super::repository::{Repository, both, require_settled, short_name};
 use super::snapshot::{self, Omitted, Selection, Snapshot};
 use super::sparse::Sparse;
-use super::tree::{self, FileStat};
+use super::tree;
+pub use super::tree::FileStat;
 
 /// How often a commit is built before it gives up on a HEAD that others keep moving.
 const ATTEMPTS: usize = 10;
@@ -145,7 +146,7 @@ impl Committer<'_> {
             require_settled(repo, &repo.git_dir)?;
         }
         let (current, snapshot) = both(|| repo.branch(), || self.snapshot());
-        let (snapshot, mut reference, mut other) = (snapshot?, current?, None);
+        let (mut snapshot, mut reference, mut other) = (snapshot?, current?, None);
         // HEAD may have a file there that the agent could not see.
         let sparse = Sparse::read(&repo.git_dir, repo.is_sparse());
         if let Some(path) = snapshot.changes.keys().find(|path| sparse.leaves_out(path)) {
@@ -159,6 +160,9 @@ impl Committer<'_> {
             let mut branch = Branch::look_up(repo, name, request.base.as_deref(), snapshot.head.as_deref())?;
             let next = branch.next(repo, selection, &snapshot)?;
             (reference, tip, tree) = (Some(branch.reference.clone()), branch.start.commit.clone(), next.tree.clone());
+            if request.base.is_none() {
+                snapshot.omitted.remarks.extend(branch.remark(repo, snapshot.head.as_deref())?);
+            }
             other = Some((branch, next));
         }
         let amend = request.amends.then(|| Amend::look_up(repo, &selection.agent, tip.as_deref())).transpose()?;
@@ -240,13 +244,13 @@ impl Committer<'_> {
         let hooked = Hooked { repo, client, selection, copy: &hooks.copy, tree: &draft.tree };
         match verdict {
             Verdict::Failed { hook } => {
-                hooked.bring_back(None, &mut self.hook_changes)?;
+                hooked.bring_back(&mut self.hook_changes)?;
                 let told: String = self.hook_changes.sentences().iter().flat_map(|it| [" ", it]).collect();
                 bail!("the {hook} hook failed, so nothing was committed.{told} Mend what it says, and commit again");
             }
             Verdict::Passed { tree, message } => {
                 hooked.check(&tree, &draft.snapshot)?;
-                hooked.bring_back(Some(&tree), &mut self.hook_changes)?;
+                hooked.bring_back(&mut self.hook_changes)?;
                 if tree != draft.tree {
                     // The commit holds the work as the hooks have left it, and the daemon goes by the last export.
                     client.export(selection.export().for_commit(true)).map(drop).or_else(unless_held)?;
@@ -269,7 +273,7 @@ impl Committer<'_> {
             return Ok(None);
         }
         let hooked = Hooked { repo, client, selection, copy: &hooks.copy, tree: &tip.tree };
-        hooked.bring_back(None, &mut self.hook_changes)?;
+        hooked.bring_back(&mut self.hook_changes)?;
         let (now, staged) = (hooks.copy.git("rev-parse").arg("HEAD").line()?, hooks.copy.git("write-tree").line()?);
         // A commit that a person has made meanwhile is not what the copy has staged.
         if now == tip.id || tree::of(repo, Some(&now))? != staged {

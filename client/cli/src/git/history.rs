@@ -1,5 +1,6 @@
 //! Writes commits, and writes them again on other parents. Nothing here moves a reference or touches a file.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -85,7 +86,7 @@ pub fn replay(
     onto: Commit,
     mut tree_for: impl FnMut(&Commit, &Commit) -> Result<Option<String>>,
 ) -> Result<Replayed> {
-    let (mut replayed, agents) = (Replayed { tip: onto, ids: Vec::new() }, Agents::read(repo)?);
+    let (mut replayed, agents) = (Replayed { tip: onto, ids: Vec::new() }, Agents::read(repo));
     for commit in commits {
         let Some(tree) = tree_for(commit, &replayed.tip)? else { continue };
         let parents = [&replayed.tip.id].into_iter().chain(commit.parents.iter().skip(1)).cloned().collect();
@@ -99,20 +100,18 @@ pub fn replay(
 }
 
 /// Which agent made which commit. Git has no place for that but the message, which is the user's.
-pub struct Agents {
+pub struct Agents<'a> {
+    repo: &'a Repository,
     by_id: HashMap<String, String>,
-    commits: Vec<Commit>,
+    /// Those commits, once one has been asked about that is not among them.
+    commits: OnceCell<Vec<Commit>>,
 }
 
-impl Agents {
-    pub fn read(repo: &Repository) -> Result<Self> {
+impl<'a> Agents<'a> {
+    pub fn read(repo: &'a Repository) -> Self {
         let text = fs::read_to_string(repo.own_folder().join("agents")).unwrap_or_default();
         let entries = text.lines().rev().take(REMEMBERED).filter_map(|line| serde_json::from_str(line).ok());
-        let by_id: HashMap<String, String> = entries.collect();
-        let mut arguments = vec!["--no-walk", "--ignore-missing"];
-        arguments.extend(by_id.keys().map(String::as_str));
-        let commits = if by_id.is_empty() { Vec::new() } else { Commit::list(repo, &arguments)? };
-        Ok(Self { by_id, commits })
+        Self { repo, by_id: entries.collect(), commits: OnceCell::new() }
     }
 
     /// Only call it while holding the turn.
@@ -134,10 +133,16 @@ impl Agents {
 
     /// The agent that made a commit, or the one from which git has rebased it.
     pub fn of(&self, commit: &Commit) -> Option<&str> {
-        let alike = self.commits.iter().filter(|known| known.is_like(commit));
-        let mut agents = alike.filter_map(|known| self.by_id.get(&known.id));
-        let only = || agents.next().filter(|first| agents.all(|other| other == *first));
-        self.by_id.get(&commit.id).or_else(only).map(String::as_str)
+        if let Some(agent) = self.by_id.get(&commit.id) {
+            return Some(agent);
+        }
+        let known = self.commits.get_or_init(|| {
+            let arguments = ["--no-walk", "--ignore-missing"].into_iter().chain(self.by_id.keys().map(String::as_str));
+            Commit::list(self.repo, &Vec::from_iter(arguments)).unwrap_or_default()
+        });
+        let mut agents =
+            known.iter().filter(|known| known.is_like(commit)).filter_map(|known| self.by_id.get(&known.id));
+        agents.next().filter(|first| agents.all(|other| other == *first)).map(String::as_str)
     }
 }
 
@@ -148,7 +153,7 @@ pub fn commit(repo: &Repository, id: &str) -> Result<Commit> {
 
 /// The agent's latest commit in the history of `tip`, and then those that came after it.
 pub fn since_latest_of(repo: &Repository, agent: &str, tip: Option<&str>) -> Result<Vec<Commit>> {
-    let (limit, agents) = (format!("--max-count={REMEMBERED}"), Agents::read(repo)?);
+    let (limit, agents) = (format!("--max-count={REMEMBERED}"), Agents::read(repo));
     let commits = tip.map(|tip| Commit::list(repo, &["--first-parent", &limit, tip])).transpose()?;
     let mut commits = commits.unwrap_or_default();
     let is_own = |commit| agents.of(commit).is_some_and(|by| readledger_client::notice::is_within(by, agent));

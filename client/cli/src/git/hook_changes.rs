@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use readledger_client::git::MergeIn;
@@ -25,6 +25,9 @@ pub struct HookChanges {
     /// The files that they changed, in the checkout too.
     #[serde(rename = "changed_by_hook")]
     pub merged: Vec<FilePath>,
+    /// The new files that they did not stage. Those are in the checkout too, and are nobody's work.
+    #[serde(rename = "made_by_hook", skip_serializing_if = "Vec::is_empty")]
+    pub made: Vec<FilePath>,
     /// The files whose changes could not be brought there, each with the reason.
     #[serde(rename = "changed_by_hook_in_copy_only", skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<(FilePath, String)>,
@@ -32,12 +35,16 @@ pub struct HookChanges {
 
 impl HookChanges {
     pub fn sentences(&self) -> Vec<String> {
-        let names: Vec<_> = self.merged.iter().map(FilePath::to_string).collect();
-        let merged = (!names.is_empty()).then(|| format!("A hook changed {}, in the checkout too.", names.join(", ")));
+        let list = |paths: &[FilePath]| {
+            paths.first().map(|_| Vec::from_iter(paths.iter().map(FilePath::to_string)).join(", "))
+        };
+        let merged = list(&self.merged).map(|names| format!("A hook changed {names}, in the checkout too."));
+        let made =
+            list(&self.made).map(|names| format!("A hook made {names} and did not stage it; --include takes it."));
         let left = self.left.iter().map(|(path, why)| {
             format!("A hook changed {path}, but not in the checkout: {}.", why.trim_end_matches('.'))
         });
-        merged.into_iter().chain(left).collect()
+        merged.into_iter().chain(made).chain(left).collect()
     }
 }
 
@@ -65,10 +72,13 @@ impl Hooked<'_> {
             let mut others =
                 snapshot.omitted.changes.iter().filter(|change| change.path == path && !change.overwritten);
             let old = contents(self.copy, &file.path, file.old.as_ref())?;
-            let taken = match others.next() {
-                Some(first) if is_from_checkout => Some(first.by.clone()),
-                None if is_from_checkout => Some(Author::Outside),
-                Some(_) => self.agent_within(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default())?,
+            let taken = match others.next().map(|first| first.by.clone()) {
+                first if is_from_checkout => first.or(Some(Author::Outside)),
+                // A file that has no lines is taken whole.
+                Some(first) => {
+                    let within = self.agent_within(&file.path, old.as_deref(), new.as_deref());
+                    within.unwrap_or_else(|_| (new == shared).then_some(first))
+                }
                 None => None,
             };
             if let Some(author) = taken {
@@ -83,8 +93,8 @@ impl Hooked<'_> {
     }
 
     /// Another agent all of whose new lines have come into a file. Fewer may be chance, as with a generated list.
-    fn agent_within(&self, path: &Path, old: &[u8], new: &[u8]) -> Result<Option<Author>> {
-        let [old, new] = [old, new].map(String::from_utf8_lossy);
+    fn agent_within(&self, path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<Option<Author>> {
+        let [old, new] = [old, new].map(|bytes| String::from_utf8_lossy(bytes.unwrap_or_default()));
         let [old, new] = [&old, &new].map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
         let mut has_all = BTreeMap::new();
         for line in self.client.blame(self.selection.scope(), self.repo.top.join(path))?.lines {
@@ -100,50 +110,52 @@ impl Hooked<'_> {
         Ok(has_all.into_iter().find(|(_, has_all)| *has_all).map(|(name, _)| Author::Agent(name)))
     }
 
-    /// Merges each change into the checkout, as the agent's. `staged` is the tree that is committed, if any is.
-    pub fn bring_back(&self, staged: Option<&str>, changes: &mut HookChanges) -> Result<()> {
+    /// Merges each change to the copy's files into the checkout.
+    pub fn bring_back(&self, changes: &mut HookChanges) -> Result<()> {
+        // A formatter may write every file and change few.
+        self.copy.git("update-index").args(["-q", "--unmerged", "--refresh"]).output()?;
         let on_disk = self.copy.git("diff-index").args(["-z", "--raw", "--ignore-submodules", self.tree, "--"]);
-        let on_disk = readledger_git::differences(on_disk)?.into_iter().map(|file| (file.path, file.old));
-        let mut files: BTreeMap<_, _> = self.copy.untracked()?.into_iter().map(|path| (path, None)).collect();
-        files.extend(on_disk);
-        let in_index = staged.map(|staged| tree::differences(self.repo, self.tree, staged)).transpose()?;
-        let in_index: BTreeMap<PathBuf, _> = in_index.into_iter().flatten().map(|it| (it.path.clone(), it)).collect();
-        files.extend(in_index.values().map(|file| (file.path.clone(), file.old.clone())));
-
-        for (path, old) in files.into_iter().filter(|(path, _)| !self.copy.is_lent(path)) {
-            let place = self.copy.top.join(&path);
-            let found = fs::symlink_metadata(&place).ok();
-            if old.as_ref().is_some_and(|old| !old.is_file()) || found.as_ref().is_some_and(|found| !found.is_file()) {
-                let is_staged = in_index.contains_key(&path);
-                changes.left.extend(is_staged.then(|| (path.into(), "it is not a plain file".to_owned())));
-                continue;
+        let tracked = readledger_git::differences(on_disk)?;
+        for file in tracked.iter().filter(|file| !self.copy.is_lent(&file.path)) {
+            match self.merge_in(&file.path, file.old.as_ref(), Some(&self.selection.agent)) {
+                Ok(has_changed) => changes.merged.extend(has_changed.then(|| FilePath::from(&file.path))),
+                Err(error) => changes.left.push((FilePath::from(&file.path), error.to_string())),
             }
-            let (before, mut after) = (contents(self.copy, &path, old.as_ref())?, fs::read(&place).ok());
-            let was_executable = old.is_some_and(|old| old.mode == Mode::Executable);
-            let mut is_executable = found.is_some_and(|found| found.permissions().mode() & 0o100 != 0);
-            // Some formatters change only the index.
-            if let Some(new) = in_index.get(&path).and_then(|file| file.new.as_ref()).filter(|_| before == after) {
-                (after, is_executable) = (contents(self.copy, &path, Some(new))?, new.mode == Mode::Executable);
-            }
-            let trusts_modes = self.repo.settings.switch("core.filemode") != Some(false);
-            let executable =
-                (trusts_modes && after.is_some() && is_executable != was_executable).then_some(is_executable);
-            if before == after && executable.is_none() {
-                continue;
-            }
-            let Selection { root, agent, deny, .. } = self.selection;
-            let (root, agent, deny) = (root.into(), agent.clone(), deny.clone());
-            let request =
-                MergeIn { root, deny, agent, path: self.repo.top.join(&path).into(), before, after, executable };
-            match self.client.merge_in(request) {
-                Ok(()) => changes.merged.push(path.into()),
-                Err(Error::Refused(refusal)) => changes.left.push((path.into(), refusal.message.clone())),
+        }
+        // These may be caches and reports, which the agent's next commit must not take unasked.
+        for path in self.copy.untracked()?.iter().filter(|path| !tracked.iter().any(|file| file.path == **path)) {
+            match self.merge_in(path, None, None) {
+                Ok(_) => changes.made.push(path.into()),
                 Err(error) => changes.left.push((path.into(), error.to_string())),
             }
         }
-        changes.merged.sort();
-        changes.merged.dedup();
+        for paths in [&mut changes.merged, &mut changes.made] {
+            paths.sort();
+            paths.dedup();
+        }
         Ok(())
+    }
+
+    /// Says whether the file has changed at all.
+    fn merge_in(&self, path: &Path, old: Option<&Entry>, agent: Option<&String>) -> Result<bool> {
+        let place = self.copy.top.join(path);
+        let found = fs::symlink_metadata(&place).ok().filter(|found| !found.is_dir());
+        if old.is_some_and(|old| !old.is_file()) || found.as_ref().is_some_and(|found| !found.is_file()) {
+            bail!("it is not a plain file");
+        }
+        let (before, after) = (contents(self.copy, path, old)?, found.as_ref().map(|_| fs::read(&place)).transpose()?);
+        let was_executable = old.is_some_and(|old| old.mode == Mode::Executable);
+        let executable = found.map(|found| found.permissions().mode() & 0o100 != 0);
+        let executable = executable.filter(|is| *is != was_executable && self.repo.trusts_modes());
+        if before == after && executable.is_none() {
+            return Ok(false);
+        }
+        let (root, deny) = (FilePath::from(&self.selection.root), self.selection.deny.clone());
+        let (agent, path) = (agent.cloned(), self.repo.top.join(path).into());
+        match self.client.merge_in(MergeIn { root, deny, agent, path, before, after, executable }) {
+            Err(Error::Refused(refusal)) => bail!("{}", refusal.message),
+            merged => Ok(merged.map(|()| true)?),
+        }
     }
 }
 

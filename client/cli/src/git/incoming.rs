@@ -1,12 +1,13 @@
-//! The files that a pull changes, as the daemon is told of them.
+//! The files that a pull changes, and having the daemon move them.
 
-use std::collections::HashSet;
-use std::fs;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, Result};
-use readledger_client::FilePath;
-use readledger_client::work::{Incoming, MoveFiles, Scope};
+use anyhow::{Context, Result, bail};
+use ignore::{DirEntry, WalkBuilder};
+use readledger_client::work::{Incoming, MoveFiles, Obstacle, Scope, Skipped};
+use readledger_client::{Client, Error, FilePath};
 use readledger_git::{Mode, Runner, fields, path};
 use serde::{Deserialize, Serialize};
 
@@ -23,21 +24,33 @@ pub struct FileMove {
     pub deny: Vec<String>,
 }
 
-#[derive(Default)]
-pub struct Incomings {
+impl FileMove {
+    /// Whether the daemon has left everything as it was. Only lines can be set aside.
+    pub fn is_stopped_by(&self, skipped: &[Skipped]) -> bool {
+        skipped.iter().any(|left| !self.sets_aside || matches!(left.obstacle, Obstacle::Unwritable(_)))
+    }
+}
+
+pub struct Incomings<'a> {
+    top: &'a Path,
+    how: &'a FileMove,
+    commits: (&'a str, &'a str),
     files: Vec<Incoming>,
+    /// The new files that have no room until those have moved: where a folder was, or in one where a file was.
+    later: Vec<Incoming>,
     /// Those that a sparse checkout leaves out.
     pub hidden: HashSet<PathBuf>,
     new_submodules: Vec<PathBuf>,
 }
 
-impl Incomings {
-    pub fn find(top: &Path, git_dir: &Path, how: &FileMove, from: &str, to: &str) -> Result<Self> {
+impl<'a> Incomings<'a> {
+    pub fn find(top: &'a Path, git_dir: &Path, how: &'a FileMove, from: &'a str, to: &'a str) -> Result<Self> {
         let sparse = Sparse::read(git_dir, how.is_sparse);
         let is_hidden = |file: &Path| sparse.leaves_out(file) && top.join(file).symlink_metadata().is_err();
 
         let output = Folder(top).git("diff-tree").args(["-r", "-z", "-M", "--raw", from, to, "--"]).run()?;
-        let (mut fields, mut found) = (fields(&output), Self::default());
+        let (mut fields, (files, later, hidden, new_submodules)) = (fields(&output), Default::default());
+        let mut found = Self { top, how, commits: (from, to), files, later, hidden, new_submodules };
         while let Some(header) = fields.next() {
             let header = String::from_utf8_lossy(header);
             let words: Vec<_> = header.trim_start_matches(':').split(' ').collect();
@@ -61,18 +74,87 @@ impl Incomings {
                 found.files.push(Incoming { path, renamed_from, old_mode, new_mode });
             }
         }
+        found.put_off_blocked()?;
         Ok(found)
     }
 
-    pub fn request(&self, top: &Path, how: &FileMove, from: &str, to: &str) -> MoveFiles {
-        let request = MoveFiles::new(Scope::new(top).deny(&how.deny), from, to, self.files.clone());
-        request.merged(how.merged.clone()).set_aside(how.sets_aside)
+    fn put_off_blocked(&mut self) -> Result<()> {
+        let gone: BTreeSet<PathBuf> = self.files.iter().filter_map(left_path).map(Path::to_owned).collect();
+        let is_blocked = |file: &Incoming| {
+            let path = file.path.as_path();
+            let was_folder =
+                gone.range(path.to_owned()..).find(|it| *it != path).is_some_and(|it| it.starts_with(path));
+            file.new_mode != 0 && (was_folder || path.ancestors().skip(1).any(|above| gone.contains(above)))
+        };
+        self.later = self.files.extract_if(.., |file| is_blocked(file)).collect();
+        for file in &mut self.later {
+            let mut inside =
+                WalkBuilder::new(self.top.join(file.path.as_path())).standard_filters(false).build().flatten();
+            let stays = |entry: &DirEntry| {
+                let is_gone = entry.path().strip_prefix(self.top).is_ok_and(|path| gone.contains(path));
+                entry.depth() > 0 && !is_gone && !entry.file_type().is_some_and(|kind| kind.is_dir())
+            };
+            if let Some(entry) = inside.find(stays) {
+                bail!(
+                    "{} is to become a file, so nothing was changed; move {} away",
+                    file.path,
+                    entry.path().display()
+                );
+            }
+            if let Some(path) = file.renamed_from.take() {
+                self.files.push(Incoming { path, renamed_from: None, old_mode: file.old_mode, new_mode: 0 });
+                file.old_mode = 0;
+            }
+        }
+        // After a kill, some may have been replaced already.
+        let is_replaced = |path: &Path| {
+            let is_there =
+                |file: &Incoming| self.top.join(file.path.as_path()).symlink_metadata().is_ok_and(|it| !it.is_dir());
+            let meets =
+                |file: &&Incoming| file.path.as_path().starts_with(path) || path.starts_with(file.path.as_path());
+            self.later.iter().filter(meets).any(is_there)
+        };
+        self.files.retain(|file| !left_path(file).is_some_and(is_replaced));
+        Ok(())
     }
 
-    /// Without its empty folder, git takes a submodule for deleted.
-    pub fn make_room_for_submodules(&self, top: &Path) {
-        for folder in &self.new_submodules {
-            let _ = fs::create_dir_all(top.join(folder));
-        }
+    fn request(&self, files: &[Incoming]) -> MoveFiles {
+        let (scope, (from, to)) = (Scope::new(self.top).deny(&self.how.deny), self.commits);
+        MoveFiles::new(scope, from, to, files.to_vec()).merged(self.how.merged.clone()).set_aside(self.how.sets_aside)
     }
+
+    /// The uncommitted changes that are in the way.
+    pub fn conflicts(&self, client: &Client) -> Result<Vec<Skipped>> {
+        Ok(client.move_files(self.request(&self.files).dry_run(true))?.skipped)
+    }
+
+    /// Has the daemon move the files. It says no if changes are in the way, and then nothing has moved.
+    pub fn move_files(&self, client: &Client, may_have_moved: &mut bool) -> Result<bool> {
+        let moved = client.move_files(self.request(&self.files));
+        *may_have_moved = !matches!(moved, Err(Error::Refused(_)));
+        if self.how.is_stopped_by(&moved?.skipped) {
+            return Ok(false);
+        }
+        let here = env::current_dir().unwrap_or_default();
+        for file in self.files.iter().filter_map(left_path) {
+            let above = file.ancestors().skip(1).map(|folder| self.top.join(folder));
+            // A folder that still holds anything refuses, and so keeps those above it.
+            let _ = above.take_while(|folder| *folder != here).try_for_each(fs::remove_dir);
+        }
+        // Without its empty folder, git takes a submodule for deleted.
+        for folder in &self.new_submodules {
+            let _ = fs::create_dir_all(self.top.join(folder));
+        }
+        if !self.later.is_empty()
+            && let Some(skipped) = client.move_files(self.request(&self.later))?.skipped.first()
+        {
+            bail!("something is in the way of {}", skipped.path);
+        }
+        Ok(true)
+    }
+}
+
+/// The path at which a file no longer is afterwards.
+fn left_path(file: &Incoming) -> Option<&Path> {
+    file.renamed_from.as_ref().or((file.new_mode == 0).then_some(&file.path)).map(FilePath::as_path)
 }

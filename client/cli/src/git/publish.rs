@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
-use readledger_client::{Client, Error};
+use readledger_client::Client;
 use readledger_git::Runner;
 use serde::{Deserialize, Serialize};
 
@@ -127,20 +127,17 @@ impl Checkout {
 
         let moving = job.files.as_ref().zip(job.from.as_deref());
         let incomings = moving.map(|(files, from)| Incomings::find(&self.top, &self.git_dir, files, from, &job.to));
-        let (incomings, staged) = (incomings.transpose()?.unwrap_or_default(), Index { top: &self.top, file: &next });
-        let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, &incomings.hidden));
+        let (incomings, staged) = (incomings.transpose()?, Index { top: &self.top, file: &next });
+        let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, incomings.as_ref()));
         let (before, updated) = (before?, updated?);
         let is_there = before.as_ref() == Some(&job.to);
         if before != job.from && !is_there {
             return Ok(Published::Outdated);
         }
-        if let Some((files, from)) = moving.filter(|_| !is_there) {
-            let moved = client.move_files(incomings.request(&self.top, files, from, &job.to));
-            *may_have_moved_files = !matches!(moved, Err(Error::Refused(_)));
-            if !moved?.skipped.is_empty() && !files.sets_aside {
-                return Ok(Published::Outdated);
-            }
-            incomings.make_room_for_submodules(&self.top);
+        if let Some(incomings) = incomings.filter(|_| !is_there)
+            && !incomings.move_files(client, may_have_moved_files)?
+        {
+            return Ok(Published::Outdated);
         }
 
         let arguments = ["-m", &job.reason, "HEAD", &job.to, job.from.as_deref().unwrap_or("")];

@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 use readledger_client::Client;
-use readledger_client::work::Reworked;
+use readledger_client::work::Skipped;
 use readledger_git::Runner;
 use serde::Serialize;
 
@@ -17,7 +17,8 @@ use super::publish::{self, Job, Published, Turn};
 use super::rebase::rebase;
 use super::repository::{Repository, require_settled, short_name};
 use super::sent::Sent;
-use super::{branch, hooks, tree};
+use super::tree::{self, FileStat};
+use super::{branch, hooks};
 
 /// How often a pull is planned before it gives up on a checkout that keeps changing.
 const ATTEMPTS: usize = 10;
@@ -47,9 +48,9 @@ pub struct Pulled {
     pub merged_branches: Vec<String>,
     /// The local commits that conflict with the remote's.
     pub conflicts: Vec<CommitInConflict>,
-    /// The files, and the uncommitted changes in conflict. There is nothing if HEAD stays, or a commit is in the way.
-    #[serde(flatten)]
-    pub moved: Option<Reworked>,
+    /// The uncommitted changes that do. They are not looked for while a commit is in the way.
+    pub skipped: Vec<Skipped>,
+    pub files: Vec<FileStat>,
     /// Conflicts have kept anything from changing.
     pub is_stopped: bool,
     /// The hooks that `git pull` would have run. In the checkout they could stash everybody's work.
@@ -94,11 +95,12 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         pulled.merged_branches.dedup();
         let is_sparse = repo.is_sparse();
         let how = FileMove { merged, sets_aside: request.sets_aside, is_sparse, deny: request.deny.clone() };
-        let incomings = Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
-        let mut moved =
-            client.move_files(incomings.request(&repo.top, &how, &pulled.from, &pulled.to).dry_run(true))?;
-        (pulled.is_stopped, moved.dry_run) = (!moved.skipped.is_empty() && !request.sets_aside, repo.is_dry_run);
-        pulled.moved = Some(moved);
+        pulled.skipped =
+            Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?.conflicts(client)?;
+        pulled.is_stopped = how.is_stopped_by(&pulled.skipped);
+        if !pulled.is_stopped {
+            pulled.files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;
+        }
         let Some(turn) = turn.as_ref().filter(|_| !pulled.is_stopped) else { return Ok(pulled) };
 
         let (from, to, reason) = (pulled.from.clone(), pulled.to.clone(), format!("pull: {}", upstream.name));
@@ -191,9 +193,9 @@ fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> 
         (rebased.replayed.tip.id, rebased.replayed.ids.len(), rebased.conflicts)
     };
 
-    let agents = (!conflicts.is_empty()).then(|| Agents::read(repo)).transpose()?;
+    let agents = Agents::read(repo);
     let describe = |(commit, files): (Commit, Conflicts)| {
-        let agent = agents.as_ref().and_then(|agents| agents.of(&commit)).map(str::to_owned);
+        let agent = agents.of(&commit).map(str::to_owned);
         CommitInConflict { subject: commit.subject(), commit: commit.id, agent, files }
     };
     Ok(Pulled {
@@ -205,7 +207,8 @@ fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> 
         replayed,
         merged_branches: Vec::new(),
         conflicts: conflicts.into_iter().map(describe).collect(),
-        moved: None,
+        skipped: Vec::new(),
+        files: Vec::new(),
         is_stopped: false,
         skipped_hooks: Vec::new(),
     })

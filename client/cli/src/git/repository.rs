@@ -49,11 +49,10 @@ impl Repository {
         }
         let wanted =
             ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
-        let (settings, output) = both(
-            || readledger_git::require_version().and_then(|_| Settings::read(&Folder(folder))),
-            || Git::new(folder, "rev-parse").args(wanted).run(),
-        );
-        let (settings, output) = (settings?, output?);
+        let (version, (settings, output)) = both(readledger_git::require_version, || {
+            both(|| Settings::read(&Folder(folder)), || Git::new(folder, "rev-parse").args(wanted).run())
+        });
+        let (_, output, settings) = (version?, output?, settings?);
         let paths: Vec<_> = output.split(|&byte| byte == b'\n').map(|line| path(line).to_owned()).collect();
         let Ok([top, git_dir, common_dir, hooks_dir, _]) = <[PathBuf; 5]>::try_from(paths) else {
             bail!("cannot use the repository at {}: a line break is in its path", folder.display());
@@ -86,6 +85,10 @@ impl Repository {
 
     pub fn own_folder(&self) -> PathBuf {
         self.git_dir.join(OWN_FOLDER)
+    }
+
+    pub fn trusts_modes(&self) -> bool {
+        self.settings.switch("core.filemode") != Some(false)
     }
 
     pub fn is_sparse(&self) -> bool {

@@ -124,7 +124,7 @@ impl Snapshot {
         let mut files = Files::new();
         for file in exported {
             let origin = prefix.join(file.moved_from.as_ref().unwrap_or(&file.path).as_path());
-            let executable = file.executable.filter(|_| trusts_modes(repo));
+            let executable = file.executable.filter(|_| repo.trusts_modes());
             let mode = executable.map(|executable| if executable { Mode::Executable } else { Mode::File });
             let wanted = file.bytes.map(|bytes| Wanted { bytes, is_filtered: file.is_filtered, mode, origin });
             files.insert(prefix.join(file.path.as_path()), wanted);
@@ -245,12 +245,9 @@ fn from_disk(repo: &Repository, path: &Path) -> Result<Option<Wanted>> {
 
 /// Nothing if there is no file, or git is set to distrust modes here.
 fn mode_on_disk(repo: &Repository, path: &Path) -> Option<Mode> {
-    let found = fs::symlink_metadata(repo.top.join(path)).ok().filter(|found| found.is_file() && trusts_modes(repo))?;
+    let found =
+        fs::symlink_metadata(repo.top.join(path)).ok().filter(|found| found.is_file() && repo.trusts_modes())?;
     Some(if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable })
-}
-
-fn trusts_modes(repo: &Repository) -> bool {
-    repo.settings.switch("core.filemode") != Some(false)
 }
 
 fn ignored_among(repo: &Repository, paths: Vec<&PathBuf>) -> Result<Vec<PathBuf>> {

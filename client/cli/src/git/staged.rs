@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use readledger_client::{Effect, FilePath};
 use readledger_git::{Difference, Entry, Git, PATHS_AT_ONCE, Runner, fields};
 
+use super::incoming::Incomings;
 use super::merge;
 use super::repository::{Folder, both};
 use super::tree::{self, FileStat};
@@ -34,8 +35,8 @@ struct Staged {
 
 impl Index<'_> {
     /// Changes it from being based on one commit to being based on another. It gives the files that it has put there.
-    /// A sparse checkout leaves out those that are `hidden`.
-    pub fn follow(&self, from: Option<&str>, to: &str, hidden: &HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+    /// The new commit is one of the checkout's own work, unless it comes with `incomings`.
+    pub fn follow(&self, from: Option<&str>, to: &str, incomings: Option<&Incomings>) -> Result<Vec<PathBuf>> {
         let (changes, listing) = both(
             || tree::differences(&Folder(self.top), &tree::or_empty(self, from)?, to),
             || self.git("ls-files").args(["-z", "--stage", "-v"]).run(),
@@ -47,16 +48,19 @@ impl Index<'_> {
         let is_staged = |file: &Difference| ![file.old.as_ref(), file.new.as_ref()].contains(&entry_at(&file.path));
         let renames = if changes.iter().any(is_staged) { self.renames(from, to, &changes)? } else { HashMap::new() };
 
+        let is_own = incomings.is_none();
         let (mut updates, mut present) = (Vec::new(), Vec::new());
         for file in &changes {
             // What is staged goes along with a file that is renamed.
             let entry = match renames.get(file.path.as_path()) {
                 Some(source) => match entry_at(&file.path).or(entry_at(&source.path)) {
-                    Some(staged) => self.combine(&Difference { old: source.old.clone(), ..file.clone() }, staged)?,
+                    Some(staged) => {
+                        self.combine(&Difference { old: source.old.clone(), ..file.clone() }, staged, is_own)?
+                    }
                     None => file.new.clone(),
                 },
                 None if !is_staged(file) || renames.values().any(|source| source.path == file.path) => file.new.clone(),
-                None => entry_at(&file.path).map(|staged| self.combine(file, staged)).transpose()?.flatten(),
+                None => entry_at(&file.path).map(|staged| self.combine(file, staged, is_own)).transpose()?.flatten(),
             };
             let line = match &entry {
                 Some(Entry { mode, id }) => format!("{:o} {id}\t", *mode as u32),
@@ -68,15 +72,16 @@ impl Index<'_> {
         self.git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
 
         // A person hides local changes behind these, and a new entry has neither.
+        let is_hidden = |path: &PathBuf| incomings.is_some_and(|incomings| incomings.hidden.contains(path));
         let had = |path: &PathBuf, flag: fn(&Staged) -> bool| staged.get(path).is_some_and(flag);
-        let skipped = present.iter().filter(|path| hidden.contains(*path) || had(path, |it| it.skips_worktree));
+        let skipped = present.iter().filter(|path| is_hidden(path) || had(path, |it| it.skips_worktree));
         let assumed = present.iter().filter(|path| had(path, |it| it.is_assumed_unchanged));
         for (flag, paths) in [("--skip-worktree", Vec::from_iter(skipped)), ("--assume-unchanged", assumed.collect())] {
             if !paths.is_empty() {
                 self.git("update-index").args([flag, "-z", "--stdin"]).input_paths(paths).run()?;
             }
         }
-        present.retain(|path| !hidden.contains(path));
+        present.retain(|path| !is_hidden(path));
         Ok(present)
     }
 
@@ -105,7 +110,7 @@ impl Index<'_> {
     }
 
     /// The entry for a file in which the commit and the staged changes differ. What cannot be merged stays as staged.
-    fn combine(&self, file: &Difference, staged: &Entry) -> Result<Option<Entry>> {
+    fn combine(&self, file: &Difference, staged: &Entry, is_own: bool) -> Result<Option<Entry>> {
         if [&file.old, &file.new].iter().any(|entry| entry.as_ref() == Some(staged)) {
             return Ok(file.new.clone());
         }
@@ -116,7 +121,7 @@ impl Index<'_> {
         }
         // The whole file is staged, so the entry has all that the commit took of it.
         let working = fs::read(self.top.join(&file.path)).ok();
-        let Some(new) = file.new.as_ref().filter(|_| text.is_none() || text != working) else {
+        let Some(new) = file.new.as_ref().filter(|_| !is_own || text.is_none() || text != working) else {
             return Ok(Some(staged.clone()));
         };
         let Some(merged) = merge::file(self, &file.path, file.old.as_ref(), new, staged)? else {
