@@ -224,7 +224,7 @@ const setup = async ({ location, mcp, session, tool }) => {
   });
 
   await session.hook("context", async ({ sessionID, messages }) => {
-    const results = messages.flatMap((message) => message.content).filter((part) => part.type === "tool-result");
+    const results = messages.flatMap(({ content }) => [...content]).filter((part) => part.type === "tool-result");
     const sizes = results.map((part) => `${part.id} ${JSON.stringify(part.result).length}`);
     await sessions.noteContext(sessionID, [...messages.flatMap((message) => message.id ?? []), ...sizes]);
   });
