@@ -240,3 +240,21 @@ fn status_fits_a_screen_and_needs_no_running_daemon() {
     rig.stop_daemon();
     rig.cli(&["status", "--agent", "a7"]).exits(0).says("uncommitted  +1 -1 in 1 file");
 }
+
+#[test]
+fn work_shows_a_move_as_a_move_and_counts_as_git_does() {
+    let rig = Rig::new();
+    rig.save("old", numbered(50));
+    rig.save("f", "a\nb\nc\n");
+    rig.shell(&format!("{GIT_INIT} && git add -A && git commit -qm first"));
+    let ann = rig.agent("ann");
+    read(&ann, "old");
+    done(ann.patch(patch("*** Update File: old\n*** Move to: new\n@@\n-line 7\n+seven")));
+    // A line that is taken out and put back is no change.
+    replace(&ann, "f", "b\n", "");
+    replace(&ann, "f", "a\n", "a\nb\nB\n");
+    let shown = done(ann.work(readledger_client::work::Work::own().diff(true)));
+    has(&shown, "Your work, 2 files (+2 -1):\nf +1 -0\n");
+    has(&shown, "new +1 -1, moved from old\n");
+    assert!(!shown.contains("line 30"), "{shown}");
+}

@@ -15,7 +15,7 @@ type Change = (Range<usize>, Range<usize>);
 
 /// The hunks that lead from `old` to `new`, from the first `@@`.
 pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
-    let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let [old, new] = [old, new].map(lines);
     let mut patch = Vec::new();
     for group in changes(&old, &new).chunk_by(|(before, _), (after, _)| after.start - before.end <= 2 * CONTEXT) {
         let (first, last) = (&group[0], &group[group.len() - 1]);
@@ -34,12 +34,23 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
     patch
 }
 
+/// How many lines those hunks add, and how many they remove.
+pub fn counts(old: &[u8], new: &[u8]) -> (u32, u32) {
+    let count = |(added, removed), (from, to): &Change| (added + to.len() as u32, removed + from.len() as u32);
+    changes(&lines(old), &lines(new)).iter().fold((0, 0), count)
+}
+
+fn lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n').collect()
+}
+
+/// By git's own algorithm, so that the counts are those that git gives.
 fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     // The diff takes text, and a character for each byte keeps different lines different.
     let as_text = |line: &&[u8]| line.iter().copied().map(char::from).collect::<String>();
     let texts = [old, new].map(|lines| lines.iter().map(as_text).collect::<Vec<_>>());
     let [old, new] = texts.each_ref().map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().algorithm(Algorithm::Myers).timeout(PATIENCE).diff_slices(&old, &new);
     let (mut old_end, mut new_end, mut changes) = (0, 0, Vec::new());
     for op in diff.ops() {
         // Only the lengths are used, since the place of an empty range is not always right.

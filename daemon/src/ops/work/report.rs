@@ -1,9 +1,11 @@
 //! Who has done what since HEAD: the `work` tool, its twin for the person in charge, and blame.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use readledger_engine::{Author, Selection, Share, Text};
+use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{self as wire, AgentWork, Blamed, BlamedLine, FileWork, GetWork, WorkReport};
@@ -14,7 +16,7 @@ use crate::ops::Refusable;
 use crate::ops::call::AgentCall;
 use crate::ops::paths::{Guard, Target};
 use crate::ops::unified;
-use crate::state::LockedFile;
+use crate::state::{File, LockedFile};
 use crate::tracker::{Daemon, Look, Need, wire_author};
 
 /// The most definitions that are named for one file.
@@ -55,7 +57,7 @@ pub fn get_work(daemon: &Daemon, request: &GetWork) -> Refusable<WorkReport> {
 fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<WorkReport> {
     let all = scope::files(daemon, guard);
     let (mut by_agent, mut wiped, moves) = (BTreeMap::<String, Vec<FileWork>>::new(), Vec::new(), scope::moves(&all));
-    let mut remarks = scope::remarks(daemon, guard);
+    let (mut remarks, origins) = (scope::remarks(daemon, guard), origins(daemon, &all, &moves));
     for (target, entry) in all.iter().filter(|(target, _)| question.paths.admit(target)) {
         let opened = scope::open(daemon, entry).unwrap_or_else(|error| {
             remarks.push(WorkRemark::Unreadable(target.shown.clone(), error.to_string()).to_string());
@@ -84,15 +86,19 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
                 let export = file.history.export_work(&selection).and_then(Result::ok);
                 told.rests_on = export.map_or(told.rests_on, |export| export.lacks.iter().map(wire_author).collect());
             }
-            if let Some(from) = scope::moved_from(&moves, target).filter(|_| share.is_some_and(|share| share.creates)) {
-                told.effect = Effect::Moved(from);
+            let from = scope::moved_from(&moves, target).filter(|_| share.is_some_and(|share| share.creates));
+            if share.is_some() && (question.diff || question.definitions) {
+                let sides = sides(file, &name).map_err(|c| scope::unencodable(target, c));
+                if let Some([old, new]) = if question.diff { sides? } else { sides.unwrap_or_default() } {
+                    let old = from.as_ref().and_then(|from| origins.get(from)).unwrap_or(&old);
+                    compare(&mut told, old, &new, question.diff && !daemon.is_secret(file));
+                }
             }
-            if question.diff && !daemon.is_secret(file) {
-                told.diff = Some(diff(file, &name).map_err(|c| scope::unencodable(target, c))?);
-            }
+            told.effect = from.map_or(told.effect, Effect::Moved);
             by_agent.entry(name.to_string()).or_default().push(told);
         }
     }
+    by_agent.values_mut().for_each(drop_old_names);
     let first = question.agent.map(|agent| (agent.to_owned(), by_agent.remove(agent).unwrap_or_default()));
     let agents = first.into_iter().chain(by_agent).map(|(name, files)| {
         let is_active = daemon.is_at_work(&name);
@@ -135,10 +141,33 @@ fn sides(file: &LockedFile, agent: &Arc<str>) -> Result<Option<[Arc<Text>; 2]>, 
     Ok(file.history.export_work(&selection).transpose()?.map(|old| [old.text, new]))
 }
 
-/// One agent's hunks.
-fn diff(file: &LockedFile, agent: &Arc<str>) -> Result<String, char> {
-    let hunks = sides(file, agent)?.map(|[old, new]| unified::hunks(old.body().as_bytes(), new.body().as_bytes()));
-    Ok(String::from_utf8_lossy(&hunks.unwrap_or_default()).into_owned())
+/// Counts lines as git will, once the work is committed.
+fn compare(told: &mut FileWork, old: &Text, new: &Text, with_diff: bool) {
+    let [old, new] = [old, new].map(|text| text.body().as_bytes());
+    (told.lines_added, told.lines_removed) = unified::counts(old, new);
+    if told.lines_added + told.lines_removed == 0 {
+        told.definitions.clear();
+    }
+    told.diff = with_diff.then(|| String::from_utf8_lossy(&unified::hunks(old, new)).into_owned());
+}
+
+/// What HEAD holds of each file that has been moved away.
+fn origins(
+    daemon: &Daemon,
+    all: &[(Target, Arc<File>)],
+    moves: &[(FilePath, PathBuf)],
+) -> BTreeMap<FilePath, Arc<Text>> {
+    let nobodys = Selection { agents: Vec::new(), outside: false };
+    let at_head = |entry| scope::open(daemon, entry).ok()??.history.export_work(&nobodys)?.ok();
+    let moved = all.iter().filter(|(target, _)| moves.iter().any(|(from, _)| *from == target.shown));
+    moved.filter_map(|(target, entry)| Some((target.shown.clone(), at_head(entry)?.text))).collect()
+}
+
+/// A move is one entry, under the new name.
+fn drop_old_names(files: &mut Vec<FileWork>) {
+    let old_name = |file: &FileWork| if let Effect::Moved(from) = &file.effect { Some(from.clone()) } else { None };
+    let moved: BTreeSet<FilePath> = files.iter().filter_map(old_name).collect();
+    files.retain(|file| file.effect != Effect::Deleted || file.lines_overwritten > 0 || !moved.contains(&file.path));
 }
 
 /// Cuts the report down to the room of a reply: first its diffs, and then its last files.
