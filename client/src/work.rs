@@ -18,6 +18,8 @@
 
 use std::path::Path;
 
+use readledger_proto::guard::GetStakes;
+pub use readledger_proto::guard::{Stake, Stakes};
 use readledger_proto::work as wire;
 pub use readledger_proto::work::{
     AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, Incoming, LeftOut, Obstacle, Reworked,
@@ -198,6 +200,7 @@ impl MoveFiles {
 
 impl Resend for wire::RecordCommit {}
 impl Resend for wire::MoveFiles {}
+impl Resend for GetStakes {}
 impl Resend for wire::GetWork {}
 impl Resend for wire::Export {}
 impl Resend for wire::Blame {}
@@ -228,6 +231,9 @@ macro_rules! calls {
 calls! {
     /// Who has done what since HEAD.
     fn work(survey: Survey) -> WorkReport = survey.0;
+
+    /// Who has what to lose by a command of this agent's. It is answered from memory, so git cannot delay it.
+    fn stakes(scope: Scope, agent: impl Into<String>) -> Stakes = GetStakes { scope: scope.0, agent: agent.into() };
 
     /// Files as HEAD plus some of the work would have them. Refused if that work rests on changes that are not selected.
     fn export(export: Export) -> Exported = export.0;

@@ -1,8 +1,9 @@
-//! What a harness asks when its model uses the harness's own editors.
+//! What a harness asks when its model uses the harness's own editors and shell.
 
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
+use crate::work::Scope;
 
 requests! {
     /// Asks whether a change would replace something that the agent has not seen. Nothing is written.
@@ -18,6 +19,38 @@ requests! {
         pub loose: bool,
         /// Refuse if need be. Without this, the request only arranges for the change to get the agent's name.
         pub enforce: bool,
+    }
+
+    /// Asks who has what to lose. The daemon answers from memory: it reads no file, and runs no git.
+    pub struct GetStakes {
+        /// Where.
+        pub scope: Scope,
+        /// Who asks. What came about during its own commands is not counted as outside.
+        pub agent: String,
+    }
+}
+
+records! {
+    /// The uncommitted changes of a checkout, by whose they are.
+    pub struct Stakes {
+        /// The agents that have work or are at work, by name.
+        pub agents: Vec<Stake>,
+        /// The files with changes that are no agent's.
+        pub outside: Vec<FilePath>,
+        /// Nothing has happened that the daemon has yet to look at. Otherwise some of the work may be committed or gone.
+        pub is_current: bool,
+    }
+
+    /// One agent's.
+    pub struct Stake {
+        /// Its name.
+        pub name: String,
+        /// Whether its conversation is still at work.
+        pub active: bool,
+        /// Whether it is in the middle of a turn.
+        pub is_running: bool,
+        /// The files in which its work stands.
+        pub paths: Vec<FilePath>,
     }
 }
 

@@ -266,7 +266,7 @@ records! {
 
     /// A move of git's HEAD.
     pub struct Commit {
-        /// The short id of the commit that it is at.
+        /// The short id of the commit that it is at, or of one on the way that holds work of the agent's.
         pub id: String,
         /// The first line of that commit's message.
         pub subject: String,
@@ -274,6 +274,9 @@ records! {
         pub author: String,
         /// The files in which it holds work of the agent's.
         pub took: Vec<FilePath>,
+    } added {
+        /// The agent that made it, if that is known.
+        optional agent: Option<String>,
     }
 
     /// The notices that did not fit.

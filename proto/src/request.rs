@@ -5,7 +5,7 @@ use bincode::{Decode, Encode};
 use crate::FilePath;
 use crate::frame::Request;
 use crate::git::{MergeIn, UseEnvironment};
-use crate::guard::{EndTurn, Leave, Vet};
+use crate::guard::{EndTurn, GetStakes, Leave, Stakes, Vet};
 use crate::oversight::{LogEntry, Status};
 use crate::refusal::Refusal;
 use crate::reply::{Claims, Hits, Reading, Receipt, Reply, State};
@@ -54,6 +54,7 @@ kinds! {
     43: RecordCommit => Result<(), Refusal>,
     44: MoveFiles => Result<Reworked, Refusal>,
     48: Call<Leave> => Result<(), Refusal>,
+    49: GetStakes => Result<Stakes, Refusal>,
     70: UseEnvironment => (),
     71: MergeIn => Result<(), Refusal>,
 }

@@ -83,7 +83,7 @@ impl<'a> AgentCall<'a> {
         let too_many = || problem::too_many_agents(MAX_AGENTS);
         let (agent, workspace) = (daemon.admit(&caller.agent).ok_or_else(too_many)?, &guard.workspace);
         agent.session.lock().active = daemon.clock.now();
-        agent.presence.lock().has_left = false;
+        agent.presence.lock().note_call();
         if !agent.session.lock().works_in(&workspace.root) {
             // A switch that came before the agent did is no news to it.
             daemon.check_branch(workspace);

@@ -126,8 +126,9 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
 }
 
 pub fn end_turn(call: &mut AgentCall, _: EndTurn) -> Refusable<()> {
-    call.agent.presence.lock().turn += 1;
     call.withholds_notices = !has_untold_loss(call);
+    let mut presence = call.agent.presence.lock();
+    (presence.turn, presence.is_resting) = (presence.turn + 1, call.withholds_notices);
     Ok(())
 }
 

@@ -20,6 +20,7 @@ mod read;
 mod reminders;
 mod retry;
 mod search;
+mod stakes;
 mod transact;
 mod undo;
 mod unified;
@@ -152,6 +153,7 @@ impl Ops {
             .or_else(|| self.tool(frame, guard::vet))
             .or_else(|| self.tool(frame, guard::end_turn))
             .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))
+            .or_else(|| frame.plain(|request| stakes::stakes(daemon, &request).map_err(refused)))
             .or_else(|| self.report(frame, context::observe))
             .or_else(|| self.report(frame, context::wrote))
             .or_else(|| self.report(frame, context::fork))

@@ -112,7 +112,7 @@ impl AgentCall<'_> {
         let left_out = self.announce_all(&waiting);
         // A file's new name comes before any news under that name.
         self.notices.sort_by_key(|notice| !matches!(notice, Notice::Moved(_)));
-        let (branch, commit) = (self.branch().map(Notice::Branch), self.commit_notice());
+        let (branch, commit) = (self.branch().map(Notice::Branch), self.commit_notices().unwrap_or_default());
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         let letters = self.id_letters();
         let files = std::mem::take(&mut self.notices).into_iter().chain(forgotten).chain(more);

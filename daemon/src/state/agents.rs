@@ -15,6 +15,7 @@ use super::path_key::PathKey;
 use super::session::Session;
 use super::sweep::Sweep;
 use super::writes::Writes;
+use crate::git::CommitId;
 
 /// The most agents at once. Well before that, the longest idle are expired.
 pub const MAX_AGENTS: usize = 4096;
@@ -30,8 +31,8 @@ pub struct Agent {
     pub writes: Mutex<Writes>,
     /// By workspace. It is not stored, so a move of HEAD while no daemon runs is not told.
     pub heads: Mutex<BTreeMap<PathBuf, KnownHead>>,
-    /// The files in which HEAD has taken work of its own since it last heard of HEAD.
-    pub committed: Mutex<BTreeSet<PathBuf>>,
+    /// The files in which HEAD has taken work of its own since it last heard of HEAD, each with the commit that did.
+    pub committed: Mutex<BTreeMap<PathBuf, CommitId>>,
     /// Work of its own has gone along with a moved file since its last call.
     pub has_moved_work: AtomicBool,
     pub forgotten: Mutex<Forgotten>,
@@ -56,6 +57,14 @@ pub struct Presence {
     pub turn: u32,
     /// Its conversation is closed, and it has made no call since.
     pub has_left: bool,
+    /// It has ended a turn, and made no call since.
+    pub is_resting: bool,
+}
+
+impl Presence {
+    pub fn note_call(&mut self) {
+        (self.has_left, self.is_resting) = (false, false);
+    }
 }
 
 impl Agent {

@@ -6,18 +6,27 @@ use std::sync::Arc;
 use readledger_engine::{Encoding, Text, Version};
 
 use super::daemon::Daemon;
-use crate::git::{CommitId, Committed, GitError, Head, HeadMove, MoveKind, Summary};
+use crate::git::{CommitId, Committed, GitError, Head, HeadMove, HeadStamp, MoveKind, Summary};
 use crate::state::{Answers, Checkout, Stop};
 
 /// How many of the commits that HEAD went through unseen are looked at.
 const MAX_STOPS: usize = 64;
 
 impl Checkout {
+    /// Where HEAD is, unless git would have to be asked.
+    pub fn remembered_head(&self) -> Option<Head> {
+        self.head_at(self.repository.stamp())
+    }
+
+    fn head_at(&self, stamp: HeadStamp) -> Option<Head> {
+        Some(self.answers.lock()).filter(|answers| answers.stamp == Some(stamp)).map(|answers| answers.head.clone())
+    }
+
     /// Where HEAD is. This runs no program while it stays there.
     pub fn head(&self) -> Result<Head, GitError> {
         let stamp = self.repository.stamp();
-        if let Some(answers) = Some(self.answers.lock()).filter(|answers| answers.stamp == Some(stamp)) {
-            return Ok(answers.head.clone());
+        if let Some(head) = self.head_at(stamp) {
+            return Ok(head);
         }
         let head = self.repository.head(None)?.0;
         let mut answers = self.answers.lock();

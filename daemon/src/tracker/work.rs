@@ -71,14 +71,14 @@ impl Daemon {
         let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
         for (base, (commit, kind)) in bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits) {
-            let how = match (kind, commit.and_then(|commit| self.commits.agent_of(&commit))) {
+            let how = match (kind, commit.as_ref().and_then(|commit| self.commits.agent_of(commit))) {
                 (MoveKind::Reset, _) => HeadMove::Reset,
                 (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
                     HeadMove::Commit(agent)
                 }
                 _ => HeadMove::Other,
             };
-            self.rebase(file, base, &how);
+            self.rebase(file, commit, base, &how);
         }
         file.footing = Some(Footing { checkout, head, has_base });
         self.note_work(file);
@@ -93,9 +93,9 @@ impl Daemon {
         }
     }
 
-    fn rebase(&self, file: &mut LockedFile, base: Arc<Text>, how: &HeadMove) {
+    fn rebase(&self, file: &mut LockedFile, commit: Option<CommitId>, base: Arc<Text>, how: &HeadMove) {
         for agent in file.history.rebase_work(base, how).iter().filter_map(|name| self.agents.get(name)) {
-            agent.committed.lock().insert(file.path().to_path_buf());
+            agent.committed.lock().extend(commit.clone().map(|commit| (file.path().to_path_buf(), commit)));
         }
         if *how == HeadMove::Reset {
             // The file may have lost the lines of the dropped commit already.
@@ -110,7 +110,7 @@ impl Daemon {
     /// Counts a file's work from `base`, which is its version at `head`, without running git.
     pub fn count_from(&self, file: &mut LockedFile, checkout: Arc<Checkout>, head: Head, base: Arc<Text>) {
         file.history.begin_work();
-        self.rebase(file, base, &HeadMove::Other);
+        self.rebase(file, head.commit.clone(), base, &HeadMove::Other);
         file.footing = Some(Footing { checkout, head, has_base: true });
         self.note_work(file);
     }

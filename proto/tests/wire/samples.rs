@@ -205,6 +205,8 @@ fn work(samples: &mut Samples) {
     let (deny, agent, before) = (vec!["*.key".into()], text("ann"), Some(b"b".into()));
     let merge_in = MergeIn { root: path(), deny, agent, path: path(), before, after: None, executable: Some(true) };
     samples.kind("merge_in", [merge_in], [Ok(())]);
+    let stakes = Stakes::new(vec![Stake::new("bob".into(), true, false, vec![path()])], vec![path()], true);
+    samples.kind("stakes", [GetStakes { scope: scope(), agent: "ann".into() }], [Ok(stakes)]);
     samples.kind("record_commit", [record], [Ok(())]);
     let files = vec![Incoming { path: path(), renamed_from: Some("from".into()), old_mode: 1, new_mode: 2 }];
     let (from, to) = ("1f".into(), "2e".into());

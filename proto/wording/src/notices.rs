@@ -194,7 +194,8 @@ fn forgotten(sheet: &mut Sheet<'_, '_>, forgotten: &Forgotten) -> fmt::Result {
 
 fn commit(sheet: &mut Sheet<'_, '_>, commit: &Commit) -> fmt::Result {
     let out = sheet.line()?;
-    write!(out, "[commit] {} by {}: {}", OneLine(&commit.id), OneLine(&commit.author), OneLine(&commit.subject))?;
+    let by = commit.agent.as_ref().unwrap_or(&commit.author);
+    write!(out, "[commit] {} by {}: {}", OneLine(&commit.id), OneLine(by), OneLine(&commit.subject))?;
     if commit.took.is_empty() { Ok(()) } else { write!(out, " (with your work in {})", Joined(&commit.took)) }
 }
 

@@ -98,7 +98,10 @@ fn commands(sheet: &mut Sheet<'_, '_>, own: &AgentWork) -> fmt::Result {
     sheet.line()?.write_str("To see, test or commit HEAD plus only this work, run in a shell:")?;
     write!(sheet.line()?, "readledger diff {flags}")?;
     write!(sheet.line()?, "readledger run {flags} -- COMMAND")?;
-    write!(sheet.line()?, "readledger commit {flags} -m MESSAGE")
+    write!(sheet.line()?, "readledger commit {flags} -m MESSAGE")?;
+    sheet
+        .line()?
+        .write_str("commit also takes --amend, or --branch NAME for a pull request. To update: readledger pull")
 }
 
 fn flag(name: &str, value: &str) -> String {
@@ -140,5 +143,6 @@ fn a_report_ends_with_commands_that_will_not_be_refused() {
     readledger diff --agent "ann's" --with bob --include '[a].py'
     readledger run --agent "ann's" --with bob --include '[a].py' -- COMMAND
     readledger commit --agent "ann's" --with bob --include '[a].py' -m MESSAGE
+    commit also takes --amend, or --branch NAME for a pull request. To update: readledger pull
     "#);
 }

@@ -2,6 +2,7 @@
 
 mod callers;
 mod edits;
+mod history;
 mod team;
 
 use std::cell::Cell;

@@ -6,11 +6,12 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use readledger_git::{Runner, fields};
 
-use super::repository::Repository;
+use super::repository::{OWN_FOLDER, Repository};
 
 /// How many commits keep their agent's name, and how far back one is looked for.
 const REMEMBERED: usize = 1000;
@@ -109,9 +110,13 @@ pub struct Agents<'a> {
 
 impl<'a> Agents<'a> {
     pub fn read(repo: &'a Repository) -> Self {
-        let text = fs::read_to_string(repo.own_folder().join("agents")).unwrap_or_default();
-        let entries = text.lines().rev().take(REMEMBERED).filter_map(|line| serde_json::from_str(line).ok());
-        Self { repo, by_id: entries.collect(), commits: OnceCell::new() }
+        Self { repo, by_id: Self::by_id(&repo.git_dir), commits: OnceCell::new() }
+    }
+
+    /// The agent of each commit, by its full id. It runs no git, and so knows none that git has since rebased.
+    pub fn by_id(git_dir: &Path) -> HashMap<String, String> {
+        let text = fs::read_to_string(git_dir.join(OWN_FOLDER).join("agents")).unwrap_or_default();
+        text.lines().rev().take(REMEMBERED).filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     /// Only call it while holding the turn.

@@ -24,11 +24,10 @@ mod sparse;
 mod staged;
 #[cfg(test)]
 mod tests;
-mod tracking;
 mod tree;
 
 pub use copy::PrivateCopy;
+pub use history::Agents;
 pub use repository::Repository;
 pub use sent::Sent;
 pub use snapshot::{Omitted, Selection, Snapshot};
-pub use tracking::{Tracking, tracking};

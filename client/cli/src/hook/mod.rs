@@ -1,12 +1,14 @@
 //! What a hook does with one event: it feeds the ledger, hands over notices and, as a guard, stops harmful calls.
 
 mod crowd;
+mod git_guard;
+mod glance;
 mod roots;
 
 use std::path::Path;
 
 use anyhow::Result;
-use readledger_client::work::{Scope, Survey, WorkReport};
+use readledger_client::work::{Scope, Survey};
 use readledger_client::{Agent, Client, Code, Error, Forget, Shown};
 pub use roots::Roots;
 
@@ -106,12 +108,8 @@ impl Hook {
         if !self.is_guard || !self.event.can_tell {
             return Ok(None);
         }
-        let greeting = crowd::greeting(&self.name, &self.work_in(self.roots.current())?);
+        let greeting = crowd::greeting(&self.name, &crowd::stakes(self, self.roots.current())?);
         Ok(greeting.map(|text| Answer::Tell(signed(&text))))
-    }
-
-    fn work_in(&self, root: &Path) -> Result<WorkReport> {
-        Ok(self.client.work(self.survey(root))?)
     }
 
     fn survey(&self, root: &Path) -> Survey {
@@ -180,7 +178,7 @@ impl Hook {
         if !self.is_guard {
             return Ok(None);
         }
-        let reasons = crowd::objections(self, &commands)?;
+        let reasons = git_guard::objections(self, &commands)?;
         let command = format!("{}\0{}", shell.folder.display(), shell.script.trim());
         if reasons.is_empty() || !self.notes.hold_once(&self.name, &command) {
             return Ok(None);

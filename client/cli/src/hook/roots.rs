@@ -38,12 +38,18 @@ impl Roots {
     }
 }
 
+/// A checkout's own git folder, with its HEAD.
+pub(super) fn git_folder(root: &Path) -> Option<PathBuf> {
+    let folder = root.join(".git");
+    if !folder.is_file() {
+        return Some(folder);
+    }
+    Some(root.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir: ")?.trim_end()))
+}
+
 /// The git folder that a checkout shares with its worktrees. A submodule has its own.
 fn repository(root: &Path) -> Option<PathBuf> {
-    let mut folder = root.join(".git");
-    if folder.is_file() {
-        folder = root.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir: ")?.trim_end());
-    }
+    let mut folder = git_folder(root)?;
     if let Ok(common) = fs::read_to_string(folder.join("commondir")) {
         folder.push(common.trim_end());
     }

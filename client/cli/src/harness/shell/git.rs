@@ -1,20 +1,37 @@
-//! Which git commands take uncommitted changes out of files or into a commit, and which files they reach.
+//! Which git commands reach uncommitted changes or earlier commits, and which of them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
 use readledger_client::workspace_root;
 
+use super::git_words::{Arguments, Pathspec};
 use super::script::{Command, Word};
-use crate::git::Tracking;
 
-/// What a command does to uncommitted changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a command does to what others may have made.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Harm {
-    /// It takes them out of the files.
+    /// It takes uncommitted changes out of the files.
     Wipes,
     /// It stages or commits them.
     Sweeps,
+    /// It commits those that are staged.
+    TakesStaged,
+    /// It runs the `pre-commit` hook, which may stash them.
+    RunsHook,
+    /// It brings other commits into the files, for which it may stash them, or reset them if it fails.
+    Updates,
+    /// It goes to another branch or commit, which is this one if that is known.
+    Switches(Option<String>),
+    /// It drops or replaces the commits of this range.
+    Rewrites(String),
+}
+
+/// What a file is to git.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tracking {
+    Tracked,
+    Untracked,
+    Ignored,
 }
 
 /// Which of the files that match its pathspecs a command acts on.
@@ -24,7 +41,10 @@ const TRACKED: Files = &[Tracking::Tracked];
 const UNIGNORED: Files = &[Tracking::Tracked, Tracking::Untracked];
 const ALL: Files = &[Tracking::Tracked, Tracking::Untracked, Tracking::Ignored];
 
-/// A git command that can harm uncommitted changes.
+/// A harm, the files that it is done to, and the pathspecs that narrow those.
+type Reach = (Harm, Files, Vec<Word>);
+
+/// One way in which a git command can do harm.
 #[derive(Debug)]
 pub struct Hazard {
     pub harm: Harm,
@@ -38,14 +58,21 @@ pub struct Hazard {
 }
 
 impl Hazard {
-    /// Nothing for any other command, and for one whose reach cannot be told.
-    pub fn of(command: &Command) -> Option<Self> {
+    /// None for any other command, and for one whose reach cannot be told.
+    pub fn all_of(command: &Command) -> Vec<Self> {
         const REDIRECTING: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
-        if command.program != "git" || command.variables.iter().any(|name| REDIRECTING.contains(&name.as_str())) {
-            return None;
+        let is_redirected = command.variables.iter().any(|name| REDIRECTING.contains(&name.as_str()));
+        let Some((folder, verb, words)) = subcommand(command).filter(|_| !is_redirected) else { return Vec::new() };
+        let arguments = Arguments::parse(verb, words);
+        if arguments.has(&["h", "help", "dry-run"]) {
+            return Vec::new();
         }
-        let (folder, verb, words) = subcommand(command)?;
-        let (harm, files, paths) = classify(verb, words, &folder)?;
+        let to_checkout = to_checkout(verb, &arguments, &folder).into_iter().map(|harm| (harm, TRACKED, Vec::new()));
+        let reaches = to_files(verb, &arguments, &folder).into_iter().chain(to_checkout);
+        reaches.filter_map(|reach| Self::new(verb, reach, &folder)).collect()
+    }
+
+    fn new(verb: &str, (harm, files, paths): Reach, folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         let root = workspace_root(&folder).ok().filter(|root| root.join(".git").exists())?;
         let pathspecs: Vec<Pathspec> = paths.iter().filter_map(|word| Pathspec::new(word, &folder, &root)).collect();
@@ -71,6 +98,13 @@ impl Hazard {
 /// The folder that git works in, its subcommand, and that one's arguments.
 fn subcommand(command: &Command) -> Option<(PathBuf, &str, &[Word])> {
     let (mut folder, mut words) = (command.folder.clone(), &command.arguments[..]);
+    match (command.program.as_str(), words) {
+        ("git", _) => {}
+        ("gh", [pr, verb, rest @ ..]) if [pr.text(), verb.text()] == [Some("pr"), Some("checkout")] => {
+            return Some((folder, "switch", rest));
+        }
+        _ => return None,
+    }
     loop {
         let (first, rest) = words.split_first()?;
         words = match first.text()? {
@@ -87,11 +121,10 @@ fn subcommand(command: &Command) -> Option<(PathBuf, &str, &[Word])> {
     }
 }
 
-/// What a subcommand does, to which files, and under which pathspecs.
-fn classify(verb: &str, words: &[Word], folder: &Path) -> Option<(Harm, Files, Vec<Word>)> {
-    let arguments = Arguments::parse(words, options_with_values(verb));
-    let has = |names: &[&str]| arguments.options.iter().any(|option| names.contains(&option.as_str()));
-    if has(&["h", "help", "p", "patch", "interactive", "dry-run", "pathspec-from-file"]) {
+/// What a subcommand does to the changes in the files that it names.
+fn to_files(verb: &str, arguments: &Arguments, folder: &Path) -> Option<Reach> {
+    let has = |names| arguments.has(names);
+    if has(&["p", "patch", "interactive", "pathspec-from-file"]) {
         return None;
     }
     let paths = arguments.paths();
@@ -108,10 +141,12 @@ fn classify(verb: &str, words: &[Word], folder: &Path) -> Option<(Harm, Files, V
             }
         }
         "reset" if has(&["hard"]) => (Harm::Wipes, TRACKED, Vec::new()),
-        "checkout" if !arguments.after_dashes.is_empty() => (Harm::Wipes, TRACKED, arguments.after_dashes),
+        "checkout" if !arguments.after_dashes.is_empty() => (Harm::Wipes, TRACKED, arguments.after_dashes.clone()),
         // A revision before the paths matches no file.
         "checkout" if !has(&["b", "B", "orphan"]) && are_paths(&paths, folder) => (Harm::Wipes, TRACKED, paths),
         "checkout" | "switch" if is_forced => (Harm::Wipes, TRACKED, Vec::new()),
+        "checkout-index" if is_forced && (has(&["a", "all"]) || !paths.is_empty()) => (Harm::Wipes, TRACKED, paths),
+        "read-tree" if has(&["u"]) && has(&["reset"]) => (Harm::Wipes, TRACKED, Vec::new()),
         "restore" if !paths.is_empty() && (has(&["W", "worktree"]) || !has(&["S", "staged"])) => {
             (Harm::Wipes, TRACKED, paths)
         }
@@ -134,136 +169,56 @@ fn classify(verb: &str, words: &[Word], folder: &Path) -> Option<(Harm, Files, V
     Some((harm, files, paths))
 }
 
+/// What a subcommand does to the checkout as a whole: to its branch, its index and its commits.
+fn to_checkout(verb: &str, arguments: &Arguments, folder: &Path) -> Vec<Harm> {
+    let (has, first) = (|names| arguments.has(names), arguments.first());
+    let is_new_branch = has(&["b", "B", "c", "C", "create", "force-create", "orphan", "d", "detach"]);
+    let names_files = !arguments.after_dashes.is_empty() || has(&["p", "patch", "pathspec-from-file"]);
+    let since = |base: Option<&str>| Harm::Rewrites(format!("{}..HEAD", base.unwrap_or("@{upstream}")));
+    let is_under_way = has(&["abort", "skip"]);
+    match verb {
+        "commit" => {
+            let takes_staged = has(&["i", "include"]) || (arguments.paths().is_empty() && !has(&["o", "only"]));
+            let harms = [
+                has(&["amend"]).then(|| Harm::Rewrites("HEAD^!".to_owned())),
+                takes_staged.then_some(Harm::TakesStaged),
+                (!has(&["n", "no-verify"])).then_some(Harm::RunsHook),
+            ];
+            harms.into_iter().flatten().collect()
+        }
+        "reset" if !names_files && arguments.operands.len() == 1 && first.is_some() => {
+            [since(first)].into_iter().chain(has(&["keep", "merge"]).then_some(Harm::Updates)).collect()
+        }
+        "reset" if has(&["merge"]) => vec![Harm::Updates],
+        "checkout" | "switch" if is_new_branch => vec![Harm::Switches(None)],
+        "switch" => vec![Harm::Switches(first.map(str::to_owned))],
+        "checkout" if !names_files && first.is_some() && !are_paths(&arguments.operands, folder) => {
+            vec![Harm::Switches(first.map(str::to_owned))]
+        }
+        "bisect" if first == Some("start") => vec![Harm::Switches(None)],
+        _ if has(&["continue", "quit", "edit-todo", "show-current-patch"]) => Vec::new(),
+        "rebase" if !is_under_way => vec![Harm::Updates, since(first)],
+        "pull" if has(&["r", "rebase"]) => vec![Harm::Updates, since(None)],
+        "pull" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => vec![Harm::Updates],
+        _ => Vec::new(),
+    }
+}
+
 /// Whether the operands of a `checkout` without `--` are more than a branch.
 fn are_paths(operands: &[Word], folder: &Path) -> bool {
     let [only] = operands else { return !operands.is_empty() };
     let Some(name) = only.text() else { return false };
     let is_branch = || workspace_root(folder).is_ok_and(|root| root.join(".git/refs/heads").join(name).is_file());
-    name.contains(['*', ':']) || (folder.join(name).exists() && !is_branch())
-}
-
-/// The options whose value may be the next word, which is then no path.
-fn options_with_values(verb: &str) -> &'static [&'static str] {
-    match verb {
-        "stash" => &["m", "message"],
-        "checkout" => &["b", "B", "orphan"],
-        "switch" => &["c", "C"],
-        "restore" => &["s", "source"],
-        "clean" => &["e", "exclude"],
-        "commit" => &[
-            "m",
-            "message",
-            "F",
-            "file",
-            "c",
-            "reedit-message",
-            "C",
-            "reuse-message",
-            "t",
-            "template",
-            "author",
-            "date",
-            "cleanup",
-            "fixup",
-            "squash",
-            "trailer",
-        ],
-        _ => &[],
-    }
-}
-
-/// A subcommand's arguments, sorted as git's option parser does.
-#[derive(Default)]
-struct Arguments {
-    /// Without their dashes and values.
-    options: Vec<String>,
-    operands: Vec<Word>,
-    after_dashes: Vec<Word>,
-}
-
-impl Arguments {
-    fn parse(words: &[Word], with_values: &[&str]) -> Self {
-        let (mut arguments, mut words) = (Self::default(), words.iter());
-        while let Some(word) = words.next() {
-            let text = word.text().unwrap_or_default();
-            if text == "--" {
-                arguments.after_dashes.extend(words.by_ref().cloned());
-            } else if let Some(long) = text.strip_prefix("--") {
-                arguments.options.push(long.split_once('=').map_or(long, |(name, _)| name).to_owned());
-                if with_values.contains(&long) {
-                    words.next();
-                }
-            } else if let Some(letters) = text.strip_prefix('-').filter(|letters| !letters.is_empty()) {
-                let valued = letters.find(|letter: char| with_values.contains(&letter.to_string().as_str()));
-                arguments
-                    .options
-                    .extend(letters[..valued.map_or(letters.len(), |at| at + 1)].chars().map(String::from));
-                if valued == Some(letters.len() - 1) {
-                    words.next();
-                }
-            } else {
-                arguments.operands.push(word.clone());
-            }
-        }
-        arguments
-    }
-
-    fn paths(&self) -> Vec<Word> {
-        [&self.operands[..], &self.after_dashes[..]].concat()
-    }
-}
-
-#[derive(Debug)]
-struct Pathspec {
-    /// From the root.
-    pattern: PathBuf,
-    /// The shell expands it, so a `*` stays within one folder. In git's own patterns it does not.
-    is_shell_glob: bool,
-    excludes: bool,
-}
-
-impl Pathspec {
-    fn new(word: &Word, folder: &Path, root: &Path) -> Option<Self> {
-        let text = word.text()?;
-        let (magic, pattern) = match text.strip_prefix(':') {
-            Some(long) if long.starts_with('(') => long.split_once(')')?,
-            Some(short) => short.split_at(short.find(|c| !"/!^".contains(c)).unwrap_or(short.len())),
-            None => ("", text),
-        };
-        let from_top = magic.contains('/') || magic.contains("top");
-        let mut path = PathBuf::new();
-        for part in if from_top { root } else { folder }.join(pattern).components() {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
-            }
-        }
-        Some(Self {
-            pattern: path.strip_prefix(root).ok()?.to_owned(),
-            is_shell_glob: matches!(word, Word::Glob(_)) && magic.is_empty(),
-            excludes: magic.contains(['!', '^']) || magic.contains("exclude"),
-        })
-    }
-
-    fn matches(&self, path: &Path) -> bool {
-        let pattern = self.pattern.to_string_lossy();
-        if path.starts_with(&self.pattern) {
-            return true;
-        }
-        if !pattern.contains(['*', '?', '[']) {
-            return false;
-        }
-        let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(self.is_shell_glob).build() else { return false };
-        let glob = glob.compile_matcher();
-        path.ancestors().any(|ancestor| glob.is_match(ancestor))
-    }
+    // A file that has been deleted is known only by its extension. A version such as `v1.2` has digits there.
+    let has_extension =
+        name.rsplit_once('.').is_some_and(|(_, end)| end.len() > 1 && end.chars().all(char::is_alphabetic));
+    name.contains(['*', ':']) || ((has_extension || folder.join(name).exists()) && !is_branch())
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Tracking::{Ignored, Tracked, Untracked};
     use super::*;
-    use crate::git::Tracking::{Ignored, Tracked, Untracked};
     use crate::harness::shell::script;
 
     /// Checks what each command does to the changed files `a.rs` and `sub/b.rs`, the new `sub/new` and the ignored `.env`.
@@ -275,7 +230,8 @@ mod tests {
         }
         for script in scripts {
             let mut found = Vec::new();
-            for hazard in script::commands(script, checkout.path()).iter().filter_map(Hazard::of) {
+            let hazards = script::commands(script, checkout.path()).iter().flat_map(Hazard::all_of).collect::<Vec<_>>();
+            for hazard in hazards.iter().filter(|hazard| matches!(hazard.harm, Harm::Wipes | Harm::Sweeps)) {
                 let files =
                     [("a.rs", Tracked), ("sub/b.rs", Tracked), ("sub/new", Untracked), (".env", Ignored)].into_iter();
                 let reached =
@@ -327,6 +283,32 @@ mod tests {
         check("Wipes a.rs sub/b.rs", &["git reset --hard HEAD@{1}", "git reset --hard HEAD^", "git stash -m \"$X\""]);
         check("Sweeps a.rs", &["git add a.rs && git commit -m \"$(cat <<'E'\nDon't (yet) `git add -A`\nE\n)\""]);
         check("Sweeps a.rs sub/b.rs", &["git commit -aF - <<E\nx\nE", "git commit --all --message=x\r\n"]);
+    }
+
+    #[test]
+    fn commands_that_reach_the_whole_checkout() {
+        let checkout = tempfile::tempdir().unwrap();
+        std::fs::create_dir(checkout.path().join(".git")).unwrap();
+        for (expected, scripts) in [
+            ("Updates", &["git pull", "git merge --no-edit x", "git cherry-pick a b", "git rebase --abort"][..]),
+            (r#"Updates Rewrites("@{upstream}..HEAD")"#, &["git rebase", "git pull --rebase --autostash origin x"]),
+            (r#"Updates Rewrites("a..HEAD")"#, &["git rebase -i --onto b a"]),
+            ("Switches(None)", &["git checkout -b x", "git switch -c x y", "git switch $X", "git bisect start"]),
+            (r#"Switches(Some("v1.2"))"#, &["git checkout v1.2", "git switch v1.2", "gh pr checkout v1.2"]),
+            (r#"Rewrites("HEAD~2..HEAD")"#, &["git reset --soft HEAD~2", "git reset HEAD~2"]),
+            (r#"Rewrites("HEAD^!") TakesStaged"#, &["git commit --amend -n -m x"]),
+            ("TakesStaged RunsHook", &["git commit -m x"]),
+            ("Sweeps RunsHook", &["git commit -m x f"]),
+            ("Wipes", &["git checkout gone.rs", "git checkout x -- f", "git checkout-index -af"]),
+            ("", &["git fetch", "git push", "git branch x", "git merge-base a b", "git rebase --continue"]),
+            ("", &["git reset", "git reset HEAD f", "git reset -- f", "git pull --dry-run", "git checkout"]),
+        ] {
+            for script in scripts {
+                let commands = script::commands(script, checkout.path());
+                let harms = commands.iter().flat_map(Hazard::all_of).map(|hazard| format!("{:?}", hazard.harm));
+                assert_eq!(harms.collect::<Vec<_>>().join(" "), expected, "{script}");
+            }
+        }
     }
 
     #[test]
