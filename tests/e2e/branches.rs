@@ -3,7 +3,7 @@
 use readledger_client::{Agent, Write};
 
 use crate::rig::Rig;
-use crate::scene::{done, replace};
+use crate::scene::{GIT_INIT, done, replace};
 
 impl Rig {
     /// Ann and Bob in a checkout of 30 lines in `f`, and a colleague with a clone of the same remote.
@@ -58,6 +58,15 @@ fn a_new_branch_starts_at_the_upstream_and_status_shows_it() {
     rig.refuses_commit(&["--branch", "other", "--base", "nowhere"], "names no commit");
     rig.refuses_commit(&["--branch", "topic", "--base", "HEAD"], "does not start at HEAD");
     rig.cli(&["commit", "--agent", "ann", "-m", "m", "--base", "HEAD"]).exits(2);
+}
+
+#[test]
+fn a_branch_can_come_before_the_first_commit() {
+    let rig = Rig::new();
+    rig.shell(GIT_INIT);
+    done(rig.agent("ann").write(Write::new("f", "1\n")));
+    rig.commit("ann", &["--branch", "topic"]).exits(0);
+    assert_eq!(rig.prints("git fsck --no-dangling; git show topic:f"), "1\n");
 }
 
 #[test]

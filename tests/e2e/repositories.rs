@@ -141,3 +141,16 @@ fn a_git_that_is_too_old_is_named() {
         ran.exits(1).says("git 2.34.1 is too old; readledger needs 2.38 or later");
     }
 }
+
+#[test]
+fn a_failing_filter_blocks_only_its_own_file() {
+    let rig = Rig::repository("seq 3 > f; seq 3 > g; echo 'f filter=broken' > .gitattributes");
+    rig.shell(
+        "for key in clean smudge; do git config filter.broken.$key false; done; git config filter.broken.required true",
+    );
+    replace(&rig.agent("ann"), "f", "1", "one");
+    replace(&rig.agent("bob"), "g", "1", "one");
+    rig.commit("bob", &[]).exits(0);
+    rig.commit("ann", &[]).exits(1).says("filter broken failed");
+    assert_eq!(rig.prints("git show HEAD:g :g"), "one\n2\n3\n".repeat(2));
+}

@@ -193,7 +193,7 @@ pub fn succeeded(command: &'static str, output: Output) -> Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }
-    let complaint = line(output.stderr.trim_ascii_start());
+    let complaint = Vec::from_iter(line(&output.stderr).lines().map(str::trim).filter(|it| !it.is_empty())).join(" ");
     Err(Error::Failed { command, message: if complaint.is_empty() { output.status.to_string() } else { complaint } })
 }
 

@@ -3,6 +3,8 @@
 //! Everything up to the last step only adds objects to the repository. That step moves a reference, and only from
 //! where it was when the work was exported; otherwise the commit is built again.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use readledger_client::{Client, Code, Error, FilePath};
 use readledger_git::Runner;
@@ -35,6 +37,12 @@ pub struct Request {
     pub base: Option<String>,
     pub amends: bool,
     pub verify: Verify,
+}
+
+impl Request {
+    fn rewords(&self) -> bool {
+        self.amends && self.message.is_some()
+    }
 }
 
 /// A commit that was made, or would be.
@@ -114,11 +122,13 @@ impl Committer<'_> {
             branch: draft.reference.as_deref().map(|reference| short_name(reference).to_owned()),
             onto: draft.other.as_ref().map(|(branch, _)| branch.start.name.clone()),
             amended: target.map(|target| target.id.clone()),
-            files: tree::stats(repo, draft.tip.as_deref(), &draft.tree)?,
             ..Committed::default()
         };
-        let is_reworded = request.amends && request.message.is_some();
-        if committed.files.is_empty() && !is_reworded {
+        let is_empty = match draft.other {
+            Some(_) => draft.tree == tree::of(repo, draft.tip.as_deref())?,
+            None => draft.snapshot.changes.is_empty(),
+        };
+        if is_empty && !request.rewords() {
             bail!("nothing to commit: {}", why_nothing(request, &draft.snapshot));
         }
         let old_message = target.map(|target| target.message.clone());
@@ -126,6 +136,7 @@ impl Committer<'_> {
         let message = message.or(old_message).unwrap_or_default();
         if repo.is_dry_run {
             let folded = draft.amend.as_ref().map(|amend| amend.fold(repo, &draft.tree, message)).transpose()?;
+            committed.files = tree::stats(repo, draft.tip.as_deref(), &draft.tree)?;
             committed.replayed = folded.map_or(0, |folded| folded.ids.len() - 1);
             return Ok(Some((committed, draft.snapshot)));
         }
@@ -181,48 +192,52 @@ impl Committer<'_> {
 
     /// Runs the hooks, writes the commit and moves the branch. It says no if the branch had moved.
     fn make(&mut self, draft: &Draft, message: Vec<u8>, committed: &mut Committed) -> Result<bool> {
-        let (repo, selection) = (self.repo, &self.request.selection);
+        let repo = self.repo;
         let Some((tree, message)) = self.run_hooks(draft, message)? else { return Ok(false) };
-        if tree != draft.tree {
-            committed.files = tree::stats(repo, draft.tip.as_deref(), &tree)?;
-            if committed.files.is_empty() && !(self.request.amends && self.request.message.is_some()) {
-                bail!("nothing to commit: the pre-commit hook took all of the changes back");
-            }
+        if tree != draft.tree && !self.request.rewords() && tree == tree::of(repo, draft.tip.as_deref())? {
+            bail!("nothing to commit: the pre-commit hook took all of the changes back");
         }
-        let commit = Commit::new(committed.parents.clone(), tree, message);
-        let subject = commit.subject();
-        let Replayed { tip, ids } = match &draft.amend {
-            Some(amend) => amend.fold(repo, &commit.tree, commit.message)?,
+        let commit = Commit::new(committed.parents.clone(), tree.clone(), message);
+        committed.subject = Some(commit.subject());
+        let (files, landed) = both(|| tree::stats(repo, draft.tip.as_deref(), &tree), || self.land(draft, commit));
+        let Some(Replayed { tip, ids }) = landed? else { return Ok(false) };
+
+        // The commit is made, and no failure from here on may say otherwise.
+        (committed.files, committed.replayed) = (files.unwrap_or_default(), ids.len().saturating_sub(1));
+        let by_hook = self.run_last_hooks(draft, &tip, &ids).unwrap_or_else(|error| {
+            eprintln!("readledger: the commit is made, but its post-commit hook is not done: {error:#}");
+            None
+        });
+        let own = ids.into_iter().next().map_or(tip.id, |(_, new)| new);
+        committed.commit = by_hook.filter(|_| committed.replayed == 0).or(Some(own));
+        Ok(true)
+    }
+
+    /// Writes the commit, or folds it into an earlier one, and moves the branch there unless it has moved.
+    fn land(&self, draft: &Draft, commit: Commit) -> Result<Option<Replayed>> {
+        let (repo, selection, subject) = (self.repo, &self.request.selection, commit.subject());
+        let (kind, written) = match &draft.amend {
+            Some(amend) => (" (amend)", amend.fold(repo, &commit.tree, commit.message)?),
             None => {
                 let tip = commit.write(repo)?;
                 Agents::note(repo, &tip.id, &selection.agent)?;
-                Replayed { tip, ids: Vec::new() }
+                (if draft.tip.is_some() { "" } else { " (initial)" }, Replayed { tip, ids: Vec::new() })
             }
         };
-        let kind = if ids.is_empty() { draft.tip.as_ref().map_or(" (initial)", |_| "") } else { " (amend)" };
         let has_landed = match &draft.other {
-            Some((branch, next)) => branch.advance(repo, selection, next, &tip)?,
-            None => self.publish(draft.tip.clone(), &tip.id, &format!("commit{kind}: {subject:.200}"))?,
+            Some((branch, next)) => branch.advance(repo, selection, next, &written.tip)?,
+            None => self.publish(draft, draft.tip.clone(), &written.tip.id, format!("commit{kind}: {subject:.200}"))?,
         };
-        if has_landed {
-            committed.commit = Some(ids.first().map_or(&tip.id, |(_, new)| new).clone());
-            (committed.subject, committed.replayed) = (Some(subject), ids.len().saturating_sub(1));
-            match self.run_last_hooks(draft, &tip, &ids) {
-                Ok(amended) if ids.len() <= 1 => committed.commit = amended.or(committed.commit.take()),
-                Ok(_) => {}
-                Err(error) => {
-                    eprintln!("readledger: the commit is made, but its post-commit hook is not done: {error:#}")
-                }
-            }
-        }
-        Ok(has_landed)
+        Ok(has_landed.then_some(written))
     }
 
-    fn publish(&self, from: Option<String>, to: &str, reason: &str) -> Result<bool> {
+    fn publish(&self, draft: &Draft, from: Option<String>, to: &str, reason: String) -> Result<bool> {
         let selection = &self.request.selection;
         // Untold, the daemon works out what the commit took, as it does for anybody else's.
         let _ = self.client.record_commit(selection.scope(), &selection.agent, to);
-        let job = Job { from, to: to.to_owned(), reason: reason.to_owned(), files: None };
+        let standing = draft.snapshot.omitted.changes.iter().filter(|change| !change.overwritten);
+        let still_changed = standing.filter_map(|change| change.path.as_path().to_str()).map(PathBuf::from).collect();
+        let job = Job { from, to: to.to_owned(), reason, files: None, still_changed };
         Ok(self.turn.as_ref().map(|turn| turn.publish(&job)).transpose()? == Some(Published::Done))
     }
 
@@ -281,7 +296,7 @@ impl Committer<'_> {
         }
         Agents::note(repo, &now, &selection.agent)?;
         if draft.other.is_none() && repo.branch()? == draft.reference {
-            self.publish(Some(tip.id.clone()), &now, "commit: post-commit hook")?;
+            self.publish(draft, Some(tip.id.clone()), &now, "commit: post-commit hook".to_owned())?;
         }
         Ok(Some(now))
     }

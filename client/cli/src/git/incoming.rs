@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail};
 use ignore::{DirEntry, WalkBuilder};
 use readledger_client::work::{Incoming, MoveFiles, Obstacle, Scope, Skipped};
 use readledger_client::{Client, Error, FilePath};
-use readledger_git::{Mode, Runner, fields, path};
+use readledger_git::{Mode, fields, path};
 use serde::{Deserialize, Serialize};
 
 use super::repository::Folder;
 use super::sparse::Sparse;
+use super::tree;
 
 /// How the files are to move with HEAD.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,7 +49,7 @@ impl<'a> Incomings<'a> {
         let sparse = Sparse::read(git_dir, how.is_sparse);
         let is_hidden = |file: &Path| sparse.leaves_out(file) && top.join(file).symlink_metadata().is_err();
 
-        let output = Folder(top).git("diff-tree").args(["-r", "-z", "-M", "--raw", from, to, "--"]).run()?;
+        let output = tree::diff_tree(&Folder(top)).args(["-r", "-z", "-M", "--raw", from, to, "--"]).run()?;
         let (mut fields, (files, later, hidden, new_submodules)) = (fields(&output), Default::default());
         let mut found = Self { top, how, commits: (from, to), files, later, hidden, new_submodules };
         while let Some(header) = fields.next() {

@@ -4,6 +4,7 @@
 //! the index, and in a process apart, which finishes even if the command is killed. Should that one be killed too, the
 //! job that it leaves says so, and the next command finishes for it.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::CommandExt;
@@ -43,6 +44,8 @@ pub(super) struct Job {
     /// For the reflog.
     pub reason: String,
     pub files: Option<FileMove>,
+    /// Files that will differ from the commit, so that git need not look at them.
+    pub still_changed: HashSet<PathBuf>,
 }
 
 /// The right to move the branches of a checkout. Without turns, each commit would have all others run their hooks again.
@@ -129,7 +132,8 @@ impl Checkout {
         let incomings = moving.map(|(files, from)| Incomings::find(&self.top, &self.git_dir, files, from, &job.to));
         let (incomings, staged) = (incomings.transpose()?, Index { top: &self.top, file: &next });
         let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, incomings.as_ref()));
-        let (before, updated) = (before?, updated?);
+        let (before, mut updated) = (before?, updated?);
+        updated.retain(|path| !job.still_changed.contains(path));
         let is_there = before.as_ref() == Some(&job.to);
         if before != job.from && !is_there {
             return Ok(Published::Outdated);

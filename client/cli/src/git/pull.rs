@@ -2,6 +2,7 @@
 //!
 //! The new history is written in memory. Only if that and the files have no conflict does anything move.
 
+use std::collections::HashSet;
 use std::fs;
 
 use anyhow::{Context, Result, bail};
@@ -104,7 +105,9 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         let Some(turn) = turn.as_ref().filter(|_| !pulled.is_stopped) else { return Ok(pulled) };
 
         let (from, to, reason) = (pulled.from.clone(), pulled.to.clone(), format!("pull: {}", upstream.name));
-        if turn.publish(&Job { from: Some(from), to, reason, files: Some(how) })? == Published::Done {
+        if turn.publish(&Job { from: Some(from), to, reason, files: Some(how), still_changed: HashSet::new() })?
+            == Published::Done
+        {
             let mut orders = format!("update ORIG_HEAD {}\n", pulled.from);
             orders.extend(done.iter().map(|sent| format!("delete {}\n", sent.reference(&repo.top))));
             // The pull is made, and a record that stays is found done again by the next.

@@ -11,7 +11,7 @@ use readledger_git::{Difference, Entry, Git, PATHS_AT_ONCE, Runner, fields};
 
 use super::incoming::Incomings;
 use super::merge;
-use super::repository::{Folder, both};
+use super::repository::both;
 use super::tree::{self, FileStat};
 
 /// An index file of the checkout at `top`.
@@ -38,7 +38,7 @@ impl Index<'_> {
     /// The new commit is one of the checkout's own work, unless it comes with `incomings`.
     pub fn follow(&self, from: Option<&str>, to: &str, incomings: Option<&Incomings>) -> Result<Vec<PathBuf>> {
         let (changes, listing) = both(
-            || tree::differences(&Folder(self.top), &tree::or_empty(self, from)?, to),
+            || tree::differences(self, &tree::or_empty(self, from)?, to),
             || self.git("ls-files").args(["-z", "--stage", "-v"]).run(),
         );
         let changes = changes?;
@@ -62,6 +62,10 @@ impl Index<'_> {
                 None if !is_staged(file) || renames.values().any(|source| source.path == file.path) => file.new.clone(),
                 None => entry_at(&file.path).map(|staged| self.combine(file, staged, is_own)).transpose()?.flatten(),
             };
+            // An entry that stays keeps its stamp.
+            if entry.as_ref() == entry_at(&file.path) && file.old.is_some() {
+                continue;
+            }
             let line = match &entry {
                 Some(Entry { mode, id }) => format!("{:o} {id}\t", *mode as u32),
                 None => format!("0 {}\t", "0".repeat(to.len())),

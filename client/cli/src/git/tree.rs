@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use readledger_client::FilePath;
-use readledger_git::{Difference, Entry, Mode, Runner, fields, path, succeeded};
+use readledger_git::{Difference, Entry, Git, Mode, Runner, fields, path, succeeded};
 use serde::Serialize;
 
 use super::repository::Repository;
@@ -126,7 +126,7 @@ pub fn with(repo: &Repository, base: &str, changes: &BTreeMap<PathBuf, Option<En
 pub fn or_empty(repo: &impl Runner, commit: Option<&str>) -> Result<String> {
     match commit {
         Some(commit) => Ok(commit.to_owned()),
-        None => Ok(repo.git("hash-object").args(["-t", "tree", "--stdin"]).line()?),
+        None => Ok(repo.git("hash-object").args(["-t", "tree", "-w", "--stdin"]).line()?),
     }
 }
 
@@ -135,9 +135,14 @@ pub fn of(repo: &Repository, commit: Option<&str>) -> Result<String> {
     Ok(repo.git("rev-parse").arg(format!("{}^{{tree}}", or_empty(repo, commit)?)).line()?)
 }
 
+/// Git would load the index for this, which takes longer than comparing two trees and says nothing of them.
+pub fn diff_tree(repo: &impl Runner) -> Git {
+    repo.git("diff-tree").env("GIT_INDEX_FILE", "/nonexistent/index")
+}
+
 /// The files that differ between two trees.
 pub fn differences(repo: &impl Runner, from: &str, to: &str) -> Result<Vec<Difference>> {
-    Ok(readledger_git::differences(repo.git("diff-tree").args(["-r", "-z", "--raw", from, to, "--"]))?)
+    Ok(readledger_git::differences(diff_tree(repo).args(["-r", "-z", "--raw", from, to, "--"]))?)
 }
 
 /// What a change does to one file.
@@ -154,7 +159,7 @@ pub fn stats(repo: &impl Runner, from: Option<&str>, to: &str) -> Result<Vec<Fil
     use readledger_client::Effect;
 
     let options = ["-r", "-z", "-M", "--raw", "--numstat", &or_empty(repo, from)?, to, "--"];
-    let output = repo.git("diff-tree").args(options).run()?;
+    let output = diff_tree(repo).args(options).run()?;
     let (mut fields, mut stats) = (fields(&output).peekable(), Vec::new());
     while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
         let mut next_path = || FilePath::from(path(fields.next().unwrap_or_default()));
