@@ -210,3 +210,21 @@ fn uncommitted_changes_in_conflict_stop_it_until_they_are_set_aside() {
     assert_eq!([rig.written(""), rig.prints("git status -s")], ["theirs", "?? my-notes\n"]);
     has(done(bob.changes()), "by bob");
 }
+
+#[test]
+fn a_partial_clone_gets_the_files_that_it_lacks() {
+    let (rig, ann, _) = Rig::with_remote();
+    rig.shell("git -C ../origin config uploadpack.allowFilter true; git fetch -q --filter=blob:none origin");
+    replace(&ann, "f", "line 5.", "ann");
+    rig.colleague("main", "change f 'line 9.' theirs");
+    rig.cli(&["pull"]).exits(0);
+    assert_eq!(rig.written(""), "ann theirs");
+}
+
+#[test]
+fn attributes_apply_to_the_files_that_come_with_them() {
+    let (rig, ..) = Rig::with_remote();
+    rig.colleague("main", "echo '*.bat eol=crlf' > .gitattributes; echo one > new.bat");
+    rig.cli(&["pull"]).exits(0);
+    assert_eq!([rig.text("new.bat"), rig.prints("git status -s")], ["one\r\n", ""]);
+}

@@ -127,7 +127,7 @@ fn pull(report: &mut Report) {
 
     let round = |file: usize, mut command: Command| {
         let mut theirs = Source::new(file % AGENTS, LINES);
-        let (change, path) = (theirs.revise(50 + file / AGENTS * 10), remote.join(source::path(file % AGENTS)));
+        let (change, path) = (theirs.revise(55 + file / AGENTS * 10), remote.join(source::path(file % AGENTS)));
         std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace(&change.old, &change.new)).unwrap();
         process::output(tree.git(&["-C"]).arg(&remote).args(["commit", "-qam", "Theirs"]));
         let time = timed(|| process::output(&mut command)).1;

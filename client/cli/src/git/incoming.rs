@@ -1,19 +1,20 @@
 //! The files that a pull changes, and having the daemon move them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use ignore::{DirEntry, WalkBuilder};
+use readledger_client::git::MergeIn;
 use readledger_client::work::{Incoming, MoveFiles, Obstacle, Scope, Skipped};
 use readledger_client::{Client, Error, FilePath};
-use readledger_git::{Mode, fields, path};
+use readledger_git::{Attributes, Listed, Mode, fields, path};
 use serde::{Deserialize, Serialize};
 
-use super::repository::Folder;
+use super::repository::{Folder, Repository};
 use super::sparse::Sparse;
-use super::tree;
+use super::{blobs, tree};
 
 /// How the files are to move with HEAD.
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,6 +125,46 @@ impl<'a> Incomings<'a> {
         MoveFiles::new(scope, from, to, files.to_vec()).merged(self.how.merged.clone()).set_aside(self.how.sets_aside)
     }
 
+    /// Runs the filters of the new files once, so that one such as Git LFS has their contents at hand for the daemon.
+    pub fn download(&self, repo: &Repository) -> Result<()> {
+        if repo.settings.iter().any(|(key, _)| key.starts_with("filter.")) {
+            for (path, listed) in self.with_attributes(|attributes| attributes.has("filter"))? {
+                listed.entry.checked_out(repo, &path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of the new files whose attributes are as wanted.
+    fn with_attributes(&self, is_wanted: fn(&Attributes) -> bool) -> Result<BTreeMap<PathBuf, Listed>> {
+        let present = self.files.iter().chain(&self.later).filter(|file| file.new_mode != 0);
+        let attributes = Attributes::read(&Folder(self.top), present.map(|file| file.path.as_path()))?;
+        let wanted: Vec<_> = attributes.iter().filter(|(_, it)| is_wanted(it)).map(|(path, _)| path).collect();
+        Ok(readledger_git::list(&Folder(self.top), &[], self.commits.1, &wanted)?)
+    }
+
+    /// The files were written under the old attributes. This converts those that the new ones ask it for.
+    fn convert(&self, client: &Client) -> Result<()> {
+        for (path, Listed { entry, .. }) in self.with_attributes(|it| it.is_filtered() || it.has("eol"))? {
+            let (checkout, place) = (Folder(self.top), self.top.join(&path));
+            let (stored, converted) = (blobs::read(&checkout, &entry)?, entry.checked_out(&checkout, &path)?);
+            if stored != converted && fs::read(&place).is_ok_and(|found| found == stored) {
+                let (root, deny, before, after) =
+                    (self.top.into(), self.how.deny.clone(), Some(stored), Some(converted));
+                client.merge_in(MergeIn {
+                    root,
+                    deny,
+                    agent: None,
+                    path: place.into(),
+                    before,
+                    after,
+                    executable: None,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     /// The uncommitted changes that are in the way.
     pub fn conflicts(&self, client: &Client) -> Result<Vec<Skipped>> {
         Ok(client.move_files(self.request(&self.files).dry_run(true))?.skipped)
@@ -150,6 +191,10 @@ impl<'a> Incomings<'a> {
             && let Some(skipped) = client.move_files(self.request(&self.later))?.skipped.first()
         {
             bail!("something is in the way of {}", skipped.path);
+        }
+        if self.files.iter().any(|file| file.path.as_path().ends_with(".gitattributes")) {
+            // A file that stays as git stores it is no reason to leave the pull half made.
+            self.convert(client).unwrap_or_else(|error| eprintln!("readledger: a new filter has failed: {error:#}"));
         }
         Ok(true)
     }

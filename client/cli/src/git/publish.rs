@@ -93,6 +93,7 @@ impl<'a> Turn<'a> {
         let mut command = Command::new(env::current_exe()?);
         command.arg(COMMAND).args([&self.repo.top, &self.repo.git_dir]);
         let output = command.stdin(self.lock.try_clone()?).process_group(0).output()?;
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
         let outcome = serde_json::from_slice::<Result<Published, String>>(&output.stdout);
         outcome.ok().transpose().map_err(|cause| anyhow!(cause))
     }

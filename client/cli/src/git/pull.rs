@@ -96,18 +96,20 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         pulled.merged_branches.dedup();
         let is_sparse = repo.is_sparse();
         let how = FileMove { merged, sets_aside: request.sets_aside, is_sparse, deny: request.deny.clone() };
-        pulled.skipped =
-            Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?.conflicts(client)?;
+        // The daemon may have no network. Counting the lines has a partial clone fetch the new files.
+        let files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;
+        let incomings = Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
+        incomings.download(repo)?;
+        pulled.skipped = incomings.conflicts(client)?;
         pulled.is_stopped = how.is_stopped_by(&pulled.skipped);
         if !pulled.is_stopped {
-            pulled.files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;
+            pulled.files = files;
         }
         let Some(turn) = turn.as_ref().filter(|_| !pulled.is_stopped) else { return Ok(pulled) };
 
-        let (from, to, reason) = (pulled.from.clone(), pulled.to.clone(), format!("pull: {}", upstream.name));
-        if turn.publish(&Job { from: Some(from), to, reason, files: Some(how), still_changed: HashSet::new() })?
-            == Published::Done
-        {
+        let (from, to, reason) = (Some(pulled.from.clone()), pulled.to.clone(), format!("pull: {}", upstream.name));
+        let job = Job { from, to, reason, files: Some(how), still_changed: HashSet::new() };
+        if turn.publish(&job)? == Published::Done {
             let mut orders = format!("update ORIG_HEAD {}\n", pulled.from);
             orders.extend(done.iter().map(|sent| format!("delete {}\n", sent.reference(&repo.top))));
             // The pull is made, and a record that stays is found done again by the next.
