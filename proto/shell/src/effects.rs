@@ -168,6 +168,16 @@ impl Reader<'_> {
                     self.add(operand, Action::Restores, true);
                 }
             }
+            Rule::Wipes(options) if arguments.has(options) => {
+                // The operand of a reset is a commit, and it reaches past its folder.
+                let is_reset = arguments.has("hard");
+                let top = top_of(&self.folder).filter(|_| is_reset).unwrap_or(&self.folder);
+                let all = [Word::Literal(top.to_string_lossy().into_owned())];
+                for operand in if is_reset || operands.is_empty() { &all } else { operands } {
+                    self.add(operand, Action::Restores, true);
+                }
+            }
+            Rule::Wipes(_) => {}
             Rule::Packages { manifest, locks } => self.manage_packages(manifest, locks, arguments),
         }
     }

@@ -20,6 +20,8 @@ pub enum Rule {
     Inline(&'static str),
     /// The tracked files that its operands take in.
     Restores,
+    /// With one of these options, the files that its operands take in, or else all.
+    Wipes(&'static str),
     /// A manifest in its folder, and lock files there or above.
     Packages { manifest: &'static str, locks: &'static str },
 }
@@ -70,6 +72,8 @@ pub const PROGRAMS: &[Program] = &[
     git("mv", "", "n dry-run", Rule::Places(Action::Moves)),
     git("rm", "", "n dry-run cached", Rule::Operands(Action::Removes, "r")),
     git("restore checkout", "s source", "b B orphan", Rule::Restores),
+    git("clean", "e exclude", "n dry-run", Rule::Wipes("f force")),
+    git("reset", "", "", Rule::Wipes("hard")),
     git("apply", "p C directory exclude include", "check cached stat numstat summary", Rule::Patches),
     Program { folders: "d directory", ..row("patch", "p i d F o r strip input directory", Rule::Patches) },
     row("python python2 python3", "c m W X", Rule::Inline("c")),
