@@ -9,8 +9,8 @@ use crate::exchange::fresh_key;
 use crate::places::absolute;
 use crate::work::{Work, WorkReport};
 use crate::{
-    Claim, Claims, Client, Edit, Error, Forget, Hits, Patch, Read, Reading, Receipt, Reply, Result, Search, Shown,
-    State, Transcript, Undo, Vet, Write,
+    Claim, Claims, Client, Edit, Ending, Error, Forget, Hits, Opened, Patch, Read, Reading, Receipt, Reply, Result,
+    Search, ShellCommand, Shown, State, Transcript, Undo, Vet, Write,
 };
 
 /// One model context in one workspace. It is only a name and some settings, so make as many as is convenient.
@@ -217,6 +217,12 @@ calls! {
     /// agent's name. One that adds or removes anything else stays an outside change. An empty text stands for a removal.
     fn wrote(path: impl AsRef<Path>, texts: impl IntoIterator<Item = impl Into<String>>) -> bool =
         call(wire::Wrote { path: path.into(), texts: texts.into_iter().map(Into::into).collect() });
+
+    /// Reports that a shell command is about to run. Give it the id of its [call](Agent::with_call), if it has one.
+    fn open_command(command: &ShellCommand) -> Opened = call(command.opening());
+
+    /// Reports that it has ended, in success or failure. A command that is never closed accounts for nothing.
+    fn close_command(command: &ShellCommand, ending: Ending) -> () = call(command.closing(ending));
 
     /// Starts this agent with a copy of the context of the agent named `from`.
     fn fork(from: impl Into<String>) -> () = call(wire::Fork { from: from.into() });

@@ -38,6 +38,7 @@ mod agent;
 mod asynchronous;
 mod autostart;
 mod client;
+mod command;
 mod connection;
 mod context;
 mod error;
@@ -58,6 +59,7 @@ pub use agent::Agent;
 #[cfg(feature = "async")]
 pub use asynchronous::{AsyncClient, AsyncSubscription};
 pub use client::{Autostart, Client, ClientBuilder, DaemonInfo};
+pub use command::{Ending, Opened, ShellCommand};
 pub use context::{Forget, Shown, Transcript};
 pub use error::{Error, Result};
 pub use places::{Places, workspace_root};

@@ -18,13 +18,14 @@
 
 use std::path::Path;
 
+pub use readledger_proto::command::Adopted;
 use readledger_proto::guard::GetStakes;
 pub use readledger_proto::guard::{Stake, Stakes};
-use readledger_proto::work as wire;
 pub use readledger_proto::work::{
     AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, Incoming, LeftOut, Obstacle, Reworked,
     ReworkedFile, Skipped, WorkReport,
 };
+use readledger_proto::{command, work as wire};
 
 use crate::exchange::Resend;
 use crate::places::absolute;
@@ -198,6 +199,49 @@ impl MoveFiles {
     }
 }
 
+/// Which changes to make an agent's work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Adopt(command::Adopt);
+
+impl Adopt {
+    /// Those that are on offer to it. At a path of the scope where there are none, the outside changes.
+    pub fn new(scope: Scope, agent: impl Into<String>) -> Self {
+        Self(command::Adopt { scope: scope.0, agent: agent.into(), from: None })
+    }
+
+    /// The work of this agent and its sub-agents instead, if one is given.
+    pub fn from(self, agent: impl Into<Option<String>>) -> Self {
+        Self(command::Adopt { from: agent.into(), ..self.0 })
+    }
+}
+
+/// What is known of an agent whose name is wanted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Identify(command::Identify);
+
+impl Identify {
+    /// It is in the workspace at `root`.
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        let root = absolute(root.as_ref()).into();
+        Self(command::Identify { root, name: None, arguments: Vec::new(), marks: Vec::new() })
+    }
+
+    /// Its name starts so.
+    pub fn name(self, prefix: Option<&str>) -> Self {
+        Self(command::Identify { name: prefix.map(str::to_owned), ..self.0 })
+    }
+
+    /// Its open [command](crate::ShellCommand) may be running `readledger` with these arguments. If there are
+    /// `marks`, such as digests of a conversation's id, its name should hold one.
+    pub fn run(self, arguments: impl IntoIterator<Item = String>, marks: impl IntoIterator<Item = String>) -> Self {
+        Self(command::Identify { arguments: Vec::from_iter(arguments), marks: Vec::from_iter(marks), ..self.0 })
+    }
+}
+
+impl Resend for command::Adopt {}
+impl Resend for command::Identify {}
 impl Resend for wire::RecordCommit {}
 impl Resend for wire::MoveFiles {}
 impl Resend for GetStakes {}
@@ -247,6 +291,12 @@ calls! {
 
     /// Who wrote each line of a file since HEAD. The file takes the place of the scope's paths.
     fn blame(scope: Scope, path: impl AsRef<Path>) -> Blamed = wire::Blame { scope: scope.paths([path]).0 };
+
+    /// Makes changes an agent's work.
+    fn adopt(adopt: Adopt) -> Adopted = adopt.0;
+
+    /// The name of the one agent that fits, or else the name that was given. Refused if several fit.
+    fn identify(known: Identify) -> Option<String> = known.0;
 
     /// Takes back all of an agent's work that nobody else's rests on. The agent is told, and can redo it.
     fn revert(revert: Revert) -> Reworked = revert.0;

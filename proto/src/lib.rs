@@ -8,6 +8,7 @@
 
 #[macro_use]
 mod declare;
+pub mod command;
 mod extension;
 pub mod frame;
 pub mod git;

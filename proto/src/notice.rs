@@ -94,6 +94,8 @@ notices!({
     Commit,
     /// Why some of its line ids have letters after the hash. It is told once.
     IdLetters,
+    /// Files changed while its shell command ran, and the command does not account for that.
+    Offered,
 });
 
 /// Who made a change.
@@ -253,6 +255,16 @@ records! {
     /// Files whose changes the agent will not hear of until it reads them again.
     pub struct Forgotten {
         /// Those that fit. With none, it may be any file.
+        pub paths: Vec<FilePath>,
+        /// How many more there are.
+        pub others: u32,
+    }
+
+    /// Outside changes that an agent can [adopt](crate::command::Adopt). Each is told once.
+    pub struct Offered {
+        /// The agent.
+        pub to: String,
+        /// The first files.
         pub paths: Vec<FilePath>,
         /// How many more there are.
         pub others: u32,

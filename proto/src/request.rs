@@ -3,6 +3,7 @@
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
+use crate::command::{Adopt, Adopted, CloseCommand, Identify, OpenCommand, Opened};
 use crate::frame::Request;
 use crate::git::{MergeIn, UseEnvironment};
 use crate::guard::{EndTurn, GetStakes, Leave, Stakes, Vet};
@@ -55,6 +56,10 @@ kinds! {
     44: MoveFiles => Result<Reworked, Refusal>,
     48: Call<Leave> => Result<(), Refusal>,
     49: GetStakes => Result<Stakes, Refusal>,
+    64: Call<OpenCommand> => Result<Opened, Refusal>,
+    65: Call<CloseCommand> => Result<(), Refusal>,
+    66: Adopt => Result<Adopted, Refusal>,
+    67: Identify => Result<Option<String>, Refusal>,
     70: UseEnvironment => (),
     71: MergeIn => Result<(), Refusal>,
 }

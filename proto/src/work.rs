@@ -196,6 +196,9 @@ records! {
         pub executable: Option<bool>,
         /// The path that it was moved from.
         pub moved_from: Option<FilePath>,
+    } added {
+        /// It is a symlink, and the bytes are its target.
+        required is_link: bool,
     }
 
     /// One author's changes to one file that an export does not hold.

@@ -13,7 +13,9 @@ mod workspace;
 
 use std::process::ExitCode;
 
+use commands::Cli;
+
 fn main() -> ExitCode {
-    let cli = commands::Cli::from_command_line();
-    cli.command.run(&cli.global).unwrap_or_else(|error| exit::report(&error, cli.global.json)).into()
+    let Cli { command, mut global } = Cli::from_command_line();
+    Cli::run(command, &mut global).unwrap_or_else(|error| exit::report(&error, global.json)).into()
 }

@@ -16,6 +16,7 @@ use crate::disk::Stamp;
 use crate::server::Link;
 use crate::state::{Agent, File, ForgottenNews, LockedFile, MAX_AGENTS, Tombstone, Workspace};
 use crate::tracker::{Daemon, Look, Refreshed};
+use crate::watch::Reach;
 
 /// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
 const REPLY: Budget = Budget { bytes: 23_000, lines: 1950 };
@@ -166,6 +167,10 @@ impl<'a> AgentCall<'a> {
 
     /// Locks a file and brings it up to what is on disk, waiting a little if it is being rewritten.
     pub fn open(&self, target: &Target) -> LockedFile {
+        if self.daemon.files.get(&target.path).is_none() && self.daemon.commands.may_write(&target.path) {
+            // If a command has just written it, its history must start with the text from before.
+            self.daemon.catch_up(&self.guard.workspace, Reach::Signalled, |path| path == target.path);
+        }
         self.await_memory(target);
         self.daemon.files.get(&target.path).inspect(|entry| self.daemon.prepare(entry));
         let clock = &self.daemon.clock;

@@ -126,7 +126,8 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
 }
 
 pub fn end_turn(call: &mut AgentCall, _: EndTurn) -> Refusable<()> {
-    call.withholds_notices = !has_untold_loss(call);
+    call.daemon.commands.end(|command| command.agent == call.agent.name);
+    call.withholds_notices = !has_untold_loss(call) && call.lost_wholes().is_empty();
     let mut presence = call.agent.presence.lock();
     (presence.turn, presence.is_resting) = (presence.turn + 1, call.withholds_notices);
     Ok(())
@@ -147,6 +148,7 @@ fn has_untold_loss(call: &AgentCall) -> bool {
 
 /// It never admits an agent: one that is unknown is not at work.
 pub fn leave(daemon: &Daemon, Call { caller, .. }: Call<Leave>) -> Refusable<()> {
+    daemon.commands.end(|command| is_within(&command.agent, &caller.agent));
     for agent in daemon.agents.all() {
         if is_within(&agent.name, &caller.agent) {
             let mut presence = agent.presence.lock();

@@ -4,12 +4,14 @@ mod batch;
 mod binary;
 mod call;
 mod claim;
+mod commands;
 mod context;
 mod failures;
 mod forgotten;
 mod git;
 mod guard;
 mod head;
+mod identify;
 mod keys;
 mod log;
 mod notices;
@@ -154,6 +156,10 @@ impl Ops {
             .or_else(|| self.tool(frame, guard::end_turn))
             .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))
             .or_else(|| frame.plain(|request| stakes::stakes(daemon, &request).map_err(refused)))
+            .or_else(|| self.report(frame, commands::open))
+            .or_else(|| self.report(frame, commands::close))
+            .or_else(|| frame.plain(|request| work::adopt(daemon, &request).map_err(refused)))
+            .or_else(|| frame.plain(|request| identify::identify(daemon, request).map_err(refused)))
             .or_else(|| self.report(frame, context::observe))
             .or_else(|| self.report(frame, context::wrote))
             .or_else(|| self.report(frame, context::fork))

@@ -116,6 +116,7 @@ impl AgentCall<'_> {
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         let letters = self.id_letters();
         let files = std::mem::take(&mut self.notices).into_iter().chain(forgotten).chain(more);
+        let files = self.lost_whole_notices().into_iter().chain(files).chain(self.offer_notice());
         branch.into_iter().chain(commit).chain(files).chain(claims).chain(letters).collect()
     }
 
@@ -219,6 +220,9 @@ impl AgentCall<'_> {
                 Notice::Changed(changed)
             }
         };
+        if self.only_repeats_own_command(&notice) {
+            return;
+        }
         let bytes = self.notice_room.bytes.saturating_sub(self.tally.add(&notice));
         self.notice_room = Budget { bytes, lines: room.lines.saturating_sub(if share == 0 { 1 } else { 3 }) };
         self.notices.push(notice);

@@ -39,6 +39,12 @@ pub fn stakes(daemon: &Daemon, request: &GetStakes) -> Refusable<Stakes> {
             }
         }
     }
+    for (path, whole) in daemon.wholes.lock().of_agents().filter(|(_, whole)| whole.stands()) {
+        if let Some((name, target)) = whole.now.by.clone().zip(guard.admit(path)) {
+            let paths = by_agent.entry(name).or_default();
+            paths.extend((!paths.contains(&target.shown)).then_some(target.shown));
+        }
+    }
     for agent in daemon.agents.all().iter().filter(|agent| daemon.is_at_work(&agent.name)) {
         by_agent.entry(agent.name.clone()).or_default();
     }

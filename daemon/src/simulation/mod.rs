@@ -12,6 +12,7 @@ mod record;
 mod repository;
 mod requests;
 mod scenes;
+mod shells;
 mod teamwork;
 mod world;
 
@@ -20,6 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use episode::Episode;
 use record::{Record, Story};
+use shells::Shells;
 use teamwork::Teamwork;
 
 const ROOT: &str = "/simulated";
@@ -71,6 +73,11 @@ fn the_promises_hold_whatever_happens() {
 #[test]
 fn work_stays_its_authors_through_commits_wipes_and_crashes() {
     run_seeds::<Teamwork>(2000, &["commit of work", "crash after a wipe", "reapply", "expiry"]);
+}
+
+#[test]
+fn no_line_gets_a_wrong_author_from_a_shell_command() {
+    run_seeds::<Shells>(4000, &["credit", "adoption", "disturbed command", "command that never closes", "crash"]);
 }
 
 #[test]

@@ -72,8 +72,9 @@ impl Repository for Commits {
         Ok(paths.filter(|path| path.starts_with(folder)).collect())
     }
 
+    /// All files are tracked, and the daemon finds out which of them differ.
     fn uncommitted(&self) -> Result<Vec<PathBuf>, GitError> {
-        Err(GitError::Failed { command: "status", message: "it is not simulated".to_owned() })
+        self.tracked(Path::new(""))
     }
 
     fn files(&self, commit: &CommitId, paths: &[&Path], _: usize) -> Result<Vec<Committed>, GitError> {

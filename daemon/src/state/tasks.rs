@@ -20,6 +20,8 @@ pub enum Task {
     Written(PathBuf),
     Removed(PathBuf),
     Renamed(PathBuf, PathBuf),
+    /// Look at what has changed among the other files of a root.
+    Tree(PathBuf),
     /// See which branch a root is on.
     Branch(PathBuf),
 }

@@ -8,6 +8,7 @@ use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
 use super::checkouts::{Footing, Wipe};
 use super::expected::Expectations;
+use super::wholes::Shape;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
 use crate::git::CommitId;
@@ -33,6 +34,8 @@ pub struct Tracked {
     pub stamp: Option<LastStamp>,
     /// The permission bits that it last had.
     pub mode: Option<u32>,
+    /// What it was when it was first seen or last compared with HEAD, unless that was more than lines.
+    pub compared: Option<Shape>,
     /// Oldest first.
     pub moves: Vec<Move>,
     pub expected: Expectations,
@@ -130,6 +133,7 @@ impl Tracked {
             unreadable: None,
             stamp: None,
             mode: None,
+            compared: None,
             moves: Vec::new(),
             footing: None,
             branches: BTreeMap::new(),

@@ -9,12 +9,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::{Mutex, RwLock};
 use readledger_engine::Time;
 
+use super::tree::Tree;
+
 #[derive(Debug)]
 pub struct Workspace {
     /// Canonical.
     pub root: PathBuf,
     pub is_remote: bool,
     pub ignores_case: bool,
+    pub tree: Tree,
     branch: Mutex<Option<String>>,
     may_have_switched: AtomicBool,
     git_activity: AtomicU64,
@@ -29,6 +32,7 @@ impl Workspace {
             root,
             is_remote,
             ignores_case,
+            tree: Tree::default(),
             branch: Mutex::new(branch),
             may_have_switched,
             git_activity,
@@ -101,6 +105,12 @@ pub struct Workspaces(RwLock<BTreeMap<OsString, Arc<Workspace>>>);
 impl Workspaces {
     pub fn get(&self, root: &Path) -> Option<Arc<Workspace>> {
         self.0.read().get(root.as_os_str()).cloned()
+    }
+
+    /// Those that hold a path, or whose root it is.
+    pub fn around(&self, path: &Path) -> Vec<Arc<Workspace>> {
+        let all = self.0.read();
+        path.ancestors().filter_map(|folder| all.get(folder.as_os_str()).cloned()).collect()
     }
 
     /// The workspace that is now in the table for that root.

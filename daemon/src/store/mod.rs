@@ -12,6 +12,7 @@ mod journal;
 mod migrations;
 mod opening;
 mod records;
+mod wholes;
 
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;

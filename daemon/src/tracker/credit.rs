@@ -30,6 +30,7 @@ impl Daemon {
         self.mark_ledger_unsaved(file, &agent);
         let Some(plan) = plan else { return false };
         file.expected.0[index].proposal = None;
+        self.commands.note(file.path(), |activity| activity.writes -= 1);
         self.advance(file, Cause::Report { agent: &agent }, |file| {
             let (history, ledger) = file.ledger_of(&agent);
             Visit::begin(history, ledger, &reader).record(&plan, self.clock.now(), &mut Budget { bytes: 0, lines: 0 });

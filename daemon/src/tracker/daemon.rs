@@ -4,13 +4,15 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::feed::Feed;
 use crate::config::Config;
 use crate::git::Git;
 use crate::host::{Clock, Disk, Host, Watch};
 use crate::state::{
-    Agent, Agents, Checkouts, Claims, Commits, Files, LockedFile, Moves, Phase, SaveTimer, SecretPaths, Task, Tasks,
-    Workspace, Workspaces,
+    Agent, Agents, Checkouts, Claims, Commands, Commits, Files, LockedFile, Moves, Offers, Phase, SaveTimer,
+    SecretPaths, Task, Tasks, Wholes, Workspace, Workspaces,
 };
 use crate::store::Store;
 
@@ -26,6 +28,9 @@ pub struct Daemon {
     pub checkouts: Checkouts,
     pub claims: Claims,
     pub commits: Commits,
+    pub commands: Commands,
+    pub offers: Offers,
+    pub wholes: Mutex<Wholes>,
     pub moves: Moves,
     pub secret_paths: SecretPaths,
     pub tasks: Tasks,
@@ -59,6 +64,9 @@ impl Daemon {
                 checkouts: Checkouts::default(),
                 claims: Claims::default(),
                 commits: Commits::default(),
+                commands: Commands::default(),
+                offers: Offers::default(),
+                wholes: Mutex::default(),
                 moves: Moves::default(),
                 secret_paths: SecretPaths::default(),
                 tasks: Tasks::default(),

@@ -84,6 +84,7 @@ impl Daemon {
     pub fn retire(&self, name: &Arc<str>) {
         let _no_newcomers = self.agents.admission.lock();
         let Some(agent) = self.agents.remove_unused(name) else { return };
+        self.offers.withdraw_all(name);
         for mut file in agent.all_files().iter().filter_map(|path| self.files.lock(path)) {
             self.release_work(&mut file, |other| other == &**name);
             self.leave_tombstone(&file, &agent, false);

@@ -2,9 +2,13 @@
 //!
 //! A file's history moves on through one function, [`Daemon::advance`].
 
+mod accounts;
 mod advance;
 mod checkouts;
+mod commands;
+mod comparing;
 mod credit;
+mod crediting;
 mod daemon;
 mod dropping;
 mod feed;
@@ -14,10 +18,13 @@ mod moves;
 mod refresh;
 mod secrets;
 mod signals;
+mod tree;
 mod work;
 mod workspaces;
 
 pub use advance::Cause;
+pub use commands::Credit;
+pub use comparing::Sample;
 pub use daemon::Daemon;
 pub use dropping::Raised;
 pub use feed::wire_author;

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use readledger_engine::{History, LossCause, Text, Version};
 
 use super::advance::Cause;
+use super::comparing::shape_of;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use super::work::Need;
@@ -46,6 +47,7 @@ impl Daemon {
             return Refreshed::Current;
         }
         let (was_followed, before) = (file.stamp.is_some(), file.history.head().version());
+        let mut is_partial = false;
         let found = match self.load(file) {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
                 if file.stamp != Some(LastStamp::Settled(opened.stamp())) {
@@ -61,6 +63,7 @@ impl Daemon {
             }
             Ok(opened) => {
                 (file.stamp, file.mode) = (Some(last_stamp(&*opened)), Some(opened.mode()));
+                is_partial = self.commands.concern(&entry.path) && opened.has_writer();
                 self.decode(opened.into_bytes(), &file.history)
             }
             Err(LoadError::Missing) => Err(Unreadable::Missing),
@@ -82,7 +85,7 @@ impl Daemon {
                 return Refreshed::Current;
             }
         };
-        self.take(file, found);
+        self.take(file, found, is_partial);
         if was_followed && file.history.work().is_none() && file.history.head().version() != before {
             file.changed_at = self.checkout(file.path()).and_then(|checkout| checkout.head().ok()?.commit);
         }
@@ -114,9 +117,7 @@ impl Daemon {
             let (old, new) = (file.history.head().bytes(), opened.bytes());
             !old.is_some_and(|old| !old.is_empty() && (new.starts_with(&old) || new.len() == old.len()))
         };
-        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(opened.stamp().ctime.max(0) as u64);
-        let is_recent =
-            || file.phase == Phase::Loaded && self.clock.wall().duration_since(modified).is_ok_and(|age| age < QUIET);
+        let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened);
         match look {
             Look::AsItIs => false,
             Look::ToWrite => opened.has_writer() && is_cut_short(),
@@ -125,6 +126,11 @@ impl Daemon {
                 is_recent() && opened.has_writer() && is_cut_short() && !self.is_only_closing(&file.entry, opened)
             }
         }
+    }
+
+    pub(super) fn is_recent(&self, opened: &dyn OpenFile) -> bool {
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(opened.stamp().ctime.max(0) as u64);
+        self.clock.wall().duration_since(modified).is_ok_and(|age| age < QUIET)
     }
 
     /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if
@@ -155,7 +161,7 @@ impl Daemon {
         })
     }
 
-    fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>) {
+    fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>, is_partial: bool) {
         let commit = file.footing.as_ref().map(|footing| footing.head.commit.clone());
         self.try_to_follow_head(file, Need::Base);
         file.unreadable = found.as_ref().err().cloned();
@@ -167,10 +173,15 @@ impl Daemon {
             Arc::new(Text::placeholder(if why == Unreadable::Missing { Version::ABSENT } else { Version::OPAQUE }))
         });
         self.credit_expected(file, &text);
-        self.advance(file, Cause::Disk, |file| match file.phase {
-            Phase::Unloaded => file.history = History::new(self.config.language(file.path()), text),
-            _ => file.history.observe(text, self.clock.now()),
-        });
+        if file.phase == Phase::Unloaded {
+            file.compared = shape_of(file);
+            let history = History::new(self.config.language(file.path()), text);
+            return self.advance(file, Cause::Disk, |file| file.history = history);
+        }
+        let before = file.history.head().clone();
+        self.follow_outside_changes(file, &text);
+        self.advance(file, Cause::Disk, |file| file.history.observe(text, self.clock.now()));
+        self.note_outside_step(file, before, is_partial);
         if let Some(commit) = commit.filter(|_| !file.history.overwritten_agents().is_empty()) {
             let time = file.history.times().next();
             file.wipe = time.map(|time| Wipe { time, commit });

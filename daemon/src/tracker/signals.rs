@@ -22,6 +22,12 @@ impl Daemon {
         {
             workspace.note_git_activity();
         }
+        match &signal {
+            Signal::Written(path) | Signal::Changed(path) | Signal::Removed(path) | Signal::Folder(path) => {
+                self.workspaces.around(path).iter().for_each(|workspace| self.catch_up_soon(workspace));
+            }
+            _ => {}
+        }
         match signal {
             Signal::Written(path) | Signal::Changed(path) if path.ends_with(".git/HEAD") => {
                 if let Some(workspace) = path.ancestors().nth(2).and_then(|root| self.workspaces.get(root)) {

@@ -214,6 +214,9 @@ impl Daemon {
             let _ = self.refresh(file, Look::ForNews);
             self.try_to_follow_head(file, Need::Commits);
             file.history.release_work(is_over);
+            if file.history.work().is_none() {
+                self.give_up_following(file);
+            }
             self.note_work(file);
             self.mark_unsaved(file);
         }

@@ -23,6 +23,7 @@ impl Daemon {
         if workspace.begin_watching() {
             self.check_branch(&workspace);
             self.watch.cover(&workspace.root, self.config.watched_folders);
+            self.catch_up_soon(&workspace);
             self.save_timer.note_work();
         }
         Ok(workspace)

@@ -1,5 +1,6 @@
 //! Keeps memory and disk under their caps.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -85,6 +86,15 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
             empty(daemon, &mut file, &raised);
         }
     }
+    // What only outside processes have changed goes before any agent's work.
+    for entry in daemon.files.with_work(Path::new("/")) {
+        let is_over = !pared.is_empty() && share(daemon.files.total()) > cap * 7 / 8;
+        let has_no_agents = |file: &LockedFile| file.history.work().is_some_and(|work| work.agents().is_empty());
+        if let Some(mut file) = is_over.then(|| entry.try_lock(Duration::ZERO)).flatten().filter(has_no_agents) {
+            daemon.release_work(&mut file, |_| true);
+            keep_only_work(daemon, &mut file);
+        }
+    }
     // Work goes only if the files that have it pass the cap by themselves, and then the largest go first.
     pared.sort_by_key(|file| share(file.weight()));
     while let Some(mut file) = pared.pop().filter(|_| share(daemon.files.total()) > cap * 7 / 8) {
@@ -101,6 +111,7 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
             continue;
         }
         tracing::warn!("over a cap of {cap} bytes: the lines of {} lose their authors", file.path().display());
+        daemon.give_up_following(&file);
         file.history.drop_work();
         daemon.note_work(&mut file);
         daemon.files.note_lost_work(file.path());

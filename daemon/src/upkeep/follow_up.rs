@@ -64,6 +64,11 @@ impl FollowUp {
                     daemon.check_branch(&workspace);
                 }
             }
+            Task::Tree(root) => {
+                if let Some(workspace) = daemon.workspaces.get(&root) {
+                    daemon.catch_up_a_little(&workspace);
+                }
+            }
             Task::Written(path) => report_write(daemon, &path),
             Task::Removed(path) => report_removal(daemon, &path),
             Task::Renamed(from, to) => report_rename(daemon, &from, &to),

@@ -27,6 +27,7 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
     let Contents { ending, agents, files, mut unstored, secret_paths, authors, mut versions } = contents;
     let daemon = Daemon::new(config, instance, host, store);
     restore_secret_paths(&daemon, &secret_paths);
+    *daemon.wholes.lock() = daemon.store.wholes().into_iter().collect();
     for (row, forgotten) in agents {
         restore_agent(&daemon, row, forgotten.map(restore_forgotten).unwrap_or_default(), ending);
     }

@@ -19,7 +19,7 @@ use std::time::Duration;
 pub use follow_up::FollowUp;
 pub use loading::load;
 use parking_lot::Mutex;
-pub use saving::{Saver, close, save_files};
+pub use saving::{Saver, close, save_files, save_work};
 
 use crate::state::Urgency;
 use crate::tracker::Daemon;

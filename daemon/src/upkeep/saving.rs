@@ -1,5 +1,6 @@
 //! From memory to the store.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use readledger_engine::Time;
@@ -39,6 +40,7 @@ impl Saver {
     fn mark_all_unsaved(&mut self, daemon: &Daemon) {
         self.saved_until = Time::default();
         daemon.secret_paths.mark_all_unsaved();
+        daemon.wholes.lock().mark_all_unsaved();
         for agent in daemon.agents.all() {
             daemon.store.enrol(&agent.name, daemon.clock.now());
             daemon.store.put_forgotten(&[(agent.name.clone(), to_record(&agent.forgotten.lock()))]);
@@ -58,7 +60,28 @@ impl Saver {
         let secrets = daemon.secret_paths.take_unsaved();
         daemon.store.put_secret_paths(&secrets.iter().map(|path| &**path).collect::<Vec<_>>(), &[]);
         save_files(daemon, &unsaved);
+        save_wholes(daemon);
     }
+}
+
+/// Saves the work at some paths now, be it of lines or of whole files.
+pub fn save_work<'a>(daemon: &Daemon, paths: impl IntoIterator<Item = &'a PathBuf>) {
+    save_files(daemon, &paths.into_iter().map(|path| PathKey::new(path)).collect::<Vec<_>>());
+    save_wholes(daemon);
+}
+
+/// A secret is stored without its bytes.
+fn save_wholes(daemon: &Daemon) {
+    let _in_order = daemon.store.saving.lock();
+    let mut updates = daemon.wholes.lock().take_unsaved();
+    for (path, whole) in &mut updates {
+        let workspaces = daemon.workspaces.around(path);
+        if let Some(whole) = whole.as_mut().filter(|_| workspaces.iter().any(|it| daemon.is_secret_path(path, it))) {
+            whole.now.bytes = None;
+            whole.lost.iter_mut().for_each(|lost| lost.made.bytes = None);
+        }
+    }
+    daemon.store.put_wholes(&updates);
 }
 
 /// Saves some files now. A change to their work that no journal has must not be acknowledged before.
@@ -144,6 +167,11 @@ impl Drop for Batch<'_> {
 fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
     let unsaved = daemon.files.take_unsaved(&mut file);
     if file.ledgers.is_empty() && file.history.work().is_none() {
+        if daemon.commands.concern(file.path()) {
+            // A later round lets go of it.
+            daemon.files.mark_unsaved(&mut file, None);
+            return FileUpdate::Remove;
+        }
         daemon.files.remove(file);
         return FileUpdate::Remove;
     }

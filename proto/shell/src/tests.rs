@@ -61,7 +61,10 @@ fn redirects_and_editors_account_for_their_targets() {
     check("a a.bak", &["sed -i.bak x a", "perl -pi.bak -e x a", "rm a{,.bak}", "for f in a a.bak; do : > $f; done"]);
     check("d/a", &["cd d && cat > a <<'E' && ls\nx\nE", "cd link; rm a", "git -C d rm -q a", "chmod -x d/a"]);
     check("b.py", &["sed -i x *.py", "for f in *.py; do sed -i x \"$f\"; done", "rm ?.py"]);
-    check("d/a d/x.py d/e/y d/Cargo.toml", &["rm -rf d/", "rm -r d/*", "git restore d", "git clean -fd d", "git -C d clean -f", "git checkout a -- d"]);
+    check(
+        "d/a d/x.py d/e/y d/Cargo.toml",
+        &["rm -rf d/", "rm -r d/*", "git restore d", "git clean -fd d", "git -C d clean -f", "git checkout a -- d"],
+    );
 }
 
 #[test]
@@ -90,7 +93,17 @@ fn patches_scripts_and_package_managers_account_for_what_they_name() {
 #[test]
 fn naming_a_file_is_not_writing_it() {
     check("", &["pytest b.py", "python3 b.py a", "sed -n 1p a", "cat a < b.py", "python3 -c \"print(len('a'))\""]);
-    check("", &["git rm --cached a", "git restore --staged a", "git apply --check fix.diff", "git reset a", "npm test", "npm i -g x"]);
+    check(
+        "",
+        &[
+            "git rm --cached a",
+            "git restore --staged a",
+            "git apply --check fix.diff",
+            "git reset a",
+            "npm test",
+            "npm i -g x",
+        ],
+    );
     check(
         "",
         &["sed -i x a &", "ls | xargs sed -i x", "cd $X; rm a", "rm $(echo a)", "rm a; echo 'open", "f() { rm a; }"],

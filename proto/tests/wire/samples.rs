@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use readledger_proto::FilePath;
+use readledger_proto::command::*;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Request};
 use readledger_proto::git::*;
 use readledger_proto::guard::*;
@@ -55,6 +56,7 @@ pub fn all() -> Vec<Sample> {
     harness(&mut samples);
     work(&mut samples);
     guard(&mut samples);
+    commands(&mut samples);
     samples.frame("failure".into(), frame::FAILURE, Failure { code: Failure::UNSUPPORTED.into(), message: "m".into() });
     samples.frame("goodbye".into(), frame::GOODBYE, ());
     samples.0
@@ -67,6 +69,17 @@ fn guard(samples: &mut Samples) {
     samples.kind("vet", proposals.map(vet), [reply(())]);
     samples.kind("end_turn", [call(EndTurn)], [reply(())]);
     samples.kind("leave", [call(Leave)], [Ok(())]);
+}
+
+fn commands(samples: &mut Samples) {
+    let open = OpenCommand { script: "rm f".into(), folder: Some("d".into()) };
+    samples.kind("open_command", [call(open)], [Ok(Opened::new(text("o")))]);
+    let close = |ending| call(CloseCommand { script: "rm f".into(), ending });
+    samples.kind("close_command", [Ending::Finished, Ending::RunsOn, Ending::Cancelled].map(close), [Ok(())]);
+    let scope = Scope { root: "/w".into(), paths: vec![path()], deny: Vec::new() };
+    samples.kind("adopt", [Adopt { scope, agent: "ann".into(), from: text("bob") }], [Ok(Adopted::new(vec![path()]))]);
+    let run = Identify { root: "/w".into(), name: text("a"), arguments: vec!["diff".into()], marks: vec!["m".into()] };
+    samples.kind("identify", [run], [Ok(text("ann"))]);
 }
 
 fn oversight(samples: &mut Samples) {

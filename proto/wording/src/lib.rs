@@ -10,6 +10,7 @@
 
 pub mod batch;
 mod cause;
+pub mod command;
 pub mod escape;
 mod notices;
 mod outcomes;

@@ -99,6 +99,13 @@ fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
         }
         Notice::Forgotten(files) => forgotten(sheet, files),
         Notice::Commit(head) => commit(sheet, head),
+        Notice::Offered(offer) => {
+            write!(
+                sheet.line()?,
+                "[offered] {}",
+                crate::command::on_offer(&offer.to, &offer.paths, offer.others as usize)
+            )
+        }
         Notice::IdLetters(first) => {
             write!(sheet.line()?, "[ids] letters, as in {}, keep an id apart from earlier ones", OneLine(&first.id))
         }

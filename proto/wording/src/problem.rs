@@ -45,6 +45,8 @@ problems! {
     reserved_name() => INVALID_REQUEST,
         "an agent cannot be named `{OUTSIDE}`, which stands for changes that no agent made.";
     too_many_agents(limit: usize) => OVER_LIMIT, "the daemon already serves {limit} agents.";
+    ambiguous_agent(names: &[String]) => UNKNOWN_AGENT, "that could be {}. Name one in full.", names.join(" or ");
+    adopts_from_itself() => INVALID_REQUEST, "an agent cannot take over its own work.";
     forked_from_itself() => INVALID_REQUEST, "an agent cannot be forked from itself.";
     bad_root(root: &Path, error: impl Display) => INVALID_REQUEST, "{} cannot be a workspace: {error}.", Short(root);
     too_many_globs(limit: usize) => OVER_LIMIT, "a caller can have at most {limit} deny globs.";
@@ -185,6 +187,8 @@ pub enum Hold {
     Overwritten(Vec<FilePath>),
     /// Somebody has changed it or taken it back on purpose.
     Changed(Vec<FilePath>),
+    /// Changes to these files are on offer to it.
+    Offered(Vec<FilePath>),
     /// It began on the first branch, and HEAD is on the second. A detached HEAD has none.
     Branch(Option<String>, Option<String>),
     /// Who wrote what has been lost in these files, or with none in any.
@@ -205,6 +209,7 @@ pub fn held(agent: &str, holds: &[Hold]) -> Box<Refusal> {
         Hold::Changed(paths) => {
             format!("Somebody has changed work of {agent} in {}; `readledger diff` shows what would be committed.", list(paths))
         }
+        Hold::Offered(paths) => crate::command::on_offer(agent, paths, 0),
         Hold::Branch(then, now) => {
             format!("The work began on {}, and this would commit to {}; --branch NAME commits elsewhere.", on(then), on(now))
         }

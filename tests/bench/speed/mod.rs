@@ -8,6 +8,7 @@ pub mod load;
 pub mod read;
 pub mod scale;
 pub mod search;
+pub mod shell;
 pub mod team;
 pub mod watch;
 pub mod work;

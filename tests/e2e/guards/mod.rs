@@ -3,6 +3,7 @@
 mod callers;
 mod edits;
 mod history;
+mod shell;
 mod team;
 
 use std::cell::Cell;

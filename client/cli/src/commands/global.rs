@@ -31,7 +31,7 @@ pub struct Global {
     pub root: Option<PathBuf>,
     /// The agent to act for, or to look at
     #[arg(long, global = true, value_name = "NAME", env = "READLEDGER_AGENT")]
-    agent: Option<String>,
+    pub(super) agent: Option<String>,
     /// The id of this call, by which `forget` can name it
     #[arg(long, global = true, value_name = "ID")]
     call: Option<String>,

@@ -17,6 +17,7 @@ struct Entry {
 
 const TOOL: &[&str] = &["root", "agent", "call", "json", "dedup", "brief", "max_reply_bytes", "read_only", "deny"];
 const REPORT: &[&str] = &["root", "agent", "json", "deny"];
+const IN_CALL: &[&str] = &["root", "agent", "call", "json", "deny"];
 const REWORK: &[&str] = &["root", "json", "read_only", "deny"];
 const OF_AGENT: &[&str] = &["root", "agent", "json"];
 const OF_WORKSPACE: &[&str] = &["root", "json"];
@@ -54,6 +55,11 @@ const GROUPS: &[(&str, &[Entry])] = &[
                 ],
             ),
             entry("pull", REWORK, &["--dry-run", "origin main"]),
+            entry(
+                "adopt",
+                &["root", "agent", "json", "read_only", "deny"],
+                &["--agent ann", "--agent ann Cargo.lock", "--agent ann --from bob"],
+            ),
             entry("revert", REWORK, &["ann --dry-run"]),
             entry("reapply", REWORK, &["--dry-run"]),
         ],
@@ -88,18 +94,12 @@ const GROUPS: &[(&str, &[Entry])] = &[
                 &["--agent ann --deny 'vault/'"],
             ),
             entry("hook", &["root", "agent", "deny"], &[]),
-            entry(
-                "observe",
-                &["root", "agent", "call", "json", "deny"],
-                &["--agent ann app.toml --text-file app.toml"],
-            ),
+            entry("observe", IN_CALL, &["--agent ann app.toml --text-file app.toml"]),
             entry("check", REPORT, &["--agent ann app.toml"]),
-            entry(
-                "vet",
-                &["root", "agent", "call", "json", "deny"],
-                &["--agent ann app.toml --old-string 'limit = 10' --new-string 'limit = 20'"],
-            ),
+            entry("vet", IN_CALL, &["--agent ann app.toml --old-string 'limit = 10' --new-string 'limit = 20'"]),
             entry("wrote", REPORT, &["--agent ann app.toml --text 'limit = 20'"]),
+            entry("open-command", IN_CALL, &["--agent ann --call call-7 'sed -i s/10/20/ app.toml'"]),
+            entry("close-command", IN_CALL, &["--agent ann --call call-7 'sed -i s/10/20/ app.toml'"]),
             entry("forget", OF_AGENT, &["--agent ann", "--agent ann --call call-7"]),
             entry("fork", OF_AGENT, &["--agent ann/scout ann"]),
             entry("restore", REPORT, &["--agent ann transcript.json"]),
@@ -145,7 +145,7 @@ fn overview(program: &Command) -> String {
         let _ = writeln!(text, "\n{heading}{title}:{heading:#}");
         for command in entries.iter().filter_map(|entry| program.find_subcommand(entry.name)) {
             let about = command.get_about().unwrap_or_default();
-            let _ = writeln!(text, "  {literal}{:<12}{literal:#} {about}", command.get_name());
+            let _ = writeln!(text, "  {literal}{:<13}{literal:#} {about}", command.get_name());
         }
     }
     text

@@ -1,5 +1,6 @@
 //! The command line, with a file for each command, and one for all the tools.
 
+mod adopt;
 mod blame;
 mod check;
 mod commit;
@@ -25,11 +26,13 @@ mod run;
 mod selection;
 mod service;
 mod setup;
+mod shell;
 mod status;
 mod stop;
 mod tool;
 mod vet;
 mod watch;
+mod whose;
 mod wrote;
 
 use anyhow::Result;
@@ -71,6 +74,20 @@ impl Cli {
         }
         cli
     }
+
+    /// Runs the command, once it is clear which agent it means.
+    pub fn run(command: Command, global: &mut Global) -> Result<Exit> {
+        let is_about_work = match &command {
+            Command::Diff(_) | Command::Run(_) | Command::Commit(_) | Command::Adopt(_) => true,
+            Command::Tool(args) => args.is_about_work(),
+            Command::Status | Command::Log(_) => global.agent_filter().is_some(),
+            _ => false,
+        };
+        if is_about_work {
+            global.agent = whose::acting(global.agent_name(), global)?;
+        }
+        command.run(global)
+    }
 }
 
 #[derive(Subcommand)]
@@ -85,6 +102,10 @@ pub enum Command {
     Vet(vet::Args),
     /// Report that the harness's own tool changed a file for the agent
     Wrote(wrote::Args),
+    /// Report that a shell command is about to run for the agent
+    OpenCommand(shell::OpenArgs),
+    /// Report that it has ended, which makes what it wrote the agent's work
+    CloseCommand(shell::CloseArgs),
     /// Start an agent with a copy of another's context
     Fork(fork::Args),
     /// Replace the agent's context with what a transcript showed
@@ -110,6 +131,8 @@ pub enum Command {
     /// The last step of `commit` and `pull`
     #[command(name = publish::COMMAND, hide = true)]
     PublishCommit(publish::Checkout),
+    /// Make changes on offer, outside changes or another agent's work one agent's own
+    Adopt(adopt::Args),
     /// Take back one agent's work
     Revert(revert::Args),
     /// Bring back everyone's overwritten work
@@ -136,13 +159,15 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, global: &Global) -> Result<Exit> {
+    fn run(self, global: &Global) -> Result<Exit> {
         match self {
             Self::Tool(args) => tool::run(args, global),
             Self::Observe(args) => observe::run(args, global),
             Self::Check(args) => check::run(args, global),
             Self::Vet(args) => vet::run(args, global),
             Self::Wrote(args) => wrote::run(args, global),
+            Self::OpenCommand(args) => shell::open(args, global),
+            Self::CloseCommand(args) => shell::close(args, global),
             Self::Fork(args) => fork::run(args, global),
             Self::Restore(args) => restore::run(args, global),
             Self::Forget(args) => forget::run(args, global),
@@ -155,6 +180,7 @@ impl Command {
             Self::Commit(args) => commit::run(args, global),
             Self::Pull(args) => pull::run(args, global),
             Self::PublishCommit(checkout) => publish::serve(&checkout, &global.client()?).map(|()| Exit::Done),
+            Self::Adopt(args) => adopt::run(args, global),
             Self::Revert(args) => revert::run(args, global),
             Self::Reapply(args) => reapply::run(args, global),
             Self::Mcp => mcp::run(global),

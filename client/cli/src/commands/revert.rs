@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use readledger_client::work::Revert;
 
-use super::{Global, reworked};
-use crate::exit::Exit;
+use super::{Global, reworked, whose};
+use crate::exit::{Exit, usage};
 
 #[derive(clap::Args)]
 #[command(after_help = "The agent is told, and can bring its work back with `undo --redo`.")]
 pub struct Args {
-    /// The agent whose work to take back
-    name: String,
+    /// The agent whose work to take back [default: the one whose shell this is]
+    name: Option<String>,
     /// Only in these files and folders
     paths: Vec<PathBuf>,
     /// Show what would be taken back, and write nothing
@@ -23,13 +23,15 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         global.require_writable()?;
     }
     let workspace = global.workspace()?;
+    let unnamed = || usage("say whose work to take back; `readledger status` lists the agents");
+    let name = whose::acting(args.name.as_deref(), global)?.ok_or_else(unnamed)?;
     let scope = global.scope(&workspace, &args.paths);
-    let outcome = global.client_in(&workspace)?.revert(Revert::new(scope, &args.name).dry_run(args.dry_run))?;
+    let outcome = global.client_in(&workspace)?.revert(Revert::new(scope, &name).dry_run(args.dry_run))?;
     let words = reworked::Words {
         done: "Took back",
         planned: "Would take back",
         skipped: "Kept",
-        nothing: format!("Nothing to take back: no work of {} stands here.", args.name),
+        nothing: format!("Nothing to take back: no work of {name} stands here."),
     };
     reworked::print(&outcome, &words, global)
 }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use readledger_client::FilePath;
 
-use super::Global;
-use crate::exit::usage;
+use super::{Global, whose};
 use crate::git::{Omitted, Selection};
 use crate::output::{RED, author, counts, paint, plain};
 use crate::workspace::Workspace;
@@ -27,13 +26,10 @@ pub struct Args {
 
 impl Args {
     pub fn select(self, paths: &[PathBuf], workspace: &Workspace, global: &Global) -> Result<Selection> {
-        let agent = global.agent_name().ok_or_else(|| {
-            usage("say whose work with --agent NAME or READLEDGER_AGENT; `readledger status` lists the agents")
-        })?;
         Ok(Selection {
             root: workspace.root().to_owned(),
-            agent: agent.to_owned(),
-            with: self.with,
+            agent: whose::required(global)?.to_owned(),
+            with: self.with.iter().map(|name| whose::completed(name, global)).collect::<Result<_>>()?,
             paths: workspace.resolve_all(paths),
             include: workspace.resolve_all(&self.include),
             deny: global.deny.clone(),

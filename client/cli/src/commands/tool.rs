@@ -21,6 +21,12 @@ pub struct Args {
     matches: ArgMatches,
 }
 
+impl Args {
+    pub fn is_about_work(&self) -> bool {
+        self.table.heading.name == "work"
+    }
+}
+
 pub fn run(Args { table, matches }: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let (mut values, mut paths) = (Map::new(), Vec::new());

@@ -126,6 +126,7 @@ impl Snapshot {
             let origin = prefix.join(file.moved_from.as_ref().unwrap_or(&file.path).as_path());
             let executable = file.executable.filter(|_| repo.trusts_modes());
             let mode = executable.map(|executable| if executable { Mode::Executable } else { Mode::File });
+            let mode = if file.is_link { Some(Mode::Link) } else { mode };
             let wanted = file.bytes.map(|bytes| Wanted { bytes, is_filtered: file.is_filtered, mode, origin });
             files.insert(prefix.join(file.path.as_path()), wanted);
         }

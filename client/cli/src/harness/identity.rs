@@ -27,7 +27,7 @@ pub fn unique_name(label: &str) -> String {
 }
 
 /// Forty bits of the whole id. A prefix would not do: ids that start with a timestamp share theirs.
-fn digest(id: &str) -> String {
+pub fn digest(id: &str) -> String {
     const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
     let hash = blake3::hash(id.as_bytes());
     hash.as_bytes()[..DIGEST_LEN].iter().map(|byte| char::from(DIGITS[usize::from(byte % 32)])).collect()

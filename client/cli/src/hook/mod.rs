@@ -4,22 +4,21 @@ mod crowd;
 mod git_guard;
 mod glance;
 mod roots;
+mod shell;
 
 use std::path::Path;
 
 use anyhow::Result;
 use readledger_client::work::{Scope, Survey};
-use readledger_client::{Agent, Client, Code, Error, Forget, Shown};
+use readledger_client::{Agent, Client, Code, Ending, Error, Forget, Shown};
 pub use roots::Roots;
 
 use crate::harness::adapter::Adapter;
 use crate::harness::event::{Answer, Event, Moment};
 use crate::harness::identity::{Badge, conversation_of};
 use crate::harness::notes::{self, CallNote, Notes};
-use crate::harness::shell::reads;
-use crate::harness::shell::script::{self, Command};
 use crate::harness::shown;
-use crate::harness::tool::{Change, OurCall, Shell, Tool};
+use crate::harness::tool::{Change, OurCall, Tool};
 
 /// Harnesses cut what a hook says at 10,000 characters, and a hook adds a few words of its own.
 const MAX_REPLY_BYTES: u32 = 9500;
@@ -49,10 +48,14 @@ impl Hook {
             }
             Moment::Compaction => self.lose_context(Forget::conversation())?,
             Moment::ContextLost => self.lose_context(Forget::all())?,
+            Moment::ToolFailed(Some(Tool::Shell(shell))) => {
+                self.close_command(shell, Ending::Finished)?;
+                return self.notices();
+            }
             Moment::Prompt | Moment::ToolFailed(_) => return self.notices(),
             Moment::BeforeTool(Some(Tool::Ours(call))) => return Ok(self.introduce(call)),
             Moment::BeforeTool(Some(Tool::Change(change))) => return self.vet(change),
-            Moment::BeforeTool(Some(Tool::Shell(shell))) => return self.vet_shell(shell),
+            Moment::BeforeTool(Some(Tool::Shell(shell))) => return self.before_command(shell),
             Moment::BeforeTool(_) | Moment::TurnEnd { was_held: true } => {}
             Moment::AfterTool(tool) => {
                 self.deliver_reset()?;
@@ -122,7 +125,7 @@ impl Hook {
         }
         self.deliver_reset()?;
         let reply = self.agent().notices()?;
-        Ok((!reply.notices.is_empty()).then(|| Answer::Tell(signed(&reply.to_string()))))
+        Ok((!reply.notices.is_empty()).then(|| Answer::Tell(signed(&shell::runnable(&reply.to_string())))))
     }
 
     /// Lets the MCP server know who is about to call one of its tools.
@@ -168,26 +171,6 @@ impl Hook {
         }
     }
 
-    fn vet_shell(&self, shell: &Shell) -> Result<Option<Answer>> {
-        let commands = script::commands(&shell.script, &shell.folder);
-        if let Some(patch) = commands.first().and_then(patch_in)
-            && let Some(denial) = self.vet(&patch)?
-        {
-            return Ok(Some(denial));
-        }
-        if !self.is_guard {
-            return Ok(None);
-        }
-        let reasons = git_guard::objections(self, &commands)?;
-        let command = format!("{}\0{}", shell.folder.display(), shell.script.trim());
-        if reasons.is_empty() || !self.notes.hold_once(&self.name, &command) {
-            return Ok(None);
-        }
-        let reason =
-            format!("Nothing was run. {}\nTo go ahead anyway, run the same command again.", reasons.join("\n"));
-        Ok(Some(Answer::Deny(signed(&reason))))
-    }
-
     fn untold_losses(&self) -> Result<Option<Answer>> {
         if !self.is_guard {
             return Ok(None);
@@ -215,19 +198,7 @@ impl Hook {
             Tool::Ours(_) => Ok(()),
             Tool::Change(change) => self.record_change(change),
             Tool::Read(shown) => self.record_shown(shown),
-            Tool::Shell(shell) => {
-                let commands = script::commands(&shell.script, &shell.folder);
-                if let Some(patch) = commands.first().and_then(patch_in) {
-                    self.record_change(&patch)?;
-                }
-                let shown = reads::shown(&commands, &shell.output);
-                self.record_shown(&shown)?;
-                // The agent still hears when those files change, but is never told that it holds them.
-                if shell.is_cut && !shown.is_empty() {
-                    unless_refused(self.agent().forget(Forget::paths(shown.iter().map(|lines| &lines.path))))?;
-                }
-                Ok(())
-            }
+            Tool::Shell(shell) => self.after_command(shell),
         }
     }
 
@@ -247,12 +218,6 @@ impl Hook {
         }
         Ok(())
     }
-}
-
-/// Models that learnt Codex's editor also call it from the shell, with the patch in a here-document.
-fn patch_in(command: &Command) -> Option<Change> {
-    let patch = command.input.clone().filter(|_| command.program == "apply_patch")?;
-    Some(Change::Patch(command.folder.clone(), patch))
 }
 
 /// Says where a text for the model comes from, since it arrives among the harness's own.

@@ -9,6 +9,7 @@ use readledger_wording::{WorkRemark, problem};
 
 use super::holds::Holds;
 use super::scope::{self, Paths};
+use super::wholes;
 use crate::git::CommitId;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
@@ -49,7 +50,8 @@ fn export_at(
     head: Option<String>,
     holds: &mut Holds,
 ) -> Refusable<Exported> {
-    let (paths, include) = (Paths::new(guard, &request.scope.paths)?, Paths::new(guard, &request.include)?);
+    let (paths, include) =
+        (Paths::new(daemon, guard, &request.scope.paths)?, Paths::new(daemon, guard, &request.include)?);
     let all = scope::files(daemon, guard);
     let named = [&request.agent].into_iter().chain(&request.with).map(String::as_str);
     let (agents, moves) = (scope::families(daemon, &all, named)?, scope::moves(&all));
@@ -71,7 +73,7 @@ fn export_at(
                 continue;
             }
         };
-        let Some(work) = file.history.work() else { continue };
+        let Some(work) = file.history.work().filter(|work| outside || !work.agents().is_empty()) else { continue };
         let (shares, base, selection) = (work.shares(), work.base().version(), Selection { agents, outside });
         let is_selected = |by: &Author| match by {
             Author::Agent(name) => selection.agents.contains(name),
@@ -106,6 +108,13 @@ fn export_at(
             exported.files.push(exported_file(target, &file, &export.text, is_new, moved_from)?);
         }
     }
+    let is_selected =
+        |target: &Target, name: &Arc<str>| agents.contains(name) && (paths.admit(target) || include.hold(target));
+    wholes::export(daemon, guard, is_selected, &mut exported)?;
+    if request.for_commit {
+        holds.look_at_wholes(guard, is_selected);
+        holds.look_at_offers(guard, &agents, |target| paths.admit(target) && !include.hold(target));
+    }
     if !lacking.is_empty() {
         let named: Vec<_> = lacking.iter().take(MAX_NAMED).map(|(path, by)| (path.clone(), wire_author(by))).collect();
         let is_mutual = lacking.iter().any(|(_, by)| *by != Author::Outside && resting.contains(by));
@@ -127,7 +136,7 @@ fn exported_file(
     if file.history.head().version() == Version::OPAQUE {
         return Err(problem::export_not_text(&target.shown));
     }
-    // A file that HEAD has keeps its mode there: changing that is an outside change.
+    // A file that HEAD has keeps its mode there: a change to that is work on the whole file.
     let executable = file.mode.filter(|_| is_new).map(|mode| mode & 0o100 != 0);
     Ok(ExportedFile::new(target.shown.clone(), text.bytes().map(Vec::from), false, executable, moved_from))
 }

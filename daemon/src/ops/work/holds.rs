@@ -1,6 +1,7 @@
 //! The news for which a commit is held once.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use readledger_engine::Loss;
@@ -19,13 +20,21 @@ pub struct Holds<'a> {
     agent: &'a str,
     overwritten: Vec<FilePath>,
     changed: Vec<FilePath>,
+    offered: Vec<FilePath>,
     /// Those on which the work began, each with the one that HEAD is on.
     branches: BTreeSet<(Option<String>, Option<String>)>,
 }
 
 impl<'a> Holds<'a> {
     pub fn new(daemon: &'a Daemon, agent: &'a str) -> Self {
-        Self { daemon, agent, overwritten: Vec::new(), changed: Vec::new(), branches: BTreeSet::new() }
+        Self {
+            daemon,
+            agent,
+            overwritten: Vec::new(),
+            changed: Vec::new(),
+            offered: Vec::new(),
+            branches: BTreeSet::new(),
+        }
     }
 
     /// Gathers the news of a file in which these agents' work is selected.
@@ -46,15 +55,35 @@ impl<'a> Holds<'a> {
         }
     }
 
+    pub fn look_at_wholes(&mut self, guard: &Guard, is_selected: impl Fn(&Target, &Arc<str>) -> bool) {
+        for (target, whole) in super::wholes::all(self.daemon, guard) {
+            if let Some(lost) = whole.accident().filter(|lost| !lost.is_told)
+                && lost.made.by.as_ref().is_some_and(|name| is_selected(&target, name))
+                && self.daemon.commits.is_news(self.agent, (&target.path, lost.time))
+            {
+                self.overwritten.push(target.shown);
+            }
+        }
+    }
+
+    pub fn look_at_offers(&mut self, guard: &Guard, agents: &[Arc<str>], is_wanted: impl Fn(&Target) -> bool) {
+        for agent in agents {
+            let is_wanted = |path: &Path| guard.admit(path).is_some_and(|target| is_wanted(&target));
+            let paths = self.daemon.mark_offers(agent, is_wanted, |offer| &mut offer.has_held);
+            self.offered.extend(paths.iter().filter_map(|path| Some(guard.admit(path)?.shown)));
+        }
+    }
+
     pub fn refuse_if_any(self, guard: &Guard) -> Refusable<()> {
         let (daemon, root) = (self.daemon, &guard.workspace.root);
         let mut lost: Vec<Target> = daemon.files.lost_work().iter().filter_map(|path| guard.admit(path)).collect();
         lost.retain(|target| {
             !daemon.watch.is_ignored(root, &target.path) && daemon.commits.is_news(self.agent, &target.path)
         });
-        let lists: [(fn(Vec<FilePath>) -> Hold, _); 3] = [
+        let lists: [(fn(Vec<FilePath>) -> Hold, _); 4] = [
             (Hold::Overwritten, self.overwritten),
             (Hold::Changed, self.changed),
+            (Hold::Offered, self.offered),
             (Hold::AuthorsLost, lost.into_iter().map(|target| target.shown).collect()),
         ];
         let mut holds: Vec<Hold> =

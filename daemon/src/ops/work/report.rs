@@ -33,7 +33,7 @@ struct Question<'a> {
 }
 
 pub fn work(call: &mut AgentCall, request: wire::Work) -> Refusable<WorkReport> {
-    let (paths, agent) = (Paths::new(&call.guard, request.path.as_slice())?, Some(&*call.caller.agent));
+    let (paths, agent) = (Paths::new(call.daemon, &call.guard, request.path.as_slice())?, Some(&*call.caller.agent));
     let mut report = report(
         call.daemon,
         &call.guard,
@@ -46,7 +46,7 @@ pub fn work(call: &mut AgentCall, request: wire::Work) -> Refusable<WorkReport> 
 
 pub fn get_work(daemon: &Daemon, request: &GetWork) -> Refusable<WorkReport> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let (paths, agent) = (Paths::new(&guard, &request.scope.paths)?, request.agent.as_deref());
+    let (paths, agent) = (Paths::new(daemon, &guard, &request.scope.paths)?, request.agent.as_deref());
     if agent.is_some() {
         scope::families(daemon, &scope::files(daemon, &guard), agent)?;
     }
@@ -99,6 +99,10 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
         }
     }
     by_agent.values_mut().for_each(drop_old_names);
+    let is_asked = |target: &Target, name: &str| {
+        question.paths.admit(target) && (question.all || question.agent.is_some_and(|agent| is_within(name, agent)))
+    };
+    super::wholes::report(daemon, guard, is_asked, &mut by_agent);
     let first = question.agent.map(|agent| (agent.to_owned(), by_agent.remove(agent).unwrap_or_default()));
     let agents = first.into_iter().chain(by_agent).map(|(name, files)| {
         let is_active = daemon.is_at_work(&name);

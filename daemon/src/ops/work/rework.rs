@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Loss, Order, Rework, Version, Work};
 use readledger_proto::reply::Effect;
-use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Scope, Skipped};
+use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Skipped};
 use readledger_wording::problem;
 
 use super::scope::{self, Paths};
-use super::wipes;
+use super::{wholes, wipes};
 use crate::disk::{CommitError, FileChange};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
@@ -26,12 +26,22 @@ pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
     let files = scope::files(daemon, &guard);
     let agents = scope::families(daemon, &files, [&*request.agent])?;
-    carry_out(daemon, &guard, &request.scope, files, |_| Order::Revert(agents.clone()), request.dry_run)
+    let (paths, mut done) = (Paths::new(daemon, &guard, &request.scope.paths)?, begin(daemon, request.dry_run)?);
+    wholes::revert(daemon, &guard, &paths, &agents, &mut done)?;
+    carry_out(daemon, &guard, &paths, files, |_| Order::Revert(agents.clone()), &mut done)?;
+    Ok(done)
+}
+
+fn begin(daemon: &Daemon, dry_run: bool) -> Refusable<Reworked> {
+    if daemon.config.read_only && !dry_run {
+        return Err(problem::read_only_daemon());
+    }
+    Ok(Reworked::new(Vec::new(), Vec::new(), dry_run))
 }
 
 pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let (paths, mut files) = (Paths::new(&guard, &request.scope.paths)?, scope::files(daemon, &guard));
+    let (paths, mut files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
     let (mut along_with, mut wipes, mut older) = (Vec::new(), Vec::new(), Vec::new());
     for (target, entry) in &files {
         let Ok(Some(file)) = scope::open(daemon, entry) else { continue };
@@ -44,8 +54,11 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
         along_with.extend(recent.iter().map(|loss| loss.time));
     }
     files.extend(wipes::bystanders(daemon, &guard, &wipes));
+    along_with.extend(wholes::times_of_losses(daemon, &guard));
     let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
-    let mut done = carry_out(daemon, &guard, &request.scope, files, order, request.dry_run)?;
+    let mut done = begin(daemon, request.dry_run)?;
+    carry_out(daemon, &guard, &paths, files, order, &mut done)?;
+    wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
     done.older = older;
     Ok(done)
 }
@@ -54,30 +67,26 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
 fn carry_out(
     daemon: &Daemon,
     guard: &Guard,
-    scope: &Scope,
+    paths: &Paths,
     files: Vec<(Target, Arc<File>)>,
     order: impl Fn(&Target) -> Order,
-    dry_run: bool,
-) -> Refusable<Reworked> {
-    if daemon.config.read_only && !dry_run {
-        return Err(problem::read_only_daemon());
-    }
-    let (paths, mut done) = (Paths::new(guard, &scope.paths)?, Reworked::new(Vec::new(), Vec::new(), dry_run));
+    done: &mut Reworked,
+) -> Refusable<()> {
     let mut written = Vec::new();
     for (target, entry) in files.into_iter().filter(|(target, _)| paths.admit(target)) {
         let (order, target) = (order(&target), guard.allow_writing(target)?);
         let (began, before) = (daemon.clock.instant(), done.files.len());
-        while let Some(Busy(by)) = attempt(daemon, &target, &entry, &order, &mut done)? {
+        while let Some(Busy(by)) = attempt(daemon, &target, &entry, &order, done)? {
             if daemon.clock.elapsed(began) >= PATIENCE {
                 done.skipped.push(unwritable(&target, &by, "another process keeps writing it".to_owned()));
                 break;
             }
             daemon.clock.back_off(began);
         }
-        written.extend((done.files.len() > before && !dry_run).then(|| entry.path.clone()));
+        written.extend((done.files.len() > before && !done.dry_run).then(|| entry.path.clone()));
     }
     upkeep::save_files(daemon, &written);
-    Ok(done)
+    Ok(())
 }
 
 /// Another process is writing the file, in which these authors have something to be done.

@@ -1,18 +1,21 @@
 //! The files and the agents that a request about work means.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
 use readledger_proto::refusal::Refusal;
+use readledger_wording::command::not_kept;
 use readledger_wording::{WorkRemark, problem};
 
 use crate::git::GitError;
+use crate::host::Kind;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
 use crate::state::{File, LockedFile};
 use crate::tracker::{Daemon, Look, Need};
+use crate::watch::Reach;
 
 /// The most names that a refusal offers.
 const MAX_NAMES: usize = 20;
@@ -21,8 +24,28 @@ const MAX_NAMES: usize = 20;
 pub struct Paths(Vec<PathBuf>);
 
 impl Paths {
-    pub fn new(guard: &Guard, paths: &[FilePath]) -> Refusable<Self> {
-        Ok(Self(paths.iter().map(|path| Ok(guard.readable(path)?.path)).collect::<Refusable<_>>()?))
+    pub fn new(daemon: &Daemon, guard: &Guard, paths: &[FilePath]) -> Refusable<Self> {
+        let mut places = Vec::new();
+        for path in paths {
+            // A symlink is work itself, wherever it leads.
+            let (folder, name) = (
+                path.as_path().parent().map(|it| guard.readable(&Path::new(".").join(it).into())),
+                path.as_path().file_name(),
+            );
+            let own = folder.and_then(Result::ok).zip(name).map(|(folder, name)| folder.path.join(name));
+            let is_link = own.as_ref().is_some_and(|own| daemon.disk.kind(own) == Some(Kind::Symlink));
+            match guard.readable(path) {
+                Ok(target) => places.push(target.path),
+                Err(refusal) if !is_link => return Err(refusal),
+                Err(_) => {}
+            }
+            places.extend(own.filter(|_| is_link));
+        }
+        Ok(Self(places))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(PathBuf::as_path)
     }
 
     pub fn hold(&self, target: &Target) -> bool {
@@ -45,6 +68,7 @@ pub fn unencodable(target: &Target, character: char) -> Box<Refusal> {
 
 /// The files of the workspace that have work, and that the caller may know of.
 pub fn files(daemon: &Daemon, guard: &Guard) -> Vec<(Target, Arc<File>)> {
+    daemon.catch_up(&guard.workspace, Reach::Everything, |_| true);
     let files = daemon.files_with_work(&guard.workspace.root, Need::Base).into_iter();
     files.filter_map(|file| Some((guard.admit(&file.path)?, file))).collect()
 }
@@ -67,8 +91,9 @@ pub fn families<'a>(
     parents: impl IntoIterator<Item = &'a str>,
 ) -> Refusable<Vec<Arc<str>>> {
     let locked = files.iter().filter_map(|(_, file)| file.lock());
-    let with_work: std::collections::BTreeSet<Arc<str>> =
+    let mut with_work: std::collections::BTreeSet<Arc<str>> =
         locked.flat_map(|file| file.history.work().map(|work| work.agents()).unwrap_or_default()).collect();
+    with_work.extend(daemon.wholes.lock().of_agents().filter_map(|(_, whole)| whole.now.by.clone()));
     let mut known = with_work.clone();
     known.extend(daemon.agents.all().iter().map(|agent| agent.name.clone()));
     let mut found = Vec::new();
@@ -105,10 +130,13 @@ pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
     let lost = daemon.files.lost_work();
     let mut named: Vec<_> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
     let more = named.split_off(named.len().min(MAX_NAMES)).len();
+    let unkept: Vec<_> =
+        guard.workspace.tree.unkept.lock().iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
     let in_files = (!named.is_empty()).then_some(WorkRemark::AuthorsLost(named, more));
     in_files
         .into_iter()
         .chain(daemon.store.has_lost_authors.then_some(WorkRemark::StoreLost))
         .map(|remark| remark.to_string())
+        .chain((!unkept.is_empty()).then(|| not_kept(&unkept)))
         .collect()
 }

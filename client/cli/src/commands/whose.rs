@@ -1,0 +1,34 @@
+//! Which agent a command about work means: the one whose shell it is run in, or the one that a prefix fits.
+
+use std::env;
+
+use anyhow::Result;
+use readledger_client::work::Identify;
+
+use super::Global;
+use crate::exit::usage;
+use crate::harness::identity::digest;
+
+/// Harnesses give their shells the id of the conversation in these.
+const CONVERSATION_IDS: [&str; 5] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID", "OPENCODE_SESSION_ID", "PI_SESSION_ID"];
+
+/// The agent that this run acts for, given the name that it has for it, if any.
+pub fn acting(name: Option<&str>, global: &Global) -> Result<Option<String>> {
+    let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let marks = CONVERSATION_IDS.iter().filter_map(|variable| env::var(variable).ok()).map(|id| digest(&id));
+    let question = Identify::new(global.workspace()?.root()).name(name).run(arguments, marks);
+    Ok(global.client()?.identify(question)?)
+}
+
+/// The name that starts so.
+pub fn completed(prefix: &str, global: &Global) -> Result<String> {
+    let question = Identify::new(global.workspace()?.root()).name(Some(prefix));
+    Ok(global.client()?.identify(question)?.unwrap_or_else(|| prefix.to_owned()))
+}
+
+pub fn required(global: &Global) -> Result<&str> {
+    global.agent_name().ok_or_else(|| {
+        usage("say whose work with --agent NAME or READLEDGER_AGENT; `readledger status` lists the agents")
+    })
+}

@@ -1,0 +1,214 @@
+//! The shell commands that are running, what has happened to files meanwhile, and what is on offer. None is stored.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use readledger_engine::{Rev, Text, Time};
+use readledger_shell::{Action, Effects, Writer};
+
+use super::file::File;
+use super::wholes::Shape;
+use super::workspaces::Workspace;
+
+/// The most that are open at once. Beyond that, the oldest is taken never to close.
+const MAX_OPEN: usize = 1024;
+
+#[derive(Debug)]
+pub struct Command {
+    pub agent: Arc<str>,
+    /// The harness's id for the tool call.
+    pub label: Option<String>,
+    pub script: String,
+    pub workspace: Arc<Workspace>,
+    pub effects: Effects,
+    pub opened: Time,
+}
+
+impl Command {
+    /// Putting a whole folder back as git has it does not count: that cannot be taken for anybody's new work.
+    pub fn accounts_for(&self, path: &Path) -> bool {
+        let is_meant = |writer: &Writer| writer.action != Action::Restores || writer.target.named() == Some(path);
+        self.effects.writers.iter().any(|writer| writer.target.holds(path) && is_meant(writer))
+    }
+}
+
+/// An outside change to a file.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// A step of its history. The file is named too, since a path's revisions start again when it has left the table.
+    Lines(Weak<File>, Rev),
+    /// It was given this shape.
+    Whole(Shape),
+}
+
+impl PartialEq for Change {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Lines(file, rev), Self::Lines(theirs, their_rev)) => file.ptr_eq(theirs) && rev == their_rev,
+            (Self::Whole(shape), Self::Whole(theirs)) => shape == theirs,
+            _ => false,
+        }
+    }
+}
+
+/// A change, as it was found while a command was open.
+#[derive(Clone, Debug)]
+pub enum Found {
+    Lines {
+        file: Weak<File>,
+        rev: Rev,
+        before: Arc<Text>,
+        after: Arc<Text>,
+        /// Its writer still had the file open, so the next step may be of the same write.
+        is_partial: bool,
+    },
+    Whole {
+        before: Shape,
+        after: Shape,
+    },
+}
+
+impl Found {
+    pub fn change(&self) -> Change {
+        match self {
+            Self::Lines { file, rev, .. } => Change::Lines(file.clone(), *rev),
+            Self::Whole { after, .. } => Change::Whole(after.clone()),
+        }
+    }
+}
+
+/// What has happened to one file while a command was open.
+#[derive(Clone, Debug, Default)]
+pub struct Activity {
+    /// In order.
+    pub found: Vec<Found>,
+    /// The writes that the watcher has counted, less those that a harness's own editor made.
+    pub writes: i64,
+    /// What the file held as the command began is not known.
+    pub is_unclear: bool,
+}
+
+/// What a command has been through.
+#[derive(Clone, Debug, Default)]
+pub struct Course {
+    pub files: BTreeMap<PathBuf, Activity>,
+    /// The commands of other agents that have been open at the same time, and account for something.
+    pub rivals: Vec<Arc<Command>>,
+}
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Commands(Mutex<Vec<(Arc<Command>, Course)>>);
+
+impl Commands {
+    pub fn open(&self, new: &Arc<Command>, mut course: Course) {
+        let mut open = self.0.lock();
+        if open.len() == MAX_OPEN {
+            open.remove(0);
+        }
+        for (other, theirs) in open.iter_mut().filter(|(other, _)| other.agent != new.agent) {
+            if other.effects.may_write && new.effects.may_write {
+                theirs.rivals.extend((!new.effects.writers.is_empty()).then(|| new.clone()));
+                course.rivals.extend((!other.effects.writers.is_empty()).then(|| other.clone()));
+            }
+        }
+        open.push((new.clone(), course));
+    }
+
+    pub fn all(&self) -> Vec<Arc<Command>> {
+        self.0.lock().iter().map(|(command, _)| command.clone()).collect()
+    }
+
+    pub fn course(&self, command: &Arc<Command>) -> Option<Course> {
+        self.0.lock().iter().find(|(open, _)| Arc::ptr_eq(open, command)).map(|(_, course)| course.clone())
+    }
+
+    pub fn end(&self, is_over: impl Fn(&Arc<Command>) -> bool) {
+        self.0.lock().retain(|(command, _)| !is_over(command));
+    }
+
+    /// Ends a command that never ran, and so was nobody's rival.
+    pub fn cancel(&self, command: &Arc<Command>) {
+        self.end(|open| Arc::ptr_eq(open, command));
+        for (_, course) in self.0.lock().iter_mut() {
+            course.rivals.retain(|rival| !Arc::ptr_eq(rival, command));
+        }
+    }
+
+    /// Whether any could be writing a file.
+    pub fn may_write(&self, path: &Path) -> bool {
+        self.0.lock().iter().any(|(command, _)| command.effects.may_write && command.workspace.holds(path))
+    }
+
+    /// Adds to what each that could be writing a file knows of it.
+    pub fn note(&self, path: &Path, add: impl Fn(&mut Activity)) {
+        for (command, course) in self.0.lock().iter_mut() {
+            if command.effects.may_write && command.workspace.holds(path) {
+                add(course.files.entry(path.to_owned()).or_default());
+            }
+        }
+    }
+
+    /// Whether any relies on the history of a file.
+    pub fn concern(&self, path: &Path) -> bool {
+        self.0.lock().iter().any(|(command, course)| course.files.contains_key(path) && command.accounts_for(path))
+    }
+}
+
+/// The changes to one file that came during an agent's commands, and that those did not account for.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub changes: Vec<Change>,
+    pub is_told: bool,
+    /// A commit has been held for it.
+    pub has_held: bool,
+}
+
+/// By agent and path.
+#[derive(Default)]
+pub struct Offers(Mutex<BTreeMap<Arc<str>, BTreeMap<PathBuf, Offer>>>);
+
+impl Offers {
+    pub fn add(&self, agent: &Arc<str>, path: &Path, changes: impl Iterator<Item = Change>) {
+        let mut all = self.0.lock();
+        let offer = all.entry(agent.clone()).or_default().entry(path.to_owned()).or_default();
+        for change in changes {
+            if !offer.changes.contains(&change) {
+                offer.changes.push(change);
+                (offer.is_told, offer.has_held) = (false, false);
+            }
+        }
+    }
+
+    /// Sets a flag of those that `is_wanted` picks, and returns the ones that lacked it.
+    pub fn mark(
+        &self,
+        agent: &str,
+        is_wanted: impl Fn(&Path) -> bool,
+        flag: fn(&mut Offer) -> &mut bool,
+    ) -> Vec<(PathBuf, Vec<Change>)> {
+        let mut marked = Vec::new();
+        for (path, offer) in self.0.lock().get_mut(agent).into_iter().flatten() {
+            if !*flag(offer) && is_wanted(path) {
+                *flag(offer) = true;
+                marked.push((path.clone(), offer.changes.clone()));
+            }
+        }
+        marked
+    }
+
+    pub fn take(&self, agent: &str, path: &Path) -> Vec<Change> {
+        self.0
+            .lock()
+            .get_mut(agent)
+            .and_then(|offers| offers.remove(path))
+            .map(|offer| offer.changes)
+            .unwrap_or_default()
+    }
+
+    pub fn withdraw_all(&self, agent: &str) {
+        self.0.lock().remove(agent);
+    }
+}

@@ -1,0 +1,173 @@
+//! Opening an agent's shell command, and giving the agent what the command accounts for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use readledger_shell::{Action, Effects, Writer};
+
+use super::accounts;
+use super::daemon::Daemon;
+use super::look::Look;
+use crate::host::Kind;
+use crate::state::{Activity, Agent, Command, Course, Found, Workspace};
+use crate::watch::Reach;
+
+/// A command that has been open for this long is taken never to close.
+const LONGEST_RUN: Duration = Duration::from_secs(2 * 60 * 60);
+const MAX_PATCH_BYTES: u64 = 8 << 20;
+
+impl readledger_shell::Disk for Daemon {
+    fn resolve(&self, path: &Path) -> PathBuf {
+        self.disk.resolve(Path::new("/"), path).unwrap_or_else(|_| path.to_owned())
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        self.disk.kind(path) == Some(Kind::Folder)
+    }
+
+    fn read(&self, path: &Path) -> Option<String> {
+        let patch = (!self.store.is_at(path)).then(|| self.disk.load(path, MAX_PATCH_BYTES).ok())??;
+        Some(String::from_utf8_lossy(patch.bytes()).into_owned())
+    }
+}
+
+/// Whether an agent is given what its command accounts for, or only offered it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Credit {
+    Given,
+    /// The command runs on, so nothing shows that a change so far is its doing.
+    Withheld,
+}
+
+impl Daemon {
+    /// Every change before this is taken in first, so that none can count as the command's.
+    pub fn open_command(
+        &self,
+        agent: &Agent,
+        workspace: &Arc<Workspace>,
+        label: Option<String>,
+        script: String,
+        folder: &Path,
+    ) -> Arc<Command> {
+        self.commands.end(|old| {
+            let is_repeat = old.agent == agent.name && label.is_some() && old.label == label;
+            is_repeat || self.clock.since(old.opened) > LONGEST_RUN
+        });
+        let (effects, opened) = (Effects::of(&script, folder, self), self.clock.now());
+        let command =
+            Command { agent: agent.name.clone(), label, script, workspace: workspace.clone(), effects, opened };
+        let (command, mut course) = (Arc::new(command), Course::default());
+        // The watcher says nothing of a tracked file that git's rules ignore.
+        let (ignored, named): (Vec<&Path>, Vec<&Path>) =
+            self.named_by(&command).into_iter().partition(|path| self.watch.is_ignored(&workspace.root, path));
+        self.survey(workspace, named.iter().copied().chain([folder]));
+        self.suspect_all(workspace, ignored.into_iter().filter(|path| self.disk.kind(path).is_some()));
+        self.catch_up_for(&command);
+        for path in named.into_iter().filter(|path| self.disk.kind(path).is_none_or(|kind| kind == Kind::File)) {
+            // One that is being written is found later, as one write too many.
+            let _ = self.refresh(&mut self.lock_file(path, workspace), Look::ForNews);
+            course.files.insert(path.to_owned(), Activity::default());
+        }
+        self.commands.open(&command, course);
+        command
+    }
+
+    fn named_by<'a>(&self, command: &'a Command) -> BTreeSet<&'a Path> {
+        let named = command.effects.writers.iter().filter_map(|writer| writer.target.named());
+        named
+            .filter(|path| self.may_follow(&command.workspace, path) && !path.iter().any(|name| name == ".git"))
+            .collect()
+    }
+
+    /// What only another open command accounts for is left to that one, however many files it has rewritten.
+    fn catch_up_for(&self, command: &Arc<Command>) {
+        let others = self.commands.all();
+        let is_wanted =
+            |path: &Path| command.accounts_for(path) || !others.iter().any(|other| other.accounts_for(path));
+        let reach = if command.effects.may_write { Reach::Everything } else { Reach::Signalled };
+        self.catch_up(&command.workspace, reach, is_wanted);
+    }
+
+    /// Gives the agent the changes so far that its open command accounts for, and offers it the rest.
+    /// Returns the files that it has been given work in, which are yet to be saved.
+    pub fn settle(&self, command: &Arc<Command>, credit: Credit) -> Vec<PathBuf> {
+        let Some(agent) = self.agents.get(&command.agent).filter(|_| command.effects.may_write) else {
+            return Vec::new();
+        };
+        let is_there = |path: &&Path| self.disk.kind(path).is_some() || self.files.get(path).is_some();
+        self.suspect_all(&command.workspace, self.named_by(command).into_iter().filter(is_there));
+        self.catch_up_for(command);
+        let course = self.commands.course(command).unwrap_or_default();
+        let changed = || course.files.iter().filter(|(_, activity)| !activity.found.is_empty());
+        let is_restored =
+            |path: &&Path| command.effects.writers_of(path).iter().any(|it| it.action == Action::Restores);
+        self.count_all_from_head(changed().map(|(path, _)| path.as_path()).filter(is_restored));
+
+        let mut own = BTreeMap::new();
+        for (path, activity) in changed() {
+            let writers = command.effects.writers_of(path);
+            let is_contested = course.rivals.iter().any(|rival| rival.accounts_for(path));
+            let may_be_its = credit == Credit::Given && !is_contested && !activity.is_unclear && !writers.is_empty();
+            let mut explained = Vec::new();
+            if may_be_its && self.has_its_origin(command, &course, path, &writers) {
+                explained = accounts::explained(&writers, activity, |found| self.is_formatting(found));
+            }
+            let is_anothers = is_contested && writers.is_empty();
+            let is_old = activity.is_unclear && activity.writes == 0;
+            if explained.len() < activity.found.len() && !is_anothers && !is_old {
+                self.offers.add(&agent.name, path, activity.found.iter().map(Found::change));
+            }
+            own.extend((!explained.is_empty()).then_some((path.as_path(), explained)));
+        }
+        self.carry_moved_work(command, &agent, &own);
+        for (path, changes) in &own {
+            self.credit_command(path, changes, &agent, command);
+        }
+        own.into_keys().map(Path::to_owned).collect()
+    }
+
+    /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
+    fn carry_moved_work(&self, command: &Command, agent: &Arc<Agent>, own: &BTreeMap<&Path, Vec<&Found>>) {
+        let mut arrivals = Vec::new();
+        for to in own.keys() {
+            let moves = command.effects.writers_of(to).into_iter().filter(|writer| writer.action == Action::Moves);
+            for (from, changes) in moves.filter_map(|writer| own.get_key_value(writer.source_of(to)?.as_path())) {
+                let is_edit =
+                    |found: &&&Found| matches!(found, Found::Lines { after, .. } if after.version().is_text());
+                self.credit_command(
+                    from,
+                    &changes.iter().take_while(is_edit).copied().collect::<Vec<_>>(),
+                    agent,
+                    command,
+                );
+                self.carry(from, to);
+                arrivals.push(*to);
+            }
+        }
+        self.count_all_from_head(arrivals.into_iter());
+    }
+
+    /// For a file that is only copied, moved or restored: whether it now is what that would make it.
+    fn has_its_origin(&self, command: &Command, course: &Course, path: &Path, writers: &[&Writer]) -> bool {
+        let [writer] = writers else { return true };
+        let is_named = writer.target.named() == Some(path);
+        match (writer.action, writer.source_of(path)) {
+            (Action::Restores, _) => is_named || self.is_as_committed(path),
+            (Action::Copies | Action::Moves, None) => is_named,
+            (Action::Moves, Some(source)) => is_named || course.files.contains_key(&source),
+            (Action::Copies, Some(source)) if command.accounts_for(&source) => is_named,
+            (Action::Copies, Some(source)) => {
+                let version = |path: &Path| {
+                    let found = (!self.store.is_at(path)).then(|| self.sample(path))??;
+                    Some((found.text.version(), found.made.shape))
+                };
+                version(path)
+                    .zip(version(&source))
+                    .is_some_and(|(copy, original)| copy.0 == original.0 && copy.1.has_content_of(&original.1))
+            }
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Comparing changed files with HEAD, and taking up those that differ.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use readledger_engine::{Encoding, History, Text, Version};
+
+use super::crediting::is_of_lines;
+use super::daemon::Daemon;
+use super::look::{Look, Refreshed};
+use crate::disk::{LoadError, Stamp};
+use crate::git::{Committed, GitError, Head};
+use crate::host::Kind;
+use crate::state::{Anchor, Checkout, Found, LockedFile, Made, Phase, Shape, Suspect, Unreadable, Whole, Workspace};
+
+/// What came of a look at a file's lines.
+pub(super) enum Looked {
+    /// Nothing else can have changed, and git need not be asked. So it is after every edit.
+    OnlyLines,
+    BeingWritten,
+    /// The file is not in the table, or has more than its lines to compare.
+    InPart,
+}
+
+/// What is at a path, on the disk or in a commit.
+pub struct Sample {
+    pub made: Made,
+    /// A placeholder, unless it is a text file.
+    pub text: Arc<Text>,
+    /// A process is at work on it.
+    is_unfinished: bool,
+}
+
+impl Sample {
+    fn bare(shape: Shape, bytes: Option<Arc<[u8]>>) -> Self {
+        let text = Arc::new(Text::placeholder(if shape == Shape::Absent { Version::ABSENT } else { Version::OPAQUE }));
+        Self { made: Made { shape, by: None, bytes }, text, is_unfinished: false }
+    }
+}
+
+/// What the last look at a file in the table found, unless that was more than lines.
+pub(super) fn shape_of(file: &LockedFile) -> Option<Shape> {
+    match file.unreadable {
+        None => Some(Shape::Text { executable: file.mode? & 0o100 != 0 }),
+        Some(Unreadable::Missing) => Some(Shape::Absent),
+        Some(_) => None,
+    }
+}
+
+impl Daemon {
+    pub(super) fn look_at_lines(&self, path: &Path) -> Looked {
+        let Some(mut file) = self.files.lock(path).filter(|file| file.phase == Phase::Loaded) else {
+            return Looked::InPart;
+        };
+        if self.refresh(&mut file, Look::ForNews) == Refreshed::BeingWritten {
+            return Looked::BeingWritten;
+        }
+        match shape_of(&file).zip(file.compared.clone()) {
+            Some((now, before)) if !now.differs_from(&before) && self.wholes.lock().get(path).is_none() => {
+                if now != Shape::Absent {
+                    file.compared = Some(now);
+                }
+                Looked::OnlyLines
+            }
+            _ => Looked::InPart,
+        }
+    }
+
+    /// The suspects have one anchor. Returns those that are being written.
+    pub(super) fn compare_with_head<'a>(
+        &self,
+        workspace: &Arc<Workspace>,
+        suspects: &[(&'a Path, &Suspect)],
+    ) -> Result<Vec<&'a Path>, GitError> {
+        let Some((checkout, since)) = suspects.first().and_then(|(_, suspect)| suspect.since.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let (now, mut newcomers, mut unfinished) = ((checkout.clone(), checkout.head()?), Vec::new(), Vec::new());
+        let paths: Vec<&Path> = suspects.iter().map(|(path, _)| *path).collect();
+        for (&(path, suspect), committed) in suspects.iter().zip(self.samples_at(checkout, &now.1, &paths)?) {
+            if committed.made.shape == Shape::Absent && self.watch.is_ignored(&workspace.root, path) {
+                continue;
+            }
+            let stamp = self.disk.stamp(path);
+            let was_unkept = workspace.tree.unkept.lock().remove(path);
+            let Some(found) = self.sample(path) else {
+                workspace.tree.unkept.lock().insert(path.to_owned());
+                continue;
+            };
+            if found.is_unfinished {
+                unfinished.push(path);
+                continue;
+            }
+            if (was_unkept || !suspect.is_fresh) && self.files.get(path).is_none() {
+                self.commands.note(path, |activity| activity.is_unclear = true);
+            }
+            self.follow_whole(path, &now, &committed.made.shape, &found.made, stamp)?;
+            if let Some(mut file) = self.files.lock(path).filter(|file| file.phase == Phase::Loaded) {
+                file.compared = shape_of(&file);
+                if file.history.work().is_none()
+                    && is_of_lines(&committed.text, file.history.head())
+                    && self.has_room(workspace, path)
+                {
+                    self.count_from(&mut file, checkout.clone(), now.1.clone(), committed.text);
+                    self.mark_unsaved(&mut file);
+                }
+            } else if is_of_lines(&committed.text, &found.text) {
+                newcomers.push((path, committed.text));
+            }
+        }
+        if since.commit != now.1.commit {
+            let paths: Vec<&Path> = newcomers.iter().map(|(path, _)| *path).collect();
+            for ((_, text), earlier) in newcomers.iter_mut().zip(self.samples_at(checkout, since, &paths)?) {
+                *text = earlier.text;
+            }
+        }
+        let since = (checkout.clone(), since.clone());
+        newcomers.retain(|(path, text)| self.take_up(workspace, path, &since, text) == Refreshed::BeingWritten);
+        Ok(newcomers.into_iter().map(|(path, _)| path).chain(unfinished).collect())
+    }
+
+    /// Gives a file a history that starts with the text that it had at `since`.
+    fn take_up(&self, workspace: &Arc<Workspace>, path: &Path, since: &Anchor, before: &Arc<Text>) -> Refreshed {
+        if !self.has_room(workspace, path) {
+            return Refreshed::Current;
+        }
+        let mut file = self.lock_file(path, workspace);
+        if file.phase == Phase::Unloaded {
+            (file.history, file.phase) = (History::new(self.config.language(path), before.clone()), Phase::Loaded);
+        }
+        if file.history.work().is_none() {
+            self.count_from(&mut file, since.0.clone(), since.1.clone(), before.clone());
+        }
+        let refreshed = self.refresh(&mut file, Look::ForNews);
+        file.compared = shape_of(&file);
+        self.files.weigh(&mut file);
+        refreshed
+    }
+
+    /// Whether a file's changes can be kept, and otherwise notes that they are not. Half of the memory is for ledgers.
+    fn has_room(&self, workspace: &Workspace, path: &Path) -> bool {
+        let size = self.disk.stamp(path).map_or(0, |stamp| stamp.size as usize);
+        let has_room =
+            self.files.total().memory + 3 * size <= self.config.memory_bytes / 2 || self.commands.concern(path);
+        workspace.tree.unkept.lock().extend((!has_room).then(|| path.to_owned()));
+        has_room
+    }
+
+    /// Keeps up the record of a file's shape.
+    fn follow_whole(
+        &self,
+        path: &Path,
+        now: &Anchor,
+        committed: &Shape,
+        found: &Made,
+        stamp: Option<Stamp>,
+    ) -> Result<(), GitError> {
+        let ((checkout, head), known) = (now, self.wholes.lock().get(path).cloned());
+        // It may have been committed on the way, and have gone with a switch of branch.
+        let mut is_committed = false;
+        if let Some(known) = known.filter(|known| known.stands() && known.now.shape != found.shape) {
+            for stop in checkout.route(&known.head)?.1.iter().filter(|stop| stop.commit != known.head.commit) {
+                let there =
+                    self.samples_at(checkout, &Head { commit: stop.commit.clone(), ..Head::default() }, &[path])?;
+                is_committed |= there.iter().any(|sample| sample.made.shape == known.now.shape);
+            }
+        }
+        let mut wholes = self.wholes.lock();
+        if self.disk.stamp(path) != stamp {
+            // Another look may have found something newer already, and otherwise the next will.
+            return Ok(());
+        }
+        let at_head = Made { shape: committed.clone(), by: None, bytes: None };
+        let as_committed = || Whole { head: head.clone(), committed: committed.clone(), now: at_head, lost: None };
+        let mut whole = wholes.get(path).cloned().unwrap_or_else(as_committed);
+        if std::mem::replace(&mut whole.committed, committed.clone()) != *committed {
+            whole.lost = None;
+        }
+        whole.head = head.clone();
+        let (before, after) = (whole.now.shape.clone(), found.shape.clone());
+        if before != after {
+            let has_room = |bytes: &Arc<[u8]>| wholes.make_room(bytes.len(), self.config.memory_bytes / 4);
+            let bytes = found.bytes.clone().filter(|_| after != *committed).filter(has_room);
+            whole.replace(Made { bytes, ..found.clone() }, is_committed, self.clock.now());
+        }
+        wholes.put(path, whole);
+        drop(wholes);
+        self.save_timer.note_work();
+        if before.differs_from(&after) {
+            let found = Found::Whole { before, after };
+            self.commands.note(path, |activity| activity.found.push(found.clone()));
+        }
+        Ok(())
+    }
+
+    /// What is on the disk, unless that is too large or cannot be read.
+    pub fn sample(&self, path: &Path) -> Option<Sample> {
+        match self.disk.kind(path) {
+            Some(Kind::Symlink) => Some(Sample::bare(Shape::Link { target: self.disk.read_link(path)? }, None)),
+            Some(Kind::File) => match self.disk.load(path, self.config.max_file_bytes as u64) {
+                Ok(opened) => {
+                    let is_unfinished = self.is_recent(&*opened) && opened.has_writer();
+                    Some(Sample { is_unfinished, ..self.sample_of(opened.mode() & 0o100 != 0, opened.into_bytes()) })
+                }
+                Err(LoadError::Missing) => Some(Sample::bare(Shape::Absent, None)),
+                Err(_) => None,
+            },
+            _ => Some(Sample::bare(Shape::Absent, None)),
+        }
+    }
+
+    /// What the commit at a place of HEAD holds at some absolute paths.
+    pub fn samples_at(&self, checkout: &Checkout, head: &Head, paths: &[&Path]) -> Result<Vec<Sample>, GitError> {
+        let names: Vec<&Path> = paths.iter().map(|path| checkout.relative(path)).collect();
+        let found = match &head.commit {
+            Some(commit) => checkout.repository.files(commit, &names, self.config.max_file_bytes)?,
+            None => vec![Committed::Absent; paths.len()],
+        };
+        let sample = |committed| match committed {
+            Committed::Absent | Committed::NotAFile => Sample::bare(Shape::Absent, None),
+            Committed::Link(target) => Sample::bare(Shape::Link { target }, None),
+            Committed::TooLarge => Sample::bare(Shape::Binary { executable: false, version: Version::OPAQUE.0 }, None),
+            Committed::File { bytes, executable } => self.sample_of(executable, bytes),
+        };
+        Ok(found.into_iter().map(sample).collect())
+    }
+
+    fn sample_of(&self, executable: bool, bytes: Vec<u8>) -> Sample {
+        let version = Version::of(&bytes);
+        match self.files.version(version, || Text::decode(bytes.clone(), version, Encoding::Utf8)) {
+            Ok(text) => Sample {
+                made: Made { shape: Shape::Text { executable }, by: None, bytes: None },
+                text,
+                is_unfinished: false,
+            },
+            Err(_) => Sample::bare(Shape::Binary { executable, version: version.0 }, Some(bytes.into())),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Putting an agent's name on outside changes, be they of lines or of a whole file.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use readledger_engine::{Author, Rev, Text, Version};
+
+use super::advance::Cause;
+use super::daemon::Daemon;
+use super::work::Need;
+use crate::state::{Agent, Change, Command, File, Found, LockedFile, Offer};
+
+/// How much of a command is repeated to an agent whose work it took.
+const MAX_COMMAND_CHARS: usize = 80;
+
+/// Whether two versions differ, and by what lines can tell. Any other change is one of a whole file.
+pub(super) fn is_of_lines(before: &Text, after: &Text) -> bool {
+    let (before, after) = (before.version(), after.version());
+    before != after && (after.is_text() || (before.is_text() && after == Version::ABSENT))
+}
+
+impl Daemon {
+    /// Has the changes to a file followed from here on, if git or an open command cares for it.
+    pub(super) fn follow_outside_changes(&self, file: &mut LockedFile, next: &Text) {
+        let has_lines = is_of_lines(file.history.head(), next);
+        let is_in_git =
+            || self.checkout(file.path()).is_some() && !self.watch.is_ignored(&file.workspace.root, file.path());
+        if has_lines && file.history.work().is_none() && (self.commands.concern(file.path()) || is_in_git()) {
+            file.history.begin_work();
+        }
+    }
+
+    /// Lets the open commands know of the last step of a file, which is an outside one from `before`.
+    pub(super) fn note_outside_step(&self, file: &LockedFile, before: Arc<Text>, is_partial: bool) {
+        let after = file.history.head().clone();
+        if is_of_lines(&before, &after) {
+            let found =
+                Found::Lines { file: Arc::downgrade(&file.entry), rev: file.history.rev(), before, after, is_partial };
+            self.commands.note(file.path(), |activity| activity.found.push(found.clone()));
+        }
+    }
+
+    /// Makes changes to a file the doing of an agent's command.
+    pub(super) fn credit_command(&self, path: &Path, changes: &[&Found], agent: &Arc<Agent>, command: &Command) {
+        let first_line = command.script.trim().lines().next().unwrap_or_default();
+        let start: String = first_line.chars().take(MAX_COMMAND_CHARS).collect();
+        for change in changes.iter().map(|found| found.change()) {
+            match change {
+                Change::Lines(entry, rev) => {
+                    let Some(mut file) = entry.upgrade().as_ref().and_then(File::lock) else { continue };
+                    self.advance(&mut file, Cause::Report { agent }, |file| {
+                        file.history.credit(rev..=rev, &agent.name, &start)
+                    });
+                    self.entrust(&mut file, agent);
+                }
+                Change::Whole(shape) => {
+                    self.wholes.lock().change(path, |whole| {
+                        if whole.now.shape == shape {
+                            whole.credit(&agent.name, Some(&start));
+                        }
+                    });
+                }
+            }
+        }
+    }
+
+    /// Has an agent follow a file in which it has been given work, so that it hears if that is lost.
+    pub fn entrust(&self, file: &mut LockedFile, agent: &Arc<Agent>) {
+        if !file.ledgers.contains_key(&agent.name) {
+            self.with_ledger(file, agent, |history, ledger| ledger.resume(history, &agent.name));
+        }
+        file.used = self.clock.now();
+        self.note_work(file);
+        self.mark_unsaved(file);
+    }
+
+    /// Takes the work in a file along to where a command has moved it.
+    pub(super) fn carry(&self, from: &Path, to: &Path) {
+        let mut wholes = self.wholes.lock();
+        let shape = wholes.get(to).map(|whole| whole.now.shape.clone());
+        if let Some(lost) =
+            wholes.change(from, |whole| whole.lost.take_if(|lost| Some(&lost.made.shape) == shape.as_ref())).flatten()
+        {
+            wholes.change(to, |whole| whole.now.by = lost.made.by);
+        }
+        drop(wholes);
+        if let Some(mut file) = self.files.lock(from).filter(|file| file.history.head().version() == Version::ABSENT) {
+            if file.moved_to().is_none() {
+                file.note_move(to.to_owned());
+            }
+            self.carry_work(&mut file);
+        }
+    }
+
+    /// Counts the work in some files from HEAD, with as few runs of git as can be.
+    pub fn count_all_from_head<'a>(&self, paths: impl Iterator<Item = &'a Path>) {
+        let files: Vec<Arc<File>> = paths.filter_map(|path| self.files.get(path)).collect();
+        self.fetch_bases(&files, Need::Base);
+        for mut file in files.iter().filter_map(File::lock) {
+            self.try_to_follow_head(&mut file, Need::Base);
+        }
+    }
+
+    pub(super) fn is_formatting(&self, found: &Found) -> bool {
+        let Found::Lines { file, rev, .. } = found else { return false };
+        file.upgrade().as_ref().and_then(File::lock).is_some_and(|file| file.history.is_formatting(*rev))
+    }
+
+    /// Its work must have been counted from HEAD.
+    pub(super) fn is_as_committed(&self, path: &Path) -> bool {
+        let has_other_lines = |file: LockedFile| {
+            file.history.work().is_some_and(|work| work.base().version() != file.history.head().version())
+        };
+        !self.files.lock(path).is_some_and(has_other_lines)
+            && !self.wholes.lock().get(path).is_some_and(|whole| whole.stands())
+    }
+
+    /// The agents whose work stands in a file.
+    pub fn authors_of(&self, path: &Path) -> BTreeSet<Arc<str>> {
+        self.files.get(path).iter().for_each(|entry| self.prepare(entry));
+        let shares = self.files.lock(path).and_then(|mut file| {
+            self.try_to_follow_head(&mut file, Need::Commits);
+            Some(file.history.work()?.shares())
+        });
+        let named = shares
+            .into_iter()
+            .flatten()
+            .filter_map(|share| if let Author::Agent(name) = share.by { Some(name) } else { None });
+        named
+            .chain(self.wholes.lock().get(path).filter(|whole| whole.stands()).and_then(|whole| whole.now.by.clone()))
+            .collect()
+    }
+
+    /// The files that `is_wanted` picks in which something is on offer to an agent, if its `flag` is not set. It is then.
+    pub fn mark_offers(
+        &self,
+        agent: &str,
+        is_wanted: impl Fn(&Path) -> bool,
+        flag: fn(&mut Offer) -> &mut bool,
+    ) -> Vec<PathBuf> {
+        let mut due = self.offers.mark(agent, is_wanted, flag);
+        self.count_all_from_head(due.iter().map(|(path, _)| path.as_path()));
+        for (path, _) in
+            due.extract_if(.., |(path, changes)| !changes.iter().any(|change| self.is_on_offer(path, change)))
+        {
+            self.offers.take(agent, &path);
+        }
+        due.into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// Whether a change still stands, is nobody's, and is neither formatting nor a correction.
+    fn is_on_offer(&self, path: &Path, change: &Change) -> bool {
+        match change {
+            Change::Lines(entry, rev) => {
+                let file = entry.upgrade().as_ref().and_then(File::lock);
+                file.is_some_and(|file| file.history.work().is_some_and(|work| work.has_outside_change(*rev)))
+            }
+            Change::Whole(shape) => {
+                self.wholes.lock().get(path).is_some_and(|whole| whole.is_outside() && whole.now.shape == *shape)
+            }
+        }
+    }
+
+    /// Gives an agent these outside changes to a file, or else all of them. Says whether there were any.
+    pub fn adopt(&self, path: &Path, changes: Option<&[Change]>, agent: &Arc<Agent>) -> bool {
+        let is_wanted = |change: Change| changes.is_none_or(|changes| changes.contains(&change));
+        let has_lines = self.files.lock(path).is_some_and(|mut file| {
+            let (entry, is_text) = (Arc::downgrade(&file.entry), file.history.head().version() != Version::OPAQUE);
+            let has_any =
+                is_text && file.history.adopt(&agent.name, |rev: Rev| is_wanted(Change::Lines(entry.clone(), rev)));
+            if has_any {
+                self.entrust(&mut file, agent);
+            }
+            has_any
+        });
+        let has_whole = self.wholes.lock().change(path, |whole| {
+            let is_taken = whole.is_outside() && is_wanted(Change::Whole(whole.now.shape.clone()));
+            if is_taken {
+                whole.credit(&agent.name, None);
+            }
+            is_taken
+        });
+        has_lines || has_whole == Some(true)
+    }
+
+    /// Gives an agent the work of others in a file, lost work included. Says whether they had any.
+    pub fn hand_over(&self, path: &Path, givers: &[Arc<str>], heir: &Arc<Agent>) -> bool {
+        let is_giver = |name: &str| givers.iter().any(|giver| **giver == *name);
+        let mut has_any = false;
+        if let Some(mut file) = self.files.lock(path)
+            && file.history.hand_over(is_giver, &heir.name)
+        {
+            self.entrust(&mut file, heir);
+            has_any = true;
+        }
+        self.wholes.lock().change(path, |whole| {
+            let both = [&mut whole.now].into_iter().chain(whole.lost.as_mut().map(|lost| &mut lost.made));
+            for made in both.filter(|made| made.by.as_deref().is_some_and(is_giver)) {
+                (made.by, has_any) = (Some(heir.name.clone()), true);
+            }
+        });
+        has_any
+    }
+}

@@ -1,0 +1,278 @@
+//! What an agent's shell writes is its work, and what merely happens meanwhile is not. Here the commands really run.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{Talk, Told, git, repository};
+use crate::mcp::has;
+use crate::rig::{BINARY, Ran, Rig, numbered, run};
+
+fn bash(rig: &Rig, script: &str) -> Ran {
+    let folder = Path::new(BINARY).parent().unwrap().display();
+    run(rig.program("bash").args(["-c", &format!("PATH={folder}:$PATH\n{script}")]), "")
+}
+
+impl Talk<'_> {
+    /// Runs a command, which must succeed, and does something else before the hook hears of its end.
+    #[track_caller]
+    fn run_while(&self, script: &str, meanwhile: impl FnOnce()) -> Told {
+        self.tool("Bash", json!({"command": script}), || {
+            let stdout = bash(self.rig, script).exits(0).stdout;
+            meanwhile();
+            json!({"stdout": stdout})
+        })
+    }
+
+    /// What the model is told after a command that is not held.
+    #[track_caller]
+    fn run(&self, script: &str) -> String {
+        self.run_while(script, || ()).unwrap()
+    }
+
+    /// The result of a command, whatever its exit code.
+    fn attempt(&self, script: &str) -> Ran {
+        let mut ran = None;
+        self.tool("Bash", json!({"command": script}), || json!(ran.insert(bash(self.rig, script)).stdout)).unwrap();
+        ran.unwrap()
+    }
+
+    /// Commits its work, and lists the files of the commit.
+    #[track_caller]
+    fn commit(&self) -> String {
+        self.attempt("readledger commit -m Change").exits(0);
+        git(self.rig, &["show", "--format=", "--name-status", "--no-renames"])
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+fn status(rig: &Rig) -> String {
+    git(rig, &["status", "--porcelain", "--untracked-files=all"])
+}
+
+/// A letter for each line: `A` for an agent's, `o` for an outside one and `.` for one that is committed.
+fn authors(rig: &Rig, path: &str) -> String {
+    let letter = |line: &serde_json::Value| match line["by"]["kind"].as_str() {
+        Some("agent") => 'A',
+        Some(_) => 'o',
+        None => '.',
+    };
+    rig.cli(&["blame", path, "--json"]).exits(0).json().as_array().unwrap().iter().map(letter).collect()
+}
+
+#[test]
+fn the_usual_ways_to_write_are_work() {
+    let rig = repository(
+        &["sed", "append", "script", "gone", "old", "d/x", "patched", "bobs"].map(|name| (name, "one\ntwo\n")),
+    );
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    bob.run("sed -i s/one/bob/ bobs");
+    for script in [
+        "mkdir -p src/deep && cat > src/deep/new.py <<'EOF'\nn = 1\nEOF",
+        "f=sed; sed -i s/two/2/ $f && echo more | tee -a append",
+        "python3 - <<'EOF'\nfrom pathlib import Path\np = Path('script')\np.write_text(p.read_text().upper())\nEOF",
+        "rm gone && git mv old new && cp -r d e",
+        "cd d && for f in *; do perl -pi -e 's/one/1/' \"$f\"; done",
+        "git apply <<'EOF'\n--- a/patched\n+++ b/patched\n@@ -1,2 +1,2 @@\n one\n-two\n+zwei\nEOF",
+    ] {
+        assert_eq!(ann.run(script), "", "{script}");
+    }
+    assert_eq!(ann.commit(), "M append M d/x A e/x D gone A new D old M patched M script M sed A src/deep/new.py");
+    assert_eq!(bob.commit(), "M bobs");
+    assert_eq!(status(&rig), "");
+}
+
+#[test]
+fn a_command_can_commit_what_it_has_just_written() {
+    let rig = repository(&[("f", "1\n")]);
+    Talk::new(&rig, "ann")
+        .run("sed -i s/1/2/ f && echo n > new && readledger commit -m \"$(echo Both)\" && echo 3 > g");
+    assert_eq!((status(&rig).as_str(), authors(&rig, "g").as_str()), ("?? g\n", "A"));
+}
+
+#[test]
+fn a_command_that_fails_has_still_written() {
+    let rig = repository(&[("f", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    let call = ann.call("Bash", &json!({"command": "echo 2 > f; false"}));
+    ann.hook("PreToolUse", call.clone());
+    rig.save("f", "2\n");
+    ann.hook("PostToolUseFailure", call);
+    assert_eq!(authors(&rig, "f"), "A");
+}
+
+#[test]
+fn a_persons_save_never_becomes_work_unasked() {
+    for script in [
+        "cat f; python3 -c \"print(len('f'))\"",
+        "perl -pi -e s/one/1/ f",
+        "test -e missing && sed -i s/one/1/ f; true",
+        "test -e missing && echo three > f; true",
+        "sed -i s/nothing/else/ *",
+        "git restore .",
+        "touch f; chmod +x f",
+        "(test -e missing && cp g f) & wait; true",
+    ] {
+        let rig = repository(&[("f", "one\ntwo\n"), ("g", "g\n")]);
+        let save = || {
+            // A watcher that cannot count writes has to have seen the first.
+            authors(&rig, "f");
+            rig.save("f", rig.text("f") + "mine\n");
+        };
+        Talk::new(&rig, "ann").run_while(script, save).unwrap();
+        assert!(authors(&rig, "f").ends_with('o'), "{script}");
+    }
+}
+
+#[test]
+fn a_command_that_is_never_closed_accounts_for_nothing_and_ends_with_the_turn() {
+    let rig = repository(&[("f", "1\n2\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.hook("PreToolUse", ann.call("Bash", &json!({"command": "sed -i s/1/one/ f"})));
+    rig.save("f", "one\n2\n");
+    ann.hook("Stop", json!({}));
+    assert_eq!(bob.run("sed -i s/2/two/ f"), "");
+    assert_eq!(authors(&rig, "f"), "oA");
+}
+
+#[test]
+fn a_file_that_two_open_commands_account_for_is_offered_to_both() {
+    let rig = repository(&[("f", "1\n2\n"), ("a", "1\n"), ("b", "1\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    let told =
+        ann.run_while("sed -i s/1/one/ a f", || drop(has(bob.run("sed -i s/2/two/ b f; echo 2 >> b"), "[offered] f:")));
+    has(told.unwrap(), "[offered] f:");
+    assert_eq!(["a", "b", "f"].map(|path| authors(&rig, path)), ["A", ".A", "oo"]);
+}
+
+#[test]
+fn what_is_on_offer_is_told_once_holds_a_commit_once_and_is_adopted_alone() {
+    let rig = repository(&[("make.sh", "echo made > out; echo 3 >> list; printf 'a\\0' > blob\n"), ("list", "1\n2\n")]);
+    let ann = Talk::new(&rig, "ann");
+    rig.save("list", "mine\n1\n2\n");
+    let told = has(ann.run("sh make.sh; echo 1 > own"), "[offered] blob, list, out:");
+    assert_eq!(ann.run("make --version"), "");
+    ann.attempt("readledger commit -m Change").exits(1).says("[held]").says("out");
+    bash(&rig, told.split('`').nth(1).unwrap()).exits(0);
+    assert_eq!(ann.commit(), "A blob M list A out A own");
+    assert_eq!(git(&rig, &["show", "HEAD:list"]), "1\n2\n3\n");
+    ann.run("readledger adopt list");
+    assert_eq!(ann.commit(), "M list");
+}
+
+#[test]
+fn a_formatter_in_the_same_command_changes_no_author() {
+    let rig = repository(&[("fmt.sh", "sed -i 's/=\\([0-9]\\)/ = \\1/' *.py\n"), ("b.py", "b=1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    assert_eq!(ann.run("echo a=1 > a.py && readledger blame a.py && sh fmt.sh"), "");
+    assert_eq!(ann.commit(), "A a.py");
+    assert_eq!(git(&rig, &["show", "HEAD:a.py"]), "a = 1\n");
+}
+
+#[test]
+fn binary_files_modes_and_links_are_work_that_outlasts_a_restart_and_a_wipe() {
+    let rig = repository(&[("go.sh", "true\n"), ("old.bin", "\0old"), ("gone.bin", "\0gone")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("printf '\\0new' | tee new.bin > old.bin; rm gone.bin; chmod +x go.sh; ln -s go.sh link");
+    bob.run("echo false >> go.sh");
+    let before = status(&rig);
+    rig.stop_daemon();
+    has(bob.run_while("rm new.bin", || ()).unwrap_err(), "new.bin");
+    rig.shell("git reset -q --hard; git clean -qf");
+    has(ann.run("true"), "[overwritten] new.bin");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(status(&rig), before);
+    assert_eq!(ann.commit(), "M go.sh D gone.bin A link A new.bin M old.bin");
+    let listing = git(&rig, &["ls-tree", "--format=%(objectmode)", "HEAD", "go.sh", "link"]);
+    assert_eq!((listing.as_str(), git(&rig, &["show", "HEAD:go.sh"]).as_str()), ("100755\n120000\n", "true\n"));
+
+    ann.run("chmod -x go.sh; ln -sf new.bin link; cp go.sh old.bin; mv new.bin moved.bin");
+    ann.run("readledger revert");
+    assert_eq!((status(&rig).as_str(), bob.commit().as_str()), (" M go.sh\n", "M go.sh"));
+}
+
+#[test]
+fn a_command_that_would_destroy_anothers_file_is_held_once_and_is_then_a_loss() {
+    let rig = repository(&[("d/f", "1\n"), ("g", "1\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("sed -i s/1/2/ d/f; echo scratch > own");
+    assert_eq!(ann.run("rm own"), "");
+    for script in ["echo 3 > d/f", "cp g d/f", "mv g d/f", "git rm -f d/*", "rm -r d"] {
+        has(bob.run_while(script, || ()).unwrap_err(), ": d/f\n");
+    }
+    bob.run("rm -r d");
+    has(has(ann.run("true"), "[overwritten] d/f"), "rm -r d");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!((status(&rig).as_str(), rig.text("d/f").as_str()), (" M d/f\n", "2\n"));
+}
+
+#[test]
+fn work_goes_along_with_a_folder_that_another_agent_moves() {
+    let rig = repository(&[("lib/m", &numbered(5)), ("lib/n", "n\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("echo ann >> lib/m; printf '\\0' > lib/b");
+    assert_eq!(bob.run("git mv lib core"), "");
+    assert!(!ann.run("true").contains("[overwritten]"));
+    assert_eq!(bob.commit(), "A core/m A core/n D lib/m D lib/n");
+    assert_eq!(git(&rig, &["show", "HEAD:core/m"]), numbered(5));
+    assert_eq!(ann.commit(), "A core/b M core/m");
+}
+
+#[test]
+fn a_persons_changes_to_files_that_no_agent_read_survive_a_wipe() {
+    let rig = repository(&[("notes", "a\n"), ("early", "a\n"), (".gitignore", "out/\n")]);
+    rig.save("early", "before the daemon\n");
+    let ann = Talk::new(&rig, "ann");
+    for (path, text) in
+        [("notes", "a\nmine\n"), ("draft/plan", "my only copy\n"), ("out/x", "built\n"), (".env", "KEY=hush\n")]
+    {
+        rig.save(path, text);
+    }
+    let before = status(&rig);
+    let wipe = "git reset -q --hard; git clean -qfd";
+    ann.run_while(wipe, || ()).or_else(|_| ann.run_while(wipe, || ())).unwrap();
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!((status(&rig), rig.text("draft/plan")), (before, "my only copy\n".to_owned()));
+    rig.stop_daemon();
+    assert!(rig.state_holds("my only copy") && !rig.state_holds("hush") && !rig.state_holds("built"));
+}
+
+#[test]
+fn a_file_that_is_too_large_to_keep_is_named() {
+    let rig = repository(&[("f", "1\n")]);
+    rig.configure("max_file_mib = 1");
+    let ann = Talk::new(&rig, "ann");
+    ann.run("head -c 2000000 /dev/zero > big; echo 2 > f");
+    ann.attempt("readledger commit -m Change").exits(0).says("Too large to keep").says("big");
+}
+
+#[test]
+fn the_results_stay_right_where_watches_run_out() {
+    let rig = repository(&[("a/b/f", "1\n"), ("a/c/g", "1\n"), ("make.sh", "echo 2 > a/c/g\n")]);
+    rig.configure("watched_folders = 1");
+    let ann = Talk::new(&rig, "ann");
+    ann.run("true");
+    rig.save("a/b/f", "1\nmine\n");
+    has(ann.run("sed -i s/1/2/ a/b/*; sh make.sh"), "[offered] a/c/g:");
+    assert_eq!(authors(&rig, "a/b/f"), "Ao");
+}
+
+#[test]
+fn work_is_taken_over_and_a_prefix_names_an_agent() {
+    let rig = repository(&[("f", "1\n")]);
+    for (agent, script) in [("anna", "echo 2 > f"), ("anne/scout", "printf '\\0' > g")] {
+        rig.cli(&["open-command", "--agent", agent, script]).exits(0);
+        rig.shell(script);
+        rig.cli(&["close-command", "--agent", agent, script]).exits(0);
+    }
+    rig.cli(&["open-command", "--agent", "bob", "rm f"]).exits(1).says("anna: f");
+    rig.cli(&["diff", "--agent", "ann"]).exits(1).says("anna or anne");
+    rig.cli(&["diff"]).exits(2);
+    rig.cli(&["adopt", "--agent", "nobody"]).exits(1).says("no agent");
+    rig.cli(&["adopt", "--agent", "b", "--from", "anne"]).exits(0).says("g");
+    rig.cli(&["adopt", "--agent", "b", "--from", "an"]).exits(0).says("f");
+    rig.cli(&["commit", "--agent", "b", "-m", "Take over"]).exits(0);
+    assert_eq!(status(&rig), "");
+}
