@@ -57,6 +57,16 @@ fn what_a_failing_hook_adds_is_the_agents_work() {
 }
 
 #[test]
+fn a_mode_or_a_binary_file_that_a_hook_changes_is_the_agents_work() {
+    let (rig, ..) = Rig::two_at_work();
+    rig.prints(r"printf 'large\0' > image; readledger adopt --agent ann image");
+    rig.hook("pre-commit", r"[ -x f ] || { chmod +x f; printf 'small\0' > image; exit 1; }");
+    rig.commit("ann", &[]).exits(1).says("A hook changed f, image");
+    rig.commit("ann", &[]).exits(0);
+    assert_eq!(rig.prints("git ls-tree HEAD f | cut -c-6; git show HEAD:image | cut -c-5"), "100755\nsmall\n");
+}
+
+#[test]
 fn what_a_hook_unstages_stays_in_the_checkout() {
     let (rig, ann, _) = Rig::two_at_work();
     done(ann.write(Write::new("g", "g\n")));

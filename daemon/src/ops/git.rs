@@ -14,6 +14,8 @@ use super::paths::{Guard, Target};
 use crate::disk::{CommitError, FileChange};
 use crate::state::{Agent, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Refreshed};
+use crate::upkeep;
+use crate::watch::Reach;
 
 /// How long it waits for another process to be done with a file.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -46,7 +48,11 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
             };
             file.entry.watch.suspect();
             match written {
-                Ok(()) => return Ok(()),
+                Ok(()) => {
+                    drop(file);
+                    agent.inspect(|agent| credit_whole(daemon, &guard, &target, agent, change));
+                    return Ok(());
+                }
                 Err(CommitError::Busy(_) | CommitError::Changed(_)) => {}
                 Err(error) => return Err(problem::write_failed(&target.shown, error)),
             }
@@ -109,4 +115,14 @@ fn write(daemon: &Daemon, agent: &Arc<Agent>, file: &mut LockedFile, change: Fil
         });
     }
     Ok(())
+}
+
+/// A mode, or a file that is not text, is work as a whole.
+fn credit_whole(daemon: &Daemon, guard: &Guard, target: &Target, agent: &Agent, change: FileChange) {
+    let is_binary = [change.before, change.after].into_iter().flatten().any(|bytes| bytes.contains(&0));
+    if change.chmod.is_some() || (is_binary && change.before != change.after) {
+        daemon.catch_up(&guard.workspace, Reach::Everything, |path| path == target.path);
+        daemon.wholes.lock().change(&target.path, |whole| whole.credit(&agent.name, None));
+        upkeep::save_work(daemon, [&target.path]);
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Global, selection};
 use crate::exit::{Exit, usage};
-use crate::git::{Repository, Selection, Snapshot};
+use crate::git::{Repository, Selection, Snapshot, both};
 use crate::{output, patch};
 
 #[derive(clap::Args)]
@@ -22,10 +22,11 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let selection = args.selection.select(&args.paths, &workspace, global)?;
     let client = global.client_in(&workspace)?;
-    let Some(repo) = Repository::find(workspace.root())? else { return without_git(&client, &selection, global) };
+    let (repo, export) = both(|| Repository::find(workspace.root()), || client.export(selection.export()));
+    let Some(repo) = repo? else { return without_git(&client, &selection, global) };
 
     let repo = repo.read_only()?;
-    let snapshot = Snapshot::take(&repo, &client, &selection)?;
+    let snapshot = Snapshot::build(&repo, &selection, export?)?;
     let patch = snapshot.patch(&repo)?;
     if global.json {
         let (files, patch) = (snapshot.stats(&repo)?, String::from_utf8_lossy(&patch));

@@ -12,7 +12,7 @@ use signal_hook::low_level::emulate_default_handler;
 
 use super::{Global, selection};
 use crate::exit::{Exit, Failure};
-use crate::git::{PrivateCopy, Repository, Snapshot};
+use crate::git::{PrivateCopy, Repository, Snapshot, both};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -32,8 +32,10 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let selection = args.selection.select(&[], &workspace, global)?;
-    let (repo, client) = (Repository::require(workspace.root())?, global.client_in(&workspace)?);
-    let mut snapshot = Snapshot::take(&repo, &client, &selection)?;
+    let client = global.client_in(&workspace)?;
+    let (repo, export) = both(|| Repository::require(workspace.root()), || client.export(selection.export()));
+    let repo = repo?;
+    let mut snapshot = Snapshot::build(&repo, &selection, export?)?;
     snapshot.omitted.ignored.clear();
     selection::warn(&snapshot.omitted, &selection);
 

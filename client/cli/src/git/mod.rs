@@ -28,6 +28,6 @@ mod tree;
 
 pub use copy::PrivateCopy;
 pub use history::Agents;
-pub use repository::Repository;
+pub use repository::{Repository, both};
 pub use sent::Sent;
 pub use snapshot::{Omitted, Selection, Snapshot};

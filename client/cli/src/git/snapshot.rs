@@ -8,9 +8,9 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
 use ignore::gitignore::GitignoreBuilder;
+use readledger_client::FilePath;
 use readledger_client::notice::{Author, is_within};
 use readledger_client::work::{Export, Exported, LeftOut, Scope};
-use readledger_client::{Client, FilePath};
 use readledger_git::{Attributes, Entry, Mode, Runner, fields, path};
 use serde::Serialize;
 
@@ -108,12 +108,7 @@ struct Wanted {
 type Files = BTreeMap<PathBuf, Option<Wanted>>;
 
 impl Snapshot {
-    /// Asks the daemon for the work as it stands.
-    pub fn take(repo: &Repository, client: &Client, selection: &Selection) -> Result<Self> {
-        Self::build(repo, selection, client.export(selection.export())?)
-    }
-
-    pub(super) fn build(repo: &Repository, selection: &Selection, export: Exported) -> Result<Self> {
+    pub fn build(repo: &Repository, selection: &Selection, export: Exported) -> Result<Self> {
         let Exported { head, files: exported, left_out, remarks, .. } = export;
         let prefix = selection.root.strip_prefix(&repo.top).context("the workspace is outside git's work tree")?;
         let mut omitted = Omitted { changes: left_out, remarks, ..Omitted::default() };
@@ -169,7 +164,7 @@ impl Snapshot {
     /// A patch that `git apply` takes at HEAD.
     pub fn patch(&self, repo: &Repository) -> Result<Vec<u8>> {
         let head = tree::or_empty(repo, self.head.as_deref())?;
-        Ok(repo.git("diff-tree").args(["-p", "-M", "--binary", &head, &self.tree, "--"]).run()?)
+        Ok(tree::diff_tree(repo).args(["-p", "-M", "--binary", &head, &self.tree, "--"]).run()?)
     }
 
     pub fn stats(&self, repo: &Repository) -> Result<Vec<FileStat>> {

@@ -44,6 +44,8 @@ impl Hook {
             Moment::Start => {
                 self.lose_context(Forget::conversation())?;
                 self.notes.tidy();
+                // Without it, the daemon runs git with its own.
+                let _ = self.client.share_environment(self.roots.current());
                 return self.greeting();
             }
             Moment::Compaction => self.lose_context(Forget::conversation())?,
