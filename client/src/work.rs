@@ -284,7 +284,11 @@ calls! {
 
     /// Says that a commit holds the agent's last export for a commit. Call it just before HEAD moves there.
     fn record_commit(scope: Scope, agent: &str, commit: &str) -> () =
-        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned() };
+        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned(), by_git: false };
+
+    /// Says that an agent has made a commit with git itself, so that notices of it can name the agent.
+    fn record_git_commit(scope: Scope, agent: &str, commit: &str) -> () =
+        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned(), by_git: true };
 
     /// Moves the files to another commit with everybody's changes. The caller then moves HEAD and the index.
     fn move_files(request: MoveFiles) -> Reworked = request.0;

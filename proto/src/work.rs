@@ -69,6 +69,9 @@ requests! {
         pub agent: String,
         /// The full id of the commit that HEAD will be at.
         pub commit: String,
+    } added {
+        /// The agent has made it with git itself, so it holds no export, and only gets the agent's name.
+        required by_git: bool,
     }
 
     /// Moves the files from one commit to another in one transaction, with everybody's changes and their authors.

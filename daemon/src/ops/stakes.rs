@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{Author, Work};
+use readledger_engine::Author;
 use readledger_proto::FilePath;
 use readledger_proto::guard::{GetStakes, Stake, Stakes};
 
 use super::Refusable;
 use super::paths::Guard;
 use crate::git::Head;
-use crate::state::LockedFile;
+use crate::state::{Change, LockedFile};
 use crate::tracker::Daemon;
 
 /// How long the first file that is in use is waited for. Each later one gets half as long.
@@ -21,6 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 pub fn stakes(daemon: &Daemon, request: &GetStakes) -> Refusable<Stakes> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
     let mut by_agent = BTreeMap::<Arc<str>, Vec<FilePath>>::new();
+    let mut outside = Vec::new();
     let (mut heads, mut patience, mut is_current) = (BTreeMap::new(), PATIENCE, true);
     for entry in daemon.files.with_work(&guard.workspace.root) {
         let Some(target) = guard.admit(&entry.path) else { continue };
@@ -33,23 +34,38 @@ pub fn stakes(daemon: &Daemon, request: &GetStakes) -> Refusable<Stakes> {
             continue;
         };
         is_current &= !entry.watch.needs_look() && is_at_head(&file, &mut heads);
-        for share in file.history.work().map(Work::shares).unwrap_or_default() {
-            if let Author::Agent(name) = share.by {
-                by_agent.entry(name).or_default().push(target.shown.clone());
+        let Some(work) = file.history.work() else { continue };
+        for share in work.shares() {
+            match share.by {
+                Author::Agent(name) => by_agent.entry(name).or_default().push(target.shown.clone()),
+                Author::Outside => {
+                    let offered = daemon.offers.within(&request.agent, &entry.path);
+                    let is_offered = |rev| offered.contains(&Change::Lines(Arc::downgrade(&entry), rev));
+                    outside.extend((!work.outside_revisions().all(is_offered)).then(|| target.shown.clone()));
+                }
             }
         }
     }
-    for (path, whole) in daemon.wholes.lock().of_agents().filter(|(_, whole)| whole.stands()) {
-        if let Some((name, target)) = whole.now.by.clone().zip(guard.admit(path)) {
-            let paths = by_agent.entry(name).or_default();
-            paths.extend((!paths.contains(&target.shown)).then_some(target.shown));
+    let wholes = daemon.wholes.lock();
+    let standing = wholes.under(&guard.workspace.root).filter(|(_, whole)| whole.stands());
+    let standing: Vec<_> = standing.map(|(path, whole)| (path.clone(), whole.now.by.clone())).collect();
+    drop(wholes);
+    for (target, by) in standing.into_iter().filter_map(|(path, by)| Some((guard.admit(&path)?, by))) {
+        match by {
+            Some(name) => by_agent.entry(name).or_default().push(target.shown),
+            None if daemon.offers.within(&request.agent, &target.path).is_empty() => outside.push(target.shown),
+            None => {}
         }
+    }
+    for paths in by_agent.values_mut().chain([&mut outside]) {
+        paths.sort();
+        paths.dedup();
     }
     for agent in daemon.agents.all().iter().filter(|agent| daemon.is_at_work(&agent.name)) {
         by_agent.entry(agent.name.clone()).or_default();
     }
     let agents = by_agent.into_iter().map(|(name, paths)| stake(daemon, &name, paths)).collect();
-    Ok(Stakes::new(agents, Vec::new(), is_current))
+    Ok(Stakes::new(agents, outside, is_current))
 }
 
 /// Whether a file's work is counted from where HEAD is. `heads` has those that are known, by their checkouts.

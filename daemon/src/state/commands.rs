@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use readledger_engine::{Rev, Text, Time};
+use readledger_proto::notice::is_within;
 use readledger_shell::{Action, Effects, Writer};
 
 use super::file::File;
@@ -197,6 +198,13 @@ impl Offers {
             }
         }
         marked
+    }
+
+    /// The changes to a file that are on offer to an agent or to one of its sub-agents.
+    pub fn within(&self, agent: &str, path: &Path) -> Vec<Change> {
+        let all = self.0.lock();
+        let offers = all.iter().filter(|(name, _)| is_within(name, agent)).filter_map(|(_, offers)| offers.get(path));
+        offers.flat_map(|offer| offer.changes.clone()).collect()
     }
 
     pub fn take(&self, agent: &str, path: &Path) -> Vec<Change> {

@@ -12,16 +12,23 @@ const MAX_COMMITS: usize = 1024;
 /// One wipe can be news of this many files.
 const MAX_FACTS: usize = 16_384;
 
+#[derive(Clone)]
+pub struct Committer {
+    pub agent: Arc<str>,
+    /// It ran git itself, so what the commit took is not known.
+    pub by_git: bool,
+}
+
 #[derive(Default)]
 pub struct Commits {
-    made: Mutex<VecDeque<(CommitId, Arc<str>)>>,
+    made: Mutex<VecDeque<(CommitId, Committer)>>,
     held_for: Mutex<VecDeque<blake3::Hash>>,
 }
 
 impl Commits {
-    pub fn record(&self, commit: CommitId, agent: Arc<str>) {
+    pub fn record(&self, commit: CommitId, by: Committer) {
         let mut all = self.made.lock();
-        all.push_front((commit, agent));
+        all.push_front((commit, by));
         all.truncate(MAX_COMMITS);
     }
 
@@ -36,7 +43,7 @@ impl Commits {
         is_news
     }
 
-    pub fn agent_of(&self, commit: &CommitId) -> Option<Arc<str>> {
-        self.made.lock().iter().find(|(id, _)| id == commit).map(|(_, agent)| agent.clone())
+    pub fn committer_of(&self, commit: &CommitId) -> Option<Committer> {
+        self.made.lock().iter().find(|(id, _)| id == commit).map(|(_, by)| by.clone())
     }
 }

@@ -31,7 +31,7 @@ pub use agents::{Agent, Agents, MAX_AGENTS, RefusedBatch};
 pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop, Wipe};
 pub use claims::{Claim, Claims};
 pub use commands::{Activity, Change, Command, Commands, Course, Found, Offer, Offers};
-pub use commits::Commits;
+pub use commits::{Commits, Committer};
 pub use expected::Expected;
 pub use file::{File, LockedFile};
 pub use files::Files;

@@ -71,7 +71,8 @@ impl Daemon {
         let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
         for (base, (commit, kind)) in bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits) {
-            let how = match (kind, commit.as_ref().and_then(|commit| self.commits.agent_of(commit))) {
+            let exporter = commit.as_ref().and_then(|commit| self.commits.committer_of(commit)).filter(|by| !by.by_git);
+            let how = match (kind, exporter.map(|by| by.agent)) {
                 (MoveKind::Reset, _) => HeadMove::Reset,
                 (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
                     HeadMove::Commit(agent)

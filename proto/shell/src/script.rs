@@ -20,7 +20,7 @@ const MAX_EFFORT: usize = 8 * MAX_BYTES;
 pub struct Command {
     /// Where it runs.
     pub folder: PathBuf,
-    /// The names of the variables that are set for it alone.
+    /// The names of the variables that are set for it alone, and of git's that the script has set before.
     pub variables: Vec<String>,
     /// The program's name, without its folder.
     pub program: String,
@@ -209,6 +209,7 @@ impl Walk<'_> {
         let assignments = node.children(&mut cursor).filter(|child| child.kind() == "variable_assignment");
         let names = assignments.filter_map(|assignment| assignment.child_by_field_name("name"));
         let mut variables: Vec<String> = names.map(|name| self.text(name).to_owned()).collect();
+        variables.extend(shell.variables.keys().filter(|name| name.starts_with("GIT_")).cloned());
         let name = node.child_by_field_name("name").and_then(|name| name.named_child(0));
         let words = name.into_iter().chain(node.children_by_field_name("argument", &mut cursor));
         let words: Vec<Word> = words.flat_map(|word| shell.words(word, self.source)).collect();

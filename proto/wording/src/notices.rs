@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::slice;
 
 use readledger_proto::FilePath;
-use readledger_proto::notice::{Changed, Commit, Forgotten, Loss, NoLines, Notice, Place, TakenBy, Unshown};
+use readledger_proto::notice::{Author, Changed, Commit, Forgotten, Loss, NoLines, Notice, Place, TakenBy, Unshown};
 
 use crate::escape::OneLine;
 use crate::sheet::{By, Count, Sheet, Span, shows};
@@ -83,7 +83,9 @@ fn list(sheet: &mut Sheet<'_, '_>, news: &Notice, names: &[&FilePath]) -> fmt::R
 fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
     match notice {
         Notice::Changed(change) => changed(sheet, change),
-        Notice::Deleted(gone) => write!(sheet.line()?, "[deleted] {}{}", gone.path, By(slice::from_ref(&gone.by))),
+        Notice::Deleted(gone) => {
+            write!(sheet.line()?, "[deleted] {}{}", gone.path, cause(slice::from_ref(&gone.by), gone.taken_by.as_ref()))
+        }
         Notice::Moved(moved) => {
             write!(sheet.line()?, "[moved] {} to {}{}", moved.from, moved.to, By(slice::from_ref(&moved.by)))
         }
@@ -113,9 +115,19 @@ fn notice(sheet: &mut Sheet<'_, '_>, notice: &Notice) -> fmt::Result {
     }
 }
 
+/// Who made a change, by the command where that is known of an outside one.
+fn cause(by: &[Author], taken_by: Option<&TakenBy>) -> String {
+    match (by, taken_by) {
+        ([Author::Outside], Some(TakenBy::Revert)) => " by readledger revert".to_owned(),
+        ([Author::Outside], Some(TakenBy::Stash)) => " by git stash".to_owned(),
+        ([Author::Outside], Some(TakenBy::Pull(_))) => " by readledger pull".to_owned(),
+        _ => By(by).to_string(),
+    }
+}
+
 fn changed(sheet: &mut Sheet<'_, '_>, change: &Changed) -> fmt::Result {
     let out = sheet.line()?;
-    write!(out, "[changed] {}{}", change.excerpt.path, By(&change.by))?;
+    write!(out, "[changed] {}{}", change.excerpt.path, cause(&change.by, change.taken_by.as_ref()))?;
     if change.formatting_only {
         out.write_str(FORMATTING_ONLY)?;
     }

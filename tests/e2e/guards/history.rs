@@ -64,6 +64,33 @@ fn nothing_is_held_for_an_agent_that_is_alone() {
 }
 
 #[test]
+fn a_persons_changes_are_not_wiped_unwarned() {
+    let rig = repository(TEAM);
+    rig.save("theirs", "before any agent\n");
+    let ann = Talk::new(&rig, "ann");
+    has(ann.shell("git reset --hard").unwrap_err(), "a person or a tool: theirs\n");
+    rig.save("sub/notes", "new\n");
+    has(ann.shell("git clean -fd").unwrap_err(), ": sub/notes\n");
+    for command in ["git checkout -- mine", "git add -A", "git pull"] {
+        ann.shell(command).unwrap();
+    }
+    git(&rig, &["commit", "--quiet", "--all", "--message", "Mine"]);
+    ann.shell("git stash").unwrap();
+}
+
+#[test]
+fn a_commit_that_an_agent_made_with_git_is_known_as_its_own() {
+    let rig = repository(TEAM);
+    let [ann, bob] = two_with_work(&rig);
+    let commit = || json!({"stdout": git(&rig, &["commit", "--message", "Plain", "theirs"])});
+    bob.tool("Bash", json!({"command": "git commit --message Plain theirs"}), commit).unwrap();
+    has(has(ann.shell("true").unwrap(), " by claude-"), ": Plain");
+    has(ann.shell("git commit --amend").unwrap_err(), " Plain\n");
+    has(ann.shell("export GIT_INDEX_FILE=.git/old; git commit -m x").unwrap_err(), "since its index was made");
+    bob.shell("git commit --amend").unwrap();
+}
+
+#[test]
 fn anothers_commit_is_not_rewritten_unwarned() {
     let rig = repository(TEAM);
     let [ann, bob] = two_with_work(&rig);

@@ -15,16 +15,14 @@ use super::roots::git_folder;
 use crate::git::Agents;
 use crate::harness::identity::conversation_of;
 use crate::harness::shell::git::{Harm, Hazard, Tracking};
-use crate::harness::shell::script::Command;
 use crate::output::plain;
 
 /// What stands for the author of changes that are no agent's.
 const PERSON: &str = "a person or a tool";
 
 /// A reason for each harm that some commands would do to what is not the agent's.
-pub fn objections(hook: &Hook, commands: &[Command]) -> Result<Vec<String>> {
+pub fn objections(hook: &Hook, hazards: &[Hazard]) -> Result<Vec<String>> {
     let (mut reasons, began) = (Vec::new(), Instant::now());
-    let hazards: Vec<Hazard> = commands.iter().flat_map(Hazard::all_of).collect();
     for in_one in hazards.chunk_by(|one, next| one.root == next.root) {
         let root = &in_one[0].root;
         let judge =
@@ -73,6 +71,7 @@ impl Judge<'_> {
             Harm::Switches(Some(to)) if self.git.is_current(to) => Vec::new(),
             Harm::Switches(_) if busy.is_empty() => self.committers_at_work(),
             Harm::Switches(_) => parties(busy),
+            Harm::UsesOwnIndex => self.committers_at_work(),
             Harm::Rewrites(range) => self.commits_in(range),
         }
     }
@@ -117,7 +116,6 @@ impl Judge<'_> {
         all.into_iter().filter(|(_, by)| by != self.agent && (is_running(by) || !is_within(by, self.agent))).collect()
     }
 
-    /// Their next commit would land on the other branch.
     fn committers_at_work(&self) -> Vec<Party> {
         let commits = self.others_commits();
         let busy = self.stakes.agents.iter().filter(|stake| self.is_busy(stake));
@@ -164,6 +162,7 @@ fn reason(agent: &str, Hazard { harm, verb, .. }: &Hazard, list: &str) -> String
         (Harm::Wipes, _) => ("wipe the uncommitted changes of others", revert),
         (Harm::Sweeps, _) => ("take in the unfinished work of other agents", commit_own),
         (Harm::TakesStaged, _) => ("take in what other agents have staged", commit_own),
+        (Harm::UsesOwnIndex, _) => ("take back what other agents have committed since its index was made", commit_own),
         (Harm::RunsHook, _) => ("run a pre-commit hook that may stash the work of other agents", commit_own),
         (Harm::Updates, "pull" | "merge" | "rebase") => ("put the uncommitted work of other agents at risk", pull),
         (Harm::Updates, _) => (

@@ -1,10 +1,15 @@
 //! What a hook does before and after a shell command.
 
+use std::fs;
+
 use anyhow::Result;
+use readledger_client::work::Scope;
 use readledger_client::{Ending, Forget, ShellCommand};
 
 use super::{Hook, crowd, git_guard, signed, unless_refused};
+use crate::git::{Agents, Repository};
 use crate::harness::event::Answer;
+use crate::harness::shell::git::{self, Harm, Hazard};
 use crate::harness::shell::reads;
 use crate::harness::shell::script::{self, Command};
 use crate::harness::tool::{Change, Shell};
@@ -20,15 +25,20 @@ impl Hook {
         }
         let key = format!("{}\0{}", shell.folder.display(), shell.script.trim());
         // Opening may have to wait for git, which must not keep the guard from answering.
-        let mut reasons = if self.is_guard { git_guard::objections(self, &commands)? } else { Vec::new() };
+        let mut hazards: Vec<Hazard> = commands.iter().filter(|_| self.is_guard).flat_map(Hazard::all_of).collect();
+        let mut reasons = git_guard::objections(self, &hazards)?;
         if reasons.is_empty() || !self.notes.hold_once(&self.name, &key) {
             let opened =
                 self.agent_at(&shell.folder).open_command(&ShellCommand::new(&shell.script).folder(&shell.folder))?;
-            let is_held = |_: &String| self.is_guard && self.notes.hold_once(&self.name, &key);
-            let Some(objection) = opened.objection.filter(is_held) else { return Ok(None) };
+            // By now the daemon has also seen a person's changes to the files that no agent has read.
+            hazards.retain(|hazard| hazard.harm == Harm::Wipes && reasons.is_empty());
+            reasons = git_guard::objections(self, &hazards)?;
+            reasons.extend(opened.objection.as_deref().map(runnable));
+            if reasons.is_empty() || !self.is_guard || !self.notes.hold_once(&self.name, &key) {
+                return Ok(None);
+            }
             // The command now counts as held, so no failure may let it run. Left open, it ends with the turn.
             drop(self.close_command(shell, Ending::Cancelled));
-            reasons = vec![runnable(&objection)];
         }
         let reason =
             format!("Nothing was run. {}\nTo go ahead anyway, run the same command again.", reasons.join("\n"));
@@ -46,11 +56,26 @@ impl Hook {
             self.record_change(&patch)?;
         }
         self.close_command(shell, if shell.is_in_background { Ending::RunsOn } else { Ending::Finished })?;
+        self.record_commits(&commands, &shell.output)?;
         let shown = reads::shown(&commands, &shell.output);
         self.record_shown(&shown)?;
         // The agent still hears when those files change, but is never told that it holds them.
         if shell.is_cut && !shown.is_empty() {
             unless_refused(self.agent().forget(Forget::paths(shown.iter().map(|lines| &lines.path))))?;
+        }
+        Ok(())
+    }
+
+    /// Gives the agent's name to the commits that git has said it made.
+    fn record_commits(&self, commands: &[Command], output: &str) -> Result<()> {
+        let Some((folder, ids)) = git::commits_made(commands, output) else { return Ok(()) };
+        let Some(repo) = Repository::find(&folder)? else { return Ok(()) };
+        let known = Agents::by_id(&repo.git_dir);
+        for id in ids {
+            let Some(commit) = repo.resolve(id)?.filter(|commit| !known.contains_key(commit)) else { continue };
+            fs::create_dir_all(repo.own_folder())?;
+            Agents::note(&repo, &commit, &self.name)?;
+            self.client.record_git_commit(Scope::new(self.roots.holding(&folder)), &self.name, &commit)?;
         }
         Ok(())
     }

@@ -118,6 +118,12 @@ impl Work {
         present.map(|row| row.adder().map(|id| authors[&id].clone())).collect()
     }
 
+    /// The revisions that made the changes which stand and are no agent's, formatting and corrections aside.
+    pub fn outside_revisions(&self) -> impl Iterator<Item = Rev> {
+        let outside = self.weave.changes.values().filter(|change| matches!(change.by, Maker::Outside | Maker::Head));
+        outside.map(|change| change.made)
+    }
+
     /// Its losses, oldest first.
     pub fn losses(&self) -> &[Loss] {
         &self.losses

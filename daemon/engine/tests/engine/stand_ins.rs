@@ -19,7 +19,7 @@ fn a_placeholder_deletes_no_code() {
 
 #[test]
 fn a_placeholder_that_is_meant_can_be_written() {
-    let (mut desk, _) = Desk::seen("a.md", "Write\n");
+    let (mut desk, _) = Desk::seen("a.txt", "Write\n");
     desk.write("ann", "Write\n# ... existing code ...\n").done();
     desk.write("ann", "Never write\n  # ... existing code ...\n").done();
     desk.write("ann", "// ... rest of it\n").refused(Class::InvalidRequest).has("send the same call again");

@@ -16,6 +16,8 @@ pub enum Harm {
     Sweeps,
     /// It commits those that are staged.
     TakesStaged,
+    /// It commits an index of its own, which lacks any later commit.
+    UsesOwnIndex,
     /// It runs the `pre-commit` hook, which may stash them.
     RunsHook,
     /// It brings other commits into the files, for which it may stash them, or reset them if it fails.
@@ -60,12 +62,13 @@ pub struct Hazard {
 impl Hazard {
     /// None for any other command, and for one whose reach cannot be told.
     pub fn all_of(command: &Command) -> Vec<Self> {
-        const REDIRECTING: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
-        let is_redirected = command.variables.iter().any(|name| REDIRECTING.contains(&name.as_str()));
-        let Some((folder, verb, words)) = subcommand(command).filter(|_| !is_redirected) else { return Vec::new() };
-        let arguments = Arguments::parse(verb, words);
-        if arguments.has(&["h", "help", "dry-run"]) {
+        let Some((folder, verb, words)) = subcommand(command) else { return Vec::new() };
+        let (arguments, sets) = (Arguments::parse(verb, words), |name| command.variables.iter().any(|set| set == name));
+        if arguments.has(&["h", "help", "dry-run"]) || sets("GIT_DIR") || sets("GIT_WORK_TREE") {
             return Vec::new();
+        } else if sets("GIT_INDEX_FILE") {
+            let reach = (verb == "commit").then_some((Harm::UsesOwnIndex, TRACKED, Vec::new()));
+            return reach.and_then(|reach| Self::new(verb, reach, &folder)).into_iter().collect();
         }
         let to_checkout = to_checkout(verb, &arguments, &folder).into_iter().map(|harm| (harm, TRACKED, Vec::new()));
         let reaches = to_files(verb, &arguments, &folder).into_iter().chain(to_checkout);
@@ -93,6 +96,18 @@ impl Hazard {
         (included.is_empty() || included.iter().any(|pathspec| pathspec.matches(path)))
             && !excluded.iter().any(|pathspec| pathspec.matches(path))
     }
+}
+
+/// Where a script commits, and the short ids that `git commit` has printed, as in `[main 1f2e3d4] Subject`.
+pub fn commits_made<'a>(commands: &[Command], output: &'a str) -> Option<(PathBuf, Vec<&'a str>)> {
+    let commits: Vec<_> = commands.iter().filter_map(subcommand).filter(|(_, verb, _)| *verb == "commit").collect();
+    let id_in = |line: &'a str| {
+        let id = line.strip_prefix('[')?.split_once("] ")?.0.rsplit_once(' ')?.1;
+        (id.len() >= 4 && id.chars().all(|c| c.is_ascii_hexdigit())).then_some(id)
+    };
+    let ids: Vec<&str> = output.lines().filter_map(id_in).collect();
+    // Any more come from something else, such as a log that the script shows.
+    (1..=commits.len()).contains(&ids.len()).then(|| (commits[0].0.clone(), ids))
 }
 
 /// The folder that git works in, its subcommand, and that one's arguments.
@@ -297,6 +312,7 @@ mod tests {
             (r#"Switches(Some("v1.2"))"#, &["git checkout v1.2", "git switch v1.2", "gh pr checkout v1.2"]),
             (r#"Rewrites("HEAD~2..HEAD")"#, &["git reset --soft HEAD~2", "git reset HEAD~2"]),
             (r#"Rewrites("HEAD^!") TakesStaged"#, &["git commit --amend -n -m x"]),
+            ("UsesOwnIndex", &["export GIT_INDEX_FILE=x; git add -A && git commit -m x"]),
             ("TakesStaged RunsHook", &["git commit -m x"]),
             ("Sweeps RunsHook", &["git commit -m x f"]),
             ("Wipes", &["git checkout gone.rs", "git checkout x -- f", "git checkout-index -af"]),
