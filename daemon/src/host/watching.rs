@@ -14,16 +14,13 @@ pub trait Watch: Send + Sync {
     fn wait_covered(&self, root: &Path, timeout: Duration) -> Coverage;
     fn release(&self, root: &Path);
     fn is_ignored(&self, root: &Path, path: &Path) -> bool;
-    fn drain_under(&self, top: &Path);
+    fn drain_armed(&self, top: &Path);
+    fn drain(&self);
     fn take_changes(&self, root: &Path, reach: Reach) -> Vec<Changed>;
     fn health(&self) -> Health;
 
     fn covered(&self, root: &Path) -> Coverage {
         self.wait_covered(root, Duration::ZERO)
-    }
-
-    fn drain(&self) {
-        self.drain_under(Path::new("/"));
     }
 }
 
@@ -52,8 +49,12 @@ impl Watch for Watcher {
         Watcher::is_ignored(self, root, path)
     }
 
-    fn drain_under(&self, top: &Path) {
-        self.source.drain(top);
+    fn drain_armed(&self, top: &Path) {
+        self.source.drain_armed(top);
+    }
+
+    fn drain(&self) {
+        self.source.drain();
     }
 
     fn take_changes(&self, root: &Path, reach: Reach) -> Vec<Changed> {

@@ -51,7 +51,7 @@ impl<'a> Guard<'a> {
     pub fn new(daemon: &'a Daemon, root: &Path, deny: &[String]) -> Refusable<Self> {
         let unusable = |error| problem::bad_root(root, error);
         let workspace = daemon.workspace(root).map_err(unusable)?;
-        daemon.watch.drain_under(&workspace.root);
+        daemon.watch.drain_armed(&workspace.root);
         if deny.len() > MAX_GLOBS {
             return Err(problem::too_many_globs(MAX_GLOBS));
         }

@@ -357,7 +357,11 @@ impl Watch for World {
         false
     }
 
-    fn drain_under(&self, _: &Path) {
+    fn drain_armed(&self, _: &Path) {
+        self.drain();
+    }
+
+    fn drain(&self) {
         let mut machine = self.machine();
         let (mut signals, sink) = (std::mem::take(&mut machine.signals), machine.sink.clone());
         if machine.is_watcher_late {

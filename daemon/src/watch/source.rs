@@ -27,7 +27,11 @@ pub trait Source: Send + Sync {
 
     /// Returns once the sink has been called for every change to an armed file under `top` that finished before this
     /// call.
-    fn drain(&self, top: &Path);
+    fn drain_armed(&self, top: &Path);
+
+    /// The same for all armed files, and for as many others as the system allows. Those in a new folder are vouched for
+    /// by its `Folder`, and their own signals may come later.
+    fn drain(&self);
 
     /// [`Source::drain`] for all that git does not ignore under `root`. False if some changes may have had no signal.
     fn catch_up(&self, root: &Path) -> bool;

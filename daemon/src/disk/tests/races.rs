@@ -190,7 +190,6 @@ fn no_append_is_lost(mut scene: Scene) {
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "it needs leases")]
 fn no_append_to_a_plain_file_is_lost() {
     no_append_is_lost(Scene::new(&[("f", "")]));
 }
@@ -214,8 +213,8 @@ fn no_read_is_torn() {
     }
 }
 
-/// Saves again and again beside commits that keep the save's number. Says how many saves vanished, and of how many.
-fn lost_saves(save: fn(&Path, &str), length: Duration) -> (usize, usize) {
+/// Saves again and again beside commits that keep the save's number. Says what became of the saves.
+fn lost_saves(save: fn(&Path, &str), length: Duration) -> String {
     let scene = Scene::new(&[("f", "seen none 0")]);
     let (path, started) = (scene.path("f"), Instant::now());
     let is_lost = |n: usize| {
@@ -239,7 +238,9 @@ fn lost_saves(save: fn(&Path, &str), length: Duration) -> (usize, usize) {
             }
         }
         let fates = saver.join().unwrap();
-        (fates.iter().filter(|&&is_lost| is_lost).count(), fates.len())
+        let gone: Vec<_> = (0..fates.len()).filter(|&n| fates[n]).map(|n| format!("save {n} 0")).collect();
+        let rescued = scene.tree().values().filter(|text| gone.contains(text)).count();
+        format!("{} in all, {rescued} in rescue files, {} lost", fates.len(), gone.len() - rescued)
     })
 }
 
@@ -256,7 +257,6 @@ fn count_lost_saves() {
         file.set_len(0).and_then(|()| file.write_all(text.as_bytes())).unwrap();
     };
     for (way, save) in [("by rename", by_rename), ("in place", in_place), ("1 ms after opening", slowly)] {
-        let (lost, all) = lost_saves(save, Duration::from_secs(30));
-        println!("saves {way}: {lost} of {all} lost");
+        println!("saves {way}: {}", lost_saves(save, Duration::from_secs(30)));
     }
 }

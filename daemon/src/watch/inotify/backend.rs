@@ -9,6 +9,7 @@ use std::sync::Arc;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher as _};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::doorbell::Doorbell;
 use super::events;
 use super::shared::Shared;
 use super::table::{Rank, Visibility};
@@ -39,6 +40,7 @@ pub struct Backend {
     /// Taken before the table's lock.
     notify: Mutex<RecommendedWatcher>,
     worker: Worker,
+    pub doorbell: Doorbell,
     /// Whether the sentinel could be set up.
     has_sentinel: bool,
 }
@@ -60,7 +62,13 @@ impl Backend {
         let sentinel = &shared.sentinel;
         let has_sentinel = sentinel.create().is_ok() && notify.watch_with(&sentinel.folder, this_only()).is_ok();
         let worker = Worker::start()?;
-        Ok(Self { shared: Arc::clone(shared), notify: Mutex::new(notify), worker, has_sentinel })
+        Ok(Self {
+            shared: Arc::clone(shared),
+            notify: Mutex::new(notify),
+            worker,
+            doorbell: Doorbell::new(),
+            has_sentinel,
+        })
     }
 
     pub fn drain(&self) {
@@ -160,6 +168,14 @@ impl Backend {
     }
 
     fn watch(&self, path: &Path, rank: Rank) -> Result<(), Unwatched> {
+        self.ensure_watch(path, rank)?;
+        if rank != Rank::Background {
+            self.doorbell.add(path);
+        }
+        Ok(())
+    }
+
+    fn ensure_watch(&self, path: &Path, rank: Rank) -> Result<(), Unwatched> {
         if self.shared.table.lock().promote(path, rank) {
             return Ok(());
         }
@@ -209,13 +225,13 @@ impl Backend {
         Err(error)
     }
 
-    /// Gives up some background watches, if there are any.
+    /// Gives up some background watches or else those of the doorbell, if there are any.
     fn make_room(&self, notify: &mut RecommendedWatcher) -> bool {
         let evicted = self.shared.table.lock().evict(EVICTION);
         for path in &evicted {
             let _ = notify.unwatch(path);
         }
-        !evicted.is_empty()
+        !evicted.is_empty() || self.doorbell.close()
     }
 
     /// Removes watches that the table has dropped, unless they have been set again since.

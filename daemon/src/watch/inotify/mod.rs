@@ -6,6 +6,7 @@
 
 mod backend;
 mod cover;
+mod doorbell;
 mod events;
 mod sentinel;
 mod shared;
@@ -92,23 +93,32 @@ impl Source for Inotify {
         self.shared.table.lock().release(root);
         self.shared.work.notify_one();
         self.shared.scanned.notify_all();
+        if let Ok(backend) = &self.backend {
+            backend.doorbell.retain(|path| self.shared.table.lock().rank(path).is_some());
+        }
     }
 
-    fn drain(&self, _: &Path) {
+    fn drain_armed(&self, _: &Path) {
+        if let Ok(backend) = &self.backend {
+            backend.doorbell.answer(|| backend.drain());
+        }
+    }
+
+    fn drain(&self) {
         if let Ok(backend) = &self.backend {
             backend.drain();
         }
     }
 
     fn catch_up(&self, root: &Path) -> bool {
-        self.drain(root);
+        self.drain();
         let mut table = self.shared.table.lock();
         let has_waited = table.is_scanning(root);
         self.shared.scanned.wait_while_for(&mut table, |table| table.is_scanning(root), SCAN_PATIENCE);
         let is_whole = table.is_whole(root);
         drop(table);
         if has_waited {
-            self.drain(root);
+            self.drain();
         }
         is_whole
     }

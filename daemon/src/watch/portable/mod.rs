@@ -1,6 +1,6 @@
 //! A watcher for systems whose events are late and say little, as those of FSEvents do.
 //!
-//! Every signal comes from comparing stamps. Events only say when and where to compare, and [`Source::drain`] compares
+//! Every signal comes from comparing stamps. Events only say when and where to compare, and [`Source::drain_armed`] compares
 //! the armed files without waiting for them. So a slow or lossy stream delays the feed, and changes no reply.
 
 mod hints;
@@ -75,14 +75,18 @@ impl Source for Portable {
         self.roots.lock().remove(root);
     }
 
-    fn drain(&self, top: &Path) {
+    fn drain(&self) {
+        self.drain_armed(Path::new("/"));
+    }
+
+    fn drain_armed(&self, top: &Path) {
         let overlaps = |watched: &&Watched| watched.root.path.starts_with(top) || top.starts_with(&watched.root.path);
         let roots: Vec<_> = self.roots.lock().values().filter(overlaps).map(|it| Arc::clone(&it.root)).collect();
         roots.iter().for_each(|root| root.look_at_pinned());
     }
 
     fn catch_up(&self, root: &Path) -> bool {
-        self.drain(root);
+        self.drain_armed(root);
         // No signal may have told of a new ignore file yet.
         self.rules.invalidate();
         false

@@ -60,7 +60,7 @@ impl Scene {
 
     /// The signals since the last call, as text with paths from the root.
     fn news(&self) -> Vec<String> {
-        self.watcher.drain(&self.root);
+        self.watcher.drain();
         let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
         let describe = |signal| match signal {
             Signal::Written(path) => format!("written {}", name(&path)),

@@ -140,10 +140,10 @@ fn drain_never_misses_a_finished_change() {
                 let expected = Signal::Touched(path);
                 for round in 0..3000 {
                     file.write_all(b"x").unwrap();
-                    if id == 0 {
-                        backend.empty_queue()
-                    } else {
-                        scene.watcher.drain(&scene.root)
+                    match id {
+                        0 => backend.empty_queue(),
+                        1 => scene.watcher.drain(),
+                        _ => scene.watcher.drain_armed(&scene.root),
                     }
                     let heard = scene.signals.lock().extract_if(.., |signal| *signal == expected).count();
                     assert_eq!(heard, 1, "round {round}");
@@ -151,6 +151,26 @@ fn drain_never_misses_a_finished_change() {
             });
         }
     });
+}
+
+#[test]
+fn a_request_waits_for_notify_only_after_a_change() {
+    let scene = Scene::new(&["d/f"]);
+    let doorbell = &scene.watcher.backend.as_ref().unwrap().doorbell;
+    let takes_trip = || {
+        let mut has_gone = false;
+        doorbell.answer(|| has_gone = true);
+        has_gone
+    };
+    assert!(scene.arm("d/f"));
+    // Other programs are at work in the folders above.
+    doorbell.retain(|path| path.starts_with(&scene.root));
+    eventually("it is quiet", || !takes_trip());
+    fs::read(scene.path("d/f")).unwrap();
+    assert!(!takes_trip());
+    scene.save("d/f", "changed");
+    assert!(takes_trip());
+    assert!(doorbell.close() && takes_trip() && takes_trip());
 }
 
 #[test]
@@ -178,7 +198,7 @@ fn a_queue_that_never_empties_holds_up_neither_drain_nor_arm() {
     assert!(watcher.arm(&scene.root, &scene.path("f")));
     scene.save("log", "");
     scene.save("f", "changed");
-    watcher.drain(&scene.root);
+    watcher.drain();
     assert!(signals.try_iter().any(|signal| signal == Signal::Touched(scene.path("f"))));
     assert!(watcher.arm(&scene.root, &scene.path("f")) && !watcher.arm(&scene.root, &scene.path("d/f")));
     flooding.store(false, Ordering::SeqCst);
