@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::attributes;
 use super::change::{CommitError, FileChange, StepError};
@@ -23,6 +23,12 @@ pub struct Committer {
     stragglers: Stragglers,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FolderSync {
+    Now,
+    Later,
+}
+
 /// The change at fault, and what stopped it.
 type Failure = (usize, StepError);
 
@@ -36,13 +42,26 @@ impl Committer {
     ///
     /// Lines that were appended to a lone file meanwhile stay at its end, as if they had come just after the change.
     pub fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
+        self.apply(changes, FolderSync::Now).map(drop)
+    }
+
+    /// [`Committer::commit`], but a lone file's folder is returned for [`sync_folder`]. The caller can let go of the
+    /// file first, so that the next write to it overlaps the wait and may share the flush.
+    pub fn commit_unsynced(&self, changes: &[FileChange<'_>]) -> Result<Option<PathBuf>, CommitError> {
+        self.apply(changes, FolderSync::Later)
+    }
+
+    fn apply(&self, changes: &[FileChange<'_>], sync: FolderSync) -> Result<Option<PathBuf>, CommitError> {
         let changes: Vec<_> =
             changes.iter().filter(|change| !change.keeps_content() || change.new_mode().is_some()).collect();
         let mut methods = vec![Method::Rename; changes.len()];
         let mut naming = Naming::Late;
         let mut may_free_space = true;
         loop {
-            let Err((index, error)) = self.attempt(&changes, &methods, naming) else { return Ok(()) };
+            let (index, error) = match self.attempt(&changes, &methods, naming, sync) {
+                Ok(unsynced) => return Ok(unsynced),
+                Err(failure) => failure,
+            };
             let path = changes[index].path.to_owned();
             // No fallback is asked for once it is in use, so this ends.
             match error {
@@ -60,9 +79,15 @@ impl Committer {
         }
     }
 
-    fn attempt(&self, changes: &[&FileChange<'_>], methods: &[Method], naming: Naming) -> Result<(), Failure> {
+    fn attempt(
+        &self,
+        changes: &[&FileChange<'_>],
+        methods: &[Method],
+        naming: Naming,
+        sync: FolderSync,
+    ) -> Result<Option<PathBuf>, Failure> {
         if changes.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         // The record of a larger commit must name the very bytes that each file ends up with.
         let appends = if changes.len() == 1 { Appends::Keep } else { Appends::Refuse };
@@ -71,7 +96,7 @@ impl Committer {
         let files = changes.iter().copied().enumerate().map(inspect).collect::<Result<Vec<_>, _>>()?;
         refuse_duplicates(&files)?;
         let mut transaction = Transaction::new(&self.log, files);
-        let result = transaction.run(naming);
+        let result = transaction.run(naming, sync);
         if let Err((index, _)) = result
             && let Err(error) = transaction.undo()
         {
@@ -83,6 +108,10 @@ impl Committer {
         transaction.tidy(&self.stragglers);
         result
     }
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    Folder::open(path)?.sync()
 }
 
 fn refuse_duplicates(files: &[FileCommit<'_>]) -> Result<(), Failure> {
@@ -126,7 +155,8 @@ impl<'a> Transaction<'a> {
         self.files.iter_mut().enumerate().try_for_each(|(index, file)| step(file).map_err(|error| (index, error)))
     }
 
-    fn run(&mut self, naming: Naming) -> Result<(), Failure> {
+    /// Returns the folder that it left unsynced, if any.
+    fn run(&mut self, naming: Naming, sync: FolderSync) -> Result<Option<PathBuf>, Failure> {
         // The record precedes the first new name. Where it can, it waits, so that writing it overlaps the disk's work.
         let log_first = naming == Naming::AtCreation || !self.missing.is_empty();
         if log_first {
@@ -145,12 +175,15 @@ impl<'a> Transaction<'a> {
         self.each(FileCommit::apply)?;
         self.each(FileCommit::confirm)?;
         self.each(FileCommit::flush)?;
+        if sync == FolderSync::Later && !self.depends_on_log && self.missing.is_empty() {
+            return Ok(Some(self.files[0].home().to_owned()));
+        }
         self.sync_folders()?;
         if self.depends_on_log {
             fault::reach(FaultPoint::Seal).and_then(|()| self.mark(Phase::Sealed)).map_err(log_failure)?;
         }
         self.made.clear();
-        Ok(())
+        Ok(None)
     }
 
     fn begin(&mut self) -> Result<(), Failure> {
@@ -191,7 +224,7 @@ impl<'a> Transaction<'a> {
         }
         for (parent, &index) in self.missing.iter().filter_map(|(path, index)| Some((path.parent()?, index))) {
             if synced.insert(parent) {
-                Folder::open(parent).and_then(|parent| parent.sync()).map_err(|error| (index, error.into()))?;
+                sync_folder(parent).map_err(|error| (index, error.into()))?;
             }
         }
         Ok(())

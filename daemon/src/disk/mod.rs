@@ -29,7 +29,7 @@ pub(crate) mod tests;
 mod walk;
 
 pub use change::{CommitError, FileChange, Form};
-pub use commit::Committer;
+pub use commit::{Committer, sync_folder};
 pub use folder::is_temp_name;
 pub use load::{LoadError, Loaded, Stamp, load, read_link, stamp};
 pub use resolve::{ResolveError, resolve};

@@ -45,6 +45,11 @@ pub trait Disk: Send + Sync {
     /// Applies every change or none.
     fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError>;
 
+    /// The same, except that the folder which it returns is yet to be synced.
+    fn commit_unsynced(&self, changes: &[FileChange<'_>]) -> Result<Option<PathBuf>, CommitError>;
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()>;
+
     /// The paths in a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>>;
 
@@ -114,6 +119,14 @@ impl Disk for RealDisk {
 
     fn commit(&self, changes: &[FileChange<'_>]) -> Result<(), CommitError> {
         self.0.commit(changes)
+    }
+
+    fn commit_unsynced(&self, changes: &[FileChange<'_>]) -> Result<Option<PathBuf>, CommitError> {
+        self.0.commit_unsynced(changes)
+    }
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+        disk::sync_folder(folder)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -57,7 +57,7 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
         let mut parts: Vec<Part> =
             batch.jobs.values().map(|(target, job)| Part { target, job, file: call.lock(target) }).collect();
         let outcome = match attempt(call, &mut parts, batch) {
-            Ok(receipt) => Ok(receipt),
+            Ok(written) => Ok(written),
             Err(AttemptError::Refused(refusal)) => Err(refusal),
             Err(AttemptError::Changed(_)) if clock.elapsed(began) < PATIENCE => continue,
             Err(AttemptError::Busy(_)) if clock.elapsed(began) < PATIENCE => {
@@ -74,15 +74,31 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
             call.close(part.target, part.file);
         }
         upkeep::save_files(call.daemon, &secrets);
-        return outcome;
+        return outcome.map(|written| make_durable(call, written));
     }
+}
+
+/// A batch that has been written, with the folder that is still to be synced.
+struct Written {
+    receipt: Receipt,
+    unsynced: Option<PathBuf>,
+}
+
+/// Waits for the disk with no file locked. It is too late to refuse.
+fn make_durable(call: &AgentCall, Written { mut receipt, unsynced }: Written) -> Receipt {
+    if let (Some(Err(error)), Some(file)) =
+        (unsynced.map(|it| call.daemon.disk.sync_folder(&it)), receipt.files.first_mut())
+    {
+        file.remarks.push(format!("its folder could not be synced, so a power cut may undo this: {error}"));
+    }
+    receipt
 }
 
 fn shown(call: &AgentCall, path: &std::path::Path) -> readledger_proto::FilePath {
     call.guard.workspace.relative(path).unwrap_or(path).into()
 }
 
-fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Receipt, AttemptError> {
+fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Written, AttemptError> {
     let look = if call.is_dry_run { Look::AsItIs } else { Look::ToWrite };
     for part in parts.iter_mut() {
         if call.daemon.refresh(&mut part.file, look) == Refreshed::BeingWritten {
@@ -91,10 +107,11 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
     }
     let (parts, binaries) = binary::set_apart(call, parts);
     let (plans, removals) = (plan(call, parts, batch)?, binary::plan(call, binaries)?);
+    let mut unsynced = None;
     if !call.is_dry_run {
         let committed = commit(call, parts, &plans, &removals);
         binary::look_again(call, binaries);
-        committed?;
+        unsynced = committed?;
     }
     // From here on the files are written, and nothing may refuse.
     for part in parts.iter().filter(|_| !call.is_dry_run) {
@@ -108,7 +125,7 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Re
     let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
     let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
-    Ok(Receipt::new(files.chain(removed).collect(), call.is_dry_run))
+    Ok(Written { receipt: Receipt::new(files.chain(removed).collect(), call.is_dry_run), unsynced })
 }
 
 /// A plan for each part, or one refusal for all that fail.
@@ -179,7 +196,12 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
     Ok(plans.into_values().collect())
 }
 
-fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan], removals: &[Removal]) -> Result<(), AttemptError> {
+fn commit(
+    call: &AgentCall,
+    parts: &[Part],
+    plans: &[Plan],
+    removals: &[Removal],
+) -> Result<Option<PathBuf>, AttemptError> {
     let changed =
         parts.iter().zip(plans).filter(|(part, plan)| plan.text().version() != part.file.history.head().version());
     let contents: Vec<_> =
@@ -202,7 +224,7 @@ fn commit(call: &AgentCall, parts: &[Part], plans: &[Plan], removals: &[Removal]
         part.file.entry.watch.expect_echo();
     }
     let changes: Vec<_> = changes.chain(removals.iter().flat_map(Removal::changes)).collect();
-    call.daemon.disk.commit(&changes).map_err(|error| match error {
+    call.daemon.disk.commit_unsynced(&changes).map_err(|error| match error {
         CommitError::Busy(path) => AttemptError::Busy(path),
         CommitError::Changed(path) => {
             for part in parts {

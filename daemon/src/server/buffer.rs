@@ -1,7 +1,7 @@
 //! The bytes that a connection has received and not yet handled.
 
 use std::io;
-use std::os::unix::net::UnixStream;
+use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::buffer::spare_capacity;
@@ -60,7 +60,7 @@ impl<'a> ReceiveBuffer<'a> {
     }
 
     /// Reads once into the room there is. The end of the stream is an error.
-    pub fn fill(&mut self, stream: &UnixStream) -> io::Result<()> {
+    pub fn fill(&mut self, stream: BorrowedFd<'_>) -> io::Result<()> {
         match rustix::io::read(stream, spare_capacity(&mut self.bytes))? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(()),

@@ -1,19 +1,20 @@
 //! One client, from its handshake to its last answer.
 //!
-//! A connection costs no thread while it is idle or a feed. When a request comes, it moves to a thread of the blocking
-//! pool, and stays there for as long as [`requests::serve`] finds more.
+//! A connection costs no thread while it is idle or a feed. When a request comes, it moves to a thread that may block,
+//! and stays there for as long as [`requests::serve`] finds more.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use readledger_proto::Hello;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
 
 use super::outbox::Backlog;
-use super::requests::{self, Pause, Peer, goodbye};
-use super::shared::{Admission, Seat};
+use super::requests::{self, Linger, Pause, Peer, goodbye};
+use super::shared::{Admission, Seat, Server};
 
 /// Serves a connection until either side is done with it. `process` is the peer's id, if that is of use.
 pub async fn run(seat: Seat, mut stream: UnixStream, process: Option<u32>) -> io::Result<()> {
@@ -22,21 +23,35 @@ pub async fn run(seat: Seat, mut stream: UnixStream, process: Option<u32>) -> io
     }
     let mut peer = Peer { admission: seat.admission, process, undelivered: None };
     while await_request(&seat, &mut stream).await? {
-        // Taken off the runtime meanwhile, so that the requests of a busy connection do not wake it.
-        let (server, socket) = (Arc::clone(&seat.server), stream.into_std()?);
-        let serve = move || (requests::serve(&server, &socket, &mut peer), socket, peer);
-        let (pause, socket, returned) = tokio::task::spawn_blocking(serve).await?;
-        match pause? {
-            Pause::Idle => (stream, peer) = (UnixStream::from_std(socket)?, returned),
+        let pause;
+        (pause, stream, peer) = hand_over(&seat.server, stream, peer).await?;
+        match pause {
+            Pause::Idle => {}
             Pause::Closed => break,
             Pause::StopRequested => {
-                seat.server.stop_for(socket);
+                seat.server.stop_for(stream.into_std()?);
                 break;
             }
-            Pause::Feed { first, backlog } => return feed(&seat, UnixStream::from_std(socket)?, first, backlog).await,
+            Pause::Feed { first, backlog } => return feed(&seat, stream, first, backlog).await,
         }
     }
     Ok(())
+}
+
+/// Has another thread serve the requests that have come.
+async fn hand_over(server: &Arc<Server>, stream: UnixStream, mut peer: Peer) -> io::Result<(Pause, UnixStream, Peer)> {
+    let theirs = Arc::clone(server);
+    if server.is_crowded() {
+        // Tells the runtime that what has come is read, as it will be.
+        let _ = stream.try_io(Interest::READABLE, || Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+        let serve = move || (requests::serve(&theirs, stream.as_fd(), &mut peer, Linger::Never), stream, peer);
+        return server.pool.run(serve).await.ok_or_else(|| io::ErrorKind::Interrupted.into());
+    }
+    // Taken off the runtime meanwhile, so that the requests of a busy connection do not wake it.
+    let socket = stream.into_std()?;
+    let serve = move || (requests::serve(&theirs, socket.as_fd(), &mut peer, Linger::UntilCrowded), socket, peer);
+    let (pause, socket, peer) = tokio::task::spawn_blocking(serve).await?;
+    Ok((pause, UnixStream::from_std(socket)?, peer))
 }
 
 /// Whether the two sides share a protocol version.

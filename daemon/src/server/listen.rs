@@ -34,7 +34,7 @@ pub fn serve(instance: Instance, service: Arc<impl Service>) -> io::Result<()> {
 
 pub(super) fn serve_within(mut instance: Instance, service: Arc<dyn Service>, limits: Limits) -> io::Result<()> {
     let server = Arc::new(Server::new(service, limits, instance.id()));
-    // A thread for every connection at once, so that no request waits for another's.
+    // Enough for every connection to block at once.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .max_blocking_threads(limits.connections + TURNED_AWAY)
         .thread_keep_alive(SPARE_THREAD)
@@ -58,6 +58,7 @@ async fn accept(server: &Arc<Server>, instance: &mut Instance) -> io::Result<()>
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Caught, so that a write past `ulimit -f` fails like one to a full disk instead of killing the daemon.
     let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+    tokio::spawn(Arc::clone(&server.pool).supervise());
     tell_systemd(NotifyState::Ready);
     loop {
         tokio::select! {

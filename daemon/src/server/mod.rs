@@ -4,8 +4,8 @@
 //! the intent log is opened (its lock guards them). [`serve`] then hands each request to a [`Service`].
 //!
 //! Threading is decided here and nowhere else. One thread runs tokio, which accepts, shakes hands, and waits on idle
-//! connections and feeds. Every request runs on a thread of its own connection, so no code above need ask whether it
-//! may block.
+//! connections and feeds. A busy connection has a thread of its own, or in a crowd a turn in a small pool that grows when
+//! it is stuck. So no code above need ask whether it may block.
 //!
 //! This layer knows frames, and of their kinds only [`Stop`](readledger_proto::request::Stop).
 
@@ -14,6 +14,7 @@ mod connection;
 mod instance;
 mod listen;
 mod outbox;
+mod pool;
 mod requests;
 mod service;
 mod shared;

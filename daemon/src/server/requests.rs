@@ -1,12 +1,14 @@
 //! A busy connection: its requests are read, run and answered on one thread, which may block.
 
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::net::UnixStream;
+use std::io::ErrorKind;
+use std::os::fd::BorrowedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use readledger_proto::frame::{self, FAILURE, Failure, GOODBYE, Header, Request};
 use readledger_proto::request::Stop;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 
 use super::buffer::ReceiveBuffer;
 use super::outbox::Backlog;
@@ -15,9 +17,14 @@ use super::shared::{Admission, Server};
 
 /// How long a thread waits for its connection's next request. A blocked read or write also returns this often, to look
 /// at its deadline and at whether the daemon is stopping.
-const LINGER: Duration = Duration::from_millis(100);
-/// With more connections than this no thread lingers, so that there are only as many threads as running requests.
-const CROWD: u32 = 512;
+const LINGER: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+
+/// Whether a thread waits for its connection's next request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Linger {
+    UntilCrowded,
+    Never,
+}
 
 /// Why a connection gives its thread back.
 pub enum Pause {
@@ -44,28 +51,22 @@ pub struct Peer {
     pub undelivered: Option<Box<dyn FnOnce() + Send>>,
 }
 
-/// Answers requests until there is a reason not to. It leaves none half read.
-pub fn serve(server: &Server, stream: &UnixStream, peer: &mut Peer) -> io::Result<Pause> {
-    stream.set_nonblocking(false)?;
-    stream.set_read_timeout(Some(LINGER))?;
-    stream.set_write_timeout(Some(LINGER))?;
-    let mut requests = Requests { server, stream, peer, buffer: ReceiveBuffer::new(&server.budget) };
-    let pause = loop {
+/// Answers requests until there is a reason not to. It leaves none half read, and is idle only once the socket, which
+/// must not block, has been found empty.
+pub fn serve(server: &Server, stream: BorrowedFd<'_>, peer: &mut Peer, linger: Linger) -> Pause {
+    let mut requests = Requests { server, stream, peer, linger, buffer: ReceiveBuffer::new(&server.budget) };
+    loop {
         if let Err(pause) = requests.serve_one() {
-            break pause;
+            return pause;
         }
-        if requests.buffer.bytes().is_empty() && server.connections() > CROWD {
-            break Pause::Idle;
-        }
-    };
-    stream.set_nonblocking(true)?;
-    Ok(pause)
+    }
 }
 
 struct Requests<'a> {
     server: &'a Server,
-    stream: &'a UnixStream,
+    stream: BorrowedFd<'a>,
     peer: &'a mut Peer,
+    linger: Linger,
     buffer: ReceiveBuffer<'a>,
 }
 
@@ -126,6 +127,10 @@ impl Requests<'_> {
             if began.elapsed() > self.server.limits.frame {
                 return Err(Pause::Closed);
             }
+            let lingers = self.linger == Linger::UntilCrowded && !self.server.is_crowded();
+            if lingers || !self.buffer.bytes().is_empty() {
+                self.wait_for(PollFlags::IN);
+            }
             self.receive()?;
             if self.buffer.bytes().is_empty() {
                 return Err(Pause::Idle);
@@ -145,6 +150,7 @@ impl Requests<'_> {
             if skipped > 0 || !self.buffer.make_room(total) {
                 skipped += self.buffer.consume(total);
             }
+            self.wait_for(PollFlags::IN);
             self.receive()?;
         }
         if skipped > 0 {
@@ -153,12 +159,17 @@ impl Requests<'_> {
         Ok(skipped == 0)
     }
 
-    /// Adds the bytes that come within [`LINGER`], if any do.
+    /// Returns when the socket is ready, or after [`LINGER`]. Whatever is wrong with it shows in the next call.
+    fn wait_for(&self, readiness: PollFlags) {
+        let _ = poll(&mut [PollFd::from_borrowed_fd(self.stream, readiness)], Some(&LINGER));
+    }
+
+    /// Adds the bytes that have come, if any have.
     fn receive(&mut self) -> Result<(), Pause> {
         self.leave_if_stopping()?;
         match self.buffer.fill(self.stream) {
             Ok(()) => Ok(()),
-            Err(error) if is_timeout(&error) => Ok(()),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(()),
             Err(error) => {
                 // This, and not the end of the stream, is what a peer leaves that closes with bytes unread.
                 if error.kind() == ErrorKind::ConnectionReset {
@@ -181,10 +192,10 @@ impl Requests<'_> {
         let limits = &self.server.limits;
         let mut deadline = Instant::now() + limits.frame;
         loop {
-            match self.stream.write(bytes) {
+            match rustix::io::write(self.stream, bytes) {
                 Ok(written) if written == bytes.len() => return Ok(()),
                 Ok(written) => bytes = &bytes[written..],
-                Err(error) if is_timeout(&error) => {}
+                Err(Errno::AGAIN) => self.wait_for(PollFlags::OUT),
                 Err(_) => return Err(Pause::Closed),
             }
             if self.server.is_stopping() {
@@ -211,9 +222,4 @@ impl Requests<'_> {
             undelivered();
         }
     }
-}
-
-/// A signal ends a wait early too, on a socket that has a timeout.
-fn is_timeout(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }

@@ -8,7 +8,7 @@ use super::outbox::Backlog;
 pub trait Service: Send + Sync + 'static {
     /// Answers one request.
     ///
-    /// It runs on a thread of its own, and may block. A connection's requests come one at a time. A panic fails that
+    /// It may block. A connection's requests come one at a time. A panic fails that
     /// request alone.
     fn handle(&self, header: Header, body: &[u8], link: Link) -> Response;
 

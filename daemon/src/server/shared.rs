@@ -11,10 +11,13 @@ use slab::Slab;
 use tokio::sync::Notify;
 
 use super::buffer::BufferBudget;
+use super::pool::Pool;
 use super::service::Service;
 
 /// How many connections over the limit are kept long enough to be told so. Any more are closed at once.
 pub const TURNED_AWAY: usize = 128;
+/// With more connections than this, none keeps a thread.
+const CROWD: u32 = 32;
 
 /// What keeps one client from harming the others.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +61,7 @@ pub struct Server {
     pub limits: Limits,
     pub instance: u64,
     pub budget: BufferBudget,
+    pub pool: Arc<Pool>,
     pub stop_requested: Notify,
     /// The connections that asked for the stop. Their closing is the sign that it is over.
     pub stoppers: Mutex<Vec<UnixStream>>,
@@ -75,6 +79,7 @@ impl Server {
             limits,
             instance,
             budget: BufferBudget::new(limits.buffered),
+            pool: Arc::default(),
             stop_requested: Notify::new(),
             stoppers: Mutex::default(),
             connections: Mutex::default(),
@@ -113,6 +118,10 @@ impl Server {
 
     pub fn connections(&self) -> u32 {
         self.count.load(Ordering::Relaxed)
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.connections() > CROWD
     }
 
     pub fn is_stopping(&self) -> bool {

@@ -288,6 +288,14 @@ impl Disk for World {
         Ok(())
     }
 
+    fn commit_unsynced(&self, changes: &[FileChange<'_>]) -> Result<Option<PathBuf>, CommitError> {
+        self.commit(changes).map(|()| None)
+    }
+
+    fn sync_folder(&self, _: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         Ok(self.machine().files.keys().filter(|path| path.parent() == Some(folder)).cloned().collect())
     }

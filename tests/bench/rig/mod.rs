@@ -35,7 +35,11 @@ pub struct Tree {
 
 impl Tree {
     pub fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("bench").tempdir().unwrap();
+        Self::under(&std::env::temp_dir())
+    }
+
+    pub fn under(parent: &Path) -> Self {
+        let folder = tempfile::Builder::new().prefix("bench").tempdir_in(parent).unwrap();
         let [root, home] = ["root", "home"].map(|name| folder.path().canonicalize().unwrap().join(name));
         fs::create_dir(&root).and_then(|()| fs::create_dir(&home)).unwrap();
         let tree = Self { root, home, _folder: folder };

@@ -12,16 +12,17 @@ use crate::rig::{Daemon, Tree, granted, page};
 use crate::source::Source;
 use crate::timing::{Trial, grouped, interleave, timed};
 
+/// On tmpfs, where neither side pays for the disk. Only readledger would, since no peer syncs.
 pub fn run(report: &mut Report) {
-    for (lines, rounds, times) in [(100, 60, 1.0), (2_000, 40, 2.0), (20_000, 20, 4.0)] {
+    for (lines, rounds, times) in [(100, 60, 1.2), (2_000, 40, 2.5), (20_000, 20, 6.0)] {
         for address in [Address::String, Address::Id] {
-            let tree = Tree::new();
+            let tree = Tree::under("/dev/shm".as_ref());
             let daemon = Daemon::start(&tree);
             let servers = Server::taking(address);
             let medians = interleave(rounds, 5, servers.iter().map(|&s| editor(s, &daemon, address, lines)).collect());
             let of = |server| servers.iter().position(|&s| s == server).map(|at| medians[at]);
 
-            let measure = format!("One-line edit over MCP {address}, {} lines", grouped(lines));
+            let measure = format!("One-line edit over MCP {address}, {} lines, on tmpfs", grouped(lines));
             report.row(&measure, medians[0]).beside(Server::Octofs, of(Server::Octofs)).target(Target::Faster(times));
             if let Some(time) = of(Server::Filesystem) {
                 report.row(&measure, medians[0]).beside(Server::Filesystem, Some(time));
@@ -70,7 +71,8 @@ pub fn commit(report: &mut Report) {
             let mut file = File::create_new(&temp)?;
             file.write_all(text.as_bytes())?;
             file.sync_all()?;
-            fs::rename(&temp, &target)
+            fs::rename(&temp, &target)?;
+            File::open(&bare.root)?.sync_all()
         });
         written.unwrap();
         time
@@ -79,7 +81,7 @@ pub fn commit(report: &mut Report) {
     assert!(tree.text("f.rs") == source.text());
     report
         .row("One-line edit through the client crate, 2,000 lines", medians[0])
-        .beside("temp file, fsync and rename", Some(medians[1]))
+        .beside("a write that syncs file and folder", Some(medians[1]))
         .target(Target::Within(1.5));
 }
 

@@ -22,7 +22,7 @@ const LINES: usize = 100;
 const READ_LINES: u32 = 40;
 const OFFERED: u32 = 20_000;
 /// A rate that a small machine sustains, so that it shows a latency and not a backlog.
-const MODEST: u32 = 5_000;
+const MODEST: u32 = 10_000;
 const PHASE: Duration = Duration::from_secs(5);
 /// Time for every client to start before the first request is due.
 const LEAD: Duration = Duration::from_millis(200);
@@ -131,10 +131,11 @@ async fn measure(report: &mut Report) {
     let unchanged = served.iter().filter(|&&served| served == Served::Unchanged).count();
     assert!(unchanged * 4 > served.len(), "only {unchanged} of {} answers were [unchanged]", served.len());
     let rate = |count: usize| Figure::PerSecond(count as f64 / PHASE.as_secs_f64());
+    let round_trips = flat_out(&mut echoes).await.len();
     report
         .row("256 clients, 10,000 files: requests, flat out", rate(served.len()))
-        .beside("socket round trips", Some(rate(flat_out(&mut echoes).await.len())))
-        .target(Target::AtLeast(Figure::PerSecond(OFFERED.into())));
+        .beside("socket round trips", Some(rate(round_trips)))
+        .target(Target::AtLeast(rate(round_trips * 3 / 10)));
     report.row("256 clients, 10,000 files: the daemon's CPU time for a request", cpu / served.len() as u32);
 
     let is_read = |&(served, _): &(Served, _)| matches!(served, Served::Text | Served::Unchanged);

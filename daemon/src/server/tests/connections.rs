@@ -108,21 +108,23 @@ fn large_requests_share_a_budget_that_claims_do_not_touch() {
 
 #[test]
 fn slow_requests_do_not_hold_up_others() {
-    let daemon = Daemon::start(Limits::default());
-    let gate = daemon.service.gate.lock();
-    let mut slow: Vec<_> = (0..8).map(|_| daemon.client()).collect();
-    slow.iter_mut().for_each(|client| client.write(&framed(GATED, 1, b"slow")));
-    eventually("all are running", || daemon.service.at_gate.load(Ordering::SeqCst) == 8);
-    assert_eq!(daemon.client().call(ECHO, b"quick"), b"quick");
-    drop(gate);
-    slow.iter_mut().for_each(|client| assert_eq!(client.frame().1, b"slow"));
+    for count in [8, 100] {
+        let daemon = Daemon::start(Limits::default());
+        let gate = daemon.service.gate.lock();
+        let mut slow: Vec<_> = (0..count).map(|_| daemon.client()).collect();
+        slow.iter_mut().for_each(|client| client.write(&framed(GATED, 1, b"slow")));
+        eventually("all are running", || daemon.service.at_gate.load(Ordering::SeqCst) == count);
+        assert_eq!(daemon.client().call(ECHO, b"quick"), b"quick");
+        drop(gate);
+        slow.iter_mut().for_each(|client| assert_eq!(client.frame().1, b"slow"));
+    }
 }
 
 #[test]
 fn a_crowd_is_served_whether_or_not_its_connections_keep_their_threads() {
     let daemon = Daemon::start(Limits::default());
     let mut crowd: Vec<_> = (0..600).map(|_| daemon.client()).collect();
-    for size in [600, 100] {
+    for size in [600, 10] {
         crowd.truncate(size);
         for round in 0..3 {
             crowd
