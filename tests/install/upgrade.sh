@@ -45,7 +45,7 @@ mkfifo "$top/requests" "$top/answers"
 exec 7>"$top/requests" 8<"$top/answers"
 expect 0.2.0 mcp initialize '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}'
 second=$(tool read '{"path":"b.txt"}' | sed 's/\\n/ /g' | id_of 2)
-expect '"version":"0.2.0"' "$new" status --json
+expect '"version":"0.2.0"' "$old" status --json
 
 echo "a new client replaces it, and loses none of them"
 expect '[unchanged]' "$new" read --agent ann a.txt
@@ -55,7 +55,7 @@ expect '|one' "$new" undo --agent ann
 expect '|tres' "$new" edit --agent ann a.txt --start "$third" --new-string tres
 expect $'one\ntwo\ntres' cat a.txt
 expect +two "$new" diff --agent dan
-expect work.txt "$new" reapply --agent eve
+expect work.txt "$new" reapply
 expect +nineteen "$new" diff --agent eve
 
 echo "the old MCP server goes on with the new daemon"

@@ -22,6 +22,7 @@ pub enum FaultPoint {
 
 /// Something that a kernel or a file system may lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub enum Feature {
     Openat2,
     UnnamedFiles,

@@ -139,7 +139,7 @@ impl Displaced {
         if stamp.size == self.known.len && Some(stamp.mtime) == self.mtime {
             return Ok(());
         }
-        let unfinished = stays && is_open_for_writing(&self.file);
+        let unfinished = stays && (stamp.size == 0 || is_open_for_writing(&self.file));
         let bytes = read_all(&self.file, stamp.size.min(MAX_BYTES), MAX_BYTES).map_err(io::Error::other)?;
         match bytes.split_at_checked(self.known.len as usize) {
             Some((old, tail)) if Content::of(old) == self.known => self.append(tail, &bytes)?,

@@ -13,7 +13,7 @@ use tokio::sync::{Notify, oneshot};
 /// How many threads work while none is stuck.
 const WIDTH: usize = 4;
 /// How long the queue may stand still.
-const STALL: Duration = Duration::from_millis(1);
+const STALL: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 struct Queue {
@@ -74,7 +74,12 @@ impl Pool {
         let mut queue = self.queue.lock();
         while let Some(job) = queue.jobs.pop_front() {
             queue.begun += 1;
+            let begun = queue.begun;
             MutexGuard::unlocked(&mut queue, job);
+            // A spare thread leaves once it has seen another take a job.
+            if queue.workers > WIDTH && queue.begun > begun {
+                break;
+            }
         }
         queue.workers -= 1;
     }

@@ -26,6 +26,7 @@ pub enum Signal {
     /// When that happens above a root, this names the root.
     Folder(PathBuf),
     /// Events were lost. Every file must be armed and looked at again.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     Overflow,
 }
 

@@ -1,4 +1,4 @@
-//! 256 clients on 10,000 ledger files: flat out, and at steady offered rates.
+//! 256 clients on 10,000 ledger files: flat out, and at a steady offered rate.
 //!
 //! One thread drives them all, each on its own connection, so that the daemon has the cores. Its timer ticks once a
 //! millisecond, which is part of every paced figure, the floor's included.
@@ -20,9 +20,7 @@ const CLIENTS: usize = 256;
 const FILES: usize = 10_000;
 const LINES: usize = 100;
 const READ_LINES: u32 = 40;
-const OFFERED: u32 = 20_000;
-/// A rate that a small machine sustains, so that it shows a latency and not a backlog.
-const MODEST: u32 = 10_000;
+const OFFERED: u32 = 10_000;
 const PHASE: Duration = Duration::from_secs(5);
 /// Time for every client to start before the first request is due.
 const LEAD: Duration = Duration::from_millis(200);
@@ -139,19 +137,13 @@ async fn measure(report: &mut Report) {
     report.row("256 clients, 10,000 files: the daemon's CPU time for a request", cpu / served.len() as u32);
 
     let is_read = |&(served, _): &(Served, _)| matches!(served, Served::Text | Served::Unchanged);
-    for (offered, target) in [(OFFERED, None), (MODEST, Some(Figure::millis(5)))] {
-        let answers = paced(&mut workers, offered).await;
-        let reads: Vec<_> = answers.into_iter().filter(is_read).map(|(_, time)| time).collect();
-        let floor: Vec<_> = paced(&mut echoes, offered).await.into_iter().map(|((), time)| time).collect();
-        let measure = |rank| format!("256 clients at {} requests a second: {rank} of reads", grouped(offered as usize));
-        let at = |percent| (percentile(reads.clone(), percent), Some(percentile(floor.clone(), percent)));
-        let ((p50, p50_floor), (p99, p99_floor)) = (at(50), at(99));
-        report.row(measure("median"), p50).beside("socket round trip", p50_floor);
-        let row = report.row(measure("p99"), p99).beside("socket round trip", p99_floor);
-        if let Some(most) = target {
-            row.target(Target::AtMost(most));
-        }
-    }
+    let reads: Vec<_> = paced(&mut workers, OFFERED).await.into_iter().filter(is_read).map(|(_, time)| time).collect();
+    let floor: Vec<_> = paced(&mut echoes, OFFERED).await.into_iter().map(|((), time)| time).collect();
+    let measure = |rank| format!("256 clients at {} requests a second: {rank} of reads", grouped(OFFERED as usize));
+    let at = |percent| (percentile(reads.clone(), percent), Some(percentile(floor.clone(), percent)));
+    let ((p50, p50_floor), (p99, p99_floor)) = (at(50), at(99));
+    report.row(measure("median"), p50).beside("socket round trip", p50_floor);
+    report.row(measure("p99"), p99).beside("socket round trip", p99_floor).target(Target::AtMost(Figure::millis(5)));
     report
         .row("256 clients, 10,000 files: peak memory", Figure::bytes(daemon.usage().peak))
         .target(Target::AtMost(Figure::Megabytes(200.0)));

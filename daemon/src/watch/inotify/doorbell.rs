@@ -2,6 +2,9 @@
 //!
 //! notify does not show its queue, so only a round trip through its thread proves that it has nothing in hand. A second
 //! inotify instance on the armed folders alone says whether that trip is needed. Its events are never looked at.
+//!
+//! The kernel tells the two instances one after the other. Should a whole trip fit between them, the signal still
+//! comes, but a request that follows at once may miss it and leave that notice to the next.
 
 use std::collections::HashMap;
 use std::os::fd::OwnedFd;

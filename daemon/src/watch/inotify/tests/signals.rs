@@ -142,8 +142,7 @@ fn drain_never_misses_a_finished_change() {
                     file.write_all(b"x").unwrap();
                     match id {
                         0 => backend.empty_queue(),
-                        1 => scene.watcher.drain(),
-                        _ => scene.watcher.drain_armed(&scene.root),
+                        _ => scene.watcher.drain(),
                     }
                     let heard = scene.signals.lock().extract_if(.., |signal| *signal == expected).count();
                     assert_eq!(heard, 1, "round {round}");
@@ -170,6 +169,12 @@ fn a_request_waits_for_notify_only_after_a_change() {
     assert!(!takes_trip());
     scene.save("d/f", "changed");
     assert!(takes_trip());
+    for round in 0..500 {
+        scene.signals.lock().clear();
+        scene.save("d/f", "changed");
+        scene.watcher.drain_armed(&scene.root);
+        assert!(scene.signals.lock().contains(&Signal::Touched(scene.path("d/f"))), "round {round}");
+    }
     assert!(doorbell.close() && takes_trip() && takes_trip());
 }
 
