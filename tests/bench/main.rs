@@ -29,6 +29,7 @@ const SECTIONS: &[Section] = &[
     ("search", speed::search::run),
     ("hook", speed::hook::run),
     ("guard", speed::hook::guard),
+    ("git-guard", speed::hook::git_guard),
     ("shell", speed::shell::run),
     ("work", speed::work::run),
     ("watch", speed::watch::run),

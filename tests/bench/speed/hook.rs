@@ -81,3 +81,33 @@ pub fn guard(report: &mut Report) {
         report.row(format!("Guard that {measure}"), median(times)).target(Target::AtMost(Figure::millis(10)));
     }
 }
+
+/// In a large checkout where many are at work.
+pub fn git_guard(report: &mut Report) {
+    const FILES: usize = 5_000;
+    const AGENTS: usize = 16;
+    const FILES_EACH: usize = 3;
+    let tree = Tree::new();
+    tree.fill(FILES, LINES);
+    tree.commit();
+    let daemon = Daemon::start(&tree);
+    for n in 0..AGENTS * FILES_EACH {
+        let (agent, change) = (daemon.agent(&format!("agent{}", n % AGENTS)), Source::new(n, LINES).revise(55));
+        granted(agent.edit(Edit::new().replace(source::path(n), change.old, change.new)));
+    }
+    for command in ["git stash", "git add -A", "git pull", "git switch -c topic"] {
+        // A command is held only once, so each round has its own.
+        let hold = |round| {
+            let payload = json!({
+                "hook_event_name": "PreToolUse", "session_id": "bench", "cwd": tree.root,
+                "tool_name": "Bash", "tool_input": {"command": format!("{command} # {round}")},
+            });
+            let (payload, mut hook) = (payload.to_string(), daemon.command(&["hook", "claude-code", "--guard"]));
+            let (said, time) = timed(|| process::filter(&mut hook, &payload).expect("a hook should succeed"));
+            assert!(said.contains("\"deny\""), "{command}: {said}");
+            time
+        };
+        let measure = format!("Guard that holds `{command}`, at 5,000 files and 16 agents");
+        report.row(measure, median((0..ROUNDS).map(hold).collect())).target(Target::AtMost(Figure::millis(10)));
+    }
+}

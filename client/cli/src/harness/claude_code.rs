@@ -88,7 +88,7 @@ fn tool(payload: &Payload) -> Option<Tool> {
     // Its editor takes a straight quotation mark for a curly one, and keeps the file's.
     let replacement = |edit: &Value| {
         let replacement = Replacement::new(&edit["old_string"], &edit["new_string"], edit["replace_all"] == true)?;
-        Some(replacement.as_spelt_in(&file("file_path")?, payload.hook_event_name != "PreToolUse"))
+        Some(replacement.respelt_for(&file("file_path")?, payload.hook_event_name != "PreToolUse"))
     };
     Some(match payload.tool_name.as_str() {
         "Read" => {

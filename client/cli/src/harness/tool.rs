@@ -80,7 +80,7 @@ impl Replacement {
     }
 
     /// With the quotation marks that the file has: in the old text before the edit, and in the new one after it.
-    pub fn as_spelt_in(mut self, path: &Path, has_run: bool) -> Self {
+    pub fn respelt_for(mut self, path: &Path, has_run: bool) -> Self {
         let text = if has_run { &mut self.new } else { &mut self.old };
         if text.chars().any(|c| matches!(straight(c), '"' | '\''))
             && let Ok(file) = fs::read_to_string(path)

@@ -104,7 +104,8 @@ impl Judge<'_> {
         if !paths.is_empty()
             && let Some(tracking) = self.git.tracking(&paths, needs_others)
         {
-            changes.retain(|(_, path)| hazard.acts_on(tracking[*path]));
+            let reached = changes.into_iter().zip(tracking).filter(|(_, tracking)| hazard.acts_on(*tracking));
+            return reached.map(|(change, _)| change).collect();
         }
         changes
     }

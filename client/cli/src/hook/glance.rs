@@ -12,8 +12,10 @@ use crate::harness::shell::git::Tracking;
 
 /// For all of one hook's questions. It leaves time to answer the harness.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// Beyond this many, listing all files is quicker than matching each against them.
-const MAX_PATHSPECS: usize = 200;
+/// Beyond this many, listing the whole index is quicker than matching each entry against them.
+const MAX_PATHSPECS: usize = 8;
+/// The same where a listing of all files means a walk of the tree.
+const MAX_PATHSPECS_OF_WALK: usize = 200;
 /// A hook that names one of these stashes, or runs a script that may.
 const STASHERS: [&str; 12] = [
     "stash",
@@ -45,17 +47,24 @@ impl<'a> Glance<'a> {
         git.within(PATIENCE.checked_sub(self.began.elapsed())?).run().ok()
     }
 
-    /// What some files are to git. Without `others`, any that is not tracked counts as ignored.
-    pub fn tracking(&self, paths: &[&Path], others: bool) -> Option<HashMap<PathBuf, Tracking>> {
-        let mut found: HashMap<_, _> = paths.iter().map(|&path| (path.to_owned(), Tracking::Ignored)).collect();
-        let others = if others { &["--others", "--exclude-standard"][..] } else { &[] };
-        let listing = Git::new(self.top, "ls-files").args(["-z", "-t", "--cached"]).args(others).arg("--");
-        for entry in fields(&self.ask(listing.args(if paths.len() <= MAX_PATHSPECS { paths } else { &[] }))?) {
-            if let [tag, b' ', name @ ..] = entry {
-                found.insert(path(name).to_owned(), if *tag == b'?' { Tracking::Untracked } else { Tracking::Tracked });
+    /// What each of some files is to git, in their order. Without `others`, any that is not tracked counts as ignored.
+    pub fn tracking(&self, paths: &[&Path], others: bool) -> Option<Vec<Tracking>> {
+        let names = || paths.iter().map(|path| path.as_os_str().as_encoded_bytes());
+        let mut found: HashMap<&[u8], _> = names().map(|name| (name, Tracking::Ignored)).collect();
+        let (options, most) = match others {
+            true => (&["--others", "--exclude-standard"][..], MAX_PATHSPECS_OF_WALK),
+            false => (&[][..], MAX_PATHSPECS),
+        };
+        let listing = Git::new(self.top, "ls-files").args(["-z", "-t", "--cached"]).args(options).arg("--");
+        let listing = self.ask(listing.args(if paths.len() <= most { paths } else { &[] }))?;
+        for entry in fields(&listing) {
+            if let [tag, b' ', name @ ..] = entry
+                && let Some(tracking) = found.get_mut(name)
+            {
+                *tracking = if *tag == b'?' { Tracking::Untracked } else { Tracking::Tracked };
             }
         }
-        Some(found)
+        Some(names().map(|name| found[name]).collect())
     }
 
     /// The files in which the index differs from HEAD.
