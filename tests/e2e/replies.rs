@@ -257,4 +257,9 @@ fn work_shows_a_move_as_a_move_and_counts_as_git_does() {
     has(&shown, "Your work, 2 files (+2 -1):\nf +1 -0\n");
     has(&shown, "new +1 -1, moved from old\n");
     assert!(!shown.contains("line 30"), "{shown}");
+
+    read(&ann, "f");
+    has(done(ann.edit(Edit::new().replace_lines("f", 1, 3, "A\nb\nB\n"))), "(+1 -1)");
+    done(ann.write(readledger_client::Write::new("f", "A\nb\nc").force(true)));
+    has(done(ann.work(readledger_client::work::Work::own())), "f +2 -2\n");
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::plan::{Intent, Plan};
-use crate::align::project;
+use crate::align::{align_quote, project};
 use crate::history::Making;
 use crate::ledger::{Seen, Standing};
 use crate::show::{Clipping, Layout};
@@ -82,11 +82,17 @@ impl Plan {
         let cuts = hunks.iter().filter(|hunk| hunk.new.is_empty() && self.text.version().is_text());
         excerpt.add_cuts(cuts.map(|hunk| (hunk.new.start, hunk.old.len())), budget);
         let gone: Vec<Span> = hunks.iter().map(|hunk| hunk.old).collect();
+        // A line that an edit names and repeats has not changed.
+        let lines = |hunk: &Hunk| {
+            let before: Vec<&str> = hunk.old.range().map(|n| old.line(n)).collect();
+            align_quote(&before, &hunk.new.range().map(|n| self.text.line(n)).collect::<Vec<_>>())
+        };
+        let net: Vec<Hunk> = hunks.iter().flat_map(lines).collect();
         Receipt {
             excerpt,
             removed: Excerpt::fit(old, &gone, Layout::BARE, &mut { PREVIEW }),
-            lines_added: hunks.iter().map(|hunk| hunk.new.len()).sum(),
-            lines_removed: gone.iter().map(|span| span.len()).sum(),
+            lines_added: net.iter().map(|hunk| hunk.new.len()).sum(),
+            lines_removed: net.iter().map(|hunk| hunk.old.len()).sum(),
             remarks: self.remarks.clone(),
         }
     }

@@ -147,8 +147,9 @@ fn sides(file: &LockedFile, agent: &Arc<str>) -> Result<Option<[Arc<Text>; 2]>, 
 
 /// Counts lines as git will, once the work is committed.
 fn compare(told: &mut FileWork, old: &Text, new: &Text, with_diff: bool) {
+    let [old_bytes, new_bytes] = [old, new].map(|text| text.bytes().unwrap_or_default());
+    (told.lines_added, told.lines_removed) = unified::counts(&old_bytes, &new_bytes);
     let [old, new] = [old, new].map(|text| text.body().as_bytes());
-    (told.lines_added, told.lines_removed) = unified::counts(old, new);
     if told.lines_added + told.lines_removed == 0 {
         told.definitions.clear();
     }
