@@ -33,6 +33,7 @@ mod setup;
 mod store;
 mod store_format;
 mod team;
+mod trouble;
 mod upgrade;
 mod watching;
 mod work;

@@ -1,7 +1,7 @@
-//! What release 0.1.0 stored opens whole, and what its clients say is answered as it was then.
+//! What a release stored opens whole, and what the clients of 0.2.0 say is answered as it was then.
 //!
-//! `fixtures/record.py` made `fixtures/0.1.0` with the released binary. Those files never change. `.ci/test-upgrade`
-//! runs that binary itself.
+//! `fixtures/record.py` made each folder in `fixtures` with the released binary. Those files never change.
+//! `.ci/test-upgrade` runs the last release's binary itself.
 
 use std::fs;
 use std::io::Write;
@@ -13,6 +13,7 @@ use readledger_proto::frame::{self, Body, Header, Request};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Receipt, Reply};
 use readledger_proto::request::{self as wire, Call, GetLog, GetStatus};
+use readledger_proto::{Hello, Release};
 use rusqlite::Connection;
 
 use crate::relay;
@@ -21,26 +22,39 @@ use crate::scene::*;
 use crate::store_format::{padded, padded_rig, relocate, replace_root, reseal};
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e/fixtures/0.1.0").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/e2e/fixtures").join(name)
 }
 
 fn recorded_root() -> PathBuf {
     padded(Path::new("/tmp/readledger-fixture"))
 }
 
-/// A workspace with the files and the state folder that the release left.
-fn resume(state: &str, second_file: &str) -> Rig {
+const RELEASES: [&str; 2] = ["0.1.0", "0.2.0"];
+
+/// A workspace with the files and the state folder that a release left.
+fn resume(release: &str, state: &str, second_file: &str) -> Rig {
     let rig = padded_rig();
+    rig.save("a.txt", "");
+    // Release 0.1.0 knew nothing of git.
+    if let Ok(files) = fs::read_dir(fixture(release).join("files")) {
+        rig.shell(&format!("sh '{}'", fixture("repository.sh").display()));
+        files.map(Result::unwrap).for_each(|file| _ = fs::copy(file.path(), rig.root.join(file.file_name())).unwrap());
+    }
     rig.save("a.txt", "zero\nuno\ntwo\nthree\n");
     rig.save("b.txt", second_file);
     let folder = rig.places().state().to_owned();
     fs::create_dir_all(&folder).unwrap();
-    for file in fs::read_dir(fixture(state)).unwrap().map(Result::unwrap) {
+    for file in fs::read_dir(fixture(release).join(state)).unwrap().map(Result::unwrap) {
         let mut bytes = fs::read(file.path()).unwrap();
-        if file.file_name() == "writes-1" {
-            // It holds one record, after its length.
+        if !file.file_name().to_string_lossy().starts_with("store") {
+            // It is a journal, in which each record comes after its length.
             replace_root(&mut bytes, &recorded_root(), &rig.root);
-            reseal(&mut bytes[4..]);
+            let mut rest = &mut bytes[..];
+            while let Some((length, after)) = rest.split_first_chunk_mut() {
+                let record;
+                (record, rest) = after.split_at_mut(u32::from_le_bytes(*length) as usize);
+                reseal(record);
+            }
         }
         fs::write(folder.join(file.file_name()), bytes).unwrap();
     }
@@ -49,46 +63,83 @@ fn resume(state: &str, second_file: &str) -> Rig {
 }
 
 /// The id of `three`, from before a line was added above it.
-fn old_id() -> String {
-    id(fs::read_to_string(fixture("shown.txt")).unwrap(), 3)
+fn old_id(release: &str) -> String {
+    id(fs::read_to_string(fixture(release).join("shown.txt")).unwrap(), 3)
+}
+
+#[test]
+fn work_in_format_2_opens_with_its_authors_and_all_that_was_overwritten() {
+    let rig = resume("0.2.0", "stopped", "port\nright\n");
+    let blame = rig.prints("readledger blame code.py --json");
+    let lines: Vec<serde_json::Value> = serde_json::from_str(&blame).unwrap();
+    let author =
+        |line: &serde_json::Value| line["by"]["name"].as_str().or(line["by"]["kind"].as_str()).map(str::to_owned);
+    let expected = [None, Some("ann"), None, Some("bob"), Some("outside")].map(|name| name.map(str::to_owned));
+    assert_eq!(lines.iter().map(author).collect::<Vec<_>>(), expected);
+    has(rig.prints("readledger diff --agent ann code.py"), "-    one()\n+    one(\"ann\")\n     two()\n");
+    has(rig.prints("readledger diff --agent bob made.txt"), "new file");
+
+    rig.prints("readledger reapply");
+    let texts = ["wiped.txt", "cleaned.txt", "reverted.txt"].map(|path| rig.text(path));
+    assert_eq!(texts, ["a\nann\nc\nd\nbob\n", "only copy\n", "a\nb\nc\nd\n"]);
+    has(rig.prints("readledger diff --agent bob wiped.txt"), " b\n c\n d\n+bob\n");
+    done(rig.agent("cy").undo(Undo::last().redo(true)));
+    assert_eq!(rig.text("reverted.txt"), "a\ncy\nc\nd\n");
+}
+
+#[test]
+fn a_client_of_protocol_1_is_told_which_protocol_the_daemon_speaks() {
+    let rig = padded_rig();
+    rig.client().connect().unwrap();
+    let mut daemon = UnixStream::connect(rig.places().socket()).unwrap();
+    daemon.set_read_timeout(Some(DEADLINE)).unwrap();
+    daemon.write_all(&Hello { versions: 1..=1, release: Release(0, 1, 0), ..Hello::ours(0) }.to_bytes()).unwrap();
+    assert_eq!(relay::hello(&mut daemon).unwrap().versions, 2..=2);
+    assert!(relay::frame(&mut daemon).is_err(), "the connection ends there");
 }
 
 #[test]
 fn the_store_of_a_stopped_daemon_keeps_ids_undo_news_and_claims() {
-    let rig = resume("stopped", "port\nright\n");
-    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
-    assert_eq!(ann.check("a.txt").unwrap(), State::Fresh);
-    let store = rig.status().store;
-    assert_eq!((store.degraded, store.warning), (None, None));
-    assert_eq!(rig.client().log(Log::new(&rig.root)).unwrap().len(), 2);
-    has(done(bob.changes()), "[changed] b.txt by ann");
-    has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
+    for release in RELEASES {
+        let rig = resume(release, "stopped", "port\nright\n");
+        let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+        assert_eq!(ann.check("a.txt").unwrap(), State::Fresh);
+        let store = rig.status().store;
+        assert_eq!((store.degraded, store.warning), (None, None));
+        assert_eq!(rig.client().log(Log::new(&rig.root).path("a.txt")).unwrap().len(), 1);
+        has(done(bob.changes()), "[changed] b.txt by ann");
+        has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
 
-    done(ann.undo(Undo::last()));
-    assert_eq!(rig.text("b.txt"), "left\nright\n");
-    done(ann.edit(Edit::new().replace_line("a.txt", old_id(), "tres")));
-    assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+        done(ann.undo(Undo::last()));
+        assert_eq!(rig.text("b.txt"), "left\nright\n");
+        done(ann.edit(Edit::new().replace_line("a.txt", old_id(release), "tres")));
+        assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+    }
 }
 
 #[test]
 fn the_undo_history_of_a_store_becomes_work() {
-    let rig = resume("stopped", "port\nright\n");
-    let diff = rig.prints("readledger diff --agent ann");
-    has(&diff, "-one\n+zero\n+uno\n two\n");
-    has(&diff, "-left\n+port\n");
+    for release in RELEASES {
+        let rig = resume(release, "stopped", "port\nright\n");
+        let diff = rig.prints("readledger diff --agent ann");
+        has(&diff, "-one\n+zero\n+uno\n two\n");
+        has(&diff, "-left\n+port\n");
+    }
 }
 
 #[test]
 fn the_journal_of_a_killed_daemon_still_tells_of_a_lost_write() {
-    let rig = resume("killed", "port\nstarboard\n");
-    let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
-    assert!(!done(bob.changes()).contains("[overwritten]"));
-    rig.save("b.txt", "port\nright\n");
-    has(done(bob.changes()), "[overwritten] b.txt");
+    for release in RELEASES {
+        let rig = resume(release, "killed", "port\nstarboard\n");
+        let (ann, bob) = (rig.agent("ann"), rig.agent("bob"));
+        assert!(!done(bob.changes()).contains("[overwritten]"));
+        rig.save("b.txt", "port\nright\n");
+        has(done(bob.changes()), "[overwritten] b.txt");
 
-    has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
-    done(ann.edit(Edit::new().replace_line("a.txt", old_id(), "tres")));
-    assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+        has(done(bob.read(Read::new("a.txt"))), "[claimed] a.txt by ann: busy");
+        done(ann.edit(Edit::new().replace_line("a.txt", old_id(release), "tres")));
+        assert_eq!(rig.text("a.txt"), "zero\nuno\ntwo\ntres\n");
+    }
 }
 
 #[test]
@@ -102,14 +153,14 @@ fn the_released_clients_get_the_answers_that_the_released_daemon_gave() {
         replace_root(&mut bytes, &recorded_root(), &rig.root);
         bytes
     };
-    for (line, step) in (1..).zip(fs::read_to_string(fixture("wire.txt")).unwrap().lines()) {
+    for (line, step) in (1..).zip(fs::read_to_string(fixture("0.2.0/wire.txt")).unwrap().lines()) {
         match step.split(' ').collect::<Vec<_>>()[..] {
             ["save", path, text] => rig.save(path, bytes(text)),
             ["call", hello, request, recorded] => {
                 let mut daemon = UnixStream::connect(rig.places().socket()).unwrap();
                 daemon.set_read_timeout(Some(DEADLINE)).unwrap();
                 daemon.write_all(&[bytes(hello), bytes(request)].concat()).unwrap();
-                assert!(relay::hello(&mut daemon).unwrap().versions.contains(&1));
+                assert!(relay::hello(&mut daemon).unwrap().versions.contains(&2));
                 let (kind, answer) = relay::frame(&mut daemon).unwrap();
                 let recorded = bytes(recorded);
                 assert_eq!(answer[4..Header::LEN], recorded[4..Header::LEN], "line {line}: the kind or the id");

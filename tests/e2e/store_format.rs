@@ -162,9 +162,12 @@ fn a_store_that_cannot_be_upgraded_or_is_another_programs_is_left_untouched() {
     }
 }
 
-/// Puts another root into every path of a store of format 1.
+/// Puts another root into every path of a store.
 pub fn relocate(store: &Connection, from: &Path, to: &Path) {
-    for (table, column) in [("agents", "record"), ("files", "record"), ("files", "path"), ("uses", "path")] {
+    let columns = [("agents", "record"), ("files", "record"), ("files", "path"), ("uses", "path")];
+    let later = [("ledgers", "path"), ("forgotten", "record")];
+    let has_table = |(table, _): &(&str, &str)| store.table_exists(None, *table).unwrap();
+    for (table, column) in columns.into_iter().chain(later.into_iter().filter(has_table)) {
         let mut query = store.prepare(&format!("SELECT DISTINCT {column} FROM {table}")).unwrap();
         let values: Vec<Vec<u8>> = query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
         for old in values {
@@ -185,7 +188,7 @@ pub fn replace_root(bytes: &mut [u8], from: &Path, to: &Path) {
     }
 }
 
-/// A record of format 1 begins with 8 bytes of the hash of the rest.
+/// A record begins with 8 bytes of the hash of the rest.
 pub fn reseal(record: &mut [u8]) {
     let hash = blake3::hash(&record[8..]);
     record[..8].copy_from_slice(&hash.as_bytes()[..8]);

@@ -53,7 +53,7 @@ pub(crate) struct Merge<'a> {
     parser: &'a Parser,
     /// Their moves, and the way from our text to theirs. Few merges need either.
     moves: OnceCell<Vec<Hunk>>,
-    across: OnceCell<Vec<Hunk>>,
+    across: OnceCell<Alignment>,
 }
 
 impl<'a> Merge<'a> {
@@ -79,12 +79,12 @@ impl<'a> Merge<'a> {
         if met.peek().is_some() && met.all(|other| !other.is_real()) {
             return Landing::Restyled(place);
         }
-        let moves = self.moves.get_or_init(|| self.parser.align(self.base, self.theirs.text).moves);
-        match moves.iter().find(|moved| moved.kind == Kind::Exact && moved.old.covers(hunk.old)) {
-            Some(moved) => Landing::At(hunk.old.shifted(moved.shift())),
-            None if self.is_in_theirs(hunk) => Landing::Done,
-            None => Landing::Conflict(place),
+        if self.is_in_theirs(hunk) {
+            return Landing::Done;
         }
+        let moves = self.moves.get_or_init(|| self.parser.align(self.base, self.theirs.text).moves);
+        let moved = moves.iter().find(|moved| moved.kind == Kind::Exact && moved.old.covers(hunk.old));
+        moved.map_or(Landing::Conflict(place), |moved| Landing::At(hunk.old.shifted(moved.shift())))
     }
 
     /// An insertion stays before lines that they have replaced, and after those that end at its place.
@@ -118,9 +118,11 @@ impl<'a> Merge<'a> {
     }
 
     fn is_in_theirs(&self, hunk: Hunk) -> bool {
-        let across = self.across.get_or_init(|| differences(self.ours.text, self.theirs.text, self.parser).hunks);
+        let across = self.across.get_or_init(|| differences(self.ours.text, self.theirs.text, self.parser));
         let differs = |other: &Hunk| other.old.overlaps(hunk.new) || (hunk.new.is_empty() && other.old == hunk.new);
-        !touching(across, hunk.new).iter().any(|other| other.is_real() && differs(other))
+        let has_moved = |moved: &Hunk| moved.old.covers(hunk.new) && moved.old.overlaps(hunk.new);
+        !touching(&across.hunks, hunk.new).iter().any(|other| other.is_real() && differs(other))
+            || across.moves.iter().any(has_moved)
     }
 }
 

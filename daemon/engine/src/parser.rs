@@ -20,11 +20,13 @@ pub(crate) struct Parser {
     versions: RefCell<Vec<(Version, Arc<Syntax>)>>,
     /// The last version that was parsed only for its names. Its tokens would take many times the room of its text.
     named: Option<(Version, Arc<Definitions>)>,
+    /// One outside write is looked at from several sides, by the work and by each reader.
+    last_alignment: RefCell<Option<([Version; 2], Alignment)>>,
 }
 
 impl Parser {
     pub fn new(language: Language) -> Self {
-        Self { language, versions: RefCell::default(), named: None }
+        Self { language, versions: RefCell::default(), named: None, last_alignment: RefCell::default() }
     }
 
     pub fn syntax(&self, text: &Text) -> Arc<Syntax> {
@@ -45,7 +47,10 @@ impl Parser {
     }
 
     pub fn align(&self, old: &Text, new: &Text) -> Alignment {
-        align_with(old, new, self.language, || [self.syntax(old), self.syntax(new)])
+        let (versions, mut last) = ([old.version(), new.version()], self.last_alignment.borrow_mut());
+        let alignment = last.take().filter(|(of, _)| *of == versions).map(|(_, alignment)| alignment);
+        let align = || align_with(old, new, self.language, || [self.syntax(old), self.syntax(new)]);
+        last.insert((versions, alignment.unwrap_or_else(align))).1.clone()
     }
 
     /// A version's definitions, if they are known or `allowance` covers the bytes to parse.
@@ -72,6 +77,7 @@ impl Parser {
     /// Keeps no more than is worth its memory between requests.
     pub fn tidy(&mut self) {
         self.trim(0);
+        self.last_alignment.take();
     }
 
     fn trim(&self, spared: usize) {

@@ -1,4 +1,4 @@
-//! Sixteen agents at work for minutes, while rustfmt and git rewrite their files and the daemon is killed.
+//! Sixteen agents at work for minutes, while rustfmt, git and pulls rewrite their files and the daemon is killed.
 //!
 //! The work goes in rounds. After each, all is still, and every acknowledged edit is looked for on disk. Then one
 //! agent's work is committed, or everyone's is wiped and reapplied, and the result is checked in full.
@@ -38,6 +38,9 @@ enum Count {
     Stashes,
     Checkouts,
     Commits,
+    Amends,
+    Branches,
+    Pulls,
     Reapplies,
     Kills,
     Acknowledged,
@@ -62,11 +65,14 @@ enum Count {
 }
 
 /// Each count's name, and whether it must be zero.
-const COUNTS: [(Count, &str, bool); 25] = [
+const COUNTS: [(Count, &str, bool); 28] = [
     (Count::Formats, "rustfmt runs", false),
     (Count::Stashes, "`git stash` runs", false),
     (Count::Checkouts, "`git checkout` runs", false),
     (Count::Commits, "Commits of one agent's work", false),
+    (Count::Amends, "Amends", false),
+    (Count::Branches, "Commits to a branch", false),
+    (Count::Pulls, "Pulls", false),
     (Count::Reapplies, "`reapply` runs", false),
     (Count::Kills, "`kill -9` of the daemon", false),
     (Count::Acknowledged, "Edits acknowledged", false),
@@ -82,7 +88,7 @@ const COUNTS: [(Count, &str, bool); 25] = [
     (Count::OnlyChanged, "Edits gone without a crash, with only `[changed]`", true),
     (Count::SilentAfterCrash, "Edits gone after a crash, with no notice", true),
     (Count::Silent, "Edits gone without a crash, with no notice", true),
-    (Count::CommitsRefused, "Commits refused for resting on other changes", false),
+    (Count::CommitsRefused, "Commits refused, though each agent has statements of its own", true),
     (Count::Swept, "Edits in another agent's commit", true),
     (Count::Uncommitted, "Edits on disk that their agent's commit lacks", true),
     (Count::NotRestored, "Edits that a wipe took and `reapply` did not bring back", true),

@@ -1,10 +1,13 @@
 //! The person at the keyboard: rustfmt, git and readledger, one command at a time.
 
+use std::io::Write;
+use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+use super::work::{Onto, UPSTREAM};
 use super::{AGENTS, Count, FILES, Tally, work};
 use crate::rig::rustfmt::rustfmt;
 use crate::rig::{Daemon, Tree, process};
@@ -37,11 +40,40 @@ impl<'a> Outside<'a> {
                 0 => self.stash(),
                 1 => self.checkout(),
                 2 => work::reapply(self.daemon, self.tally),
-                3..6 => _ = work::commit(self.daemon, self.rng.usize(..AGENTS), self.tally),
+                3..6 => self.commit(Onto::Head),
+                6 => self.commit(Onto::Amend),
+                7 => self.commit(Onto::Branch(self.tally.get(Count::Branches))),
+                8 => self.pull(),
                 _ => self.format(),
             }
             self.pause();
         }
+    }
+
+    fn commit(&mut self, onto: Onto) {
+        work::commit(self.daemon, self.rng.usize(..AGENTS), onto, self.tally);
+    }
+
+    /// Somebody elsewhere changes the first line of a file, in which the agents have work.
+    fn pull(&mut self) {
+        let path = source::path(self.rng.usize(..FILES));
+        let committed = process::output(&mut self.tree.git(&["show", &format!("HEAD:{path}")]));
+        let rest = committed
+            .split_once('\n')
+            .filter(|(first, _)| first.starts_with(UPSTREAM))
+            .map_or(&*committed, |(_, rest)| rest);
+        let text = format!("{UPSTREAM}{}\n{rest}", self.rng.u32(..));
+        let stream = format!(
+            "commit refs/heads/upstream\ncommitter bench <bench@localhost> 0 +0000\ndata 8\nUpstream\nfrom HEAD^0\n\
+             M 100644 inline {path}\ndata {}\n{text}\n",
+            text.len()
+        );
+        let mut import = self.tree.git(&["fast-import", "--force", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();
+        import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
+        assert!(import.wait().unwrap().success());
+        let ran = self.daemon.command(&["pull", ".", "upstream"]).output().unwrap();
+        eprint!("{}", String::from_utf8_lossy(&ran.stderr));
+        self.tally.add(if ran.status.success() { Count::Pulls } else { Count::Failed });
     }
 
     fn pause(&mut self) {

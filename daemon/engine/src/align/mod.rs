@@ -32,7 +32,7 @@ use crate::{Lines, Span};
 const MAX_LINES: usize = 400_000;
 
 /// How one version became another.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Alignment {
     /// What turns the old lines into the new, in order.
     pub hunks: Vec<Hunk>,

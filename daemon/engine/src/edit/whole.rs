@@ -100,6 +100,11 @@ impl Visit<'_> {
         // Models end a file with a newline by habit, so one is added only where nothing else is asked for.
         let form = Form { final_newline: ended && (head.form().final_newline || hunks.is_empty()), ..head.form() };
         let added = hunks.iter().flat_map(|hunk| hunk.new.range()).map(|line| new.line(line));
+        // An agent that lacks some of the file may still have seen all that it changes.
+        let has_seen = |hunk: &Hunk| {
+            self.ledger.view.holds_exactly(hunk.old.widened(usize::from(hunk.old.is_empty()), head.len()), self.reader)
+        };
+        let sight = if hunks.iter().all(has_seen) { Sight::Seen } else { sight };
         Ok(Plan::new(compose(head, &hunks, added.collect(), form)?, hunks, Intent::Whole(sight)))
     }
 

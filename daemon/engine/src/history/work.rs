@@ -230,7 +230,7 @@ impl History {
     pub fn inherit_work(&mut self, source: &mut Self) -> bool {
         let is_free = self.work().is_none_or(|work| work.agents().is_empty()) && self.head.version().is_text();
         let Some(work) = source.work().filter(|_| is_free && source.head.is_empty()) else { return false };
-        let moved = work.clone().moved(self.head.clone(), self.event(self.rev()));
+        let moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
         (self.work, self.pinned) = (Some(Box::new(moved)), true);
         source.change_work(|work, _| work.leave_behind());
         true

@@ -84,7 +84,12 @@ impl<'a> Source<'a> {
 
         let (existed, will_exist) = (weave.exists_with(&rest), weave.exists_with(&wanted));
         let is_taken = |place| touching(&drift, place).iter().any(|other| other.is_real() && other.old.tangles(place));
-        let land = |hunk: &Hunk| match merge.land(*hunk) {
+        let land = |(hunk, unit): (&Hunk, &Knot)| match merge.land(*hunk) {
+            // Where one agent has taken out another's lines, the text is as it was and both still have work.
+            Landing::Done if weave.is_standoff(unit) && hunk.old.is_empty() && exists == existed => {
+                Landing::At(project(&plain_drift, hunk.old))
+            }
+            Landing::At(place) if weave.is_standoff(unit) && exists == existed => Landing::At(place),
             _ if base.slice(hunk.old) == ours.slice(hunk.new) && existed == will_exist => Landing::Done,
             _ if exists == will_exist && ours.body() == head.body() => Landing::Done,
             // A file comes or goes only from where it was.
@@ -95,7 +100,7 @@ impl<'a> Source<'a> {
             }
             landing => landing,
         };
-        let mut landings: Vec<Landing> = hunks.iter().map(land).collect();
+        let mut landings: Vec<Landing> = hunks.iter().zip(units).map(land).collect();
         if !drift.is_empty()
             && !parser.parses(&spliced(&theirs, &ours, &hunks, &landings))
             && parser.parses(&ours)

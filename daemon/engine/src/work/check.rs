@@ -3,11 +3,12 @@
 //! Each selected line must keep the blocks, brackets and sections that enclose it in the file, a decorator must keep its
 //! target, and the result must parse if the file does.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::iter::successors;
 use std::sync::Arc;
 
-use super::weave::{ChangeId, Changes, Effect, Maker, Weave};
+use super::weave::{ChangeId, Changes, Maker, Weave};
 use crate::Text;
 use crate::parser::Parser;
 use crate::syntax::{Nesting, Syntax, is_section_heading};
@@ -57,6 +58,8 @@ struct Check<'a> {
     taken: &'a Changes,
     file: View,
     result: View,
+    base: OnceCell<View>,
+    parser: &'a Parser,
     /// The knot of each row that is in one.
     knots: Vec<Option<usize>>,
 }
@@ -74,7 +77,7 @@ impl Weave {
             knots[knot.rows].fill(Some(n));
         }
         let (file, view) = (View::new(self, self.present(), head, parser), View::new(self, rows, &result, parser));
-        let check = Check { weave: self, taken, file, result: view, knots };
+        let check = Check { weave: self, taken, file, result: view, base: OnceCell::new(), parser, knots };
         let mut needed = check.enclosing_changes();
         if parser.language.indentation_is_syntax() {
             needed.extend(check.changes_of_blocks());
@@ -117,7 +120,7 @@ impl Check<'_> {
                         );
                     }
                 }
-                // A line that another has removed must not come to stand in a new block.
+                // A line that another has removed must not come to stand in another block.
                 None if !is_selected => needed.extend(self.weave.rows[row].removed.filter(|_| self.is_stranded(line))),
                 _ => {}
             }
@@ -135,14 +138,14 @@ impl Check<'_> {
         let added = in_file.get(same).and_then(|&row| rows[row].adder());
         let removed = in_result.get(same).and_then(|&row| rows[row].removed);
         let cause = added.into_iter().chain(removed).find(|&id| !self.is_taken(id));
-        let moves = || &self.weave.changes_where(|change| change.effect == Effect::Moves) - self.taken;
+        let moves = || &self.weave.moves() - self.taken;
         cause.map_or_else(moves, |id| [id].into())
     }
 
     /// A block stays the same when its first line is changed. A section or a definition goes by its name.
     fn is_same_heading(&self, in_file: usize, in_result: usize) -> bool {
         let [one, other] = [in_file, in_result].map(|row| self.weave.text(&self.weave.rows[row]));
-        let is_replaced = self.knots[in_file].is_some() && self.knots[in_file] == self.knots[in_result];
+        let is_replaced = self.are_knotted(in_file, in_result);
         let is_elsewhere = |name: &str| {
             self.file.name_at(in_file) != Some(name)
                 && self.file.syntax.definitions.all().iter().any(|one| one.name == name)
@@ -153,17 +156,26 @@ impl Check<'_> {
                 && !self.result.name_at(in_result).is_some_and(is_elsewhere))
     }
 
-    /// Whether a line of the base stands in a block that the taken changes have only inserted.
+    /// Whether a line of the base is enclosed neither as it was there, nor as the line that has replaced it is.
     fn is_stranded(&self, line: usize) -> bool {
-        let (weave, row) = (self.weave, self.result.rows[line]);
-        let Some(block) = self.result.nesting.block[line].map(|block| self.result.rows[block]) else { return false };
-        let is_new = |n: usize| {
-            self.knots[n].is_some_and(|knot| {
-                !(0..weave.rows.len())
-                    .any(|other| self.knots[other] == Some(knot) && weave.rows[other].base_line().is_some())
+        let row = self.result.rows[line];
+        let base = self
+            .base
+            .get_or_init(|| View::new(self.weave, self.weave.arranged(&Changes::new()), &self.weave.base, self.parser));
+        let next = self.file.rows.partition_point(|&other| other < row);
+        let successor = self.file.rows.get(next).filter(|&&other| self.knots[other] == self.knots[row]).map(|_| next);
+        let is_enclosed_as = |view: &View, other: usize| {
+            LINKS[..2].iter().all(|&links| {
+                let (theirs, own) = (view.around(other, links), self.result.around(line, links));
+                theirs.len() == own.len() && theirs.iter().zip(&own).all(|(&a, &b)| a == b || self.are_knotted(a, b))
             })
         };
-        block != row && weave.rows[block].adder().is_some() && is_new(block)
+        !base.lines[row].is_some_and(|line| is_enclosed_as(base, line))
+            && !successor.is_some_and(|line| is_enclosed_as(&self.file, line))
+    }
+
+    fn are_knotted(&self, row: usize, other: usize) -> bool {
+        self.knots[row].is_some() && self.knots[row] == self.knots[other]
     }
 
     /// Where indentation is syntax, no block may be left empty. Not every grammar finds fault with that.

@@ -101,8 +101,10 @@ impl Work {
         }
         let (agents, weave) = (self.weave.agents(), &mut self.weave);
         let expected = if let HeadMove::Commit(Some(agent)) = how { self.expected.remove(agent) } else { None };
-        let taken =
-            expected.map_or_else(|| weave.held_in(&base, &self.head, event.parser), |taken| &taken & &weave.all());
+        // A hook may have changed the commit since.
+        let expected = expected.map(|taken| &taken & &weave.all());
+        let expected = expected.filter(|taken| weave.file_with(taken).is_ok_and(|text| is_same_file(&text, &base)));
+        let taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
         let commit = weave.without(&(&weave.all() - &taken));
         if !commit.agents().is_empty() {
             self.commits.push(Packed::of(&commit));

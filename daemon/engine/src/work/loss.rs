@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::carry::Source;
 use super::packed::Packed;
 use super::trace::Trace;
-use super::weave::{Changes, Knot, Maker, Weave, When};
+use super::weave::{Changes, Effect, Knot, Maker, Weave, When};
 use super::words::words;
 use crate::align::{Hunk, words_key};
 use crate::merge::Landing;
@@ -91,6 +91,10 @@ impl Loss {
         Source { were_replaced: self.cause == LossCause::Corrected, ..Source::new(before, &self.changes) }
     }
 
+    pub(super) fn deletes(&self) -> bool {
+        self.changes.iter().any(|id| self.before.runs.changes[id].effect == Effect::Deletes)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }
@@ -151,17 +155,7 @@ impl Loss {
     }
 
     /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.
-    pub(super) fn recognise(
-        &mut self,
-        weave: &mut Weave,
-        new: &Text,
-        news: &News,
-        when: When,
-        parser: &Parser,
-    ) -> bool {
-        if !self.before.marked_lines(&self.changes).any(|(text, is_added)| news.has(text, is_added)) {
-            return false;
-        }
+    pub(super) fn recognise(&mut self, weave: &mut Weave, new: &Text, when: When, parser: &Parser) {
         let (before, mut trial) = (self.before.unpack(), weave.clone());
         let source = self.source(&before);
         let landed = trial.carry(source, source.units(), when, parser).landed;
@@ -171,13 +165,11 @@ impl Loss {
             let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
             trace.has_most_of(&Knot { rows, changes: copies.clone() })
         });
-        if back.is_empty() {
-            return false;
+        if !back.iter().all(|(unit, _)| before.is_standoff(unit)) {
+            trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
+            *weave = trial;
+            self.settle(&before, &back.into_iter().flat_map(|(unit, _)| unit.changes).collect());
         }
-        trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
-        *weave = trial;
-        self.settle(&before, &back.into_iter().flat_map(|(unit, _)| unit.changes).collect());
-        true
     }
 }
 
@@ -193,9 +185,12 @@ impl<'a> News<'a> {
         Self { added, removed: hunks.iter().flat_map(|hunk| words(old.slice(hunk.old))).collect() }
     }
 
-    fn has(&self, line: &str, is_added: bool) -> bool {
-        let all = if is_added { &self.added } else { &self.removed };
-        words(line).next().is_some() && words(line).all(|word| all.contains(word))
+    /// Whether it has all the words of a line that the loss added, or has removed those of one that the loss removed.
+    pub fn concerns(&self, loss: &Loss) -> bool {
+        loss.before.marked_lines(&loss.changes).any(|(line, is_added)| {
+            let all = if is_added { &self.added } else { &self.removed };
+            words(line).next().is_some() && words(line).all(|word| all.contains(word))
+        })
     }
 }
 
@@ -210,7 +205,7 @@ fn count_lines(weave: &Weave, changes: &Changes) -> BTreeMap<Author, (usize, usi
             remover.inspect(|by| lines.entry(by.author()).or_default().1 += 1);
         }
     }
-    if let Some(by) = weave.last_of_life(changes).and_then(maker) {
+    for by in weave.changes_where(|change| change.effect != Effect::Edits).into_iter().filter_map(maker) {
         lines.entry(by.author()).or_default();
     }
     lines

@@ -101,10 +101,11 @@ impl Work {
     pub(crate) fn observe(&mut self, author: &Author, new: Arc<Text>, event: Event) {
         let by = if let Author::Agent(name) = author { Maker::Agent(name.clone()) } else { Maker::Outside };
         if self.head.is_empty() && !new.is_empty() {
-            self.forget_emptying(event);
+            let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
+            self.forget_emptying(is_last, event.parser);
         }
         self.step_back(&by, &new, event);
-        self.recognise_losses(&new, event);
+        let concerned = self.recognise_losses(&new, event);
 
         let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));
         let damage = self.weave.follow(&new, &by, when, event.parser);
@@ -116,17 +117,24 @@ impl Work {
             });
         }
         self.head = new;
+        for loss in self.losses.iter_mut().rev().take(MAX_RECOGNISED).filter(|loss| concerned.contains(&loss.rev)) {
+            loss.settle_superseded(&self.weave, &self.head, event.parser);
+        }
+        self.losses.retain(|loss| !loss.is_empty());
         self.tidy();
     }
 
-    /// Editors and git empty or remove a file on the way to writing it.
-    fn forget_emptying(&mut self, event: Event) {
+    /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
+    /// if the revision that took it is the last.
+    fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
         let last = self.weave.changes.values().map(|change| change.step).max();
-        let emptying = self.weave.changes_where(|change| Some(change.step) == last && change.by == Maker::Outside);
-        self.weave.drop_changes(&emptying);
-        let is_fresh = |loss: &mut Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
-        if let Some(loss) = self.losses.pop_if(|loss| is_fresh(loss) && loss.is_accident() && loss.culprit.is_none()) {
-            self.bring_back(loss, |_, _| true, event);
+        self.weave
+            .drop_changes(&self.weave.changes_where(|change| Some(change.step) == last && change.by == Maker::Outside));
+        if let Some(loss) = self.losses.pop_if(|loss| is_last(loss) && loss.is_accident() && loss.culprit.is_none()) {
+            let Weave { base, issued, .. } = std::mem::replace(&mut self.weave, loss.before.unpack());
+            self.weave.issued = self.weave.issued.max(issued);
+            let when = self.weave.begin_step(Rev::default());
+            self.weave.fit(base, &Maker::Head, when, parser);
         }
         self.head = Arc::new(self.weave.plain(&self.weave.present()));
     }
@@ -147,17 +155,26 @@ impl Work {
         self.weave.drop_changes(&unseen);
     }
 
-    fn recognise_losses(&mut self, new: &Text, event: Event) {
-        if self.losses.is_empty() || new.is_empty() || is_same_file(new, &self.weave.base) {
-            return;
+    /// Returns the revisions of the earlier losses whose words the write has to do with.
+    fn recognise_losses(&mut self, new: &Text, event: Event) -> Vec<Rev> {
+        if self.losses.is_empty() || is_same_file(new, &self.weave.base) {
+            return Vec::new();
         }
         let old = self.weave.plain(&self.weave.present());
-        let news = News::of(&old, new, &event.parser.align(&old, new).hunks);
-        for loss in self.losses.iter_mut().rev().take(MAX_RECOGNISED) {
+        let (news, mut concerned) = (News::of(&old, new, &event.parser.align(&old, new).hunks), Vec::new());
+        for loss in self
+            .losses
+            .iter_mut()
+            .rev()
+            .take(MAX_RECOGNISED)
+            .filter(|loss| if new.is_empty() { loss.deletes() } else { news.concerns(loss) })
+        {
             let when = self.weave.begin_step(event.rev);
-            loss.recognise(&mut self.weave, new, &news, when, event.parser);
+            loss.recognise(&mut self.weave, new, when, event.parser);
+            concerned.extend(Some(loss.rev).filter(|&rev| rev < event.rev));
         }
         self.losses.retain(|loss| !loss.is_empty());
+        concerned
     }
 
     fn add_loss(&mut self, loss: Loss) {
@@ -179,15 +196,9 @@ impl Work {
         self.weave.fold_drafts();
     }
 
-    /// Takes over the work of a file that was moved here as `head`.
-    pub(crate) fn moved(mut self, head: Arc<Text>, event: Event) -> Self {
-        let last =
-            self.weave.changes.values().map(|change| change.made).chain(self.losses.last().map(|loss| loss.rev)).max();
-        self.forget_emptying(Event {
-            rev: last.unwrap_or_default().next(),
-            time: self.losses.last().map_or(event.time, |loss| loss.time),
-            ..event
-        });
+    /// Takes over the work of a file that was removed by the revision `gone`, and has come here as `head`.
+    pub(crate) fn moved(mut self, gone: Rev, head: Arc<Text>, event: Event) -> Self {
+        self.forget_emptying(|loss| loss.rev == gone, event.parser);
         self.weave.changes.values_mut().for_each(|change| change.made = Rev::default());
         self.losses.iter_mut().for_each(|loss| loss.rev = Rev::default());
         (self.found_at, self.commits) = (Some(event.rev), Vec::new());

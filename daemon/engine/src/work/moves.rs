@@ -43,7 +43,7 @@ impl Weave {
     /// Takes the rows of moved lines to the hunks that add them, and says whether there were any.
     pub fn follow_moves(&mut self, write: Write, alignment: &Alignment, by: &Maker) -> bool {
         let present = self.present();
-        let moves = self.moves(write, alignment, &present);
+        let moves = self.moved_lines(write, alignment, &present);
         if moves.is_empty() {
             return false;
         }
@@ -93,7 +93,7 @@ impl Weave {
     }
 
     /// The alignment's moves with the blank lines and brackets around them, and single uncommitted lines too.
-    fn moves(&self, Write { old, new, .. }: Write, alignment: &Alignment, present: &[usize]) -> Vec<Hunk> {
+    fn moved_lines(&self, Write { old, new, .. }: Write, alignment: &Alignment, present: &[usize]) -> Vec<Hunk> {
         let (mut gone, mut came) = (vec![false; old.len()], vec![false; new.len()]);
         for hunk in &alignment.hunks {
             gone[hunk.old.range()].fill(hunk.is_real());
@@ -137,9 +137,14 @@ impl Weave {
 
     /// The rows that some changes hold, in the order that the file would have with just them.
     pub fn arranged(&self, changes: &Changes) -> Vec<usize> {
-        if self.changes_where(|change| change.effect == Effect::Moves).is_subset(changes) {
+        if self.moves().is_subset(changes) {
             return self.held(changes);
         }
+        self.in_base_order().into_iter().filter(|&n| self.rows[n].is_held_by(changes)).collect()
+    }
+
+    /// All rows, as they would stand if no line of the base had moved.
+    pub fn in_base_order(&self) -> Vec<usize> {
         // An added row stays with the line of the base above it, or with the one below if it leads up to that.
         let bases: Vec<usize> = (0..self.rows.len()).filter(|&n| self.rows[n].base_line().is_some()).collect();
         let mut homes = vec![(0, 0); self.rows.len()];
@@ -158,9 +163,9 @@ impl Weave {
             homes[added.end - leading..added.end].fill((number(below), 0));
             below.inspect(|&n| homes[n] = (number(below), 1));
         }
-        let mut held = self.held(changes);
-        held.sort_by_key(|&n| homes[n]);
-        held
+        let mut rows: Vec<usize> = (0..self.rows.len()).collect();
+        rows.sort_by_key(|&n| homes[n]);
+        rows
     }
 
     /// Whether an added row, like a decorator, belongs with the row of the base below it.

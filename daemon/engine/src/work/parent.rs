@@ -19,7 +19,7 @@ use crate::{Span, Text};
 impl Weave {
     /// The changes that the parent of `new` lacks.
     pub fn unseen_by(&self, head: &Text, new: &Text, by: &Maker, parser: &Parser) -> Changes {
-        if new.is_empty() || new.body() == self.base.body() {
+        if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() {
             return self.all();
         }
         let trace = Trace::new(self, parser.align(head, new));
@@ -74,6 +74,9 @@ impl Weave {
 
     /// The step from `oldest` on after which the file had most nearly the lines of `new`. Of equals it is the oldest.
     fn nearest_step(&self, new: &Text, oldest: Step) -> Step {
+        if self.changes.values().all(|change| change.step <= oldest) {
+            return oldest;
+        }
         // Each line counts by its words as well, so that a restyled one is half the same.
         let keys = |text: &str| [Some(key(text)), words_key(text)].into_iter().flatten();
         let mut surplus = HashMap::<u64, isize>::default();

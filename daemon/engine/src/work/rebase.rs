@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::edit::without_kept_lines;
+use super::edit::{Write, without_kept_lines};
 use super::select::{Selection, Supports};
 use super::trace::Trace;
 use super::weave::{Changes, Effect, Line, Maker, Row, Weave, When};
@@ -42,7 +42,10 @@ impl Weave {
             }
         }
         let trace = Trace::new(self, parser.align(head, commit));
-        let knots = self.knots(&self.all()).into_iter().filter(|knot| !commit.is_empty() && trace.has_all_of(knot));
+        let knots = self
+            .knots(&self.all())
+            .into_iter()
+            .filter(|knot| !commit.is_empty() && trace.has_all_of(knot) && !self.is_standoff(knot));
         let mut taken: Changes = knots.flat_map(|knot| knot.changes).collect();
         taken.extend(self.needed_to_exist(&taken));
         taken
@@ -51,6 +54,7 @@ impl Weave {
     /// Makes `base` the base. Wherever it differs from the old one, and no change accounts for that, the file gets a
     /// change by `by`.
     pub fn fit(&mut self, base: Arc<Text>, by: &Maker, when: When, parser: &Parser) {
+        self.reorder_base(&base, by, when, parser);
         let (old, existed) = (self.base.clone(), self.exists_with(&self.all()));
         let hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
         let mut row_of = vec![0; old.len()];
@@ -112,6 +116,20 @@ impl Weave {
         self.base = base;
         self.fit_life(existed, by, when);
         self.tidy();
+    }
+
+    /// Puts the blocks of the base in the order that they have in `new`. The file then has them moved.
+    fn reorder_base(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) {
+        let mut moved = Self::new(self.base.clone());
+        if moved.follow_moves(Write { old: &self.base, new, when }, &parser.align(&self.base, new), by) {
+            let mut numbers = vec![0; self.base.len()];
+            moved.rows.iter().filter_map(Row::base_line).zip(0..).for_each(|(line, number)| numbers[line] = number);
+            for row in &mut self.rows {
+                row.line = row.base_line().map_or(row.line.clone(), |line| Line::Base(numbers[line]));
+            }
+            self.base = Arc::new(moved.plain(&moved.present()));
+            self.issue(by.clone(), Effect::Moves, when);
+        }
     }
 
     /// The changes whose lines all have a number in the new base, or were replaced by changes whose lines have.

@@ -80,7 +80,7 @@ impl Rework {
 
 /// What has been done of an order, and what has not.
 #[derive(Default)]
-pub(super) struct Outcome {
+struct Outcome {
     by: Vec<Author>,
     skipped: Vec<Skipped>,
 }
@@ -102,8 +102,10 @@ impl Work {
                 )
             }
             Order::Reapply { is_named, along_with } => {
-                let is_only = *is_named && self.losses.len() == 1;
-                let is_along = |loss: &Loss| along_with.iter().any(|time| time.0.abs_diff(loss.time.0) <= AT_ONCE);
+                let (is_only, last) = (*is_named && self.losses.len() == 1, self.losses.last().map(|loss| loss.rev));
+                let is_along = |loss: &Loss| {
+                    Some(loss.rev) == last && along_with.iter().any(|time| time.0.abs_diff(loss.time.0) <= AT_ONCE)
+                };
                 let is_unmeant =
                     |loss: &Loss| loss.agents().next().is_some() || loss.culprit.is_some() || is_along(loss) || is_only;
                 work.bring_back_all(
@@ -154,12 +156,7 @@ impl Work {
     }
 
     /// Carries the units of a loss that `is_wanted` picks, and keeps the rest of it.
-    pub(super) fn bring_back(
-        &mut self,
-        mut loss: Loss,
-        is_wanted: impl Fn(&Weave, &Knot) -> bool,
-        event: Event,
-    ) -> Outcome {
+    fn bring_back(&mut self, mut loss: Loss, is_wanted: impl Fn(&Weave, &Knot) -> bool, event: Event) -> Outcome {
         let (before, mut weave) = (loss.before.unpack(), self.weave.clone());
         if !weave.rows.iter().any(Row::is_present) {
             // The file itself went with the loss.
@@ -179,7 +176,19 @@ impl Work {
             let in_the_way = self.weave.authors(&rows.filter_map(|&n| self.weave.rows[n].adder()).collect());
             outcome.skipped.extend(before.skipped(unit, place, in_the_way));
         }
-        let landed: Changes = carried.landed.into_iter().flat_map(|(unit, _)| unit.changes).collect();
+        let mut landed: Changes = carried.landed.into_iter().flat_map(|(unit, _)| unit.changes).collect();
+        let moves = Knot { rows: 0..0, changes: &before.moves() & &loss.changes };
+        if let Some(&id) = moves.changes.first().filter(|_| is_wanted(&before, &moves)) {
+            if weave.is_in_base_order() {
+                let [old, new] = [&weave, &before].map(|weave| weave.plain(&weave.present()));
+                weave.follow_moves(
+                    Write { old: &old, new: &new, when },
+                    &event.parser.align(&old, &new),
+                    before.maker(id),
+                );
+            }
+            landed.extend(moves.changes);
+        }
         if !landed.is_empty() {
             outcome.by = before.authors(&(&landed - &before.changes_where(|change| change.by == Maker::Formatter)));
             self.weave = weave;
@@ -211,12 +220,13 @@ impl Work {
         }
         let (present, mut outcome) = (weave.present(), Outcome::default());
         for knot in weave.knots(&(&kept & &theirs)) {
-            let around = &weave.rows[knot.rows.start.saturating_sub(1)..weave.rows.len().min(knot.rows.end + 1)];
-            let others = around
-                .iter()
-                .flat_map(Row::marks)
-                .filter(|&id| !theirs.contains(&id) && *weave.maker(id) != Maker::Formatter);
-            outcome.skipped.extend(weave.skipped(&knot, span_among(&present, &knot), weave.authors(&others.collect())));
+            // What rests on it is in it, or else is the nearest change in the block that it opens.
+            let is_others = |&id: &_| !theirs.contains(&id) && *weave.maker(id) != Maker::Formatter;
+            let (above, rest) = weave.rows.split_at(knot.rows.start);
+            let mut others: Changes = rest[..knot.rows.len()].iter().flat_map(Row::marks).filter(is_others).collect();
+            let beside = above.last().into_iter().chain(rest).chain(above.iter().rev());
+            others.extend(beside.flat_map(Row::marks).find(is_others).filter(|_| others.is_empty()));
+            outcome.skipped.extend(weave.skipped(&knot, span_among(&present, &knot), weave.authors(&others)));
         }
         let reverted = &weave.all() - &kept;
         let loss = Loss::new(weave, reverted.clone(), LossCause::Reverted, event.rev, event.time);
@@ -243,25 +253,19 @@ impl Work {
         let (all, before, mut aside) = (incoming.all(), self.weave.clone(), Changes::new());
         let source = Source::new(&incoming, &all);
         let landed = loop {
-            let mut weave = before.without(&aside);
-            let (units, when) = (Source::new(&weave, &weave.all()).units(), weave.begin_step(event.rev));
-            let (present, standing) = (weave.present(), weave.all());
-            let carried = weave.carry(source, source.units(), when, event.parser);
-            let is_real = |unit: &Knot| unit.changes.iter().any(|&id| *incoming.maker(id) == Maker::Head);
-            let places: Vec<Span> =
-                carried.conflicts.iter().filter(|(unit, _)| is_real(unit)).map(|(_, place)| *place).collect();
-            if places.is_empty() || standing.is_empty() {
-                self.weave = weave;
+            let standing = before.without(&aside);
+            self.weave = standing.clone();
+            let when = self.weave.begin_step(event.rev);
+            let mut carried = self.weave.carry(source, source.units(), when, event.parser);
+            // Formatting that comes in gives way.
+            carried.conflicts.retain(|(unit, _)| unit.changes.iter().any(|&id| *incoming.maker(id) == Maker::Head));
+            if carried.conflicts.is_empty() || standing.changes.is_empty() {
                 break carried.landed;
             }
-            let meeting = |meets: fn(Span, Span) -> bool| -> Changes {
-                let units =
-                    units.iter().filter(|unit| places.iter().any(|&place| meets(place, span_among(&present, unit))));
-                units.flat_map(|unit| unit.changes.clone()).collect()
-            };
-            let in_the_way =
-                [meeting(Span::tangles), meeting(Span::touches), standing].into_iter().find(|some| !some.is_empty());
-            aside.extend(in_the_way.unwrap_or_default());
+            for (unit, place) in carried.conflicts {
+                let replaced: Vec<usize> = incoming.rows[unit.rows].iter().filter_map(Row::base_line).collect();
+                aside.extend(standing.in_the_way(&replaced, place));
+            }
         };
         self.weave.take(&landed.into_iter().flat_map(|(_, copies)| copies).collect());
         self.head = Arc::new(self.weave.plain(&self.weave.present()));
@@ -276,6 +280,20 @@ impl Work {
 }
 
 impl Weave {
+    /// The changes to these lines of the base, or else those at this place of the file, or else all.
+    fn in_the_way(&self, base_lines: &[usize], place: Span) -> Changes {
+        let (all, present) = (self.all(), self.present());
+        let changes_lines = |unit: &Knot| {
+            self.rows[unit.rows.clone()].iter().filter_map(Row::base_line).any(|line| base_lines.contains(&line))
+        };
+        let is_at_place = |unit: &Knot| place.touches(span_among(&present, unit));
+        let tests: [&dyn Fn(&Knot) -> bool; 2] = [&changes_lines, &is_at_place];
+        let found = tests.map(|test| {
+            Source::new(self, &all).units().into_iter().filter(test).flat_map(|unit| unit.changes).collect()
+        });
+        found.into_iter().find(|some: &Changes| !some.is_empty()).unwrap_or(all)
+    }
+
     /// One for each author in a knot.
     fn skipped(&self, knot: &Knot, place: Span, because_of: Vec<Author>) -> Vec<Skipped> {
         let changes = &knot.changes - &self.changes_where(|change| change.by == Maker::Formatter);

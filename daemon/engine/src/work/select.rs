@@ -108,7 +108,7 @@ impl<'a> Supports<'a> {
             let next = weave.rows.get(last + 1);
             if own().all(|row| is_blank(weave.text(row))) {
                 let above = first.checked_sub(1).map(|n| &weave.rows[n]);
-                let beside = above.into_iter().chain(next).filter_map(|row| row.removed.or(row.adder()));
+                let beside = above.into_iter().chain(next).flat_map(Row::marks);
                 beside
                     .filter(|&other| *weave.maker(other) != Maker::Formatter)
                     .for_each(|other| self.follow(id, other));

@@ -11,6 +11,9 @@ use crate::parser::Parser;
 use crate::text::{indentation, is_blank};
 use crate::{Lines, Span, Text};
 
+/// Blocks that have changed places can hide each other's moves, which show once the first are followed.
+const MAX_ROUNDS_OF_MOVES: usize = 3;
+
 /// What a write did to the work of agents other than its maker.
 #[derive(Default)]
 pub(super) struct Damage {
@@ -28,7 +31,10 @@ impl Weave {
             old = self.plain(&self.present());
             alignment = parser.align(&old, new);
         }
-        if self.follow_moves(Write { old: &old, new, when }, &alignment, by) {
+        for _ in 0..MAX_ROUNDS_OF_MOVES {
+            if !self.follow_moves(Write { old: &old, new, when }, &alignment, by) {
+                break;
+            }
             old = self.plain(&self.present());
             alignment = parser.align(&old, new);
         }

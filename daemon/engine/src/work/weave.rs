@@ -186,6 +186,10 @@ impl Weave {
         self.changes.keys().copied().collect()
     }
 
+    pub fn moves(&self) -> Changes {
+        self.changes_where(|change| change.effect == Effect::Moves)
+    }
+
     pub fn authors(&self, changes: &Changes) -> Vec<Author> {
         let authors: BTreeSet<Author> = changes.iter().map(|&id| self.maker(id).author()).collect();
         authors.into_iter().collect()
@@ -248,8 +252,22 @@ impl Weave {
         knots
     }
 
+    /// Whether the changes of several authors in a knot come to nothing together.
+    pub fn is_standoff(&self, knot: &Knot) -> bool {
+        let rows = || self.rows[knot.rows.clone()].iter();
+        let is_own = |id: ChangeId| knot.changes.contains(&id);
+        let before = rows().filter(|row| !row.adder().is_some_and(is_own) && row.removed.is_none_or(is_own));
+        let agents: BTreeSet<_> = knot.changes.iter().filter_map(|&id| self.maker(id).agent()).collect();
+        agents.len() > 1
+            && before.map(|row| self.text(row)).eq(rows().filter(|row| row.is_present()).map(|row| self.text(row)))
+    }
+
     /// Takes changes out, as if they had never been made.
     pub fn drop_changes(&mut self, changes: &Changes) {
+        let moves = self.moves();
+        if !moves.is_empty() && moves.is_subset(changes) {
+            self.rows = self.in_base_order().into_iter().map(|n| self.rows[n].clone()).collect();
+        }
         self.rows.retain_mut(|row| {
             row.removed.take_if(|id| changes.contains(id));
             row.adder().is_none_or(|id| !changes.contains(&id))

@@ -253,6 +253,10 @@ impl Desk {
         self.commit(name, |visit, budget| visit.plan_write(content, Overwrite::Forced, budget))
     }
 
+    pub fn delete(&mut self, name: &'static str) -> Reply {
+        self.commit(name, |visit, budget| visit.plan_delete(budget))
+    }
+
     pub fn undo(&mut self, name: &'static str) -> Reply {
         self.commit(name, |visit, budget| visit.plan_revert(Direction::Undo, budget))
     }

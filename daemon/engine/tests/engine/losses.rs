@@ -1,0 +1,190 @@
+//! What counts as a loss, and what brings one back.
+
+use readledger_engine::{Author, HeadMove, Order};
+
+use crate::desk::{Desk, REAPPLY, swap};
+
+const BODY: &str = "def f(x):\n    a()\n    z()\n";
+
+fn committed(name: &str, text: &str) -> Desk {
+    let mut desk = Desk::new(name, text);
+    desk.set_head(Some(text));
+    desk
+}
+
+fn edit(desk: &mut Desk, agent: &'static str, old: &str, new: &str) {
+    desk.read(agent);
+    desk.edit(agent, swap(old, new)).done();
+}
+
+fn person(desk: &mut Desk, old: &str, new: &str) {
+    desk.save(desk.text().replace(old, new));
+}
+
+#[test]
+fn an_exact_edit_owns_its_lines_whatever_lost_ones_they_equal() {
+    for is_reverted in [true, false] {
+        let mut desk = committed("m.py", BODY);
+        edit(&mut desk, "ann", "    a()\n", "    with bad:\n        a()\n");
+        if is_reverted {
+            _ = desk.rework(Order::Revert(vec!["ann".into()]))
+        } else {
+            desk.save(BODY)
+        }
+        edit(&mut desk, "bob", "    a()\n", "    with lock:\n        a()\n");
+        assert_eq!(desk.blame(), "- bob bob -");
+        assert_eq!(desk.commit_work(&["bob"]), desk.text());
+    }
+}
+
+#[test]
+fn what_a_person_takes_out_is_neither_committed_nor_reapplied() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    token = 'secret'\n    audit()\n");
+    person(&mut desk, "    token = 'secret'\n", "");
+    let corrected = desk.text();
+    assert_eq!(desk.export(&["ann"]), Ok(corrected.clone()));
+    desk.save(BODY);
+    desk.rework(REAPPLY);
+    assert_eq!(desk.text(), corrected);
+}
+
+#[test]
+fn a_loss_from_before_the_last_commit_needs_its_file_named() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "a()", "ann()");
+    desk.save(BODY);
+    edit(&mut desk, "bob", "z()", "bob()");
+    desk.commit_work(&["bob"]);
+    desk.rework(REAPPLY);
+    assert!(!desk.text().contains("ann"));
+    desk.rework(Order::Reapply { is_named: true, along_with: Vec::new() });
+    assert_eq!(desk.blame(), "- ann -");
+}
+
+#[test]
+fn a_stale_save_goes_back_to_the_version_that_it_was_made_from() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "a()", "first()");
+    let buffer = desk.text();
+    edit(&mut desk, "ann", "first()", "second()");
+    edit(&mut desk, "bob", "    z()\n", "    z()\n    if x:\n        return None\n");
+    // The person's own lines have some of the same words as bob's.
+    desk.save(format!("def g(x):\n    if x:\n        return None\n\n\n{buffer}"));
+    assert_eq!(desk.blame(), "outside outside outside outside outside - ann -");
+    desk.rework(REAPPLY);
+    assert_eq!(desk.blame(), "outside outside outside outside outside - ann - bob bob");
+    assert!(desk.text().contains("second()"));
+}
+
+#[test]
+fn a_function_that_is_cut_in_one_save_and_pasted_in_the_next_has_moved() {
+    let (f, g) = ("def f():\n    one()\n    two()\n\n", "def g():\n    three()\n    four()\n\n");
+    let mut desk = committed("m.py", &format!("{f}{g}"));
+    edit(&mut desk, "ann", "    one()\n", "    one()\n    mine()\n");
+    let edited = desk.text().replace(g, "");
+    desk.save(g);
+    desk.save(format!("{g}{edited}"));
+    desk.history.settle_losses();
+    desk.changes("ann").lacks("[overwritten]");
+    assert_eq!(desk.export(&["ann"]), Ok(format!("{edited}{g}")));
+}
+
+#[test]
+fn a_loss_that_its_agent_has_written_anew_is_not_doubled() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    check(x)\n    log(x)\n    old(x)\n");
+    desk.save(BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    check(x)\n    log(x)\n    new(x)\n");
+    let anew = desk.text();
+    assert_eq!(desk.rework(REAPPLY), []);
+    assert_eq!((desk.text(), desk.history.work().unwrap().losses().len()), (anew, 0));
+}
+
+#[test]
+fn a_reset_gives_back_the_authors_and_a_hard_one_is_a_loss() {
+    for is_file_first in [true, false] {
+        let mut desk = committed("m.py", BODY);
+        edit(&mut desk, "ann", "a()", "ann()");
+        edit(&mut desk, "bob", "z()", "bob()");
+        desk.commit_work(&["ann"]);
+        desk.commit_work(&["bob"]);
+        if is_file_first {
+            desk.save(BODY);
+        }
+        desk.move_head(Some(BODY), &HeadMove::Reset);
+        desk.save(BODY);
+        desk.rework(REAPPLY);
+        assert_eq!(desk.blame(), "- ann bob");
+    }
+}
+
+#[test]
+fn a_pull_keeps_all_that_it_can_and_sets_aside_the_rest() {
+    let mut desk = committed("f", "a\nb\nc\nd\n");
+    edit(&mut desk, "ann", "a\n", "a\nann\n");
+    edit(&mut desk, "bob", "c", "bob");
+    person(&mut desk, "d", "own");
+    assert_eq!(desk.pull("a\ntheirs\nB\nc\nd\n"), []);
+    assert_eq!((&*desk.text(), &*desk.blame()), ("a\nann\ntheirs\nB\nbob\nown\n", "- ann - - bob outside"));
+    assert_eq!(desk.pull("a\ntheirs\nB\nC\nd\n"), [Author::Agent("bob".into())]);
+    assert_eq!((&*desk.text(), &*desk.blame()), ("a\nann\ntheirs\nB\nC\nown\n", "- ann - - - outside"));
+    desk.changes("bob").has("[overwritten]");
+}
+
+#[test]
+fn losses_take_room_by_what_was_lost() {
+    let base: String = (0..2000).map(|n| format!("line {n}.\n")).collect();
+    let mut desk = committed("f", &base);
+    let mut weight_after = |losses: std::ops::Range<usize>| {
+        for n in losses {
+            desk.edit("ann", swap(&format!("line {n}."), "mine")).done();
+            desk.save(&base);
+        }
+        desk.history.work().unwrap().weight()
+    };
+    let (one, many) = (weight_after(0..1), weight_after(1..41));
+    assert!((40 * 100..40 * 1000).contains(&(many - one)), "{one} bytes became {many}");
+}
+
+#[test]
+fn a_person_s_move_comes_back_with_the_work_that_was_wiped() {
+    let (f, g) = ("def f():\n    one()\n    two()\n\n", "def g():\n    three()\n    four()\n\n");
+    for is_touched in [false, true] {
+        let mut desk = committed("m.py", &format!("x = 1\n{f}{g}"));
+        edit(&mut desk, "ann", "one()", "mine()");
+        desk.save(format!("x = 1\n{g}{f}").replace("one()", "mine()"));
+        let moved = desk.text();
+        desk.save(format!("x = 1\n{f}{g}"));
+        if is_touched {
+            edit(&mut desk, "bob", "x = 1", "x = 2");
+        }
+        desk.rework(REAPPLY);
+        assert_eq!(desk.text().replace("x = 2", "x = 1"), moved);
+    }
+}
+
+#[test]
+fn a_deletion_that_a_stash_takes_and_gives_back_keeps_its_author() {
+    let mut desk = committed("f", "a\nb\n");
+    edit(&mut desk, "ann", "a", "A");
+    desk.read("bob");
+    desk.delete("bob").done();
+    desk.save("a\nb\n");
+    desk.remove();
+    assert_eq!(desk.export(&["ann"]), Ok("A\nb\n".into()));
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+}
+
+#[test]
+fn lines_that_another_agent_has_moved_away_stay_work_through_a_stash_and_a_commit() {
+    let mut desk = committed("f", "a\nb\nc\nd\n");
+    edit(&mut desk, "ann", "a\n", "a\nmine\n");
+    desk.read("bob");
+    desk.batch("bob", [swap("mine\n", ""), swap("c\n", "c\nmine\n")]).done();
+    desk.save("a\nb\nc\nd\n");
+    desk.save("a\nb\nc\nmine\nd\nown\n");
+    desk.set_head(Some("a\nb\nc\nd\nown\n"));
+    assert_eq!(desk.export(&["ann"]), Ok("a\nmine\nb\nc\nd\nown\n".into()));
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+}

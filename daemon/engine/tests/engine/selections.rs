@@ -1,0 +1,100 @@
+//! A commit and a revert are checked by their result.
+
+use readledger_engine::{Author, Order};
+
+use crate::desk::{Desk, swap};
+
+/// Ann makes an edit and then bob does, each by replacing a string.
+fn after(name: &str, base: &str, [anns, bobs]: [(&str, &str); 2]) -> Desk {
+    let mut desk = Desk::new(name, base);
+    desk.set_head(Some(base));
+    for (agent, (old, new)) in [("ann", anns), ("bob", bobs)] {
+        desk.read(agent);
+        desk.edit(agent, swap(old, new)).done();
+    }
+    desk
+}
+
+#[test]
+fn a_line_rests_on_whoever_made_what_encloses_it() {
+    let cases = [
+        (
+            "m.py",
+            "def f():\n    a()\n",
+            [("    a()\n", "    a()\n\n\ndef g():\n    b()\n"), ("    b()\n", "    b()\n    c()\n")],
+        ),
+        (
+            "m.py",
+            "def f():\n    a()\n",
+            [("def f():", "def g():\n    b()\n\n\ndef f():"), ("def g():", "@open\ndef g():")],
+        ),
+        (
+            "m.py",
+            "if a:\n    a()\n",
+            [("    a()\n", "    a()\nif b:\n    b()\n"), ("    b()\n", "    b()\nelse:\n    c()\n")],
+        ),
+        ("m.py", "def f():\n    a()\n", [("    a()\n", "    a()\n    b()\n"), ("    a()\n", "")]),
+        ("m.rs", "fn f() {}\n", [("fn f() {}", "fn g() {}\nfn f() {}"), ("fn g() {}", "#[test]\nfn g() {}")]),
+        ("m.toml", "[prod]\na = 1\n", [("a = 1\n", "a = 1\n[test]\nb = 2\n"), ("b = 2\n", "b = 2\nc = 3\n")]),
+        ("m.ini", "[prod]\na = 1\n", [("[prod]", "[test]"), ("a = 1\n", "a = 1\nc = 3\n")]),
+        ("m.yaml", "a:\n  x: 1\n", [("  x: 1\n", "  x: 1\nb:\n  y: 2\n"), ("  y: 2\n", "  y: 2\n  z: 3\n")]),
+        ("m.txt", "a\n  x\n", [("  x\n", "  x\nb\n"), ("b\n", "b\n  y\n")]),
+        ("m.json", "[\n  1\n]\n", [("  1\n", "  1,\n  2,\n  3\n"), ("  2,\n  3\n", "  2,\n  4,\n  3\n")]),
+    ];
+    for (name, base, edits) in cases {
+        let mut desk = after(name, base, edits);
+        let (text, ann) = (desk.text(), Author::Agent("ann".into()));
+        assert_eq!(desk.export(&["bob"]), Err(vec![ann]), "{text}");
+        assert_eq!(desk.rework(Order::Revert(vec!["ann".into()])), [Author::Agent("bob".into())], "{text}");
+        assert_eq!(desk.export(&["bob", "ann"]), Ok(text));
+    }
+}
+
+#[test]
+fn a_line_rests_on_nobody_who_only_changed_something_near_it() {
+    let cases = [
+        ("m.py", "def f(x):\n    a()\n", [("def f(x):", "def f(x, y):"), ("    a()\n", "    b()\n    a()\n")]),
+        (
+            "m.py",
+            "def f():\n    a()\n",
+            [("    a()\n", "    a()\n    if x:\n        b()\n"), ("        b()\n", "        b()\n    c()\n")],
+        ),
+        ("m.md", "# A\n\nx\n", [("x\n", "x\n\n# B\n\ny\n"), ("y\n", "y\nz\n")]),
+    ];
+    let commits = ["def f(x):\n    b()\n    a()\n", "def f():\n    a()\n    c()\n", "# A\n\nx\nz\n"];
+    for ((name, base, edits), commit) in cases.into_iter().zip(commits) {
+        assert_eq!(after(name, base, edits).export(&["bob"]), Ok(commit.to_owned()));
+    }
+}
+
+#[test]
+fn a_line_that_another_removed_stays_in_its_block() {
+    let base = "def f():\n    a()\n    b()\n";
+    let mut desk = after("m.py", base, [("    b()\n", ""), ("    a()\n", "    a()\n\n\ndef g():\n    c()\n")]);
+    assert_eq!(desk.export(&["bob"]), Ok(format!("{base}\n\ndef g():\n    c()\n")));
+}
+
+#[test]
+fn sorted_imports_end_up_sorted_at_head() {
+    let mut desk =
+        after("m.py", "import os\nimport sys\n", [("sys\n", "sys\nimport json\n"), ("os\n", "os\nimport abc\n")]);
+    desk.save("import abc\nimport json\nimport os\nimport sys\n");
+    assert_eq!(desk.commit_work(&["ann"]), "import json\nimport os\nimport sys\n");
+    assert_eq!(desk.commit_work(&["bob"]), desk.text());
+}
+
+#[test]
+fn formatting_that_a_line_needs_comes_along() {
+    let mut desk = Desk::new("m.py", "def f():\n  a()\n  b()\n");
+    desk.set_head(Some(&desk.text()));
+    desk.edit("ann", swap("  a()\n", "  a()\n  mine()\n")).done();
+    desk.save("def f():\n    a()\n    mine()\n    b()\n");
+    assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
+}
+
+#[test]
+fn a_block_cannot_go_without_a_line_of_it_that_another_removed() {
+    let base = "package p\n\nfunc f() {\n\ta()\n\tb()\n}\n";
+    let mut desk = after("m.go", base, [("\tb()\n", ""), ("\nfunc f() {\n\ta()\n}\n", "")]);
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+}
