@@ -30,10 +30,10 @@ mod work;
 pub use address::{Generation, Labels, LineId};
 pub use align::Hunk;
 pub use edit::{Address, Direction, Item, Matching, OthersWork, Overwrite, Plan, Proposal, Receipt, Rules, patch};
-pub use history::{Change, Fetch, History, Place, SavedHistory, SavedStep, StoredWork};
-pub use ledger::{Call, Checkpoint, LastSeen, Ledger, Moment, Reader, SavedLedger, SavedLedger1, State};
+pub use history::{Change, History, Place, SavedHistory, SavedStep, StoredWork};
+pub use ledger::{Call, Checkpoint, LastSeen, Ledger, LossNotice, Moment, Reader, SavedLedger, SavedLedger1, State};
 pub use merge::{Conflict, merge};
-pub use notice::{Changed, LossNotice, NoLines, Notice, Unshown};
+pub use notice::{Changed, NoLines, Notice, Unshown};
 pub use outline::{Outline, OutlineEntry};
 pub use read::{Read, Reading};
 pub use readledger_wording::{Cause, Class, MAX_LINE_CHARS, Remark};
@@ -42,7 +42,7 @@ pub use revision::{Author, Rev, Time};
 pub use show::{Budget, Excerpt, Label, Shown};
 pub use span::Span;
 pub use syntax::Language;
-pub use text::{Binary, Encoding, Lines, Text, Version, Witness};
+pub use text::{Binary, Encoding, Fetch, Lines, Text, Version, Witness};
 pub use visit::Visit;
 pub use work::{
     AT_ONCE, Authorship, Culprit, Export, HeadMove, Loss, LossCause, Order, Rework, SavedWork, SavedWork2, Selection,

@@ -1,9 +1,9 @@
 //! Telling an agent what changed under it.
 
 use crate::history::Rev;
-use crate::ledger::Standing;
+use crate::ledger::{LossNotice, Standing};
 use crate::show::Layout;
-use crate::work::{Culprit, LossCause};
+use crate::work::LossCause;
 use crate::{Author, Budget, Excerpt, Place, Span, Version, Visit, Work};
 
 /// The lines shown on each side of a change.
@@ -59,21 +59,6 @@ pub struct Unshown {
     pub definitions: Vec<String>,
     /// Whether any change stands among lines that the agent wrote.
     pub touches_own: bool,
-}
-
-/// Work that is gone.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LossNotice {
-    /// How many lines, or 0 if that is not known.
-    pub lines: usize,
-    /// A redo can bring some of it back, and nobody took it away on purpose.
-    pub can_redo: bool,
-    /// What took the last of it.
-    pub cause: LossCause,
-    /// The command that did, if that is known.
-    pub culprit: Option<Culprit>,
-    /// The lines that a pull set aside.
-    pub text: Vec<String>,
 }
 
 /// Why the notice of a change has no lines.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use readledger_engine::{Call, Text, Time};
+use readledger_engine::{Call, Text};
 
 use crate::git::{CommitId, Head, HeadStamp, MoveKind, Repository, Summary};
 
@@ -52,14 +52,6 @@ pub struct Footing {
     pub head: Head,
     /// The work has been given the file at that commit since the daemon started.
     pub has_base: bool,
-}
-
-/// An outside change that overwrote work.
-#[derive(Clone, Debug)]
-pub struct Wipe {
-    pub time: Time,
-    /// Where HEAD was last known to be before it.
-    pub commit: Option<CommitId>,
 }
 
 /// Where an agent takes HEAD to be in one workspace.

@@ -28,7 +28,7 @@ mod workspaces;
 mod writes;
 
 pub use agents::{Agent, Agents, MAX_AGENTS, RefusedBatch};
-pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop, Wipe};
+pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop};
 pub use claims::{Claim, Claims};
 pub use commands::{Activity, Change, Command, Commands, Course, Found, Offer, Offers};
 pub use commits::{Commits, Committer};

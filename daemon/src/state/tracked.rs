@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use readledger_engine::{History, Language, Ledger, Text, Time, Version};
 
-use super::checkouts::{Footing, Wipe};
+use super::checkouts::Footing;
 use super::expected::Expectations;
 use super::wholes::Shape;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
-use crate::git::CommitId;
 
 /// How many of one path's moves the log can name.
 const MAX_MOVES: usize = 16;
@@ -43,10 +42,6 @@ pub struct Tracked {
     pub footing: Option<Footing>,
     /// The branch on which each agent's work in it began. A detached HEAD has none.
     pub branches: BTreeMap<Arc<str>, Option<String>>,
-    /// The last one.
-    pub wipe: Option<Wipe>,
-    /// Where HEAD was at its last step, if that was an outside one, seen as it came, in a file without work.
-    pub changed_at: Option<CommitId>,
     /// The version that the store and the journal give, so that the next note need not hold it.
     pub journalled: Option<Version>,
     pub used: Time,
@@ -137,8 +132,6 @@ impl Tracked {
             moves: Vec::new(),
             footing: None,
             branches: BTreeMap::new(),
-            wipe: None,
-            changed_at: None,
             journalled: None,
             expected: Expectations::default(),
             unsaved: Unsaved::Nothing,

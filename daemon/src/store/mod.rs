@@ -54,8 +54,8 @@ pub struct Store {
     pub has_lost_authors: bool,
     /// It is held from reading a file to storing it, so that an older state never follows a newer one.
     pub saving: Mutex<()>,
-    /// This daemon has had it open, and so knows all that it holds.
-    was_open: bool,
+    /// It holds nothing that this daemon has not read, and so can be started again.
+    knows_all: bool,
     /// Or why there is none.
     connection: Mutex<Result<Connection, String>>,
     /// The generations that agents start from while there is no connection.
@@ -98,6 +98,7 @@ impl Store {
             }
             opened = opening::open(&path, Some(leap));
         }
+        let is_empty = path.metadata().map_or(true, |found| found.len() == 0);
         let mut store = Self {
             // The numbers are those of the formats that brought them in.
             journal: Journal::new(state.join("writes-2")),
@@ -107,7 +108,7 @@ impl Store {
             path,
             has_lost_authors: warning.is_some() || marker.exists(),
             saving: Mutex::default(),
-            was_open: opened.is_ok(),
+            knows_all: opened.is_ok() || is_empty,
             warning,
             connection: Mutex::new(Err(String::new())),
             fallback: Mutex::default(),
@@ -136,7 +137,7 @@ impl Store {
     /// then be saved again, and [`Store::note_complete`] called.
     pub fn start_again(&self) -> bool {
         let mut connection = self.connection.lock();
-        if !self.was_open || (connection.is_ok() && self.path.exists()) {
+        if !self.knows_all || (connection.is_ok() && self.path.exists()) {
             return false;
         }
         drop(self.path.parent().map(|state| fs::DirBuilder::new().recursive(true).mode(0o700).create(state)));
@@ -165,7 +166,7 @@ impl Store {
 
     /// Whether it is worth trying to [start again](Store::start_again) later.
     pub fn may_recover(&self) -> bool {
-        self.was_open && !self.is_working()
+        self.knows_all && !self.is_working()
     }
 
     /// Why nothing is being saved, if nothing is.

@@ -14,7 +14,7 @@ use readledger_engine::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{CommitId, Head};
+use crate::git::Head;
 
 const CHECKSUM: usize = 8;
 
@@ -57,11 +57,7 @@ pub enum WorkRecord {
         head: Option<Head>,
         /// The branch on which each agent began.
         branches: BTreeMap<Arc<str>, Option<String>>,
-        /// The time of the last wipe, and where HEAD was before it.
-        wipe: Option<(u64, Option<CommitId>)>,
     },
-    /// It has none, and HEAD was here at its last outside change.
-    ChangedAt(CommitId),
 }
 
 /// The work in a secret.

@@ -44,7 +44,6 @@ impl Daemon {
             return result;
         }
 
-        file.changed_at = None;
         if let Cause::Write { .. } | Cause::Order = cause {
             file.unreadable = (after.version() == Version::ABSENT).then_some(Unreadable::Missing);
             file.stamp = self.disk.stamp(file.path()).map(LastStamp::Racy);

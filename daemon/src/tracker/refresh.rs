@@ -10,9 +10,10 @@ use super::comparing::shape_of;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use super::work::Need;
-use crate::disk::LoadError;
+use crate::disk::{LoadError, Stamp};
+use crate::git::Operation;
 use crate::host::OpenFile;
-use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable, Wipe};
+use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
@@ -46,7 +47,6 @@ impl Daemon {
         {
             return Refreshed::Current;
         }
-        let (was_followed, before) = (file.stamp.is_some(), file.history.head().version());
         let mut is_partial = false;
         let found = match self.load(file) {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
@@ -86,9 +86,6 @@ impl Daemon {
             }
         };
         self.take(file, found, is_partial);
-        if was_followed && file.history.work().is_none() && file.history.head().version() != before {
-            file.changed_at = self.checkout(file.path()).and_then(|checkout| checkout.head().ok()?.commit);
-        }
         Refreshed::Current
     }
 
@@ -162,7 +159,6 @@ impl Daemon {
     }
 
     fn take(&self, file: &mut LockedFile, found: Result<Arc<Text>, Unreadable>, is_partial: bool) {
-        let commit = file.footing.as_ref().map(|footing| footing.head.commit.clone());
         self.try_to_follow_head(file, Need::Base);
         file.unreadable = found.as_ref().err().cloned();
         let text = found.unwrap_or_else(|why| {
@@ -180,17 +176,21 @@ impl Daemon {
         }
         let before = file.history.head().clone();
         self.follow_outside_changes(file, &text);
-        self.advance(file, Cause::Disk, |file| file.history.observe(text, self.clock.now()));
+        let repository = file.footing.as_ref().map(|footing| footing.checkout.repository.clone());
+        let is_rebasing = repository
+            .as_ref()
+            .is_some_and(|repository| matches!(repository.operation(), Some(Operation::Rebase | Operation::Autostash)));
+        self.advance(file, Cause::Disk, |file| match is_rebasing {
+            true => file.history.observe_in_rebase(text, self.clock.now()),
+            false => file.history.observe(text, self.clock.now()),
+        });
         self.note_outside_step(file, before, is_partial);
-        if let Some(commit) = commit.filter(|_| !file.history.overwritten_agents().is_empty()) {
-            let time = file.history.times().next();
-            file.wipe = time.map(|time| Wipe { time, commit });
-            let stashed_at = file.footing.as_ref().and_then(|footing| footing.checkout.repository.stashed_at());
-            let stamp = self.disk.stamp(file.path());
-            let changed_at = stamp.map_or(self.clock.wall(), |stamp| {
-                SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.ctime.max(0) as u64)
-            });
-            if stashed_at.is_some_and(|time| changed_at.duration_since(time).is_ok_and(|delay| delay < STASH_TIME)) {
+        if !file.history.overwritten_agents().is_empty()
+            && let Some(stashed_at) = repository.and_then(|repository| repository.stashed_at())
+        {
+            let ctime = |stamp: Stamp| SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.ctime.max(0) as u64);
+            let changed_at = self.disk.stamp(file.path()).map_or(self.clock.wall(), ctime);
+            if changed_at.duration_since(stashed_at).is_ok_and(|delay| delay < STASH_TIME) {
                 file.history.explain_loss(LossCause::Stashed);
             }
         }

@@ -77,6 +77,7 @@ impl Daemon {
                 (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
                     HeadMove::Commit(agent)
                 }
+                (MoveKind::Rebase, _) if checkout.repository.operation().is_some() => HeadMove::Underway,
                 _ => HeadMove::Other,
             };
             self.rebase(file, commit, base, &how);

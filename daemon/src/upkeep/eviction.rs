@@ -67,13 +67,19 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
     if share(daemon.files.total()) <= cap {
         return false;
     }
+    // Dropping a file's ledgers does not free its agents' work, so the other files must make up for that.
+    let mut for_work = 0;
     let candidate = |file: LockedFile| {
-        let (bytes, idle) = (share(file.weight()), daemon.clock.since(file.used));
+        let work = file.history.work().filter(|work| !work.agents().is_empty());
+        let kept = work.map_or(0, |work| work.weight() + file.history.head().weight()).min(share(file.weight()));
+        for_work += kept;
+        let (bytes, idle) = (share(file.weight()) - kept, daemon.clock.since(file.used));
         (file.entry.clone(), Candidate { bytes, idle, readers: file.ledgers.keys().cloned().collect() })
     };
     let (entries, candidates): (Vec<_>, Vec<_>) =
         daemon.files.all().iter().filter_map(File::lock).map(candidate).unzip();
-    let victims = fairness::choose(&candidates, cap * 3 / 4).into_iter().map(|n| entries[n].clone());
+    let victims =
+        fairness::choose(&candidates, (cap * 3 / 4).saturating_sub(for_work)).into_iter().map(|n| entries[n].clone());
     let (victims, raised) = lock_to_drop(daemon, victims.collect());
     tracing::info!("over a cap of {cap} bytes: dropping the ledgers of {} files", victims.len());
     let mut pared = Vec::new();

@@ -12,7 +12,7 @@ use super::recovery;
 use crate::config::Config;
 use crate::host::Host;
 use crate::state::{
-    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight, Wipe,
+    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight,
     WrittenFile,
 };
 use crate::store::{
@@ -164,17 +164,13 @@ fn restore_file(
     }
     let stored = match record.work {
         WorkRecord::None => None,
-        WorkRecord::ChangedAt(commit) => {
-            file.changed_at = Some(commit);
-            None
-        }
         WorkRecord::InHistory(losers) => {
             rebuild_work(daemon, &mut file, &losers);
             None
         }
         WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
-        WorkRecord::Some { work, head, branches, wipe } => {
-            (file.branches, file.wipe) = (branches, wipe.map(|(time, commit)| Wipe { time: Time(time), commit }));
+        WorkRecord::Some { work, head, branches } => {
+            file.branches = branches;
             Some((StoredWork::Whole(work), head))
         }
     };

@@ -207,9 +207,8 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
             work: work.save(&mut versions),
             head: file.footing.as_ref().map(|footing| footing.head.clone()),
             branches: file.branches.clone(),
-            wipe: file.wipe.as_ref().map(|wipe| (wipe.time.0, wipe.commit.clone())),
         },
-        None => file.changed_at.clone().map_or(WorkRecord::None, WorkRecord::ChangedAt),
+        None => WorkRecord::None,
     };
     let record = FileRecord {
         root: bytes_of(&file.workspace.root).to_vec(),

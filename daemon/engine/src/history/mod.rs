@@ -20,8 +20,7 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use follow::{Follower, Net, Traced};
 pub use places::Place;
 pub use replay::SavedStep;
-pub(crate) use saved::SavedText;
-pub use saved::{Fetch, SavedHistory};
+pub use saved::SavedHistory;
 pub(crate) use work::Making;
 pub use work::StoredWork;
 
@@ -157,6 +156,14 @@ impl History {
         if text.version() != self.head.version() {
             self.push_outside(text, time);
             self.weave_unseen(&Author::Outside);
+        }
+    }
+
+    /// The same while git replays commits. What it then writes is on HEAD's way, and nobody's change.
+    pub fn observe_in_rebase(&mut self, text: Arc<Text>, time: Time) {
+        if text.version() != self.head.version() {
+            self.push_outside(text.clone(), time);
+            self.change_work(|work, event| work.observe_in_rebase(text, event));
         }
     }
 

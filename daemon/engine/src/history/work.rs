@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{Fetch, History};
+use super::History;
 use crate::Text;
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
-use crate::text::is_blank;
+use crate::text::{Fetch, is_blank};
 use crate::work::{
     Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight, Work,
 };
@@ -45,7 +45,7 @@ impl History {
     }
 
     /// Runs a change of the work, which is let go if that leaves nothing in it.
-    fn change_work<T: Default>(&mut self, change: impl FnOnce(&mut Work, Event) -> T) -> T {
+    pub(super) fn change_work<T: Default>(&mut self, change: impl FnOnce(&mut Work, Event) -> T) -> T {
         let Some(mut work) = self.work.take() else { return T::default() };
         let result = change(&mut work, self.event(self.rev()));
         self.work = Some(work).filter(|work| !work.is_empty());
@@ -144,17 +144,6 @@ impl History {
         self.push_outside(rework.text.clone(), time);
         self.begin_work();
         self.change_work(|work, event| *work = rework.work_at(event.rev));
-    }
-
-    /// For a file without work that was wiped to its version at HEAD, by outside steps at times that `is_part` picks:
-    /// makes a loss of what it had before.
-    pub fn recall_wipe(&mut self, is_part: impl Fn(Time) -> bool) {
-        let steps = self.steps.iter().rev().take_while(|step| step.author == Author::Outside && is_part(step.time));
-        let mut earlier = (1..=steps.count() as u32).map(|back| self.text(Rev(self.rev().0 - back)));
-        if let Some(text) = earlier.find(|text| !text.is_empty()).filter(|_| self.work.is_none()) {
-            self.work = Some(Box::new(self.work_from(text, self.head.clone())));
-            self.weave_unseen(&Author::Outside);
-        }
     }
 
     /// Whether a redo would bring back any of what an agent has lost, ever or after a revision.

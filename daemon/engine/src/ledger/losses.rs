@@ -6,8 +6,23 @@ use std::sync::Arc;
 use super::Ledger;
 use super::view::PendingNotice;
 use crate::revision::{Author, Rev};
-use crate::work::{Loss, LossCause, Work};
-use crate::{History, LossNotice, line_digest};
+use crate::work::{Culprit, Loss, LossCause, Work};
+use crate::{History, line_digest};
+
+/// Work that is gone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LossNotice {
+    /// How many lines, or 0 if that is not known.
+    pub lines: usize,
+    /// A redo can bring some of it back, and nobody took it away on purpose.
+    pub can_redo: bool,
+    /// What took the last of it.
+    pub cause: LossCause,
+    /// The command that did, if that is known.
+    pub culprit: Option<Culprit>,
+    /// The lines that a pull set aside.
+    pub text: Vec<String>,
+}
 
 impl Ledger {
     /// The agent's losses that it has not been told of, oldest first.

@@ -17,6 +17,7 @@ pub(crate) use awareness::Awareness;
 pub(crate) use belief::Belief;
 pub(crate) use ids::{Ids, Origin};
 pub use last_seen::LastSeen;
+pub use losses::LossNotice;
 pub use saved::{SavedLedger, SavedLedger1};
 pub(crate) use seen::{Recall, Unseen};
 pub(crate) use view::{Seen, ShortAnswer, Standing, UnreadChange, View};

@@ -2,6 +2,7 @@
 
 mod encoding;
 mod lines;
+mod saved;
 mod splice;
 mod witness;
 
@@ -12,6 +13,8 @@ use std::sync::{Arc, OnceLock};
 pub use encoding::{Binary, Encoding};
 pub use lines::Lines;
 pub(crate) use lines::{Builder, Ending};
+pub use saved::Fetch;
+pub(crate) use saved::SavedText;
 pub(crate) use splice::spliced;
 pub use witness::Witness;
 use witness::witnesses;

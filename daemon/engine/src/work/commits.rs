@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::carry::Source;
 use super::packed::Packed;
-use super::rebase::is_same_file;
+use super::rebase::{Fit, is_same_file};
 use super::select::{Selection, Supports};
 use super::weave::{Changes, Maker, When};
 use super::{Event, LossCause, Work};
 use crate::Text;
 use crate::parser::Parser;
-use crate::revision::Author;
+use crate::revision::{Author, Rev};
 
 /// How many commits HEAD can step back over with their authors returning.
 const MAX_COMMITS: usize = 8;
@@ -33,6 +33,8 @@ pub enum HeadMove {
     Commit(Option<Arc<str>>),
     /// By a reset, which gives back what the commits that it drops had taken.
     Reset,
+    /// By a rebase that is not over. What the commits on its way hold or lack says nothing of the work.
+    Underway,
     /// By a switch, a pull or the like.
     Other,
 }
@@ -83,7 +85,10 @@ impl Work {
         if is_same_file(&self.weave.base, &base) {
             self.weave.base = base;
         } else if let Some(rev) = found_at {
-            self.weave.fit(base, &Maker::Outside, When { rev, ..When::default() }, event.parser);
+            self.weave.fit(base, Fit::First, When { rev, ..When::default() }, event.parser);
+        } else if *how == HeadMove::Underway {
+            let when = self.weave.begin_step(Rev::default());
+            self.weave.fit(base, Fit::Underway, when, event.parser);
         } else if let Some(first) = dropped.filter(|_| *how == HeadMove::Reset) {
             self.give_back(first, event);
             self.weave.base = base;
@@ -115,7 +120,7 @@ impl Work {
             weave.base = base;
         } else {
             let when = weave.begin_step(Default::default());
-            weave.fit(base, &Maker::Head, when, event.parser);
+            weave.fit(base, Fit::Later, when, event.parser);
         }
         // A correction that outlasts the work under it is an outside change like any other.
         let owners = weave.owners();

@@ -33,7 +33,7 @@ pub use format2::SavedWork2;
 use loss::News;
 pub use loss::{Culprit, Loss, LossCause};
 use packed::Packed;
-use rebase::is_same_file;
+use rebase::{Fit, is_same_file};
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
@@ -99,7 +99,18 @@ impl Work {
 
     /// Takes in a write by somebody who may not have seen what it replaces.
     pub(crate) fn observe(&mut self, author: &Author, new: Arc<Text>, event: Event) {
-        let by = if let Author::Agent(name) = author { Maker::Agent(name.clone()) } else { Maker::Outside };
+        self.follow(
+            if let Author::Agent(name) = author { Maker::Agent(name.clone()) } else { Maker::Outside },
+            new,
+            event,
+        );
+    }
+
+    pub(crate) fn observe_in_rebase(&mut self, new: Arc<Text>, event: Event) {
+        self.follow(Maker::Head, new, event);
+    }
+
+    fn follow(&mut self, by: Maker, new: Arc<Text>, event: Event) {
         if self.head.is_empty() && !new.is_empty() {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);
@@ -129,12 +140,12 @@ impl Work {
     fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
         let last = self.weave.changes.values().map(|change| change.step).max();
         self.weave
-            .drop_changes(&self.weave.changes_where(|change| Some(change.step) == last && change.by == Maker::Outside));
+            .drop_changes(&self.weave.changes_where(|change| Some(change.step) == last && change.by.agent().is_none()));
         if let Some(loss) = self.losses.pop_if(|loss| is_last(loss) && loss.is_accident() && loss.culprit.is_none()) {
             let Weave { base, issued, .. } = std::mem::replace(&mut self.weave, loss.before.unpack());
             self.weave.issued = self.weave.issued.max(issued);
             let when = self.weave.begin_step(Rev::default());
-            self.weave.fit(base, &Maker::Head, when, parser);
+            self.weave.fit(base, Fit::Underway, when, parser);
         }
         self.head = Arc::new(self.weave.plain(&self.weave.present()));
     }
@@ -148,8 +159,9 @@ impl Work {
         let is_own = |maker: &Maker| *maker == Maker::Head || (maker == by && by.agent().is_some());
         let lost = &unseen - &self.weave.changes_where(|change| is_own(&change.by));
         let loss = Loss::new(&self.weave, lost, LossCause::Overwritten, event.rev, event.time);
+        let loss = Loss { checked: Some(new.version()), ..loss };
         let is_wipe = new.is_empty() || is_same_file(new, &self.weave.base);
-        if loss.agents().next().is_some() || is_wipe || by.agent().is_some() {
+        if loss.agents().next().is_some() || is_wipe || *by != Maker::Outside {
             self.add_loss(loss);
         }
         self.weave.drop_changes(&unseen);
@@ -213,8 +225,7 @@ impl Work {
 
     /// Gives an agent the outside changes that some revisions made. What they took of its own work is then no loss.
     pub(crate) fn credit(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>, command: Option<&str>) {
-        let is_its = |by: &Maker| matches!(by, Maker::Outside | Maker::Correction | Maker::Formatter);
-        self.relabel(agent, |change| revs.contains(&change.made) && is_its(&change.by));
+        self.relabel(agent, |change| revs.contains(&change.made) && change.by.agent().is_none());
         for loss in self.losses.iter_mut().filter(|loss| revs.contains(&loss.rev) && loss.cause != LossCause::Reverted)
         {
             loss.settle_by(|by| by.agent() == Some(agent));
@@ -225,7 +236,10 @@ impl Work {
 
     /// Whether a revision made an outside change that still stands, and is neither formatting nor a correction.
     pub fn has_outside_change(&self, rev: Rev) -> bool {
-        self.weave.changes.values().any(|change| change.made == rev && change.by == Maker::Outside)
+        self.weave
+            .changes
+            .values()
+            .any(|change| change.made == rev && matches!(change.by, Maker::Outside | Maker::Head))
     }
 
     /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.

@@ -15,6 +15,17 @@ pub(super) fn is_same_file(one: &Text, other: &Text) -> bool {
     one.body() == other.body() && (one.version() == Version::ABSENT) == (other.version() == Version::ABSENT)
 }
 
+/// What a new base is to the work.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fit {
+    /// It is HEAD's version as the work began, when the file may have had outside changes.
+    First,
+    /// HEAD has moved on to it, and it may have done some of the work.
+    Later,
+    /// HEAD is only passing through.
+    Underway,
+}
+
 impl Weave {
     /// Makes some changes a part of the base.
     pub fn take(&mut self, changes: &Changes) {
@@ -51,9 +62,10 @@ impl Weave {
         taken
     }
 
-    /// Makes `base` the base. Wherever it differs from the old one, and no change accounts for that, the file gets a
-    /// change by `by`.
-    pub fn fit(&mut self, base: Arc<Text>, by: &Maker, when: When, parser: &Parser) {
+    /// Makes `base` the base. Wherever it differs from the old one, and no change accounts for that, the file gets an
+    /// outside change.
+    pub fn fit(&mut self, base: Arc<Text>, fit: Fit, when: When, parser: &Parser) {
+        let by = if fit == Fit::First { &Maker::Outside } else { &Maker::Head };
         self.reorder_base(&base, by, when, parser);
         let (old, existed) = (self.base.clone(), self.exists_with(&self.all()));
         let hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
@@ -97,7 +109,7 @@ impl Weave {
         for (n, id) in replaced {
             let (line, removed) = rows[n].as_ref().map_or((0, None), |row| (row.base_line().unwrap_or(0), row.removed));
             // A line that both have removed is done with, unless what replaced it has yet to be committed.
-            let is_done = *by == Maker::Head
+            let is_done = fit == Fit::Later
                 && removed.is_some_and(|remover| taken.contains(&remover) || !adders.contains(&remover));
             rows[n] = (!is_done).then(|| Row { removed, ..Row::added(id, &old, line) });
         }

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::packed::{Packed, Runs};
 use super::weave::{Changes, Line, Row, Weave};
 use super::{Culprit, Loss, LossCause, Work};
-use crate::history::{Fetch, SavedText};
 use crate::revision::{Author, Rev, Time};
-use crate::text::Form;
+use crate::text::{Fetch, Form, SavedText};
 use crate::{Encoding, Text, Version};
 
 /// A [`Work`] without its head and its bases, which it names.

@@ -30,7 +30,7 @@ pub(super) enum Maker {
     Correction,
     /// One that keeps the tokens, and comes along with the work under it.
     Formatter,
-    /// HEAD has moved, and the file has not followed.
+    /// HEAD has moved and the file has not followed, or the reverse. No loss has such a change.
     Head,
 }
 

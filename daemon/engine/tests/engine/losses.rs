@@ -188,3 +188,13 @@ fn lines_that_another_agent_has_moved_away_stay_work_through_a_stash_and_a_commi
     assert_eq!(desk.export(&["ann"]), Ok("a\nmine\nb\nc\nd\nown\n".into()));
     assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
 }
+
+#[test]
+fn the_commits_that_a_rebase_passes_through_take_no_work() {
+    let mut desk = committed("f", "a\nlocal\nb\n");
+    edit(&mut desk, "ann", "local\n", "");
+    desk.move_head(Some("a\nb\nupstream\n"), &HeadMove::Underway);
+    desk.move_head(Some("a\nlocal\nb\nupstream\n"), &HeadMove::Other);
+    desk.save("a\nb\nupstream\n");
+    assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
+}

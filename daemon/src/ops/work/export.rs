@@ -9,6 +9,7 @@ use readledger_wording::{WorkRemark, problem};
 
 use super::holds::Holds;
 use super::scope::{self, Paths};
+use super::supports;
 use super::wholes;
 use crate::git::CommitId;
 use crate::ops::Refusable;
@@ -18,8 +19,6 @@ use crate::tracker::{Daemon, wire_author};
 
 /// What the files of one answer may take, under the limit of a frame.
 const MAX_BYTES: usize = readledger_proto::frame::MAX_BODY * 7 / 8;
-/// The most files that a refusal names.
-const MAX_NAMED: usize = 10;
 
 pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
@@ -57,7 +56,7 @@ fn export_at(
     let (agents, moves) = (scope::families(daemon, &all, named)?, scope::moves(&all));
     let checkout = daemon.checkout(&guard.workspace.root);
     let mut exported = Exported::new(head, Vec::new(), Vec::new(), scope::remarks(daemon, guard));
-    let (mut lacking, mut resting, committer) = (Vec::new(), Vec::new(), Arc::from(&*request.agent));
+    let (mut lacking, committer) = (Vec::new(), Arc::from(&*request.agent));
     for (target, entry) in &all {
         let outside = include.hold(target);
         let agents = if outside || paths.admit(target) { agents.clone() } else { Vec::new() };
@@ -87,8 +86,6 @@ fn export_at(
             continue;
         }
         exported.left_out.extend(left_out(target, &shares, work.losses(), is_selected));
-        let others = shares.iter().filter(|share| !is_selected(&share.by) && share.rests_on.iter().any(is_selected));
-        resting.extend(others.map(|share| share.by.clone()));
 
         let export = is_wanted.then(|| file.history.export_work(&selection)).flatten();
         let mut export = export.transpose().map_err(|c| scope::unencodable(target, c))?;
@@ -116,9 +113,7 @@ fn export_at(
         holds.look_at_offers(guard, &agents, |target| paths.admit(target) && !include.hold(target));
     }
     if !lacking.is_empty() {
-        let named: Vec<_> = lacking.iter().take(MAX_NAMED).map(|(path, by)| (path.clone(), wire_author(by))).collect();
-        let is_mutual = lacking.iter().any(|(_, by)| *by != Author::Outside && resting.contains(by));
-        return Err(problem::rests_on(&request.agent, &named, is_mutual));
+        return Err(supports::refusal(&request.agent, &agents, &all, lacking));
     }
     if exported.files.iter().filter_map(|file| file.bytes.as_ref()).map(Vec::len).sum::<usize>() > MAX_BYTES {
         return Err(problem::export_too_large(MAX_BYTES >> 20));

@@ -7,8 +7,8 @@ mod pull;
 mod report;
 mod rework;
 mod scope;
+mod supports;
 mod wholes;
-mod wipes;
 
 pub use adopt::adopt;
 pub use export::{export, record_commit};

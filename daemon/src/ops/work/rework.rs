@@ -9,7 +9,7 @@ use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, 
 use readledger_wording::problem;
 
 use super::scope::{self, Paths};
-use super::{wholes, wipes};
+use super::wholes;
 use crate::disk::{CommitError, FileChange};
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
@@ -41,8 +41,8 @@ fn begin(daemon: &Daemon, dry_run: bool) -> Refusable<Reworked> {
 
 pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let (paths, mut files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
-    let (mut along_with, mut wipes, mut older) = (Vec::new(), Vec::new(), Vec::new());
+    let (paths, files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
+    let (mut along_with, mut older) = (Vec::new(), Vec::new());
     for (target, entry) in &files {
         let Ok(Some(file)) = scope::open(daemon, entry) else { continue };
         let losses = file.history.work().into_iter().flat_map(Work::losses);
@@ -50,10 +50,8 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
             losses.filter(|loss| loss.is_accident() && (loss.agents().next().is_some() || loss.culprit.is_some()));
         let (old, recent): (Vec<&Loss>, _) = losses.partition(|loss| loss.is_old && !paths.hold(target));
         older.extend((!old.is_empty() && paths.admit(target)).then(|| target.shown.clone()));
-        wipes.extend(file.wipe.clone().filter(|wipe| recent.iter().any(|loss| loss.time == wipe.time)));
         along_with.extend(recent.iter().map(|loss| loss.time));
     }
-    files.extend(wipes::bystanders(daemon, &guard, &wipes));
     along_with.extend(wholes::times_of_losses(daemon, &guard));
     let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     let mut done = begin(daemon, request.dry_run)?;
