@@ -11,6 +11,7 @@ use super::expected::Expectations;
 use super::wholes::Shape;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
+use crate::git::CommitId;
 
 /// How many of one path's moves the log can name.
 const MAX_MOVES: usize = 16;
@@ -40,6 +41,8 @@ pub struct Tracked {
     pub expected: Expectations,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
+    /// Where HEAD was when the file was last seen without work.
+    pub seen_at: Option<CommitId>,
     /// The branch on which each agent's work in it began. A detached HEAD has none.
     pub branches: BTreeMap<Arc<str>, Option<String>>,
     /// The version that the store and the journal give, so that the next note need not hold it.
@@ -131,6 +134,7 @@ impl Tracked {
             compared: None,
             moves: Vec::new(),
             footing: None,
+            seen_at: None,
             branches: BTreeMap::new(),
             journalled: None,
             expected: Expectations::default(),

@@ -14,7 +14,7 @@ use readledger_engine::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::git::Head;
+use crate::git::{CommitId, Head};
 
 const CHECKSUM: usize = 8;
 
@@ -57,7 +57,10 @@ pub enum WorkRecord {
         head: Option<Head>,
         /// The branch on which each agent began.
         branches: BTreeMap<Arc<str>, Option<String>>,
+        seen_at: Option<CommitId>,
     },
+    /// It has none, and HEAD was here when it was last seen.
+    SeenAt(CommitId),
 }
 
 /// The work in a secret.

@@ -76,7 +76,7 @@ impl Daemon {
     /// Notes an agent's write before it is made, since the daemon may die between the write and its own note.
     pub fn journal_plan(&self, agent: &Agent, file: &LockedFile, plan: &Plan) {
         if self.may_journal(file, file.history.head(), plan.text()) {
-            let step = file.history.save_planned_step(plan, file.journalled, self.clock.now());
+            let step = plan.save_step(&file.history, file.journalled, self.clock.now());
             self.store.plans.append(&self.note_of(agent, file, step));
         }
     }

@@ -171,6 +171,7 @@ impl Daemon {
         self.credit_expected(file, &text);
         if file.phase == Phase::Unloaded {
             file.compared = shape_of(file);
+            file.seen_at = self.checkout(file.path()).and_then(|checkout| checkout.head().ok()?.commit);
             let history = History::new(self.config.language(file.path()), text);
             return self.advance(file, Cause::Disk, |file| file.history = history);
         }

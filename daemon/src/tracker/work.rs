@@ -47,6 +47,11 @@ fn due(
     if commits.is_empty() && need == Need::Base && !footing.has_base {
         commits.push((head.commit.clone(), MoveKind::Unknown));
     }
+    // An outside write may have come with a switch of branch, and what it replaced is then to be held against the old one.
+    let is_first = file.history.work().is_some_and(|work| !work.has_base() && work.agents().is_empty());
+    if is_first && file.seen_at.is_some() && commits.first().is_some_and(|(first, _)| *first != file.seen_at) {
+        commits.insert(0, (file.seen_at.clone(), MoveKind::Unknown));
+    }
     commits
 }
 
@@ -70,18 +75,20 @@ impl Daemon {
         }
         let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
-        for (base, (commit, kind)) in bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits) {
+        let is_underway = || checkout.repository.operation().is_some() || checkout.head().is_ok_and(|now| now != head);
+        let how = |(commit, kind): &(Option<CommitId>, MoveKind)| {
             let exporter = commit.as_ref().and_then(|commit| self.commits.committer_of(commit)).filter(|by| !by.by_git);
-            let how = match (kind, exporter.map(|by| by.agent)) {
+            match (kind, exporter.map(|by| by.agent)) {
                 (MoveKind::Reset, _) => HeadMove::Reset,
                 (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
                     HeadMove::Commit(agent)
                 }
-                (MoveKind::Rebase, _) if checkout.repository.operation().is_some() => HeadMove::Underway,
+                (MoveKind::Rebase, _) if is_underway() => HeadMove::Underway,
                 _ => HeadMove::Other,
-            };
-            self.rebase(file, commit, base, &how);
-        }
+            }
+        };
+        let bases = bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits.iter().map(how)).collect();
+        self.rebase(file, &Vec::from_iter(commits.iter().map(|(commit, _)| commit.clone())), bases);
         file.footing = Some(Footing { checkout, head, has_base });
         self.note_work(file);
         self.mark_unsaved(file);
@@ -95,11 +102,15 @@ impl Daemon {
         }
     }
 
-    fn rebase(&self, file: &mut LockedFile, commit: Option<CommitId>, base: Arc<Text>, how: &HeadMove) {
-        for agent in file.history.rebase_work(base, how).iter().filter_map(|name| self.agents.get(name)) {
-            agent.committed.lock().extend(commit.clone().map(|commit| (file.path().to_path_buf(), commit)));
+    /// `bases` has the file's version at each of the commits.
+    fn rebase(&self, file: &mut LockedFile, commits: &[Option<CommitId>], bases: Vec<(Arc<Text>, HeadMove)>) {
+        let has_reset = bases.iter().any(|(_, how)| *how == HeadMove::Reset);
+        for (names, commit) in file.history.rebase_work(bases).iter().zip(commits) {
+            for agent in names.iter().filter_map(|name| self.agents.get(name)) {
+                agent.committed.lock().extend(commit.clone().map(|commit| (file.path().to_path_buf(), commit)));
+            }
         }
-        if *how == HeadMove::Reset {
+        if has_reset {
             // The file may have lost the lines of the dropped commit already.
             for agent in file.entry.readers() {
                 let (history, ledger) = file.ledger_of(&agent);
@@ -112,7 +123,7 @@ impl Daemon {
     /// Counts a file's work from `base`, which is its version at `head`, without running git.
     pub fn count_from(&self, file: &mut LockedFile, checkout: Arc<Checkout>, head: Head, base: Arc<Text>) {
         file.history.begin_work();
-        self.rebase(file, head.commit.clone(), base, &HeadMove::Other);
+        self.rebase(file, &[], vec![(base, HeadMove::Other)]);
         file.footing = Some(Footing { checkout, head, has_base: true });
         self.note_work(file);
     }
@@ -122,7 +133,7 @@ impl Daemon {
         let agents = file.history.work().map(Work::agents);
         self.files.set_has_work(file, agents.is_some());
         if agents.is_none() {
-            file.footing = None;
+            file.seen_at = file.footing.take().map_or(file.seen_at.take(), |footing| footing.head.commit);
         } else if file.footing.is_none() {
             file.footing = self.checkout(file.path()).and_then(|checkout| {
                 let head = checkout.head().ok()?;

@@ -71,9 +71,8 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
     let mut for_work = 0;
     let candidate = |file: LockedFile| {
         let work = file.history.work().filter(|work| !work.agents().is_empty());
-        let kept = work.map_or(0, |work| work.weight() + file.history.head().weight()).min(share(file.weight()));
-        for_work += kept;
-        let (bytes, idle) = (share(file.weight()) - kept, daemon.clock.since(file.used));
+        for_work += work.map_or(0, |work| work.weight() + file.history.head().weight()).min(share(file.weight()));
+        let (bytes, idle) = (share(file.weight()), daemon.clock.since(file.used));
         (file.entry.clone(), Candidate { bytes, idle, readers: file.ledgers.keys().cloned().collect() })
     };
     let (entries, candidates): (Vec<_>, Vec<_>) =

@@ -164,13 +164,17 @@ fn restore_file(
     }
     let stored = match record.work {
         WorkRecord::None => None,
+        WorkRecord::SeenAt(commit) => {
+            file.seen_at = Some(commit);
+            None
+        }
         WorkRecord::InHistory(losers) => {
             rebuild_work(daemon, &mut file, &losers);
             None
         }
         WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
-        WorkRecord::Some { work, head, branches } => {
-            file.branches = branches;
+        WorkRecord::Some { work, head, branches, seen_at } => {
+            (file.branches, file.seen_at) = (branches, seen_at);
             Some((StoredWork::Whole(work), head))
         }
     };

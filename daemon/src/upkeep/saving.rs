@@ -207,8 +207,9 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
             work: work.save(&mut versions),
             head: file.footing.as_ref().map(|footing| footing.head.clone()),
             branches: file.branches.clone(),
+            seen_at: file.seen_at.clone(),
         },
-        None => WorkRecord::None,
+        None => file.seen_at.clone().map_or(WorkRecord::None, WorkRecord::SeenAt),
     };
     let record = FileRecord {
         root: bytes_of(&file.workspace.root).to_vec(),

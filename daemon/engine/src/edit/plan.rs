@@ -52,10 +52,6 @@ impl Plan {
         Self { brief: Some(changes.max(1)), ..self }
     }
 
-    pub(crate) fn hunks(&self) -> &[Hunk] {
-        &self.hunks
-    }
-
     /// The new version, which is [absent](crate::Version::ABSENT) for a deletion.
     pub fn text(&self) -> &Arc<Text> {
         &self.text

@@ -8,7 +8,7 @@ use crate::history::Making;
 use crate::ledger::{Seen, Standing};
 use crate::show::{Clipping, Layout};
 use crate::work::Sight;
-use crate::{Budget, Excerpt, Hunk, Remark, Span, Text, Time, Visit};
+use crate::{Budget, Excerpt, History, Hunk, Remark, SavedStep, Span, Text, Time, Version, Visit};
 
 /// The lines shown on each side of a change.
 const CONTEXT: usize = 2;
@@ -45,7 +45,12 @@ impl Plan {
         }
     }
 
-    pub(crate) fn making(&self) -> Making<'_> {
+    /// The step that it will make of a history, for a journal. `known` is the version that a replay will have reached.
+    pub fn save_step(&self, history: &History, known: Option<Version>, time: Time) -> SavedStep {
+        history.save_next_step(&self.text, &self.hunks, self.making(), known, time)
+    }
+
+    fn making(&self) -> Making<'_> {
         match &self.intent {
             Intent::Restore(rework) => Making::Restored(rework),
             Intent::Whole(sight) => Making::Written(*sight),

@@ -11,7 +11,7 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
 use crate::work::{HeadMove, Sight};
-use crate::{Encoding, Lines, Plan, Span, Text, Version};
+use crate::{Encoding, Lines, Span, Text, Version};
 
 /// An agent's step, from which the version after it can be made of the one before. It is part of the store's format.
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,11 +73,18 @@ impl History {
     }
 
     /// The same for a step that is about to be written.
-    pub fn save_planned_step(&self, plan: &Plan, known: Option<Version>, time: Time) -> SavedStep {
+    pub(crate) fn save_next_step(
+        &self,
+        new: &Text,
+        hunks: &[Hunk],
+        making: Making,
+        known: Option<Version>,
+        time: Time,
+    ) -> SavedStep {
         let old = (self.head.version(), self.head.encoding());
         let old_bytes = self.head.bytes().filter(|_| known != Some(old.0)).map(Vec::from);
-        let is_blind = !matches!(plan.making(), Making::Written(Sight::Seen) | Making::Undone);
-        SavedStep { old_bytes, is_blind, ..SavedStep::new(self.rev().next(), time, old, plan.hunks(), plan.text()) }
+        let is_blind = !matches!(making, Making::Written(Sight::Seen) | Making::Undone);
+        SavedStep { old_bytes, is_blind, ..SavedStep::new(self.rev().next(), time, old, hunks, new) }
     }
 
     /// Whether a history that was just restored has the step already.
@@ -132,6 +139,6 @@ impl History {
         }
         self.work = again.work;
         // Commits may have been made since, so the file as the first agent found it stands in for HEAD's.
-        self.rebase_work(self.text(start), &HeadMove::Other);
+        self.rebase_work(vec![(self.text(start), HeadMove::Other)]);
     }
 }

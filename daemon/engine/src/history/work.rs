@@ -72,11 +72,12 @@ impl History {
         self.work.get_or_insert_with(|| Box::new(Work::new(self.head.clone())));
     }
 
-    /// Makes `base` the version that work is counted from, and returns the agents of whose work that holds some.
-    pub fn rebase_work(&mut self, base: Arc<Text>, how: &HeadMove) -> BTreeSet<Arc<str>> {
-        let is_just_begun = self.work().is_some_and(Work::is_empty);
-        let committed = self.change_work(|work, event| work.rebase(base.clone(), how, event));
-        if is_just_begun && self.work.is_none() {
+    /// Counts the work from each base in turn, and returns for each the agents of whose work it holds some.
+    pub fn rebase_work(&mut self, bases: Vec<(Arc<Text>, HeadMove)>) -> Vec<BTreeSet<Arc<str>>> {
+        // Work that has just begun is there for the next step.
+        let last = bases.last().filter(|_| self.work().is_some_and(Work::is_empty)).map(|(base, _)| base.clone());
+        let committed = self.change_work(|work, event| work.rebase_through(bases, event));
+        if let Some(base) = last.filter(|_| self.work.is_none()) {
             self.work = Some(Box::new(self.work_from(self.head.clone(), base)));
         }
         committed

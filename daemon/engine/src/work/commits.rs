@@ -78,7 +78,23 @@ impl Work {
         &self.weave.base
     }
 
-    /// Counts the work from another base, and returns the agents of whose work that holds some.
+    /// Counts the work from each base in turn, and returns for each the agents of whose work it holds some.
+    pub(crate) fn rebase_through(
+        &mut self,
+        bases: Vec<(Arc<Text>, HeadMove)>,
+        event: Event,
+    ) -> Vec<BTreeSet<Arc<str>>> {
+        // Only now does it show that outside writes have wiped what the file had before them.
+        let is_at_head = bases.last().is_some_and(|(base, _)| is_same_file(base, &self.head));
+        let wiped = (is_at_head && !self.has_base() && self.agents().is_empty()).then(|| {
+            let found = self.weave.base.clone();
+            std::mem::replace(self, Self::new(found)).head
+        });
+        let committed = bases.into_iter().map(|(base, how)| self.rebase(base, &how, event)).collect();
+        wiped.into_iter().for_each(|head| self.observe(&Author::Outside, head, event));
+        committed
+    }
+
     pub(crate) fn rebase(&mut self, base: Arc<Text>, how: &HeadMove, event: Event) -> BTreeSet<Arc<str>> {
         let (found_at, mut committed) = (self.found_at.take(), BTreeSet::new());
         let dropped = self.commits.iter().rposition(|commit| is_same_file(&commit.base, &base));

@@ -116,6 +116,10 @@ impl Work {
             self.forget_emptying(is_last, event.parser);
         }
         self.step_back(&by, &new, event);
+        if self.weave.agents().is_empty() && !self.losses.is_empty() {
+            // Work that comes back has been merged with HEAD's version, and not with the file that lagged behind it.
+            self.weave.drop_changes(&self.weave.changes_where(|change| change.by == Maker::Head));
+        }
         let concerned = self.recognise_losses(&new, event);
 
         let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));

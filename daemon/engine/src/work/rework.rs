@@ -158,8 +158,9 @@ impl Work {
     /// Carries the units of a loss that `is_wanted` picks, and keeps the rest of it.
     fn bring_back(&mut self, mut loss: Loss, is_wanted: impl Fn(&Weave, &Knot) -> bool, event: Event) -> Outcome {
         let (before, mut weave) = (loss.before.unpack(), self.weave.clone());
-        if !weave.rows.iter().any(Row::is_present) {
-            // The file itself went with the loss.
+        let file_itself = Knot { rows: 0..0, changes: Changes::new() };
+        if !weave.rows.iter().any(Row::is_present) && is_wanted(&before, &file_itself) {
+            // It went with the loss. That is not an agent's to take back.
             weave.drop_changes(&weave.changes_where(|change| change.made == loss.rev));
         }
         let source = loss.source(&before);

@@ -286,14 +286,14 @@ impl Desk {
         self.count_from_base();
         let absent = Arc::new(Text::placeholder(Version::ABSENT));
         let base = content.map_or(absent, |content| text_of(content.as_bytes(), Encoding::Utf8));
-        self.history.rebase_work(base.clone(), how);
+        self.history.rebase_work(vec![(base.clone(), how.clone())]);
         self.base = Some(base);
     }
 
     /// What the daemon does before it takes in an outside change, or answers a question about work.
     fn count_from_base(&mut self) {
         if let Some(base) = self.base.clone().filter(|_| self.history.work().is_some_and(|work| !work.has_base())) {
-            self.history.rebase_work(base, &HeadMove::Other);
+            self.history.rebase_work(vec![(base, HeadMove::Other)]);
         }
     }
 
