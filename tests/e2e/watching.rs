@@ -7,7 +7,7 @@ use std::thread;
 
 use readledger_client::{Claim, Code, Edit, Read, Search, State};
 
-use crate::rig::{Process, Rig, id, is_portable, numbered};
+use crate::rig::{Process, Rig, eventually, id, is_portable, numbered};
 use crate::scene::*;
 
 #[test]
@@ -180,7 +180,7 @@ fn an_overflow_loses_no_change() {
     // The portable watcher finds by stamps what it did not hear of.
     feed.until(if is_portable() { "changed d/f, stale for ann" } else { "resync" });
     has(read(&ann, "."), &outside("d/f"));
-    assert!(rig.status().watcher.overflows > 0);
+    eventually("it is counted", || (rig.status().watcher.overflows > 0).then_some(()));
     let mut feed = rig.feed();
     rig.save("d/f", "c\n");
     feed.until("changed d/f, stale for ann");
