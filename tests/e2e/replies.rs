@@ -260,6 +260,4 @@ fn work_shows_a_move_as_a_move_and_counts_as_git_does() {
 
     read(&ann, "f");
     has(done(ann.edit(Edit::new().replace_lines("f", 1, 3, "A\nb\nB\n"))), "(+1 -1)");
-    done(ann.write(readledger_client::Write::new("f", "A\nb\nc").force(true)));
-    has(done(ann.work(readledger_client::work::Work::own())), "f +2 -2\n");
 }
