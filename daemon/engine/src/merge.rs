@@ -177,6 +177,14 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], language: Language) -> Res
     let (base, ours, theirs, parser) = (decode(base)?, decode(ours)?, decode(theirs)?, Parser::new(language));
     let [mut our_hunks, their_hunks] = [&ours, &theirs].map(|text| differences(&base, text, &parser).hunks);
     our_hunks.retain(|own| own.is_real() || !touching(&their_hunks, own.old).iter().any(|h| h.old.tangles(own.old)));
+    // They may have made a part of a change that replaces lines one for one.
+    let by_line = |hunk: Hunk| {
+        let is_shared = hunk.old.len() == hunk.new.len()
+            && touching(&their_hunks, hunk.old).iter().any(|h| h.old.overlaps(hunk.old));
+        let line = move |n| Hunk { old: Span::line(n), new: Span::line(n).shifted(hunk.shift()), ..hunk };
+        if is_shared && hunk.is_real() { hunk.old.range().map(line).collect() } else { vec![hunk] }
+    };
+    let our_hunks: Vec<Hunk> = our_hunks.into_iter().flat_map(by_line).collect();
     let (plain, hunks) = unformatted(&base, &our_hunks, Side { text: &theirs, hunks: &their_hunks })
         .map_err(|_| Conflict(Vec::new()))?;
     let merge =
@@ -224,6 +232,7 @@ mod tests {
             ("a\nb\n", "a\nx\nb\n", "a\nB\n", Some("a\nx\nB\n")),
             ("a\nb\nc\n", "a\nc\n", "A\nc\n", Some("A\nc\n")),
             ("a\r\nb\r\n", "A\r\nb\r\n", "a\r\nb", Some("A\r\nb")),
+            ("a\nb\nc\n", "a\nB\nC\n", "a\nB\nc\n", Some("a\nB\nC\n")),
             ("a\nb\n", "ours\nb\n", "theirs\nb\n", None),
             ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", None),
             ("f:\n  a\ng:\n", "f:\n  a\n  b\ng:\n", "g:\n", None),

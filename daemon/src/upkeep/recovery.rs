@@ -8,7 +8,7 @@ use std::sync::Arc;
 use readledger_engine::{History, Text, Version};
 
 use crate::git::{GitError, Head};
-use crate::state::{Footing, LockedFile, Phase, Stop};
+use crate::state::{Footing, LockedFile, PathKey, Phase, Stop, Tombstone};
 use crate::store::{Written, Written1, path_of};
 use crate::tracker::{Daemon, Look, Need};
 
@@ -30,6 +30,11 @@ pub fn replay_writes(daemon: &Daemon) {
         let last_noted = by_file.get(&path).and_then(|notes| notes.last()).map(|note| note.step.result());
         let stored = || daemon.files.lock(&path).map(|file| file.history.head().version());
         if on_disk == plan.step.result() && last_noted.or_else(stored) != Some(on_disk) {
+            if let Some(agent) = daemon.agents.get(&plan.agent) {
+                // It has had no receipt, and cannot know what the file holds.
+                let tombstone = Tombstone::unknown(agent.session.lock().last_call);
+                agent.forgotten.lock().replace(&PathKey::new(&path), tombstone);
+            }
             by_file.entry(path).or_default().push(plan);
         }
     }

@@ -165,7 +165,10 @@ impl Loss {
             let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
             trace.has_most_of(&Knot { rows, changes: copies.clone() })
         });
-        if !back.iter().all(|(unit, _)| before.is_standoff(unit)) {
+        // Lines can be missing for other reasons, so a removal alone is no sign while the rest is away.
+        let adds =
+            |unit: &Knot| before.rows[unit.rows.clone()].iter().any(|row| row.is_present() && row.adder().is_some());
+        if back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
             trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
             *weave = trial;
             self.settle(&before, &back.into_iter().flat_map(|(unit, _)| unit.changes).collect());

@@ -38,12 +38,12 @@ pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
-use weave::{Change, Changes, Maker, Weave};
+use weave::{Change, Changes, Maker, Row, Weave};
 
-use crate::Text;
 use crate::align::Hunk;
 use crate::parser::Parser;
 use crate::revision::{Author, Rev, Time};
+use crate::{Span, Text};
 
 /// Writes within this many milliseconds of each other are taken for parts of one event.
 pub const AT_ONCE: u64 = 2000;
@@ -111,6 +111,13 @@ impl Work {
     }
 
     fn follow(&mut self, by: Maker, new: Arc<Text>, event: Event) {
+        if self.is_appended_to(&new) {
+            let (when, end) = (self.weave.begin_step(event.rev), self.head.len());
+            let hunk = Hunk::unsure(Span::sized(end, 0), Span::new(end, new.len()));
+            self.weave.replace(Write { old: &self.head, new: &new, when }, vec![(hunk, by)]);
+            (self.weave.form, self.head) = (new.form(), new);
+            return;
+        }
         if self.head.is_empty() && !new.is_empty() {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);
@@ -137,6 +144,16 @@ impl Work {
         }
         self.losses.retain(|loss| !loss.is_empty());
         self.tidy();
+    }
+
+    /// Whether a write only adds new lines at the end. A log grows faster than it can be compared with its past.
+    fn is_appended_to(&self, new: &Text) -> bool {
+        let is_new = |added: &str| !added.trim().is_empty();
+        let may_come_back = |row: &Row| row.removed.is_some_and(|id| self.weave.maker(id).agent().is_none());
+        new.body().strip_prefix(self.head.body()).is_some_and(is_new)
+            && self.losses.is_empty()
+            && self.weave.rows.last().is_some_and(Row::is_present)
+            && !self.weave.rows.iter().any(may_come_back)
     }
 
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
@@ -248,24 +265,30 @@ impl Work {
 
     /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
     pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
-        self.relabel(agent, |change| matches!(change.by, Maker::Outside | Maker::Head) && is_wanted(change.made))
+        let standing = self
+            .weave
+            .changes_where(|change| matches!(change.by, Maker::Outside | Maker::Head) && is_wanted(change.made));
+        let adopted = self.weave.changes.iter_mut().filter(|(id, _)| standing.contains(id));
+        adopted.map(|(_, change)| change.by = Maker::Agent(agent.clone())).count() > 0
     }
 
     /// Gives one agent the work of those that `is_giver` picks, lost work included.
     pub(crate) fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
-        let is_given = |change: &Change| change.by.agent().is_some_and(|name| is_giver(name));
         let had_losses = self.losses.iter().flat_map(Loss::agents).any(|name| is_giver(name));
-        for loss in self.losses.iter_mut().filter(|loss| loss.cause != LossCause::Corrected) {
-            let changes = Arc::make_mut(&mut loss.before.runs).changes.values_mut();
-            changes.filter(|change| is_given(change)).for_each(|change| change.by = Maker::Agent(heir.clone()));
-            loss.settle_by(|_| false);
-        }
-        self.relabel(heir, is_given) || had_losses
+        self.relabel(heir, |change| change.by.agent().is_some_and(|name| is_giver(name))) || had_losses
     }
 
+    /// Says whether any of the changes stand. Those that have been lost since are the agent's too.
     fn relabel(&mut self, agent: &Arc<str>, is_wanted: impl Fn(&Change) -> bool) -> bool {
-        let wanted = self.weave.changes.values_mut().filter(|change| is_wanted(change));
-        wanted.map(|change| change.by = Maker::Agent(agent.clone())).count() > 0
+        let relabel = |changes: &mut BTreeMap<_, Change>| {
+            let wanted = changes.values_mut().filter(|change| is_wanted(change));
+            wanted.map(|change| change.by = Maker::Agent(agent.clone())).count() > 0
+        };
+        for loss in self.losses.iter_mut().filter(|loss| loss.before.runs.changes.values().any(&is_wanted)) {
+            relabel(&mut Arc::make_mut(&mut loss.before.runs).changes);
+            loss.settle_by(|_| false);
+        }
+        relabel(&mut self.weave.changes)
     }
 
     /// Names the cause of the losses of one revision, which were taken for overwritten.

@@ -1,6 +1,7 @@
 //! Lines that an outside write has moved keep their authors. The rows go to their new place, and the order of the base
 //! can still be had from its line numbers.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -9,7 +10,7 @@ use super::edit::Write;
 use super::weave::{Changes, Effect, Maker, Row, Weave};
 use super::words::words;
 use crate::align::{Alignment, Hunk, Kind};
-use crate::syntax::is_closer;
+use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
 use crate::{Lines, Span};
 
@@ -145,34 +146,44 @@ impl Weave {
 
     /// All rows, as they would stand if no line of the base had moved.
     pub fn in_base_order(&self) -> Vec<usize> {
-        // An added row stays with the line of the base above it, or with the one below if it leads up to that.
-        let bases: Vec<usize> = (0..self.rows.len()).filter(|&n| self.rows[n].base_line().is_some()).collect();
-        let mut homes = vec![(0, 0); self.rows.len()];
-        for gap in 0..=bases.len() {
-            let (above, below) = (gap.checked_sub(1).map(|gap| bases[gap]), bases.get(gap).copied());
-            let added = above.map_or(0, |n| n + 1)..below.unwrap_or(self.rows.len());
-            let number = |n: Option<usize>| n.and_then(|n| self.rows[n].base_line()).unwrap_or_default();
-            let leading = match (above, below) {
-                (None, _) => added.len(),
-                (Some(above), Some(below)) => {
-                    added.clone().rev().take_while(|&n| self.leads_up_to(n, above, below)).count()
+        let filled: Vec<usize> = (0..self.base.len()).filter(|&line| !is_blank(self.base.line(line))).collect();
+        let rank = |n: usize| filled.binary_search(&self.rows[n].base_line()?).ok();
+        // The filled lines of the base, as rows with their places in `filled`, in runs that have stayed together.
+        let anchors: Vec<(usize, usize)> = (0..self.rows.len()).filter_map(|n| Some((n, rank(n)?))).collect();
+        let runs: Vec<&[(usize, usize)]> = anchors.chunk_by(|above, below| above.1 + 1 == below.1).collect();
+
+        // A home is a line of the base, and whether a row is above it, is that line, or is below it.
+        let (mut homes, mut above) = (Vec::new(), (0, Ordering::Less));
+        for row in &self.rows {
+            above = row.base_line().map_or(above, |line| (line, Ordering::Greater));
+            homes.push(row.base_line().map_or(above, |line| (line, Ordering::Equal)));
+        }
+        for seam in runs.windows(2) {
+            let ((last, last_rank), (next, next_rank)) = (seam[0][seam[0].len() - 1], seam[1][0]);
+            let between: Vec<usize> = (last + 1..next).collect();
+            for added in between.chunk_by(|&a, &b| self.rows[a].adder() == self.rows[b].adder()) {
+                let texts = || added.iter().map(|&n| self.text(&self.rows[n]));
+                let first = texts().find(|text| !is_blank(text)).filter(|_| self.rows[added[0]].adder().is_some());
+                let is_inside = |first: &&str| is_closer(first) || depth(first) > depth(self.text(&self.rows[next]));
+                if first.is_none_or(|first| is_inside(&first)) || self.rows[last].removed == self.rows[added[0]].adder()
+                {
+                    continue;
                 }
-                (_, None) => 0,
-            };
-            homes[added.start..added.end - leading].fill((number(above), 2));
-            homes[added.end - leading..added.end].fill((number(below), 0));
-            below.inspect(|&n| homes[n] = (number(below), 1));
+                // A decorator goes with the line below it. A block of its own stays with the lines that have not moved.
+                let goes_below = texts().all(is_decorator) || seam[1].len() > seam[0].len();
+                let (upper, lower) =
+                    if goes_below { (next_rank.checked_sub(1), next_rank) } else { (Some(last_rank), last_rank + 1) };
+                let home = match (upper, filled.get(lower)) {
+                    (_, Some(&line)) if !texts().next().is_some_and(is_blank) => (line, Ordering::Less),
+                    (Some(upper), _) => (filled[upper], Ordering::Greater),
+                    (None, _) => (0, Ordering::Less),
+                };
+                added.iter().for_each(|&n| homes[n] = home);
+            }
         }
         let mut rows: Vec<usize> = (0..self.rows.len()).collect();
         rows.sort_by_key(|&n| homes[n]);
         rows
-    }
-
-    /// Whether an added row, like a decorator, belongs with the row of the base below it.
-    fn leads_up_to(&self, row: usize, above: usize, below: usize) -> bool {
-        let (text, next) = (self.text(&self.rows[row]), self.text(&self.rows[below]));
-        let replaces_above = self.rows[above].removed == self.rows[row].adder();
-        !replaces_above && !is_blank(text) && !is_blank(next) && !is_closer(text) && depth(text) == depth(next)
     }
 }
 

@@ -98,3 +98,16 @@ fn a_block_cannot_go_without_a_line_of_it_that_another_removed() {
     let mut desk = after("m.go", base, [("\tb()\n", ""), ("\nfunc f() {\n\ta()\n}\n", "")]);
     assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
 }
+
+#[test]
+fn a_function_beside_one_that_a_person_has_moved_stays_where_it_was_put() {
+    let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
+    let text = |names: &str| names.split(' ').map(function).collect::<String>() + "end = 1\n";
+    for (before, edited) in [("def e():", "a b new e c d"), ("def c():", "a b e new c d")] {
+        let mut desk = Desk::new("m.py", text("a b c d e"));
+        desk.set_head(Some(&text("a b c d e")));
+        desk.save(text("a b e c d"));
+        desk.edit("ann", swap(before, &(function("new") + before))).done();
+        assert_eq!((desk.text(), desk.export(&["ann"])), (text(edited), Ok(text("a b new c d e"))));
+    }
+}
