@@ -52,6 +52,7 @@ impl Seen {
     }
 
     /// Whether nothing shows a change, though a racy stamp may hide one.
+    #[cfg(any(feature = "portable", not(target_os = "linux")))]
     pub fn looks_like(self, other: Self) -> bool {
         (self.identity, self.stamp) == (other.identity, other.stamp)
     }
