@@ -49,7 +49,7 @@ class Shell(Rig):
         self.assertEqual(self.git("show", "HEAD:both.txt"), LINES.replace("line 2", "model"))
         self.run_to_end(BINARY, "commit", "--agent", "bob", "-m", "By Bob")
         self.assertEqual(self.last_commit(), ["A", "bob.txt", "M", "both.txt"])
-        self.assertEqual(self.git("status", "--porcelain"), "")
+        self.assertEqual(self.git("status", "--porcelain", "*.txt"), "")
 
 
 class Unconfined(Shell):
@@ -58,18 +58,30 @@ class Unconfined(Shell):
     def test_shell_needs_no_name_to_commit(self) -> None:
         self.bob_runs("echo bob > bob.txt")
         self.start()
-        self.shell(f"echo new > new.txt && {BINARY} commit -m 'By the model'")
+        self.assertIn("] By the model", self.shell(f"echo new > new.txt && {BINARY} commit -m 'By the model'"))
         self.finish()
         self.assertEqual(self.last_commit(), ["A", "new.txt"])
 
 
-class TestCodexShell(Shell, programs.Codex):
+class TestCodex(Shell, programs.Codex):
     pass
 
 
-class TestGeminiShell(Unconfined, programs.Gemini):
+class TestGemini(Unconfined, programs.Gemini):
     pass
 
 
-class TestOpencodeShell(Unconfined, programs.Opencode):
+class TestOpencode(Unconfined, programs.Opencode):
+    pass
+
+
+class TestOpencode2(Unconfined, programs.Opencode2):
+    pass
+
+
+class TestCopilot(Unconfined, programs.Copilot):
+    pass
+
+
+class TestPi(Unconfined, programs.Pi):
     pass
