@@ -196,15 +196,16 @@ impl Wholes {
     /// Whether this many more bytes can be kept under a cap. What was reverted, and what no agent lost, gives way.
     pub fn make_room(&mut self, bytes: usize, cap: usize) -> bool {
         if self.bytes + bytes > cap {
-            let discarded = self
-                .all
-                .iter()
-                .filter(|(_, whole)| whole.lost.as_ref().is_some_and(|it| it.is_discarded || it.made.by.is_none()));
-            for path in discarded.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
-                self.change(&path, |whole| whole.lost = None);
-            }
+            self.forget_losses(|lost| lost.is_discarded || lost.made.by.is_none());
         }
         self.bytes + bytes <= cap
+    }
+
+    pub fn forget_losses(&mut self, is_over: impl Fn(&Former) -> bool) {
+        let over = self.all.iter().filter(|(_, whole)| whole.lost.as_ref().is_some_and(&is_over));
+        for path in over.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            self.change(&path, |whole| whole.lost = None);
+        }
     }
 
     pub fn take_unsaved(&mut self) -> Vec<(PathBuf, Option<Whole>)> {

@@ -16,6 +16,7 @@ use crate::watch::Reach;
 
 /// A command that has been open for this long is taken never to close.
 const LONGEST_RUN: Duration = Duration::from_secs(2 * 60 * 60);
+const MAX_START_CHARS: usize = 80;
 const MAX_PATCH_BYTES: u64 = 8 << 20;
 
 impl readledger_shell::Disk for Daemon {
@@ -121,15 +122,23 @@ impl Daemon {
             }
             own.extend((!explained.is_empty()).then_some((path.as_path(), explained)));
         }
-        self.carry_moved_work(command, &agent, &own);
+        let start = self.start_of(command);
+        self.carry_moved_work(command, &start, &agent, &own);
         for (path, changes) in &own {
-            self.credit_command(path, changes, &agent, command);
+            self.credit_command(path, changes, &agent, &start);
         }
         own.into_keys().map(Path::to_owned).collect()
     }
 
+    /// What is stored of a command, and told to those whose work it takes. One that writes a secret may spell it out.
+    fn start_of(&self, command: &Command) -> String {
+        let has_secret = self.named_by(command).iter().any(|path| self.is_secret_path(path, &command.workspace));
+        let start = command.script.trim().split(|c: char| c == '\n' || (has_secret && !c.is_alphanumeric())).next();
+        start.unwrap_or_default().chars().take(MAX_START_CHARS).collect()
+    }
+
     /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
-    fn carry_moved_work(&self, command: &Command, agent: &Arc<Agent>, own: &BTreeMap<&Path, Vec<&Found>>) {
+    fn carry_moved_work(&self, command: &Command, start: &str, agent: &Arc<Agent>, own: &BTreeMap<&Path, Vec<&Found>>) {
         let mut arrivals = Vec::new();
         for to in own.keys() {
             let moves = command.effects.writers_of(to).into_iter().filter(|writer| writer.action == Action::Moves);
@@ -140,7 +149,7 @@ impl Daemon {
                     from,
                     &changes.iter().take_while(is_edit).copied().collect::<Vec<_>>(),
                     agent,
-                    command,
+                    start,
                 );
                 self.carry(from, to);
                 arrivals.push(*to);

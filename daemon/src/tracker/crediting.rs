@@ -9,10 +9,7 @@ use readledger_engine::{Author, Rev, Text, Version};
 use super::advance::Cause;
 use super::daemon::Daemon;
 use super::work::Need;
-use crate::state::{Agent, Change, Command, File, Found, LockedFile, Offer};
-
-/// How much of a command is repeated to an agent whose work it took.
-const MAX_COMMAND_CHARS: usize = 80;
+use crate::state::{Agent, Change, File, Found, LockedFile, Offer};
 
 /// Whether two versions differ, and by what lines can tell. Any other change is one of a whole file.
 pub(super) fn is_of_lines(before: &Text, after: &Text) -> bool {
@@ -41,23 +38,21 @@ impl Daemon {
         }
     }
 
-    /// Makes changes to a file the doing of an agent's command.
-    pub(super) fn credit_command(&self, path: &Path, changes: &[&Found], agent: &Arc<Agent>, command: &Command) {
-        let first_line = command.script.trim().lines().next().unwrap_or_default();
-        let start: String = first_line.chars().take(MAX_COMMAND_CHARS).collect();
+    /// Makes changes to a file the doing of an agent's command, which starts so.
+    pub(super) fn credit_command(&self, path: &Path, changes: &[&Found], agent: &Arc<Agent>, start: &str) {
         for change in changes.iter().map(|found| found.change()) {
             match change {
                 Change::Lines(entry, rev) => {
                     let Some(mut file) = entry.upgrade().as_ref().and_then(File::lock) else { continue };
                     self.advance(&mut file, Cause::Report { agent }, |file| {
-                        file.history.credit(rev..=rev, &agent.name, &start)
+                        file.history.credit(rev..=rev, &agent.name, start)
                     });
                     self.entrust(&mut file, agent);
                 }
                 Change::Whole(shape) => {
                     self.wholes.lock().change(path, |whole| {
                         if whole.now.shape == shape {
-                            whole.credit(&agent.name, Some(&start));
+                            whole.credit(&agent.name, Some(start));
                         }
                     });
                 }

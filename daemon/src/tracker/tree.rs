@@ -6,15 +6,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use readledger_engine::{Time, Work};
+
 use super::comparing::Looked;
 use super::daemon::Daemon;
 use crate::git::GitError;
-use crate::state::{Anchor, LockedFile, Suspect, Task, Workspace};
+use crate::state::{Anchor, File, LockedFile, Suspect, Task, Workspace};
 use crate::watch::{Changed, Reach};
 
 /// How many files are looked at with one question to git.
 const AT_ONCE: usize = 256;
 
+/// How many files are taken up that differed from HEAD before the daemon came. Git lists the untracked ones last, and
+/// more than this are a download or a build that nobody has ignored.
+const MAX_SURVEYED: usize = 2000;
 /// How long changes are left before the background looks. Most temp files have gone by then.
 const SETTLE: Duration = Duration::from_millis(50);
 
@@ -69,6 +74,24 @@ impl Daemon {
         file.workspace.tree.suspect(file.path().to_path_buf(), since, false);
     }
 
+    /// Lets go of what outside processes alone have lost, such as temp files, once it is older than `limit`.
+    pub fn forget_outside_losses(&self, limit: Duration) {
+        let is_old = |time: Time| self.clock.since(time) >= limit;
+        for mut file in self.files.with_work(Path::new("/")).iter().filter_map(File::lock) {
+            let is_spent = |work: &Work| {
+                work.agents().is_empty()
+                    && work.shares().is_empty()
+                    && work.losses().iter().all(|loss| is_old(loss.time))
+            };
+            if file.history.work().is_some_and(is_spent) && file.history.times().next().is_none_or(is_old) {
+                self.release_work(&mut file, |_| true);
+            }
+        }
+        self.wholes.lock().forget_losses(|lost| {
+            is_old(Time(lost.time)) && lost.made.by.as_ref().is_none_or(|name| self.agents.get(name).is_none())
+        });
+    }
+
     /// Has files looked at whether or not the watcher has heard of them.
     pub(super) fn suspect_all<'a>(&self, workspace: &Workspace, paths: impl Iterator<Item = &'a Path>) {
         let mut anchors = workspace.tree.checkouts.lock();
@@ -112,8 +135,13 @@ impl Daemon {
         if !anchors.contains_key(&top) {
             let survey = checkout.head().and_then(|head| Ok((head, checkout.repository.uncommitted()?)));
             let (head, changed) = survey.inspect_err(|error| not_followed(&top, error)).ok()?;
-            let known: Vec<PathBuf> = self.wholes.lock().under(&top).map(|(path, _)| path.clone()).collect();
-            for path in changed.iter().map(|path| top.join(path)).chain(known).filter(|path| workspace.holds(path)) {
+            let mut changed: Vec<PathBuf> =
+                changed.into_iter().map(|path| top.join(path)).filter(|path| workspace.holds(path)).collect();
+            workspace.tree.unkept.lock().extend(changed.drain(MAX_SURVEYED.min(changed.len())..));
+            changed.extend(
+                self.wholes.lock().under(&top).map(|(path, _)| path.clone()).filter(|path| workspace.holds(path)),
+            );
+            for path in changed {
                 workspace.tree.suspect(path, Some((checkout.clone(), head.clone())), false);
             }
             anchors.insert(top.clone(), (checkout, head));

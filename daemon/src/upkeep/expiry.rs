@@ -26,6 +26,9 @@ fn expire_agents(daemon: &Daemon) -> Option<Duration> {
     for (_, name) in agents.drain(..idle.max(agents.len().saturating_sub(MAX_AGENTS * 3 / 4))) {
         daemon.retire(&name);
     }
+    if idle > 0 {
+        daemon.forget_outside_losses(limit);
+    }
     agents.first().map(|(active, _)| limit.saturating_sub(clock.since(*active)))
 }
 

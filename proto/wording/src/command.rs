@@ -54,9 +54,9 @@ pub fn objection(agent: &str, work: &BTreeMap<String, Vec<FilePath>>) -> String 
 }
 
 /// Says that files differ from HEAD and are not followed.
-pub fn not_kept(paths: &[FilePath]) -> String {
+pub fn not_kept(paths: &[FilePath], others: usize) -> String {
     format!(
-        "Too large to keep, so changes there are nobody's work and cannot be brought back: {}. --include commits them.",
-        some_files(paths, 0)
+        "Too large or too many to keep, so their changes are nobody's work and cannot be brought back: {}.",
+        some_files(paths, others)
     )
 }

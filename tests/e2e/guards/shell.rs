@@ -245,7 +245,7 @@ fn a_file_that_is_too_large_to_keep_is_named() {
     rig.configure("max_file_mib = 1");
     let ann = Talk::new(&rig, "ann");
     ann.run("head -c 2000000 /dev/zero > big; echo 2 > f");
-    ann.attempt("readledger commit -m Change").exits(0).says("Too large to keep").says("big");
+    ann.attempt("readledger commit -m Change").exits(0).says("Too large or too many to keep").says("big");
 }
 
 #[test]
@@ -275,4 +275,30 @@ fn work_is_taken_over_and_a_prefix_names_an_agent() {
     rig.cli(&["adopt", "--agent", "b", "--from", "an"]).exits(0).says("f");
     rig.cli(&["commit", "--agent", "b", "-m", "Take over"]).exits(0);
     assert_eq!(status(&rig), "");
+}
+
+#[test]
+fn what_a_command_wrote_outlasts_a_crash_and_its_secrets_are_not_stored() {
+    let rig = repository(&[("f", "1\n"), ("g", "1\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    bob.run("echo 2 > g");
+    let script = "echo KEY=hush > .env; printf '\\0hush' > a.key; sed -i s/1/2/ f; ln -s f link; rm g";
+    ann.run_while(script, || ()).unwrap_err();
+    ann.run(script);
+    rig.crash_daemon();
+    assert!(!rig.state_holds("hush"));
+    assert_eq!(ann.commit(), "A .env A a.key M f D g A link");
+}
+
+#[test]
+fn work_that_a_command_edits_and_then_moves_or_stashes_is_its_own() {
+    let rig = repository(&[("f", "1\n2\n"), ("g", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("sed -i s/2/two/ f && readledger blame f && mv f moved");
+    assert_eq!(ann.commit(), "D f A moved");
+    assert_eq!(status(&rig), "");
+    ann.run("rm g");
+    ann.run("git stash");
+    assert!(!ann.run("git stash pop").contains("[offered]"));
+    assert_eq!(ann.commit(), "D g");
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
 use readledger_proto::refusal::Refusal;
-use readledger_wording::command::not_kept;
+use readledger_wording::command::{MAX_NAMED, not_kept};
 use readledger_wording::{WorkRemark, problem};
 
 use crate::git::GitError;
@@ -130,13 +130,13 @@ pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
     let lost = daemon.files.lost_work();
     let mut named: Vec<_> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
     let more = named.split_off(named.len().min(MAX_NAMES)).len();
-    let unkept: Vec<_> =
-        guard.workspace.tree.unkept.lock().iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
+    let all_unkept = guard.workspace.tree.unkept.lock();
+    let unkept: Vec<_> = all_unkept.iter().filter_map(|path| Some(guard.admit(path)?.shown)).take(MAX_NAMED).collect();
     let in_files = (!named.is_empty()).then_some(WorkRemark::AuthorsLost(named, more));
     in_files
         .into_iter()
         .chain(daemon.store.has_lost_authors.then_some(WorkRemark::StoreLost))
         .map(|remark| remark.to_string())
-        .chain((!unkept.is_empty()).then(|| not_kept(&unkept)))
+        .chain((!unkept.is_empty()).then(|| not_kept(&unkept, all_unkept.len() - unkept.len())))
         .collect()
 }
