@@ -63,7 +63,7 @@ impl Daemon {
         // The watcher says nothing of a tracked file that git's rules ignore.
         let (ignored, named): (Vec<&Path>, Vec<&Path>) =
             self.named_by(&command).into_iter().partition(|path| self.watch.is_ignored(&workspace.root, path));
-        self.survey(workspace, named.iter().copied().chain([folder]));
+        self.survey(workspace, named.iter().copied().chain(command.effects.folders.iter().map(PathBuf::as_path)));
         self.suspect_all(workspace, ignored.into_iter().filter(|path| self.disk.kind(path).is_some()));
         self.catch_up_for(&command);
         for path in named.into_iter().filter(|path| self.disk.kind(path).is_none_or(|kind| kind == Kind::File)) {

@@ -32,9 +32,15 @@ pub struct Changed {
 }
 
 #[derive(Default)]
+struct Writes {
+    count: u32,
+    /// The last signal was of one. A file that is renamed into place and only then closed has two such in a row.
+    has_just_ended: bool,
+}
+
+#[derive(Default)]
 struct Suspects {
-    /// With their counts of writes.
-    paths: BTreeMap<PathBuf, u32>,
+    paths: BTreeMap<PathBuf, Writes>,
     /// Folders in which anything may have happened unheard, until the source has caught up with them.
     folders: BTreeSet<PathBuf>,
     /// Every change since the last look at everything is among these.
@@ -89,7 +95,10 @@ impl Changes {
         }
         let files = found.into_iter().filter(|it| [it.before, it.after].iter().flatten().any(|seen| !seen.is_folder));
         let files: BTreeSet<PathBuf> = files.map(|difference| difference.path).collect();
-        files.into_iter().map(|path| Changed { writes: paths.get(&path).copied().unwrap_or(0), path }).collect()
+        files
+            .into_iter()
+            .map(|path| Changed { writes: paths.get(&path).map_or(0, |writes| writes.count), path })
+            .collect()
     }
 
     fn add(&self, root: &Path) -> Arc<Root> {
@@ -100,10 +109,10 @@ impl Changes {
 
 impl Suspects {
     fn note(&mut self, root: &Path, signal: &Signal) {
-        let (path, writes) = match signal {
-            Signal::Written(path) => (path, 1),
-            Signal::Changed(path) | Signal::Created(path) | Signal::Touched(path) => (path, 0),
-            Signal::Removed(path) | Signal::Folder(path) => (path, 0),
+        let (path, is_write) = match signal {
+            Signal::Written(path) => (path, true),
+            Signal::Changed(path) | Signal::Created(path) | Signal::Touched(path) => (path, false),
+            Signal::Removed(path) | Signal::Folder(path) => (path, false),
             // Each end of a rename has a signal of its own.
             Signal::Departed(_) | Signal::Renamed { .. } => return,
             Signal::Overflow => return self.is_whole = false,
@@ -113,7 +122,9 @@ impl Suspects {
         } else if self.paths.len() + self.folders.len() > MAX_SUSPECTS {
             *self = Self::default();
         } else if path.starts_with(root) {
-            *self.paths.entry(path.clone()).or_default() += writes;
+            let writes = self.paths.entry(path.clone()).or_default();
+            writes.count += u32::from(is_write && !writes.has_just_ended);
+            writes.has_just_ended = is_write;
             if matches!(signal, Signal::Folder(_)) {
                 self.folders.insert(path.clone());
             } else if path.ends_with(".gitignore") {

@@ -1,5 +1,6 @@
 //! Applies the [table of programs](crate::programs) to a script.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use crate::mentions;
@@ -28,6 +29,8 @@ pub trait Disk {
 pub struct Effects {
     /// The writes that it accounts for.
     pub writers: Vec<Writer>,
+    /// The folders that its programs run in, and that its patterns start from.
+    pub folders: BTreeSet<PathBuf>,
     /// Whether it could write at all.
     pub may_write: bool,
     /// The arguments of each run of readledger in it.
@@ -50,7 +53,10 @@ impl Effects {
         }
         for command in &commands {
             reader.read(command);
+            reader.effects.folders.insert(reader.place("."));
         }
+        let patterns = reader.effects.writers.iter().filter(|writer| writer.target.pattern.is_some());
+        reader.effects.folders.extend(patterns.map(|writer| writer.target.path.clone()));
         reader.effects
     }
 
@@ -178,7 +184,7 @@ impl Reader<'_> {
                 }
             }
             Rule::Wipes(_) => {}
-            Rule::Packages { manifest, locks } => self.manage_packages(manifest, locks, arguments),
+            Rule::Packages { manifest, times, locks } => self.manage_packages(manifest, *times, locks, arguments),
         }
     }
 
@@ -271,13 +277,15 @@ impl Reader<'_> {
         replaced.map_or_else(|| self.disk.read(&path), |writer| writer.text.clone())
     }
 
-    fn manage_packages(&mut self, manifest: &str, locks: &str, arguments: &Arguments) {
+    fn manage_packages(&mut self, manifest: &str, times: u32, locks: &str, arguments: &Arguments) {
         let names_a_member = arguments.has("p w package workspace filter manifest-path");
         let manifest =
             if names_a_member { Word::Glob(format!("**/{manifest}")) } else { Word::Literal(manifest.into()) };
         // With no package named, it installs what the manifest says already.
-        if !arguments.operands.is_empty() {
-            self.add(&manifest, Action::Anything, false);
+        if !arguments.operands.is_empty()
+            && let Some(writer) = self.add(&manifest, Action::Anything, false)
+        {
+            writer.times = writer.times.max(times);
         }
         for folder in self.place(".").ancestors() {
             for lock in locks.split(' ') {

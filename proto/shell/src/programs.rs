@@ -22,8 +22,8 @@ pub enum Rule {
     Restores,
     /// With one of these options, the files that its operands take in, or else all.
     Wipes(&'static str),
-    /// A manifest in its folder, and lock files there or above.
-    Packages { manifest: &'static str, locks: &'static str },
+    /// A manifest in its folder, this many times, and lock files there or above.
+    Packages { manifest: &'static str, times: u32, locks: &'static str },
 }
 
 /// One program, or one family. Each field is a list with spaces between.
@@ -48,10 +48,22 @@ const fn git(verbs: &'static str, valued: &'static str, harmless: &'static str, 
     Program { names: "git", verbs, valued, folders: "", harmless, rule }
 }
 
-const fn packages(names: &'static str, verbs: &'static str, manifest: &'static str, locks: &'static str) -> Program {
+const fn packages(
+    names: &'static str,
+    verbs: &'static str,
+    manifest: (&'static str, u32),
+    locks: &'static str,
+) -> Program {
     let folders = "C prefix cwd dir directory project";
     let (valued, harmless) = (folders, "help dry-run g global");
-    Program { names, verbs, valued, folders, harmless, rule: Rule::Packages { manifest, locks } }
+    Program {
+        names,
+        verbs,
+        valued,
+        folders,
+        harmless,
+        rule: Rule::Packages { manifest: manifest.0, times: manifest.1, locks },
+    }
 }
 
 const NODE_VERBS: &str = "add i install remove rm uninstall un update up upgrade dedupe";
@@ -78,16 +90,18 @@ pub const PROGRAMS: &[Program] = &[
     Program { folders: "d directory", ..row("patch", "p i d F o r strip input directory", Rule::Patches) },
     row("python python2 python3", "c m W X", Rule::Inline("c")),
     row("node", "e p r eval print require", Rule::Inline("e p eval print")),
-    packages("npm", NODE_VERBS, "package.json", "package-lock.json npm-shrinkwrap.json"),
-    packages("pnpm", NODE_VERBS, "package.json", "pnpm-lock.yaml"),
-    packages("yarn", NODE_VERBS, "package.json", "yarn.lock"),
-    packages("bun", NODE_VERBS, "package.json", "bun.lock bun.lockb"),
-    packages("cargo", "add remove rm update generate-lockfile", "Cargo.toml", "Cargo.lock"),
-    packages("go", "get mod", "go.mod", "go.sum go.work.sum"),
-    packages("uv", "add remove lock sync", "pyproject.toml", "uv.lock"),
-    packages("poetry", "add remove update lock", "pyproject.toml", "poetry.lock"),
-    packages("pdm", "add remove update lock", "pyproject.toml", "pdm.lock"),
-    packages("pipenv", "install uninstall update lock", "Pipfile", "Pipfile.lock"),
-    packages("bundle", "add remove update install", "Gemfile", "Gemfile.lock"),
-    packages("composer", "require remove update", "composer.json", "composer.lock"),
+    packages("npm", NODE_VERBS, ("package.json", 1), "package-lock.json npm-shrinkwrap.json"),
+    packages("pnpm", NODE_VERBS, ("package.json", 1), "pnpm-lock.yaml"),
+    packages("yarn", NODE_VERBS, ("package.json", 1), "yarn.lock"),
+    packages("bun", NODE_VERBS, ("package.json", 1), "bun.lock bun.lockb"),
+    packages("cargo", "remove rm", ("Cargo.toml", 2), "Cargo.lock"),
+    packages("cargo", "add update generate-lockfile", ("Cargo.toml", 1), "Cargo.lock"),
+    packages("go", "get mod", ("go.mod", 1), "go.sum go.work.sum"),
+    packages("uv", "add", ("pyproject.toml", 2), "uv.lock"),
+    packages("uv", "remove lock sync", ("pyproject.toml", 1), "uv.lock"),
+    packages("poetry", "add remove update lock", ("pyproject.toml", 1), "poetry.lock"),
+    packages("pdm", "add remove update lock", ("pyproject.toml", 1), "pdm.lock"),
+    packages("pipenv", "install uninstall update lock", ("Pipfile", 1), "Pipfile.lock"),
+    packages("bundle", "add remove update install", ("Gemfile", 1), "Gemfile.lock"),
+    packages("composer", "require remove update", ("composer.json", 1), "composer.lock"),
 ];

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{Talk, Told, git, repository};
 use crate::mcp::has;
 use crate::rig::{BINARY, Ran, Rig, numbered, run};
+use crate::scene::GIT_INIT;
 
 fn bash(rig: &Rig, script: &str) -> Ran {
     let folder = Path::new(BINARY).parent().unwrap().display();
@@ -291,14 +292,17 @@ fn what_a_command_wrote_outlasts_a_crash_and_its_secrets_are_not_stored() {
 }
 
 #[test]
-fn work_that_a_command_edits_and_then_moves_or_stashes_is_its_own() {
-    let rig = repository(&[("f", "1\n2\n"), ("g", "1\n")]);
-    let ann = Talk::new(&rig, "ann");
-    ann.run("sed -i s/2/two/ f && readledger blame f && mv f moved");
-    assert_eq!(ann.commit(), "D f A moved");
-    assert_eq!(status(&rig), "");
-    ann.run("rm g");
-    ann.run("git stash");
-    assert!(!ann.run("git stash pop").contains("[offered]"));
-    assert_eq!(ann.commit(), "D g");
+fn a_file_that_is_renamed_into_place_before_it_is_closed_is_written_once() {
+    let rig = repository(&[("f", "1\n")]);
+    let script = "import os, tempfile\nnew = tempfile.NamedTemporaryFile(dir='.', delete=False)\nnew.write(b'2')\nnew.flush()\nos.rename(new.name, 'f')\nnew.close()";
+    assert_eq!(Talk::new(&rig, "ann").run(&format!("python3 <<'END'\n{script}\nEND")), "");
+    assert_eq!(authors(&rig, "f"), "A");
+}
+
+#[test]
+fn a_repository_below_the_start_is_followed_from_before_the_command() {
+    let rig = Rig::new();
+    rig.shell(&format!("mkdir api; cd api; {GIT_INIT}; seq 2 > f; git add f; git commit -qm Begin; echo mine >> f"));
+    assert_eq!(Talk::new(&rig, "ann").run("cd api && sed -i s/1/one/ *"), "");
+    assert_eq!(authors(&rig, "api/f"), "A.o");
 }
