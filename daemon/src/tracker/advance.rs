@@ -19,6 +19,8 @@ pub enum Cause<'a> {
     Write { agent: &'a Arc<Agent>, moved_to: Option<&'a Path> },
     /// A harness's own tool made the step, which is on disk already and may have been taken for an outside one.
     Report { agent: &'a Arc<Agent> },
+    /// An agent's shell command made the step, which was taken for an outside one. The file is saved next.
+    Command { agent: &'a Arc<Agent> },
     /// The daemon has just committed a revert, a reapply or a pull.
     Order,
 }
@@ -59,6 +61,7 @@ impl Daemon {
         self.mark_unsaved(file);
         let author = match cause {
             Cause::Disk | Cause::Order => Author::Outside,
+            Cause::Command { agent } => Author::Agent(agent.name.clone()),
             Cause::Write { agent, .. } | Cause::Report { agent } => {
                 note_write(agent, file);
                 self.journal_write(agent, file, &before);

@@ -44,7 +44,7 @@ impl Daemon {
             match change {
                 Change::Lines(entry, rev) => {
                     let Some(mut file) = entry.upgrade().as_ref().and_then(File::lock) else { continue };
-                    self.advance(&mut file, Cause::Report { agent }, |file| {
+                    self.advance(&mut file, Cause::Command { agent }, |file| {
                         file.history.credit(rev..=rev, &agent.name, start)
                     });
                     self.entrust(&mut file, agent);

@@ -166,7 +166,9 @@ impl Daemon {
                 // The stamp of a file that is gone still tells where it went.
                 file.stamp = file.stamp.map(|last| LastStamp::Racy(last.stamp()));
             }
-            Arc::new(Text::placeholder(if why == Unreadable::Missing { Version::ABSENT } else { Version::OPAQUE }))
+            // As for git, a file that has given way to a folder is gone.
+            let is_gone = matches!(why, Unreadable::Missing | Unreadable::Folder);
+            Arc::new(Text::placeholder(if is_gone { Version::ABSENT } else { Version::OPAQUE }))
         });
         self.credit_expected(file, &text);
         if file.phase == Phase::Unloaded {

@@ -306,3 +306,24 @@ fn a_repository_below_the_start_is_followed_from_before_the_command() {
     assert_eq!(Talk::new(&rig, "ann").run("cd api && sed -i s/1/one/ *"), "");
     assert_eq!(authors(&rig, "api/f"), "A.o");
 }
+
+#[test]
+fn a_file_can_give_way_to_a_folder() {
+    let rig = repository(&[("d", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("rm d && mkdir d && echo 2 > d/f");
+    assert_eq!(ann.commit(), "D d A d/f");
+}
+
+#[test]
+fn work_that_a_command_edits_and_then_moves_or_stashes_is_its_own() {
+    let rig = repository(&[("f", "1\n2\n"), ("g", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("sed -i s/2/two/ f && readledger blame f && mv f moved");
+    assert_eq!(ann.commit(), "D f A moved");
+    assert_eq!(status(&rig), "");
+    ann.run("rm g");
+    ann.run("git stash");
+    assert!(!ann.run("git stash pop").contains("[offered]"));
+    assert_eq!(ann.commit(), "D g");
+}

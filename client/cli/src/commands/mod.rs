@@ -103,9 +103,11 @@ pub enum Command {
     /// Report that the harness's own tool changed a file for the agent
     Wrote(wrote::Args),
     /// Report that a shell command is about to run for the agent
-    OpenCommand(shell::OpenArgs),
+    #[command(name = "open-command")]
+    Open(shell::OpenArgs),
     /// Report that it has ended, which makes what it wrote the agent's work
-    CloseCommand(shell::CloseArgs),
+    #[command(name = "close-command")]
+    Close(shell::CloseArgs),
     /// Start an agent with a copy of another's context
     Fork(fork::Args),
     /// Replace the agent's context with what a transcript showed
@@ -166,8 +168,8 @@ impl Command {
             Self::Check(args) => check::run(args, global),
             Self::Vet(args) => vet::run(args, global),
             Self::Wrote(args) => wrote::run(args, global),
-            Self::OpenCommand(args) => shell::open(args, global),
-            Self::CloseCommand(args) => shell::close(args, global),
+            Self::Open(args) => shell::open(args, global),
+            Self::Close(args) => shell::close(args, global),
             Self::Fork(args) => fork::run(args, global),
             Self::Restore(args) => restore::run(args, global),
             Self::Forget(args) => forget::run(args, global),
