@@ -47,16 +47,18 @@ impl Repository {
         if !folder.ancestors().any(|ancestor| ancestor.join(".git").exists()) {
             return Ok(None);
         }
+        // Git has no absolute path for an empty `core.hooksPath`, as Gemini CLI sets it, but has one for a hook in it.
         let wanted =
-            ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
+            ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks/none"];
         let (version, (settings, output)) = both(readledger_git::require_version, || {
             both(|| Settings::read(&Folder(folder)), || Git::new(folder, "rev-parse").args(wanted).run())
         });
         let (_, output, settings) = (version?, output?, settings?);
         let paths: Vec<_> = output.split(|&byte| byte == b'\n').map(|line| path(line).to_owned()).collect();
-        let Ok([top, git_dir, common_dir, hooks_dir, _]) = <[PathBuf; 5]>::try_from(paths) else {
+        let Ok([top, git_dir, common_dir, mut hooks_dir, _]) = <[PathBuf; 5]>::try_from(paths) else {
             bail!("cannot use the repository at {}: a line break is in its path", folder.display());
         };
+        hooks_dir.pop();
         Ok(Some(Self { top, git_dir, common_dir, hooks_dir, settings, is_dry_run: false, scratch_objects: None }))
     }
 
