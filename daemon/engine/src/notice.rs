@@ -22,7 +22,7 @@ const MAX_LISTED_LINES: usize = 100;
 #[derive(Debug)]
 pub enum Notice {
     /// Its text changed.
-    Changed(Changed),
+    Changed(Box<Changed>),
     /// It is no longer at its path.
     Gone(Author, Option<LossNotice>),
 }
@@ -126,7 +126,7 @@ impl Visit<'_> {
         } else {
             self.owe_no_lines();
         }
-        Some(Notice::Changed(changed))
+        Some(Notice::Changed(Box::new(changed)))
     }
 
     /// What the agent has lost and not been told of, which counts as told from here on.
@@ -200,7 +200,7 @@ impl Visit<'_> {
             return Some(Notice::Gone(author, loss));
         }
         let excerpt = Excerpt::fit(self.history.head(), &[], Layout::BARE, budget);
-        Some(Notice::Changed(Changed {
+        Some(Notice::Changed(Box::new(Changed {
             authors: vec![author],
             formatting_only: false,
             loss,
@@ -210,6 +210,6 @@ impl Visit<'_> {
             places: Vec::new(),
             no_lines: Some(NoLines::NotText),
             unshown: None,
-        }))
+        })))
     }
 }

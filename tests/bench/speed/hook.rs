@@ -92,7 +92,7 @@ pub fn git_guard(report: &mut Report) {
     tree.commit();
     let daemon = Daemon::start(&tree);
     for n in 0..AGENTS * FILES_EACH {
-        let (agent, change) = (daemon.agent(&format!("agent{}", n % AGENTS)), Source::new(n, LINES).revise(55));
+        let (agent, change) = (daemon.agent(format!("agent{}", n % AGENTS)), Source::new(n, LINES).revise(55));
         granted(agent.edit(Edit::new().replace(source::path(n), change.old, change.new)));
     }
     for command in ["git stash", "git add -A", "git pull", "git switch -c topic"] {

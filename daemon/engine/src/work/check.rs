@@ -39,7 +39,7 @@ impl View {
     }
 
     /// The rows that enclose a line in one way, from the inside out.
-    fn around(&self, line: usize, links: fn(&Nesting) -> &[Option<usize>]) -> Vec<usize> {
+    fn around(&self, line: usize, links: Links) -> Vec<usize> {
         let links = links(&self.nesting);
         successors(links[line], |&outer| links[outer]).map(|outer| self.rows[outer]).collect()
     }
@@ -51,7 +51,10 @@ impl View {
     }
 }
 
-const LINKS: [fn(&Nesting) -> &[Option<usize>]; 3] = [|all| &all.block, |all| &all.bracket, |all| &all.target];
+/// One way in which lines are enclosed: for each line, the next one out.
+type Links = fn(&Nesting) -> &[Option<usize>];
+
+const LINKS: [Links; 3] = [|all| &all.block, |all| &all.bracket, |all| &all.target];
 
 struct Check<'a> {
     weave: &'a Weave,

@@ -80,14 +80,14 @@ impl<'a> Holds<'a> {
         lost.retain(|target| {
             !daemon.watch.is_ignored(root, &target.path) && daemon.commits.is_news(self.agent, &target.path)
         });
-        let lists: [(fn(Vec<FilePath>) -> Hold, _); 4] = [
-            (Hold::Overwritten, self.overwritten),
-            (Hold::Changed, self.changed),
-            (Hold::Offered, self.offered),
-            (Hold::AuthorsLost, lost.into_iter().map(|target| target.shown).collect()),
+        let lost: Vec<FilePath> = lost.into_iter().map(|target| target.shown).collect();
+        let about_files = [
+            (!self.overwritten.is_empty()).then_some(Hold::Overwritten(self.overwritten)),
+            (!self.changed.is_empty()).then_some(Hold::Changed(self.changed)),
+            (!self.offered.is_empty()).then_some(Hold::Offered(self.offered)),
+            (!lost.is_empty()).then_some(Hold::AuthorsLost(lost)),
         ];
-        let mut holds: Vec<Hold> =
-            lists.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(hold, paths)| hold(paths)).collect();
+        let mut holds: Vec<Hold> = about_files.into_iter().flatten().collect();
         holds.extend(self.branches.into_iter().map(|(then, now)| Hold::Branch(then, now)));
         if daemon.store.has_lost_authors && daemon.commits.is_news(self.agent, root) {
             holds.push(Hold::AuthorsLost(Vec::new()));
