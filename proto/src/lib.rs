@@ -9,6 +9,7 @@
 #[macro_use]
 mod declare;
 pub mod command;
+mod excerpt;
 mod extension;
 pub mod frame;
 pub mod git;

@@ -6,8 +6,8 @@ use bincode::error::{DecodeError, EncodeError};
 use bincode::{Decode, Encode};
 
 use crate::FilePath;
+use crate::excerpt::{Excerpt, LineRange};
 use crate::extension::{FrameError, Need, Trailer, Walk};
-use crate::reply::{Excerpt, LineRange};
 
 /// Declares [`Notice`]. The released variants go in a reply's body under their numbers. An added one is an extension,
 /// whose ordinal is its place among the reply's notices.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::reply::Excerpt;
+use crate::excerpt::Excerpt;
 
 records! {
     /// Why nothing was done, with what the agent needs to try again.

@@ -1,4 +1,4 @@
-//! The modules of the daemon and the engine import each other in one direction only.
+//! The modules of the daemon, the engine and the protocol import each other in one direction only.
 //!
 //! A module counts together with those inside it, and its tests do not count.
 
@@ -114,7 +114,12 @@ fn circles(imports: &Imports) -> Vec<String> {
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    for (folder, one, other) in [("daemon/src", "ops::read", "ops::call"), ("daemon/engine/src", "ledger", "history")] {
+    let known = [
+        ("daemon/src", "ops::read", "ops::call"),
+        ("daemon/engine/src", "ledger", "history"),
+        ("proto/src", "reply", "notice"),
+    ];
+    for (folder, one, other) in known {
         let mut imports = imports(folder);
         assert!(circles(&imports).is_empty(), "{folder}: {:#?}", circles(&imports));
         imports.entry(other.to_owned()).or_default().insert(one.to_owned());

@@ -56,7 +56,7 @@ pub enum Label {
 
 /// One line of an [`Excerpt`].
 #[derive(Clone, Debug)]
-pub struct Shown {
+pub struct ExcerptLine {
     /// Which.
     pub line: usize,
     /// Under what address.
@@ -71,7 +71,7 @@ pub struct Excerpt {
     /// The version.
     pub text: Arc<Text>,
     /// The lines, in order.
-    pub lines: Vec<Shown>,
+    pub lines: Vec<ExcerptLine>,
     /// Where lines were removed among them: before which line, and how many.
     pub cuts: Vec<(usize, usize)>,
     /// For each of those whose lines the agent had seen: before which line, and the gist of them.
@@ -123,7 +123,7 @@ impl Excerpt {
                         complete = false;
                         break 'spans;
                     }
-                    lines.push(Shown { line, label: Label::None, part });
+                    lines.push(ExcerptLine { line, label: Label::None, part });
                 }
             }
             taken.set(span, ());
@@ -141,7 +141,7 @@ impl Excerpt {
     }
 
     /// Whether a line is shown whole.
-    pub fn is_whole(&self, shown: &Shown) -> bool {
+    pub fn is_whole(&self, shown: &ExcerptLine) -> bool {
         shown.part.len() == self.text.line(shown.line).len()
     }
 
@@ -208,7 +208,7 @@ impl Visit<'_> {
     /// Labels the lines of an excerpt of the head, and records them as shown.
     pub(crate) fn deliver(&mut self, excerpt: &mut Excerpt, labels: Labels, standing: Standing) {
         let (head, now) = (excerpt.text.clone(), self.seen_now(standing));
-        let is_whole = |shown: &Shown| shown.part.len() == head.line(shown.line).len();
+        let is_whole = |shown: &ExcerptLine| shown.part.len() == head.line(shown.line).len();
         for block in excerpt.lines.chunk_by_mut(|a, b| a.line + 1 == b.line && is_whole(a) == is_whole(b)) {
             let span = Span::sized(block[0].line, block.len());
             self.ledger.view.mark(span, Seen { whole: is_whole(&block[0]), labelled: labels == Labels::Ids, ..now });

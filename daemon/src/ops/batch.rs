@@ -27,9 +27,10 @@ pub enum Job {
     },
     /// It is where that file goes.
     Arrive(Target),
-    Revert(Direction),
-    /// The agent's lost work is brought back. With other files to restore, a conflict here refuses nothing.
-    Restore {
+    /// The agent's last write is taken back, or made again.
+    Undo(Direction),
+    /// The agent's lost work is brought back. With other files to bring back, a conflict here refuses nothing.
+    Reapply {
         has_others: bool,
     },
 }

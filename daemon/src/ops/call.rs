@@ -7,7 +7,7 @@ use std::time::Duration;
 use readledger_engine::{Budget, Call, Checkpoint, Ledger, LineId, Moment, Reader, Rules, Visit};
 use readledger_proto::notice::Notice;
 use readledger_proto::request::Caller;
-use readledger_wording::size::Tally;
+use readledger_wording::size::NoticeMeter;
 use readledger_wording::{OUTSIDE, problem};
 
 use super::Refusable;
@@ -44,7 +44,7 @@ pub struct AgentCall<'a> {
     has_notice_room: bool,
     pub(super) notices: Vec<Notice>,
     /// Their size so far.
-    pub(super) tally: Tally,
+    pub(super) meter: NoticeMeter,
     /// The files whose ledger this call has moved, each as it was before.
     pub(super) visited: Vec<(Arc<File>, Checkpoint)>,
     /// The paths that it has touched, for claims.
@@ -102,7 +102,7 @@ impl<'a> AgentCall<'a> {
             notice_room: Budget { bytes: 0, lines: 0 },
             has_notice_room: false,
             notices: Vec::new(),
-            tally: Tally::default(),
+            meter: NoticeMeter::default(),
             visited: Vec::new(),
             touched: Vec::new(),
             switched_from: None,

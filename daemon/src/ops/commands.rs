@@ -6,18 +6,15 @@ use std::sync::Arc;
 
 use readledger_proto::FilePath;
 use readledger_proto::command::{CloseCommand, Ending, OpenCommand, Opened};
-use readledger_proto::notice::{Author, Changed, Deleted, Loss, Notice, Offered, TakenBy, is_within};
-use readledger_proto::reply::Excerpt;
+use readledger_proto::notice::{Author, Notice, Offered, is_within};
 use readledger_shell::{Action, Disk};
 use readledger_wording::command::{MAX_NAMED, objection};
 
 use super::Refusable;
 use super::call::AgentCall;
-use super::paths::Target;
-use crate::state::{Command, Shape, Whole};
+use crate::state::{Command, Occasion};
 use crate::tracker::Credit;
 use crate::upkeep;
-use crate::watch::Reach;
 
 pub fn open(call: &mut AgentCall, request: OpenCommand) -> Refusable<Opened> {
     let (daemon, workspace) = (call.daemon, &call.guard.workspace);
@@ -71,47 +68,6 @@ pub fn close(call: &mut AgentCall, request: CloseCommand) -> Refusable<()> {
 }
 
 impl AgentCall<'_> {
-    /// The binary files, modes and links that the agent has lost without having been told.
-    pub(super) fn lost_wholes(&self) -> Vec<Target> {
-        let (daemon, name) = (self.daemon, Some(&self.agent.name));
-        let is_own = |whole: &Whole| whole.now.by.as_ref() == name;
-        if daemon.wholes.lock().of_agents().any(|(_, whole)| is_own(whole)) {
-            daemon.catch_up(&self.guard.workspace, Reach::Signalled, |path| {
-                daemon.wholes.lock().get(path).is_some_and(is_own)
-            });
-        }
-        let wholes = daemon.wholes.lock();
-        let lost = wholes
-            .of_agents()
-            .filter(|(_, whole)| whole.accident().is_some_and(|lost| !lost.is_told && lost.made.by.as_ref() == name));
-        lost.filter_map(|(path, _)| self.guard.admit(path)).collect()
-    }
-
-    /// Tells of the first of them.
-    pub(super) fn lost_whole_notices(&self) -> Vec<Notice> {
-        let tell = |target: Target, whole: &mut Whole| {
-            let lost = whole.lost.as_mut()?;
-            lost.is_told = true;
-            let by = lost.culprit.as_ref().map_or(Author::Outside, |(agent, _)| Author::Agent(agent.to_string()));
-            let taken_by =
-                lost.culprit.clone().map(|(agent, command)| TakenBy::Command { agent: agent.to_string(), command });
-            Some(if whole.now.shape == Shape::Absent {
-                let mut gone = Deleted::new(target.shown, by);
-                (gone.loss, gone.taken_by) = (Some(Loss::new(0, false)), taken_by);
-                Notice::Deleted(gone)
-            } else {
-                let mut changed =
-                    Changed::new(Excerpt::new(target.shown, Vec::new(), Vec::new()), vec![by], false, true, None);
-                (changed.loss, changed.taken_by) = (Some(Loss::new(0, false)), taken_by);
-                Notice::Changed(changed)
-            })
-        };
-        let first = self.lost_wholes().into_iter().take(MAX_NAMED);
-        first
-            .filter_map(|target| self.daemon.wholes.lock().change(&target.path.clone(), |whole| tell(target, whole))?)
-            .collect()
-    }
-
     /// Whether a notice would say no more than that the agent's own command has changed or removed a file.
     pub(super) fn only_repeats_own_command(&self, notice: &Notice) -> bool {
         let own = Author::Agent(self.agent.name.to_string());
@@ -129,7 +85,7 @@ impl AgentCall<'_> {
     /// Tells of what has newly been put on offer.
     pub(super) fn offer_notice(&self) -> Option<Notice> {
         let is_here = |path: &Path| self.guard.admit(path).is_some();
-        let untold = self.daemon.mark_offers(&self.agent.name, is_here, |offer| &mut offer.is_told);
+        let untold = self.daemon.new_offers(&self.agent.name, Occasion::Notice, is_here);
         let paths: Vec<FilePath> =
             untold.iter().take(MAX_NAMED).filter_map(|path| Some(self.guard.admit(path)?.shown)).collect();
         let others = (untold.len() - paths.len()) as u32;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Change, History, Lines, Span, Time, Version};
+use readledger_engine::{Author, History, Lines, Span, StepDiff, Time, Version};
 use readledger_proto::notice::is_within;
 use readledger_proto::oversight::{LogEntry, LogHunk};
 use readledger_proto::reply::Effect;
@@ -68,7 +68,7 @@ pub fn log(daemon: &Daemon, request: &GetLog) -> Refusable<Vec<LogEntry>> {
 }
 
 /// The change that a file's history has for this time, and whether its text must be kept back.
-fn change_at(daemon: &Daemon, file: &Arc<File>, time: Time, rank: usize) -> Option<(Change, bool)> {
+fn change_at(daemon: &Daemon, file: &Arc<File>, time: Time, rank: usize) -> Option<(StepDiff, bool)> {
     let file = current(daemon, file)?;
     let back = file.history.times().position(|each| each == time)? + rank;
     Some((file.history.change(back)?, daemon.is_secret(&file)))
@@ -104,7 +104,7 @@ fn entry(daemon: &Daemon, guard: &Guard, step: &LoggedStep, patch_bytes: usize) 
 }
 
 /// Nothing where git would see a binary file.
-fn patch(change: &Change) -> Option<Vec<u8>> {
+fn patch(change: &StepDiff) -> Option<Vec<u8>> {
     let [old, new] = [&change.old, &change.new].map(|text| match text.version() {
         Version::ABSENT => Some(Default::default()),
         _ => text.bytes().filter(|bytes| !bytes.contains(&0)),
@@ -113,7 +113,7 @@ fn patch(change: &Change) -> Option<Vec<u8>> {
 }
 
 /// At most `room` lines of a change, and whether anything was left out.
-fn diff(change: &Change, mut room: usize) -> (Vec<LogHunk>, bool) {
+fn diff(change: &StepDiff, mut room: usize) -> (Vec<LogHunk>, bool) {
     let (mut truncated, mut hunks) = (false, Vec::new());
     for hunk in &change.hunks {
         if room == 0 {

@@ -14,6 +14,8 @@ mod head;
 mod identify;
 mod keys;
 mod log;
+mod lost_wholes;
+mod moved;
 mod notices;
 mod oversight;
 mod patch;

@@ -12,7 +12,7 @@ use readledger_proto::guard::{GetStakes, Stake, Stakes};
 use super::Refusable;
 use super::paths::Guard;
 use crate::git::Head;
-use crate::state::{Change, LockedFile};
+use crate::state::{LockedFile, OutsideChange};
 use crate::tracker::Daemon;
 
 /// How long the first file that is in use is waited for. Each later one gets half as long.
@@ -40,7 +40,7 @@ pub fn stakes(daemon: &Daemon, request: &GetStakes) -> Refusable<Stakes> {
                 Author::Agent(name) => by_agent.entry(name).or_default().push(target.shown.clone()),
                 Author::Outside => {
                     let offered = daemon.offers.within(&request.agent, &entry.path);
-                    let is_offered = |rev| offered.contains(&Change::Lines(Arc::downgrade(&entry), rev));
+                    let is_offered = |rev| offered.contains(&OutsideChange::Lines(Arc::downgrade(&entry), rev));
                     outside.extend((!work.outside_revisions().all(is_offered)).then(|| target.shown.clone()));
                 }
             }

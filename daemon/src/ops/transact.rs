@@ -139,7 +139,7 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
     order.sort_by_key(|&n| matches!(parts[n].job, Job::Arrive(_)));
     for n in order {
         let Part { target, job, file } = &mut parts[n];
-        let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Revert(_) | Job::Restore { .. });
+        let may_be_new = matches!(job, Job::Write(..) | Job::Arrive(_) | Job::Undo(_) | Job::Reapply { .. });
         if !(may_be_new && file.unreadable == Some(Unreadable::Missing))
             && let Err(refusal) = call.guard.require_text(target, file)
         {
@@ -162,8 +162,8 @@ fn plan(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Refusable<Ve
             Job::Edit(_) => edit(visit, room),
             Job::Write(content, overwrite) => visit.plan_write(content, *overwrite, room),
             Job::Delete => visit.plan_delete(room),
-            Job::Restore { has_others } => visit.plan_restore(*has_others, room),
-            Job::Revert(direction) => visit.plan_revert(*direction, room),
+            Job::Reapply { has_others } => visit.plan_reapply(*has_others, room),
+            Job::Undo(direction) => visit.plan_undo(*direction, room),
             Job::Depart { successor, .. } => {
                 let (edit, (mut plan, ledger)) = (edit(visit, room)?, visit.plan_departure());
                 if let Some(content) = successor {
@@ -214,7 +214,7 @@ fn commit(
     }
     let changes = contents.iter().map(|(part, plan, before, after)| FileChange {
         like: if let Job::Arrive(from) = part.job { Some(&from.path) } else { None },
-        mode: part.file.mode.filter(|_| matches!(part.job, Job::Revert(_) | Job::Restore { .. })),
+        mode: part.file.mode.filter(|_| matches!(part.job, Job::Undo(_) | Job::Reapply { .. })),
         umask: if before.is_none() { call.link.and_then(|link| link.umask()) } else { None },
         hashes: Some((part.file.history.head().version().0, plan.text().version().0)),
         ..FileChange::new(&part.target.path, before.as_deref(), after.as_deref())

@@ -16,27 +16,27 @@ pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
     call.is_dry_run = request.dry_run;
     let only = request.path.as_ref().map(|path| call.guard.writable(path)).transpose()?;
     if !request.redo {
-        return revert(call, only, Direction::Undo);
+        return batch_of_write(call, only, Direction::Undo);
     }
-    let (restorable, conflicting) = lost_work(call, only.as_deref());
+    let (recoverable, conflicting) = lost_work(call, only.as_deref());
     let counts = |path: &Path| only.as_ref().map_or(call.guard.admit(path).is_some(), |only| only.path == path);
     let writes = call.agent.writes.lock();
     let (has_undone, has_just_undone) = (writes.next_to(Direction::Redo, counts).is_some(), writes.ends_with_undo());
     drop(writes);
-    let has_others = !restorable.is_empty();
+    let has_others = !recoverable.is_empty();
     if (has_undone && (has_just_undone || !has_others)) || (!has_others && conflicting.is_empty()) {
-        return revert(call, only, Direction::Redo);
+        return batch_of_write(call, only, Direction::Redo);
     }
     let mut batch = Batch::new(None);
-    for target in restorable.into_iter().chain(conflicting) {
-        batch.add(call.guard.allow_writing(target)?, Job::Restore { has_others })?;
+    for target in recoverable.into_iter().chain(conflicting) {
+        batch.add(call.guard.allow_writing(target)?, Job::Reapply { has_others })?;
     }
     Ok(batch)
 }
 
-/// The files in which the agent has lost work: those where some can be restored, and those where none can.
+/// The files in which the agent has lost work: those where some can be brought back, and those where none can.
 fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Target>) {
-    let (mut restorable, mut conflicting) = (Vec::new(), Vec::new());
+    let (mut recoverable, mut conflicting) = (Vec::new(), Vec::new());
     let folder = only.map_or(&call.guard.workspace.root, |only| &only.path);
     for entry in call.daemon.files_with_work(folder, Need::Commits) {
         let is_own = |work: &readledger_engine::Work| work.has_agent(&call.agent.name);
@@ -47,16 +47,16 @@ fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Targe
         call.daemon.try_to_follow_head(&mut file, Need::Commits);
         match file.history.plan_rework(&Order::Redo(call.agent.name.clone()), call.daemon.clock.now()) {
             _ if file.history.head().version() == readledger_engine::Version::OPAQUE => {}
-            Some(Ok(rework)) if !rework.by.is_empty() => restorable.push(target),
+            Some(Ok(rework)) if !rework.by.is_empty() => recoverable.push(target),
             Some(Ok(rework)) if !rework.skipped.is_empty() => conflicting.push(target),
             _ => {}
         }
     }
-    (restorable, conflicting)
+    (recoverable, conflicting)
 }
 
 /// All files of the last call, or one file's last write. A move has two ends, and one alone would lose the file.
-fn revert(call: &AgentCall, only: Option<Writable>, direction: Direction) -> Refusable<Batch> {
+fn batch_of_write(call: &AgentCall, only: Option<Writable>, direction: Direction) -> Refusable<Batch> {
     let next_at = |path: &Path| call.daemon.files.lock(path)?.ledgers.get(&call.agent.name)?.next_to(direction);
     let write = match &only {
         Some(only) => next_at(&only.path).and_then(|made_by| call.agent.writes.lock().get(made_by).cloned()),
@@ -73,10 +73,10 @@ fn revert(call: &AgentCall, only: Option<Writable>, direction: Direction) -> Ref
         let is_next = next_at(path) == write.as_ref().map(|write| write.call);
         let target =
             call.guard.admit(path).filter(|_| is_next).ok_or_else(|| problem::of_call(&Cause::UndoIncomplete))?;
-        batch.add(call.guard.allow_writing(target)?, Job::Revert(direction))?;
+        batch.add(call.guard.allow_writing(target)?, Job::Undo(direction))?;
     }
     if let Some(only) = only {
-        batch.add(only, Job::Revert(direction))?;
+        batch.add(only, Job::Undo(direction))?;
     }
     Ok(batch)
 }

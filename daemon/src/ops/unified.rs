@@ -11,7 +11,7 @@ const CONTEXT: usize = 3;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// The lines that one change removes, and those that it adds.
-type Change = (Range<usize>, Range<usize>);
+type Replacement = (Range<usize>, Range<usize>);
 
 /// The hunks that lead from `old` to `new`, from the first `@@`.
 pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
@@ -36,7 +36,7 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
 
 /// How many lines those hunks add, and how many they remove.
 pub fn counts(old: &[u8], new: &[u8]) -> (u32, u32) {
-    let count = |(added, removed), (from, to): &Change| (added + to.len() as u32, removed + from.len() as u32);
+    let count = |(added, removed), (from, to): &Replacement| (added + to.len() as u32, removed + from.len() as u32);
     changes(&lines(old), &lines(new)).iter().fold((0, 0), count)
 }
 
@@ -45,7 +45,7 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
 }
 
 /// By git's own algorithm, so that the counts are those that git gives.
-fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Replacement> {
     // The diff takes text, and a character for each byte keeps different lines different.
     let as_text = |line: &&[u8]| line.iter().copied().map(char::from).collect::<String>();
     let texts = [old, new].map(|lines| lines.iter().map(as_text).collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! The shell commands that are running, what has happened to files meanwhile, and what is on offer. None is stored.
+//! The shell commands that are running, and what has happened to files meanwhile. They are not stored.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,6 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use readledger_engine::{Rev, Text, Time};
-use readledger_proto::notice::is_within;
 use readledger_shell::{Action, Effects, Writer};
 
 use super::file::File;
@@ -37,14 +36,14 @@ impl Command {
 
 /// An outside change to a file.
 #[derive(Clone, Debug)]
-pub enum Change {
+pub enum OutsideChange {
     /// A step of its history. The file is named too, since a path's revisions start again when it has left the table.
     Lines(Weak<File>, Rev),
     /// It was given this shape.
     Whole(Shape),
 }
 
-impl PartialEq for Change {
+impl PartialEq for OutsideChange {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Lines(file, rev), Self::Lines(theirs, their_rev)) => file.ptr_eq(theirs) && rev == their_rev,
@@ -72,10 +71,10 @@ pub enum Found {
 }
 
 impl Found {
-    pub fn change(&self) -> Change {
+    pub fn change(&self) -> OutsideChange {
         match self {
-            Self::Lines { file, rev, .. } => Change::Lines(file.clone(), *rev),
-            Self::Whole { after, .. } => Change::Whole(after.clone()),
+            Self::Lines { file, rev, .. } => OutsideChange::Lines(file.clone(), *rev),
+            Self::Whole { after, .. } => OutsideChange::Whole(after.clone()),
         }
     }
 }
@@ -155,68 +154,5 @@ impl Commands {
     /// Whether any relies on the history of a file.
     pub fn concern(&self, path: &Path) -> bool {
         self.0.lock().iter().any(|(command, course)| course.files.contains_key(path) && command.accounts_for(path))
-    }
-}
-
-/// The changes to one file that came during an agent's commands, and that those did not account for.
-#[derive(Clone, Debug, Default)]
-pub struct Offer {
-    pub changes: Vec<Change>,
-    pub is_told: bool,
-    /// A commit has been held for it.
-    pub has_held: bool,
-}
-
-/// By agent and path.
-#[derive(Default)]
-pub struct Offers(Mutex<BTreeMap<Arc<str>, BTreeMap<PathBuf, Offer>>>);
-
-impl Offers {
-    pub fn add(&self, agent: &Arc<str>, path: &Path, changes: impl Iterator<Item = Change>) {
-        let mut all = self.0.lock();
-        let offer = all.entry(agent.clone()).or_default().entry(path.to_owned()).or_default();
-        for change in changes {
-            if !offer.changes.contains(&change) {
-                offer.changes.push(change);
-                (offer.is_told, offer.has_held) = (false, false);
-            }
-        }
-    }
-
-    /// Sets a flag of those that `is_wanted` picks, and returns the ones that lacked it.
-    pub fn mark(
-        &self,
-        agent: &str,
-        is_wanted: impl Fn(&Path) -> bool,
-        flag: fn(&mut Offer) -> &mut bool,
-    ) -> Vec<(PathBuf, Vec<Change>)> {
-        let mut marked = Vec::new();
-        for (path, offer) in self.0.lock().get_mut(agent).into_iter().flatten() {
-            if !*flag(offer) && is_wanted(path) {
-                *flag(offer) = true;
-                marked.push((path.clone(), offer.changes.clone()));
-            }
-        }
-        marked
-    }
-
-    /// The changes to a file that are on offer to an agent or to one of its sub-agents.
-    pub fn within(&self, agent: &str, path: &Path) -> Vec<Change> {
-        let all = self.0.lock();
-        let offers = all.iter().filter(|(name, _)| is_within(name, agent)).filter_map(|(_, offers)| offers.get(path));
-        offers.flat_map(|offer| offer.changes.clone()).collect()
-    }
-
-    pub fn take(&self, agent: &str, path: &Path) -> Vec<Change> {
-        self.0
-            .lock()
-            .get_mut(agent)
-            .and_then(|offers| offers.remove(path))
-            .map(|offer| offer.changes)
-            .unwrap_or_default()
-    }
-
-    pub fn withdraw_all(&self, agent: &str) {
-        self.0.lock().remove(agent);
     }
 }

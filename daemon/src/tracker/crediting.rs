@@ -1,15 +1,15 @@
 //! Putting an agent's name on outside changes, be they of lines or of a whole file.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Rev, Text, Version};
+use readledger_engine::{Author, Text, Version};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
 use super::work::Need;
-use crate::state::{Agent, Change, File, Found, LockedFile, Offer};
+use crate::state::{Agent, File, Found, LockedFile, OutsideChange};
 
 /// Whether two versions differ, and by what lines can tell. Any other change is one of a whole file.
 pub(super) fn is_of_lines(before: &Text, after: &Text) -> bool {
@@ -42,14 +42,14 @@ impl Daemon {
     pub(super) fn credit_command(&self, path: &Path, changes: &[&Found], agent: &Arc<Agent>, start: &str) {
         for change in changes.iter().map(|found| found.change()) {
             match change {
-                Change::Lines(entry, rev) => {
+                OutsideChange::Lines(entry, rev) => {
                     let Some(mut file) = entry.upgrade().as_ref().and_then(File::lock) else { continue };
                     self.advance(&mut file, Cause::Command { agent }, |file| {
                         file.history.credit(rev..=rev, &agent.name, start)
                     });
                     self.entrust(&mut file, agent);
                 }
-                Change::Whole(shape) => {
+                OutsideChange::Whole(shape) => {
                     self.wholes.lock().change(path, |whole| {
                         if whole.now.shape == shape {
                             whole.credit(&agent.name, Some(start));
@@ -125,76 +125,5 @@ impl Daemon {
         named
             .chain(self.wholes.lock().get(path).filter(|whole| whole.stands()).and_then(|whole| whole.now.by.clone()))
             .collect()
-    }
-
-    /// The files that `is_wanted` picks in which something is on offer to an agent, if its `flag` is not set. It is then.
-    pub fn mark_offers(
-        &self,
-        agent: &str,
-        is_wanted: impl Fn(&Path) -> bool,
-        flag: fn(&mut Offer) -> &mut bool,
-    ) -> Vec<PathBuf> {
-        let mut due = self.offers.mark(agent, is_wanted, flag);
-        self.count_all_from_head(due.iter().map(|(path, _)| path.as_path()));
-        for (path, _) in
-            due.extract_if(.., |(path, changes)| !changes.iter().any(|change| self.is_on_offer(path, change)))
-        {
-            self.offers.take(agent, &path);
-        }
-        due.into_iter().map(|(path, _)| path).collect()
-    }
-
-    /// Whether a change still stands, is nobody's, and is neither formatting nor a correction.
-    fn is_on_offer(&self, path: &Path, change: &Change) -> bool {
-        match change {
-            Change::Lines(entry, rev) => {
-                let file = entry.upgrade().as_ref().and_then(File::lock);
-                file.is_some_and(|file| file.history.work().is_some_and(|work| work.has_outside_change(*rev)))
-            }
-            Change::Whole(shape) => {
-                self.wholes.lock().get(path).is_some_and(|whole| whole.is_outside() && whole.now.shape == *shape)
-            }
-        }
-    }
-
-    /// Gives an agent these outside changes to a file, or else all of them. Says whether there were any.
-    pub fn adopt(&self, path: &Path, changes: Option<&[Change]>, agent: &Arc<Agent>) -> bool {
-        let is_wanted = |change: Change| changes.is_none_or(|changes| changes.contains(&change));
-        let has_lines = self.files.lock(path).is_some_and(|mut file| {
-            let (entry, is_text) = (Arc::downgrade(&file.entry), file.history.head().version() != Version::OPAQUE);
-            let has_any =
-                is_text && file.history.adopt(&agent.name, |rev: Rev| is_wanted(Change::Lines(entry.clone(), rev)));
-            if has_any {
-                self.entrust(&mut file, agent);
-            }
-            has_any
-        });
-        let has_whole = self.wholes.lock().change(path, |whole| {
-            let is_taken = whole.is_outside() && is_wanted(Change::Whole(whole.now.shape.clone()));
-            if is_taken {
-                whole.credit(&agent.name, None);
-            }
-            is_taken
-        });
-        has_lines || has_whole == Some(true)
-    }
-
-    /// Gives an agent the work of others in a file, lost work included. Says whether they had any.
-    pub fn hand_over(&self, path: &Path, givers: &[Arc<str>], heir: &Arc<Agent>) -> bool {
-        let is_giver = |name: &str| givers.iter().any(|giver| **giver == *name);
-        let mut has_any = false;
-        if let Some(mut file) = self.files.lock(path)
-            && file.history.hand_over(is_giver, &heir.name)
-        {
-            self.entrust(&mut file, heir);
-            has_any = true;
-        }
-        self.wholes.lock().change(path, |whole| {
-            let both = [&mut whole.now].into_iter().chain(whole.lost.as_mut().map(|lost| &mut lost.made));
-            for made in both.filter(|made| made.by.as_deref().is_some_and(is_giver)) {
-                (made.by, has_any) = (Some(heir.name.clone()), true);
-            }
-        });
-        has_any
     }
 }

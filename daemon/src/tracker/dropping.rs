@@ -9,7 +9,7 @@ use std::sync::Arc;
 use readledger_engine::Generation;
 
 use super::daemon::Daemon;
-use super::forgetting::{restore_forgotten, to_record};
+use super::forgetting::{load_forgotten, to_record};
 use crate::state::{Agent, Forgotten, LockedFile, Phase, Session};
 use crate::store::Predecessor;
 
@@ -73,7 +73,7 @@ impl Daemon {
             let mut forgotten = Forgotten::default();
             match predecessor {
                 Predecessor::None => {}
-                Predecessor::Forgot(record) => forgotten = restore_forgotten(record),
+                Predecessor::Forgot(record) => forgotten = load_forgotten(record),
                 Predecessor::Unrecorded => forgotten.lose_track(),
             }
             self.agents.add(Agent::new(name.into(), Session::new(generation, now), forgotten))

@@ -89,7 +89,7 @@ pub fn to_record(forgotten: &Forgotten) -> ForgottenRecord {
     ForgottenRecord { tombstones: tombstones.collect(), nameless }
 }
 
-pub fn restore_forgotten(record: ForgottenRecord) -> Forgotten {
+pub fn load_forgotten(record: ForgottenRecord) -> Forgotten {
     let tombstones = record.tombstones.into_iter().map(|(path, seen, last_visit, is_told)| {
         (PathKey::new(&path_of(path)), Tombstone { seen: seen.map(Version), last_visit: Call(last_visit), is_told })
     });

@@ -3,14 +3,15 @@
 //! A file's history moves on through one function, [`Daemon::advance`].
 
 mod accounts;
+mod adopting;
 mod advance;
 mod checkouts;
 mod commands;
 mod comparing;
-mod credit;
 mod crediting;
 mod daemon;
 mod dropping;
+mod expected;
 mod feed;
 mod forgetting;
 mod look;
@@ -28,6 +29,6 @@ pub use comparing::Sample;
 pub use daemon::Daemon;
 pub use dropping::Raised;
 pub use feed::wire_author;
-pub use forgetting::{restore_forgotten, to_record};
+pub use forgetting::{load_forgotten, to_record};
 pub use look::{Look, Refreshed};
 pub use work::Need;

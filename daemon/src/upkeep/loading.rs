@@ -18,7 +18,7 @@ use crate::state::{
 use crate::store::{
     AgentRow, AuthorsRecord, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of,
 };
-use crate::tracker::{Daemon, restore_forgotten};
+use crate::tracker::{Daemon, load_forgotten};
 
 /// A daemon with what the store in `state` holds. Every file is suspect, so what changed meanwhile is in each agent's
 /// first reply.
@@ -26,22 +26,22 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
     let (store, contents) = Store::open(state, config.workspace_idle, instance);
     let Contents { ending, agents, files, mut unstored, secret_paths, authors, mut versions } = contents;
     let daemon = Daemon::new(config, instance, host, store);
-    restore_secret_paths(&daemon, &secret_paths);
+    load_secret_paths(&daemon, &secret_paths);
     *daemon.wholes.lock() = daemon.store.wholes().into_iter().collect();
     for (row, forgotten) in agents {
-        restore_agent(&daemon, row, forgotten.map(restore_forgotten).unwrap_or_default(), ending);
+        load_agent(&daemon, row, forgotten.map(load_forgotten).unwrap_or_default(), ending);
     }
     for stored in files {
         let readers: Vec<_> = stored.ledgers.iter().map(|(name, _)| (stored.path.clone(), name.clone())).collect();
         let path = stored.path.clone();
-        if restore_file(&daemon, stored, &mut versions, ending).is_none() {
+        if load_file(&daemon, stored, &mut versions, ending).is_none() {
             tracing::warn!("the stored ledgers of {} do not fit together and are dropped", path.display());
             unstored.extend(readers);
         }
     }
     give_up_on(&daemon, &unstored);
     for (path, record) in authors {
-        restore_authors(&daemon, &path, record);
+        load_authors(&daemon, &path, record);
     }
     if ending != Ending::Clean {
         recover_sightings(&daemon);
@@ -54,7 +54,7 @@ pub fn load(config: Config, instance: u64, host: Host, state: &Path) -> Arc<Daem
 }
 
 /// Those that have been deleted since are dropped.
-fn restore_secret_paths(daemon: &Daemon, paths: &[PathBuf]) {
+fn load_secret_paths(daemon: &Daemon, paths: &[PathBuf]) {
     let (present, gone): (Vec<&Path>, _) =
         paths.iter().map(PathBuf::as_path).partition(|path| daemon.disk.kind(path).is_some());
     for path in present {
@@ -98,7 +98,7 @@ fn recover_sightings(daemon: &Daemon) {
     }
 }
 
-fn restore_agent(
+fn load_agent(
     daemon: &Daemon,
     AgentRow { name, generation, record }: AgentRow,
     mut forgotten: Forgotten,
@@ -136,7 +136,7 @@ fn restore_agent(
 }
 
 /// Nothing if its parts do not fit together.
-fn restore_file(
+fn load_file(
     daemon: &Daemon,
     StoredFile { path, record, used, ledgers, size }: StoredFile,
     versions: &mut HashMap<Version, Vec<u8>>,
@@ -146,10 +146,10 @@ fn restore_file(
         let decode = || Text::decode(versions.remove(&version).ok_or(())?, version, encoding).map_err(drop);
         daemon.files.version(version, decode).ok()
     };
-    let mut history = History::restore(record.history, daemon.config.language(&path), &mut fetch)?;
+    let mut history = History::load(record.history, daemon.config.language(&path), &mut fetch)?;
     let ledgers = ledgers.into_iter().filter_map(|(name, saved)| Some((daemon.agents.get(&name)?, saved)));
     let ledgers: Vec<_> =
-        ledgers.map(|(agent, saved)| Some((agent, Ledger::restore(saved, &mut history)?))).collect::<Option<_>>()?;
+        ledgers.map(|(agent, saved)| Some((agent, Ledger::load(saved, &mut history)?))).collect::<Option<_>>()?;
 
     let workspace = daemon.workspace_at(&path_of(record.root));
     workspace.note_use(used);
@@ -181,7 +181,7 @@ fn restore_file(
     if let Some((work, head)) = stored {
         file.footing =
             daemon.checkout(&path).zip(head).map(|(checkout, head)| Footing { checkout, head, has_base: false });
-        if !file.history.restore_work(work, &mut fetch) {
+        if !file.history.load_work(work, &mut fetch) {
             daemon.files.note_lost_work(file.path());
         }
     }
@@ -196,18 +196,18 @@ fn restore_file(
 }
 
 /// Gives the lines of a secret their authors again, if it is as it was.
-fn restore_authors(daemon: &Daemon, path: &Path, AuthorsRecord { root, head, authorship }: AuthorsRecord) {
+fn load_authors(daemon: &Daemon, path: &Path, AuthorsRecord { root, head, authorship }: AuthorsRecord) {
     let mut file = recovery::lock(daemon, root, path.to_owned());
     recovery::look(daemon, &mut file);
-    let restored = daemon.checkout(path).and_then(|checkout| {
+    let footing = daemon.checkout(path).and_then(|checkout| {
         let base = daemon.committed(&checkout, head.commit.as_ref(), path, file.history.head().encoding()).ok()?;
-        let fits = file.history.restore_work(StoredWork::Secret(authorship, base), &mut |_, _| None);
+        let fits = file.history.load_work(StoredWork::Secret(authorship, base), &mut |_, _| None);
         fits.then_some(Footing { checkout, head, has_base: true })
     });
-    if restored.is_none() {
+    if footing.is_none() {
         daemon.files.note_lost_work(file.path());
     }
-    file.footing = restored;
+    file.footing = footing;
     daemon.note_work(&mut file);
     for agent in
         file.history.work().map(Work::agents).unwrap_or_default().iter().filter_map(|name| daemon.agents.get(name))

@@ -71,12 +71,12 @@ pub fn gist(gist: &str) -> usize {
 
 /// Measures the notices of a reply one by one, though those that are only names come to share a line.
 #[derive(Clone, Default)]
-pub struct Tally {
+pub struct NoticeMeter {
     /// The first of each kind that can share a line, and how many there have been.
     lists: Vec<(Notice, usize)>,
 }
 
-impl Tally {
+impl NoticeMeter {
     /// The most that one more notice adds.
     pub fn add(&mut self, notice: &Notice) -> usize {
         let alone = || self::notices(std::slice::from_ref(notice));

@@ -297,9 +297,9 @@ fn a_crowd_is_listed_by_name_within_its_tally() {
     let notices: Vec<Notice> =
         ["a", "b", "c", "d", "e"].into_iter().flat_map(|path| [changed(path), deleted(path)]).collect();
     for count in 0..=notices.len() {
-        let mut tally = size::Tally::default();
+        let mut meter = size::NoticeMeter::default();
         assert!(
-            notices[..count].iter().map(|notice| tally.add(notice)).sum::<usize>() >= size::notices(&notices[..count])
+            notices[..count].iter().map(|notice| meter.add(notice)).sum::<usize>() >= size::notices(&notices[..count])
         );
     }
     assert_snapshot!(Reply { notices, outcome: Ok(()) }, @"

@@ -16,7 +16,7 @@ use super::Global;
 use super::service::systemd::{self, SERVICE, SOCKET};
 use super::service::{self, launchd};
 use crate::exit::Exit;
-use crate::harness::settings::{self, Goal, Scope};
+use crate::harness::settings::{self, Goal, Owner};
 use crate::harness::{Harness, codex};
 use crate::output::{self, DIM, GREEN, RED, YELLOW, paint, plain};
 
@@ -254,14 +254,14 @@ fn units() -> Result<Option<Finding>> {
 
 fn set_up(harness: Harness, root: &Path) -> Result<Finding> {
     let (adapter, mut found) = (harness.adapter(), None);
-    for (scope, place, flag) in [(Scope::User, "all projects", " --user"), (Scope::Project(root), "this project", "")] {
+    for (owner, place, flag) in [(Owner::User, "all projects", " --user"), (Owner::Project(root), "this project", "")] {
         let (files, has_own_files) =
-            (adapter.settings(scope)?, adapter.has_project_settings() || matches!(scope, Scope::User));
+            (adapter.settings(owner)?, adapter.has_project_settings() || matches!(owner, Owner::User));
         if !has_own_files || settings::plan(&files, Goal::Absent)?.is_empty() {
             continue;
         }
         let mut plans = Vec::new();
-        for program in &settings::spellings(scope)? {
+        for program in &settings::spellings(owner)? {
             for guard in [true, false] {
                 plans.push((guard, settings::plan(&files, Goal::Run { program, guard })?));
             }

@@ -132,7 +132,7 @@ pub enum Command {
     Pull(pull::Args),
     /// The last step of `commit` and `pull`
     #[command(name = publish::COMMAND, hide = true)]
-    PublishCommit(publish::Checkout),
+    PublishCommit(publish::Worktree),
     /// Make changes on offer, outside changes or another agent's work one agent's own
     Adopt(adopt::Args),
     /// Take back one agent's work

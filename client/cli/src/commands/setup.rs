@@ -4,7 +4,7 @@ use serde_json::json;
 use super::Global;
 use crate::exit::Exit;
 use crate::harness::Harness;
-use crate::harness::settings::{self, Goal, Revision, Scope};
+use crate::harness::settings::{self, Goal, Owner, Revision};
 use crate::output::{self, DIM, GREEN, RED, paint, plain};
 
 #[derive(clap::Args)]
@@ -28,11 +28,11 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let harness = args.harness.adapter();
-    let scope =
-        if args.user || !harness.has_project_settings() { Scope::User } else { Scope::Project(workspace.root()) };
-    let spellings = settings::spellings(scope)?;
+    let owner =
+        if args.user || !harness.has_project_settings() { Owner::User } else { Owner::Project(workspace.root()) };
+    let spellings = settings::spellings(owner)?;
     let goal = if args.remove { Goal::Absent } else { Goal::Run { program: &spellings[0], guard: !args.no_guard } };
-    let revisions = settings::plan(&harness.settings(scope)?, goal)?;
+    let revisions = settings::plan(&harness.settings(owner)?, goal)?;
     if !args.dry_run {
         revisions.iter().try_for_each(Revision::apply)?;
     }

@@ -17,7 +17,7 @@ use super::history::{Agents, Commit, Replayed};
 use super::hook_changes::{HookChanges, Hooked};
 pub use super::hooks::Verify;
 use super::hooks::{Hooks, Verdict};
-use super::publish::{Job, Published, Turn};
+use super::publish::{BranchTurn, Job, Published};
 use super::repository::{Repository, both, require_settled, short_name};
 use super::snapshot::{self, Omitted, Selection, Snapshot};
 use super::sparse::Sparse;
@@ -69,7 +69,7 @@ pub struct Committed {
 }
 
 pub fn commit(repo: &Repository, client: &Client, request: &Request) -> Result<Committed> {
-    let turn = (!repo.is_dry_run).then(|| Turn::take(repo)).transpose()?;
+    let turn = (!repo.is_dry_run).then(|| BranchTurn::take(repo)).transpose()?;
     let mut hooks = None;
     if turn.is_some() {
         copy::tidy(repo, client.places());
@@ -94,7 +94,7 @@ struct Committer<'a> {
     hooks: Option<Hooks>,
     hook_changes: HookChanges,
     /// A dry run has none. It is given up last, once the copy has left the branch.
-    turn: Option<Turn<'a>>,
+    turn: Option<BranchTurn<'a>>,
 }
 
 /// One attempt, as it stands before the hooks.

@@ -33,7 +33,7 @@ impl FileMove {
     }
 }
 
-pub struct Incomings<'a> {
+pub struct IncomingFiles<'a> {
     top: &'a Path,
     how: &'a FileMove,
     commits: (&'a str, &'a str),
@@ -45,7 +45,7 @@ pub struct Incomings<'a> {
     new_submodules: Vec<PathBuf>,
 }
 
-impl<'a> Incomings<'a> {
+impl<'a> IncomingFiles<'a> {
     pub fn find(top: &'a Path, git_dir: &Path, how: &'a FileMove, from: &'a str, to: &'a str) -> Result<Self> {
         let sparse = Sparse::read(git_dir, how.is_sparse);
         let is_hidden = |file: &Path| sparse.leaves_out(file) && top.join(file).symlink_metadata().is_err();

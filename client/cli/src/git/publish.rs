@@ -18,7 +18,7 @@ use readledger_client::Client;
 use readledger_git::Runner;
 use serde::{Deserialize, Serialize};
 
-use super::incoming::{FileMove, Incomings};
+use super::incoming::{FileMove, IncomingFiles};
 use super::repository::{Folder, OWN_FOLDER, Repository, both, require_settled};
 use super::staged::Index;
 
@@ -49,7 +49,7 @@ pub(super) struct Job {
 }
 
 /// The right to move the branches of a checkout. Without turns, each commit would have all others run their hooks again.
-pub(super) struct Turn<'a> {
+pub(super) struct BranchTurn<'a> {
     repo: &'a Repository,
     lock: File,
 }
@@ -69,7 +69,7 @@ pub(super) fn wait_for(repo: &Repository, name: &str, what: &str) -> Result<File
     Ok(lock)
 }
 
-impl<'a> Turn<'a> {
+impl<'a> BranchTurn<'a> {
     /// Waits for it, and finishes what a killed command had begun.
     pub fn take(repo: &'a Repository) -> Result<Self> {
         let turn = Self { repo, lock: wait_for(repo, "turn", "commit or pull")? };
@@ -101,13 +101,13 @@ impl<'a> Turn<'a> {
 
 /// The checkout, as the process apart is given it.
 #[derive(clap::Args)]
-pub struct Checkout {
+pub struct Worktree {
     top: PathBuf,
     git_dir: PathBuf,
 }
 
 /// The process apart.
-pub fn serve(checkout: &Checkout, client: &Client) -> Result<()> {
+pub fn serve(checkout: &Worktree, client: &Client) -> Result<()> {
     let file = checkout.git_dir.join(OWN_FOLDER).join("job");
     let job = fs::read(&file).map_err(anyhow::Error::from).and_then(|text| Ok(serde_json::from_slice(&text)?));
     let mut may_have_moved_files = false;
@@ -119,7 +119,7 @@ pub fn serve(checkout: &Checkout, client: &Client) -> Result<()> {
     Ok(serde_json::to_writer(io::stdout(), &outcome.map_err(|error| format!("{error:#}{remedy}")))?)
 }
 
-impl Checkout {
+impl Worktree {
     /// Any step can be repeated, so a job that was cut short is simply done again.
     fn publish(&self, job: &Job, client: &Client, may_have_moved_files: &mut bool) -> Result<Published> {
         let (checkout, own) = (Folder(&self.top), self.git_dir.join(OWN_FOLDER));
@@ -130,17 +130,17 @@ impl Checkout {
         copy_index(&index, &next).context("cannot copy the index")?;
 
         let moving = job.files.as_ref().zip(job.from.as_deref());
-        let incomings = moving.map(|(files, from)| Incomings::find(&self.top, &self.git_dir, files, from, &job.to));
-        let (incomings, staged) = (incomings.transpose()?, Index { top: &self.top, file: &next });
-        let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, incomings.as_ref()));
+        let incoming = moving.map(|(files, from)| IncomingFiles::find(&self.top, &self.git_dir, files, from, &job.to));
+        let (incoming, staged) = (incoming.transpose()?, Index { top: &self.top, file: &next });
+        let (before, updated) = both(head, || staged.follow(job.from.as_deref(), &job.to, incoming.as_ref()));
         let (before, mut updated) = (before?, updated?);
         updated.retain(|path| !job.still_changed.contains(path));
         let is_there = before.as_ref() == Some(&job.to);
         if before != job.from && !is_there {
             return Ok(Published::Outdated);
         }
-        if let Some(incomings) = incomings.filter(|_| !is_there)
-            && !incomings.move_files(client, may_have_moved_files)?
+        if let Some(incoming) = incoming.filter(|_| !is_there)
+            && !incoming.move_files(client, may_have_moved_files)?
         {
             return Ok(Published::Outdated);
         }

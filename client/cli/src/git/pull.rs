@@ -12,9 +12,9 @@ use readledger_git::Runner;
 use serde::Serialize;
 
 use super::history::{self, Agents, Commit};
-use super::incoming::{FileMove, Incomings};
+use super::incoming::{FileMove, IncomingFiles};
 use super::merge::{self, Conflicts};
-use super::publish::{self, Job, Published, Turn};
+use super::publish::{self, BranchTurn, Job, Published};
 use super::rebase::rebase;
 use super::repository::{Repository, require_settled, short_name};
 use super::sent::Sent;
@@ -80,7 +80,7 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
     };
     require_settled(repo, &repo.git_dir)?;
     let upstream = fetch(repo, &branch, request)?;
-    let turn = (!repo.is_dry_run).then(|| Turn::take(repo)).transpose()?;
+    let turn = (!repo.is_dry_run).then(|| BranchTurn::take(repo)).transpose()?;
     for _ in 0..ATTEMPTS {
         if repo.branch()?.as_ref() != Some(&branch) {
             bail!("the checkout has left {} during the pull, so nothing was changed", short_name(&branch));
@@ -98,9 +98,9 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         let how = FileMove { merged, sets_aside: request.sets_aside, is_sparse, deny: request.deny.clone() };
         // The daemon may have no network. Counting the lines has a partial clone fetch the new files.
         let files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;
-        let incomings = Incomings::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
-        incomings.download(repo)?;
-        pulled.skipped = incomings.conflicts(client)?;
+        let incoming = IncomingFiles::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
+        incoming.download(repo)?;
+        pulled.skipped = incoming.conflicts(client)?;
         pulled.is_stopped = how.is_stopped_by(&pulled.skipped);
         if !pulled.is_stopped {
             pulled.files = files;

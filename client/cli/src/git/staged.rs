@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use readledger_client::{Effect, FilePath};
 use readledger_git::{Difference, Entry, Git, PATHS_AT_ONCE, Runner, fields};
 
-use super::incoming::Incomings;
+use super::incoming::IncomingFiles;
 use super::merge;
 use super::repository::both;
 use super::tree::{self, FileStat};
@@ -35,8 +35,8 @@ struct Staged {
 
 impl Index<'_> {
     /// Changes it from being based on one commit to being based on another. It gives the files that it has put there.
-    /// The new commit is one of the checkout's own work, unless it comes with `incomings`.
-    pub fn follow(&self, from: Option<&str>, to: &str, incomings: Option<&Incomings>) -> Result<Vec<PathBuf>> {
+    /// The new commit is one of the checkout's own work, unless it comes with `incoming`.
+    pub fn follow(&self, from: Option<&str>, to: &str, incoming: Option<&IncomingFiles>) -> Result<Vec<PathBuf>> {
         let (changes, listing) = both(
             || tree::differences(self, &tree::or_empty(self, from)?, to),
             || self.git("ls-files").args(["-z", "--stage", "-v"]).run(),
@@ -48,7 +48,7 @@ impl Index<'_> {
         let is_staged = |file: &Difference| ![file.old.as_ref(), file.new.as_ref()].contains(&entry_at(&file.path));
         let renames = if changes.iter().any(is_staged) { self.renames(from, to, &changes)? } else { HashMap::new() };
 
-        let is_own = incomings.is_none();
+        let is_own = incoming.is_none();
         let (mut updates, mut present) = (Vec::new(), Vec::new());
         for file in &changes {
             // What is staged goes along with a file that is renamed.
@@ -76,7 +76,7 @@ impl Index<'_> {
         self.git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
 
         // A person hides local changes behind these, and a new entry has neither.
-        let is_hidden = |path: &PathBuf| incomings.is_some_and(|incomings| incomings.hidden.contains(path));
+        let is_hidden = |path: &PathBuf| incoming.is_some_and(|incoming| incoming.hidden.contains(path));
         let had = |path: &PathBuf, flag: fn(&Staged) -> bool| staged.get(path).is_some_and(flag);
         let skipped = present.iter().filter(|path| is_hidden(path) || had(path, |it| it.skips_worktree));
         let assumed = present.iter().filter(|path| had(path, |it| it.is_assumed_unchanged));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::event::{Answer, Event};
-use super::settings::{Scope, SettingsFile};
+use super::settings::{Owner, SettingsFile};
 
 /// One harness.
 pub trait Adapter {
@@ -19,7 +19,7 @@ pub trait Adapter {
     }
 
     /// The files that `setup` edits.
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>>;
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>>;
 
     /// What is left to do after `setup`. Approvals are the person's to give, so it only names them.
     fn next_step(&self) -> &'static str;

@@ -10,8 +10,8 @@ use super::adapter::Adapter;
 use super::event::{Answer, Event};
 use super::identity::SERVER;
 use super::payload::{self, Payload};
-use super::settings::{Hook, Hooks, Scope, Section, Server, Setting, SettingsFile, folder};
-use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::settings::{Hook, Hooks, Owner, Section, Server, Setting, SettingsFile, folder};
+use super::tool::{EditorCall, OurCall, Replacement, Shell, Tool};
 use super::{copilot, shown};
 
 const HOOKS: Hooks = Hooks {
@@ -45,10 +45,10 @@ impl Adapter for ClaudeCode {
         "claude"
     }
 
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
-        let (servers, hooks) = match scope {
-            Scope::Project(root) => (root.join(".mcp.json"), root.join(".claude/settings.json")),
-            Scope::User => (
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>> {
+        let (servers, hooks) = match owner {
+            Owner::Project(root) => (root.join(".mcp.json"), root.join(".claude/settings.json")),
+            Owner::User => (
                 folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
                 folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"),
             ),
@@ -98,15 +98,15 @@ fn tool(payload: &Payload) -> Option<Tool> {
             };
             Tool::Read(shown::runs(&file("file_path")?, lines))
         }
-        "Edit" => Tool::Change(Change::Edit(file("file_path")?, vec![replacement(input)?])),
+        "Edit" => Tool::Editor(EditorCall::Edit(file("file_path")?, vec![replacement(input)?])),
         "MultiEdit" => {
             let edits = input["edits"].as_array()?.iter().map(replacement).collect::<Option<_>>()?;
-            Tool::Change(Change::Edit(file("file_path")?, edits))
+            Tool::Editor(EditorCall::Edit(file("file_path")?, edits))
         }
-        "Write" => Tool::Change(Change::Write(file("file_path")?, input["content"].as_str()?.to_owned())),
+        "Write" => Tool::Editor(EditorCall::Write(file("file_path")?, input["content"].as_str()?.to_owned())),
         "NotebookEdit" => {
             let result = response["updated_file"].as_str().map(str::to_owned);
-            Tool::Change(Change::Opaque(file("notebook_path")?, result))
+            Tool::Editor(EditorCall::Opaque(file("notebook_path")?, result))
         }
         "Bash" | "Monitor" => {
             let shell = Shell::new(&input["command"], cwd, &Value::Null, response["stdout"].as_str())?;

@@ -11,8 +11,8 @@ use toml_edit::{Array, DocumentMut, TableLike, value};
 use super::adapter::Adapter;
 use super::event::{Answer, Event};
 use super::payload::{self, Payload};
-use super::settings::{Format, Hook, Hooks, Scope, Section, SettingsFile, folder, table};
-use super::tool::{Change, Shell, Tool};
+use super::settings::{Format, Hook, Hooks, Owner, Section, SettingsFile, folder, table};
+use super::tool::{EditorCall, Shell, Tool};
 
 const HOOKS: Hooks = Hooks {
     harness: "codex",
@@ -47,7 +47,7 @@ impl Adapter for Codex {
         false
     }
 
-    fn settings(&self, _scope: Scope) -> Result<Vec<SettingsFile>> {
+    fn settings(&self, _owner: Owner) -> Result<Vec<SettingsFile>> {
         let home = home()?;
         Ok(vec![
             SettingsFile { path: home.join("config.toml"), format: Format::Toml(complete_server) },
@@ -77,7 +77,7 @@ fn tool(payload: &Payload) -> Option<Tool> {
     let cwd = &payload.cwd;
     let input = &payload.tool_input;
     Some(match payload.tool_name.as_str() {
-        "apply_patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["command"].as_str()?.to_owned())),
+        "apply_patch" => Tool::Editor(EditorCall::Patch(cwd.to_owned(), input["command"].as_str()?.to_owned())),
         // The payload's `cwd` is already the folder that the call names.
         "Bash" => Tool::Shell(Shell::new(&input["command"], cwd, &Value::Null, payload.tool_response.as_str())?),
         _ => return None,

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::adapter::Adapter;
 use super::event::{Answer, Event, Moment};
 use super::identity::SERVER;
-use super::settings::{Format, Scope, Section, Server, SettingsFile, UNDER_20_KB, folder};
+use super::settings::{Format, Owner, Section, Server, SettingsFile, UNDER_20_KB, folder};
 use super::shown;
-use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::tool::{EditorCall, OurCall, Replacement, Shell, Tool};
 
 /// Copilot sets it for hooks, and for no other program that it runs.
 pub const PROJECT_VARIABLE: &str = "COPILOT_PROJECT_DIR";
@@ -53,10 +53,10 @@ impl Adapter for Copilot {
         "copilot"
     }
 
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
-        let (top, servers) = match scope {
-            Scope::Project(root) => (root.join(".github"), "mcp.json"),
-            Scope::User => (folder("COPILOT_HOME", ".copilot")?, "mcp-config.json"),
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>> {
+        let (top, servers) = match owner {
+            Owner::Project(root) => (root.join(".github"), "mcp.json"),
+            Owner::User => (folder("COPILOT_HOME", ".copilot")?, "mcp-config.json"),
         };
         let format = Format::HookFile { harness: "copilot", layout: hook_file };
         Ok(vec![
@@ -134,10 +134,12 @@ fn tool(Payload { cwd, tool_name, tool_args: input, tool_result, .. }: &Payload)
         "view" => Tool::Read(shown::runs(&file()?, shown::lines_from(&input["view_range"][0], result))),
         "edit" => {
             let replacement = Replacement::new(&input["old_str"], &input["new_str"], false)?;
-            Tool::Change(Change::Edit(file()?, vec![replacement]))
+            Tool::Editor(EditorCall::Edit(file()?, vec![replacement]))
         }
-        "create" => Tool::Change(Change::Write(file()?, input["file_text"].as_str()?.to_owned())),
-        "apply_patch" => Tool::Change(Change::Patch(cwd.clone(), input.as_str().or(input["input"].as_str())?.into())),
+        "create" => Tool::Editor(EditorCall::Write(file()?, input["file_text"].as_str()?.to_owned())),
+        "apply_patch" => {
+            Tool::Editor(EditorCall::Patch(cwd.clone(), input.as_str().or(input["input"].as_str())?.into()))
+        }
         "bash" => {
             let shell = Shell::new(&input["command"], cwd, &Value::Null, result)?;
             Tool::Shell(Shell { is_in_background: input["mode"] == "async", ..shell })

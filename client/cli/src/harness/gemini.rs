@@ -9,9 +9,9 @@ use super::adapter::Adapter;
 use super::event::{Answer, Event, Moment};
 use super::identity::SERVER;
 use super::payload::{Payload, specific_output};
-use super::settings::{Hook, Hooks, Scope, Section, Server, SettingsFile, folder};
+use super::settings::{Hook, Hooks, Owner, Section, Server, SettingsFile, folder};
 use super::shown;
-use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::tool::{EditorCall, OurCall, Replacement, Shell, Tool};
 
 const HOOKS: Hooks = Hooks {
     harness: "gemini",
@@ -38,10 +38,10 @@ impl Adapter for Gemini {
         "gemini"
     }
 
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
-        let top = match scope {
-            Scope::Project(root) => root.to_owned(),
-            Scope::User => folder("GEMINI_CLI_HOME", "")?,
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>> {
+        let top = match owner {
+            Owner::Project(root) => root.to_owned(),
+            Owner::User => folder("GEMINI_CLI_HOME", "")?,
         };
         Ok(vec![SettingsFile::json(top.join(".gemini/settings.json"), SECTIONS)])
     }
@@ -106,9 +106,9 @@ fn tool(payload: &Payload) -> Option<Tool> {
             let path = changed
                 .or_else(|| corrected(cwd, input["file_path"].as_str().filter(|_| input["old_string"] != "")?))
                 .or_else(file)?;
-            Tool::Change(Change::Edit(path, vec![replacement]))
+            Tool::Editor(EditorCall::Edit(path, vec![replacement]))
         }
-        "write_file" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
+        "write_file" => Tool::Editor(EditorCall::Write(file()?, input["content"].as_str()?.to_owned())),
         "run_shell_command" => {
             let output = result.map(|text| text.replacen("Output: ", "\n", 1));
             let shell = Shell::new(&input["command"], cwd, &input["dir_path"], output.as_deref())?;

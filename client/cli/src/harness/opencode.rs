@@ -7,9 +7,9 @@ use super::adapter::Adapter;
 use super::event::{Answer, Event, Moment};
 use super::identity::SERVER;
 use super::payload::{self, Payload};
-use super::settings::{Format, Scope, Section, Server, SettingsFile, folder};
+use super::settings::{Format, Owner, Section, Server, SettingsFile, folder};
 use super::shown;
-use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::tool::{EditorCall, OurCall, Replacement, Shell, Tool};
 
 const PLUGIN: &str = include_str!("plugins/opencode.js");
 
@@ -20,10 +20,10 @@ impl Adapter for Opencode {
         "opencode"
     }
 
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
-        let (config, extensions) = match scope {
-            Scope::Project(root) => (root.to_owned(), root.join(".opencode")),
-            Scope::User => {
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>> {
+        let (config, extensions) = match owner {
+            Owner::Project(root) => (root.to_owned(), root.join(".opencode")),
+            Owner::User => {
                 let config = folder("XDG_CONFIG_HOME", ".config")?.join("opencode");
                 (config.clone(), config)
             }
@@ -66,10 +66,12 @@ fn tool(payload: &Payload) -> Option<Tool> {
         "read" => Tool::Read(shown::runs(&file()?, shown::numbered_lines(result?, &[": "]))),
         "edit" => {
             let replacement = Replacement::new(&input["oldString"], &input["newString"], input["replaceAll"] == true)?;
-            Tool::Change(Change::Edit(file()?, vec![replacement]))
+            Tool::Editor(EditorCall::Edit(file()?, vec![replacement]))
         }
-        "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
-        "apply_patch" | "patch" => Tool::Change(Change::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned())),
+        "write" => Tool::Editor(EditorCall::Write(file()?, input["content"].as_str()?.to_owned())),
+        "apply_patch" | "patch" => {
+            Tool::Editor(EditorCall::Patch(cwd.to_owned(), input["patchText"].as_str()?.to_owned()))
+        }
         "bash" | "shell" => {
             let shell = Shell::new(&input["command"], cwd, &input["workdir"], result)?;
             Tool::Shell(Shell { is_in_background: input["background"] == true, ..shell })

@@ -10,9 +10,9 @@ use super::adapter::Adapter;
 use super::event::{Answer, Event};
 use super::identity::SERVER;
 use super::payload::{self, Payload};
-use super::settings::{Format, Scope, Section, Server, Setting, SettingsFile, UNDER_20_KB, folder};
+use super::settings::{Format, Owner, Section, Server, Setting, SettingsFile, UNDER_20_KB, folder};
 use super::shown;
-use super::tool::{Change, OurCall, Replacement, Shell, Tool};
+use super::tool::{EditorCall, OurCall, Replacement, Shell, Tool};
 
 const EXTENSION: &str = include_str!("plugins/pi.js");
 
@@ -29,10 +29,10 @@ impl Adapter for Pi {
         "pi"
     }
 
-    fn settings(&self, scope: Scope) -> Result<Vec<SettingsFile>> {
-        let top = match scope {
-            Scope::Project(root) => root.join(".pi"),
-            Scope::User => folder("PI_CODING_AGENT_DIR", ".pi/agent")?,
+    fn settings(&self, owner: Owner) -> Result<Vec<SettingsFile>> {
+        let top = match owner {
+            Owner::Project(root) => root.join(".pi"),
+            Owner::User => folder("PI_CODING_AGENT_DIR", ".pi/agent")?,
         };
         Ok(vec![
             SettingsFile::json(top.join("mcp.json"), SECTIONS),
@@ -67,9 +67,9 @@ fn tool(payload: &Payload) -> Option<Tool> {
         "edit" => {
             let replacement = |edit: &Value| Replacement::new(&edit["oldText"], &edit["newText"], false);
             let edits = input["edits"].as_array()?.iter().map(replacement).collect::<Option<_>>()?;
-            Tool::Change(Change::Edit(file()?, edits))
+            Tool::Editor(EditorCall::Edit(file()?, edits))
         }
-        "write" => Tool::Change(Change::Write(file()?, input["content"].as_str()?.to_owned())),
+        "write" => Tool::Editor(EditorCall::Write(file()?, input["content"].as_str()?.to_owned())),
         "bash" => Tool::Shell(Shell::new(&input["command"], &payload.cwd, &Value::Null, result)?),
         name => Tool::Ours(OurCall::new(name.strip_prefix(&format!("mcp__{SERVER}__"))?, input)),
     })

@@ -14,18 +14,18 @@ pub type Line<'a> = (u32, &'a str);
 
 /// Consecutive whole lines of a file.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Shown {
+pub struct ReadLines {
     pub path: PathBuf,
     pub start: u32,
     pub text: String,
 }
 
 /// The runs of whole lines among those that a read tool showed.
-pub fn runs(path: &Path, mut lines: Vec<Line>) -> Vec<Shown> {
+pub fn runs(path: &Path, mut lines: Vec<Line>) -> Vec<ReadLines> {
     lines.retain(|(_, line)| line.encode_utf16().count() < CLIPPED_FROM);
     lines
         .chunk_by(|(above, _), (below, _)| above.checked_add(1) == Some(*below))
-        .map(|run| Shown { path: path.to_owned(), start: run[0].0, text: join(run.iter().map(|(_, line)| *line)) })
+        .map(|run| ReadLines { path: path.to_owned(), start: run[0].0, text: join(run.iter().map(|(_, line)| *line)) })
         .collect()
 }
 
@@ -59,8 +59,8 @@ mod tests {
     fn a_clipped_line_splits_a_read() {
         let output = format!("<content>\n7: a\n8: {}... (line truncated)\n9: \n10: 1: b\n</content>", "x".repeat(2000));
         let expected = [
-            Shown { path: "/p/f".into(), start: 7, text: "a\n".into() },
-            Shown { path: "/p/f".into(), start: 9, text: "\n1: b\n".into() },
+            ReadLines { path: "/p/f".into(), start: 7, text: "a\n".into() },
+            ReadLines { path: "/p/f".into(), start: 9, text: "\n1: b\n".into() },
         ];
         assert_eq!(runs(Path::new("/p/f"), numbered_lines(&output, &[": "])), expected);
     }

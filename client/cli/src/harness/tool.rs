@@ -7,13 +7,13 @@ use readledger_client::{Replace, Vet};
 use readledger_patch::{Action, Section};
 use serde_json::Value;
 
-use super::shown::Shown;
+use super::shown::ReadLines;
 
 /// What a call does. What it showed is there only once it has run.
 pub enum Tool {
     Ours(OurCall),
-    Read(Vec<Shown>),
-    Change(Change),
+    Read(Vec<ReadLines>),
+    Editor(EditorCall),
     Shell(Shell),
 }
 
@@ -58,7 +58,7 @@ impl Shell {
 }
 
 /// What one of the harness's own editors is asked to do.
-pub enum Change {
+pub enum EditorCall {
     /// Replacements, each in the result of the one before.
     Edit(PathBuf, Vec<Replacement>),
     Write(PathBuf, String),
@@ -117,7 +117,7 @@ pub struct Written {
     pub texts: Vec<String>,
 }
 
-impl Change {
+impl EditorCall {
     /// Its file, or the folder of a patch.
     pub fn place(&self) -> &Path {
         let (Self::Edit(path, _) | Self::Write(path, _) | Self::Patch(path, _) | Self::Opaque(path, _)) = self;

@@ -25,14 +25,14 @@ pub fn objections(hook: &Hook, hazards: &[Hazard]) -> Result<Vec<String>> {
     let (mut reasons, began) = (Vec::new(), Instant::now());
     for in_one in hazards.chunk_by(|one, next| one.root == next.root) {
         let root = &in_one[0].root;
-        let judge =
-            Judge { agent: &hook.name, root, stakes: crowd::stakes(hook, root)?, git: Glance::new(root, began) };
+        let bystanders =
+            Bystanders { agent: &hook.name, root, stakes: crowd::stakes(hook, root)?, git: Glance::new(root, began) };
         let mut objected: Vec<&Harm> = Vec::new();
         for hazard in in_one {
             // The advice against sweeping is the same as that against the other harms of a commit.
             let is_answered = objected.contains(&&hazard.harm)
                 || (matches!(hazard.harm, Harm::TakesStaged | Harm::RunsHook) && objected.contains(&&Harm::Sweeps));
-            if !is_answered && let Some(list) = crowd::list(judge.reached_by(hazard)) {
+            if !is_answered && let Some(list) = crowd::list(bystanders.reached_by(hazard)) {
                 reasons.push(reason(&hook.name, hazard, &list));
                 objected.push(&hazard.harm);
             }
@@ -41,15 +41,15 @@ pub fn objections(hook: &Hook, hazards: &[Hazard]) -> Result<Vec<String>> {
     Ok(reasons)
 }
 
-/// Weighs the commands of one agent in one checkout.
-struct Judge<'a> {
+/// Those whom the commands of one agent could harm in one checkout.
+struct Bystanders<'a> {
     agent: &'a str,
     root: &'a Path,
     stakes: Stakes,
     git: Glance<'a>,
 }
 
-impl Judge<'_> {
+impl Bystanders<'_> {
     /// Those whom a command would harm, each with the files or commits in question.
     fn reached_by(&self, hazard: &Hazard) -> Vec<Party> {
         let (others, busy) = (self.changes(Self::is_another), self.changes(Self::is_busy));

@@ -18,7 +18,7 @@ use crate::harness::event::{Answer, Event, Moment};
 use crate::harness::identity::{Badge, conversation_of};
 use crate::harness::notes::{self, CallNote, Notes};
 use crate::harness::shown;
-use crate::harness::tool::{Change, OurCall, Tool};
+use crate::harness::tool::{EditorCall, OurCall, Tool};
 
 /// Harnesses cut what a hook says at 10,000 characters, and a hook adds a few words of its own.
 const MAX_REPLY_BYTES: u32 = 9500;
@@ -56,7 +56,7 @@ impl Hook {
             }
             Moment::Prompt | Moment::ToolFailed(_) => return self.notices(),
             Moment::BeforeTool(Some(Tool::Ours(call))) => return Ok(self.introduce(call)),
-            Moment::BeforeTool(Some(Tool::Change(change))) => return self.vet(change),
+            Moment::BeforeTool(Some(Tool::Editor(change))) => return self.vet(change),
             Moment::BeforeTool(Some(Tool::Shell(shell))) => return self.before_command(shell),
             Moment::BeforeTool(_) | Moment::TurnEnd { was_held: true } => {}
             Moment::AfterTool(tool) => {
@@ -154,7 +154,7 @@ impl Hook {
     }
 
     /// Without guards this still runs, since it is also how the change will get the agent's name.
-    fn vet(&self, change: &Change) -> Result<Option<Answer>> {
+    fn vet(&self, change: &EditorCall) -> Result<Option<Answer>> {
         const HINT: &str = "(Each line starts with an id and `|`, which are not in the file.)";
         let agent = self.agent_at(change.place());
         let Some(vet) = change.vet() else {
@@ -198,24 +198,24 @@ impl Hook {
     fn record(&self, tool: &Tool) -> Result<()> {
         match tool {
             Tool::Ours(_) => Ok(()),
-            Tool::Change(change) => self.record_change(change),
+            Tool::Editor(change) => self.record_change(change),
             Tool::Read(shown) => self.record_shown(shown),
             Tool::Shell(shell) => self.after_command(shell),
         }
     }
 
-    fn record_change(&self, change: &Change) -> Result<()> {
+    fn record_change(&self, change: &EditorCall) -> Result<()> {
         for file in change.written() {
             unless_refused(self.agent_at(&file.path).wrote(&file.path, file.texts))?;
         }
         Ok(())
     }
 
-    fn record_shown(&self, shown: &[shown::Shown]) -> Result<()> {
+    fn record_shown(&self, shown: &[shown::ReadLines]) -> Result<()> {
         if !shown.is_empty() && self.event.is_scripted {
             self.notes.note_scripted(&self.name)?;
         }
-        for shown::Shown { path, start, text } in shown {
+        for shown::ReadLines { path, start, text } in shown {
             unless_refused(self.agent_at(path).observe(Shown::new(path, text).start(*start)))?;
         }
         Ok(())

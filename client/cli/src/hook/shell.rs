@@ -12,7 +12,7 @@ use crate::harness::event::Answer;
 use crate::harness::shell::git::{self, Harm, Hazard};
 use crate::harness::shell::reads;
 use crate::harness::shell::script::{self, Command};
-use crate::harness::tool::{Change, Shell};
+use crate::harness::tool::{EditorCall, Shell};
 
 impl Hook {
     /// Opens the command, unless it is held.
@@ -88,7 +88,7 @@ pub(super) fn runnable(text: &str) -> String {
 }
 
 /// Models that learnt Codex's editor also call it from the shell, with the patch in a here-document.
-fn patch_in(command: &Command) -> Option<Change> {
+fn patch_in(command: &Command) -> Option<EditorCall> {
     let patch = command.input.clone().filter(|_| command.program == "apply_patch")?;
-    Some(Change::Patch(command.folder.clone(), patch))
+    Some(EditorCall::Patch(command.folder.clone(), patch))
 }

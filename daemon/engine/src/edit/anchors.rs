@@ -10,7 +10,7 @@ const MAX_SCOPES: usize = 256;
 
 /// The lines from an anchor to the next heading that is not inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Scope {
+pub(super) struct AnchoredBlock {
     pub anchor: usize,
     /// Nothing if the anchor heads no block. All that is below it is then in reach.
     pub end: Option<usize>,
@@ -18,8 +18,8 @@ pub(super) struct Scope {
 
 /// Every scope that the anchors may mean, in order, each anchor inside the one before. There is at least one, or else
 /// the index of the anchor that was not found is given.
-pub(super) fn scopes(lines: &Lines, anchors: &[String]) -> Result<Vec<Scope>, usize> {
-    let mut scopes: Vec<Scope> = Vec::new();
+pub(super) fn scopes(lines: &Lines, anchors: &[String]) -> Result<Vec<AnchoredBlock>, usize> {
+    let mut scopes: Vec<AnchoredBlock> = Vec::new();
     for (index, wanted) in anchors.iter().enumerate() {
         let mut found: Vec<usize> = match index {
             0 => best_fits(lines, 0..lines.len(), wanted),
@@ -30,14 +30,16 @@ pub(super) fn scopes(lines: &Lines, anchors: &[String]) -> Result<Vec<Scope>, us
         found.dedup();
         scopes = match found.len() {
             0 => return Err(index),
-            1..=MAX_SCOPES => found.into_iter().map(|anchor| Scope { anchor, end: block_end(lines, anchor) }).collect(),
-            _ => found.into_iter().take(2).map(|anchor| Scope { anchor, end: None }).collect(),
+            1..=MAX_SCOPES => {
+                found.into_iter().map(|anchor| AnchoredBlock { anchor, end: block_end(lines, anchor) }).collect()
+            }
+            _ => found.into_iter().take(2).map(|anchor| AnchoredBlock { anchor, end: None }).collect(),
         };
     }
     Ok(scopes)
 }
 
-fn fits_inside(lines: &Lines, outer: Scope, wanted: &str) -> Vec<usize> {
+fn fits_inside(lines: &Lines, outer: AnchoredBlock, wanted: &str) -> Vec<usize> {
     if let Some(end) = outer.end {
         return best_fits(lines, outer.anchor + 1..end, wanted);
     }

@@ -1,6 +1,6 @@
 //! Which of the matches of a patch's hunk it may mean.
 
-use super::anchors::Scope;
+use super::anchors::AnchoredBlock;
 use crate::text::is_blank;
 use crate::{Lines, Span};
 
@@ -19,12 +19,12 @@ impl Previous {
     }
 
     /// Keeps the scopes that a hunk may mean after this one. A landmark is a scope itself.
-    pub fn lead_to(self, mut scopes: Vec<Scope>) -> Vec<Scope> {
+    pub fn lead_to(self, mut scopes: Vec<AnchoredBlock>) -> Vec<AnchoredBlock> {
         if self.is_landmark && scopes.is_empty() {
-            return vec![Scope { anchor: self.lines.end.saturating_sub(1), end: None }];
+            return vec![AnchoredBlock { anchor: self.lines.end.saturating_sub(1), end: None }];
         }
         // Each hunk in one function repeats its `@@` line, which is then above the hunk before.
-        let is_ahead = |scope: &Scope| scope.end.unwrap_or(scope.anchor + 1) > self.lines.start;
+        let is_ahead = |scope: &AnchoredBlock| scope.end.unwrap_or(scope.anchor + 1) > self.lines.start;
         if scopes.iter().any(is_ahead) {
             scopes.retain(is_ahead);
             scopes.truncate(if self.is_landmark { 1 } else { scopes.len() });
@@ -37,7 +37,7 @@ impl Previous {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct HunkSearch {
     /// None for a hunk without anchors.
-    pub scopes: Vec<Scope>,
+    pub scopes: Vec<AnchoredBlock>,
     pub previous: Previous,
     /// Where the line now stands that a numbered header names.
     pub line: Option<usize>,
@@ -56,7 +56,7 @@ impl HunkSearch {
         }
         if !self.scopes.is_empty() {
             // The hunk's context may take in its `@@` line. Where git wrote that, the hunk may start at the next heading.
-            let reaches = |scope: &Scope, span: Span, slack| {
+            let reaches = |scope: &AnchoredBlock, span: Span, slack| {
                 span.end > scope.anchor && scope.end.is_none_or(|end| span.start < end + slack)
             };
             open.retain(|&n| self.scopes.iter().any(|scope| reaches(scope, matches[n], 1)));

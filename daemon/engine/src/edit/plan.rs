@@ -34,9 +34,9 @@ pub(super) enum Intent {
     /// The agent gave every line, with or without knowing those that were there.
     Whole(Sight),
     /// It brings back lost work.
-    Restore(Box<Rework>),
+    Reapply(Box<Rework>),
     /// It undoes or redoes the write at this index, which then has this outcome.
-    Revert(usize, Outcome),
+    Undo(usize, Outcome),
     /// The file comes from another path. This is the agent's ledger there, and its edit on the way.
     Arrival(Box<(Ledger, Arc<Text>, Plan)>),
 }

@@ -52,9 +52,9 @@ impl Plan {
 
     fn making(&self) -> Making<'_> {
         match &self.intent {
-            Intent::Restore(rework) => Making::Restored(rework),
+            Intent::Reapply(rework) => Making::Reapplied(rework),
             Intent::Whole(sight) => Making::Written(*sight),
-            Intent::Revert(..) => Making::Undone,
+            Intent::Undo(..) => Making::Undone,
             _ => Making::Written(Sight::Seen),
         }
     }
@@ -130,11 +130,11 @@ impl Visit<'_> {
             (None, Intent::Whole(_)) => (MAX_BYTES_OF_WHOLE_FILE, own.new_lines()),
             (None, _) => (MAX_BYTES, own.new_lines()),
         };
-        if let Intent::Restore(rework) = &plan.intent {
+        if let Intent::Reapply(rework) = &plan.intent {
             let conflicts = rework.skipped.iter().map(|skipped| project(&plan.hunks, skipped.place));
             wanted.splice(0..0, conflicts.map(|place| place.widened(1, plan.text.len())));
         }
-        let room = if matches!(plan.intent, Intent::Restore(_)) { MAX_BYTES } else { room };
+        let room = if matches!(plan.intent, Intent::Reapply(_)) { MAX_BYTES } else { room };
         budget.share(room, |budget| own.receipt(old, self.show(&wanted, Standing::Told, &own.focus, budget), budget))
     }
 
@@ -142,7 +142,7 @@ impl Visit<'_> {
     pub(super) fn take_in(&mut self, plan: &Plan, old: &Arc<Text>) {
         let (now, call, version) = (self.seen_now(Standing::Read), self.reader.now.call, plan.text.version());
         let ledger = &mut *self.ledger;
-        if let Intent::Revert(write, outcome) = plan.intent {
+        if let Intent::Undo(write, outcome) = plan.intent {
             let write = &mut ledger.writes[write];
             (write.rev, write.outcome, write.since) = (now.rev, outcome, call);
         } else {

@@ -45,11 +45,11 @@ impl Ledger {
 
 impl Visit<'_> {
     /// Plans an undo or a redo.
-    pub fn plan_revert(&mut self, direction: Direction, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
-        self.try_revert(direction).map_err(|fault| self.refuse(*fault, budget))
+    pub fn plan_undo(&mut self, direction: Direction, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
+        self.try_undo(direction).map_err(|fault| self.refuse(*fault, budget))
     }
 
-    fn try_revert(&self, direction: Direction) -> Located<Plan> {
+    fn try_undo(&self, direction: Direction) -> Located<Plan> {
         let (history, head) = (&*self.history, self.history.head());
         let nothing = if direction == Direction::Undo { Cause::NothingToUndo } else { Cause::NothingToRedo };
         let index = self.ledger.next_write(direction).ok_or(nothing)?;
@@ -57,8 +57,7 @@ impl Visit<'_> {
         if !history.keeps(made.previous()) {
             return Err(Cause::UndoExpired.into());
         }
-        let intent =
-            Intent::Revert(index, if direction == Direction::Undo { Outcome::Undone } else { Outcome::Stands });
+        let intent = Intent::Undo(index, if direction == Direction::Undo { Outcome::Undone } else { Outcome::Stands });
         // A redo takes back the step of the undo.
         let (before, since) = (history.text(made.previous()), history.net(made, history.rev()));
         let back: Vec<Hunk> = history.hunks(made.previous(), made).into_iter().map(Hunk::inverse).collect();

@@ -69,7 +69,7 @@ impl Step {
 }
 
 /// One step, for a person to read.
-pub struct Change {
+pub struct StepDiff {
     /// Who made it.
     pub author: Author,
     /// The version before.
@@ -307,10 +307,15 @@ impl History {
     }
 
     /// The step that is `back` steps before the last.
-    pub fn change(&self, back: usize) -> Option<Change> {
+    pub fn change(&self, back: usize) -> Option<StepDiff> {
         let from = Rev(self.rev().0.checked_sub(back as u32 + 1)?);
         let author = self.step(from)?.author.clone();
-        Some(Change { author, old: self.text(from), new: self.text(from.next()), hunks: self.hunks(from, from.next()) })
+        Some(StepDiff {
+            author,
+            old: self.text(from),
+            new: self.text(from.next()),
+            hunks: self.hunks(from, from.next()),
+        })
     }
 
     /// Roughly the memory that it takes.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::saved::{SavedLines, restore_hunk, save_hunk};
+use super::saved::{SavedLines, load_hunk, save_hunk};
 use super::work::Making;
 use super::{Before, History};
 use crate::align::Hunk;
@@ -87,7 +87,7 @@ impl History {
         SavedStep { old_bytes, is_blind, ..SavedStep::new(self.rev().next(), time, old, hunks, new) }
     }
 
-    /// Whether a history that was just restored has the step already.
+    /// Whether a history that was just loaded has the step already.
     pub fn has_step(&self, step: &SavedStep) -> bool {
         self.rev() >= Rev(step.rev)
     }
@@ -102,8 +102,8 @@ impl History {
             };
             self.observe(Arc::new(text), time);
         }
-        let hunks: Vec<Hunk> = step.hunks.into_iter().map(restore_hunk).collect::<Option<_>>()?;
-        let (added, mut pieces, mut from) = (step.added.restore()?, Vec::new(), (0, 0));
+        let hunks: Vec<Hunk> = step.hunks.into_iter().map(load_hunk).collect::<Option<_>>()?;
+        let (added, mut pieces, mut from) = (step.added.load()?, Vec::new(), (0, 0));
         for hunk in &hunks {
             pieces.push((&**self.head, Span::new(from.0, hunk.old.start)));
             pieces.push((&added, Span::sized(from.1, hunk.new.len())));

@@ -76,20 +76,20 @@ impl History {
     }
 
     /// The reverse of [`History::save`]. It gives nothing if `fetch` lacks a version.
-    pub fn restore(saved: SavedHistory, language: Language, fetch: &mut Fetch) -> Option<Self> {
-        let mut text = |saved: SavedText| saved.restore(fetch);
+    pub fn load(saved: SavedHistory, language: Language, fetch: &mut Fetch) -> Option<Self> {
+        let mut text = |saved: SavedText| saved.load(fetch);
         let mut history = Self::new(language, text(saved.head)?);
         (history.oldest, history.pinned) = (Rev(saved.oldest), true);
         for step in saved.steps {
             let before = match step.before {
                 SavedBefore::Whole(saved) => Before::Whole(text(saved)?),
                 SavedBefore::Removed { lines, encoding, final_newline, version } => Before::Removed {
-                    lines: lines.restore()?,
+                    lines: lines.load()?,
                     form: Form { encoding: Encoding::named(&encoding)?, final_newline },
                     version: Version(version),
                 },
             };
-            let hunks = step.hunks.into_iter().map(restore_hunk);
+            let hunks = step.hunks.into_iter().map(load_hunk);
             let author = step.agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
             let step = Step { author, time: Time(step.time), before, hunks: hunks.collect::<Option<_>>()? };
             history.steps_weight += step.weight();
@@ -103,7 +103,7 @@ pub(super) fn save_hunk(hunk: &Hunk) -> [usize; 5] {
     [hunk.old.start, hunk.old.end, hunk.new.start, hunk.new.end, place_in(&KINDS, hunk.kind)]
 }
 
-pub(super) fn restore_hunk([a, b, c, d, kind]: [usize; 5]) -> Option<Hunk> {
+pub(super) fn load_hunk([a, b, c, d, kind]: [usize; 5]) -> Option<Hunk> {
     Some(Hunk { old: Span::new(a, b), new: Span::new(c, d), kind: *KINDS.get(kind)? })
 }
 
@@ -113,7 +113,7 @@ impl SavedLines {
         Self { body: lines.body().to_owned(), endings }
     }
 
-    pub fn restore(&self) -> Option<Lines> {
+    pub fn load(&self) -> Option<Lines> {
         let mut builder = Builder::with_capacity(self.body.len(), self.endings.len());
         for (line, &ending) in self.body.split('\n').zip(&self.endings) {
             builder.push(line, *ENDINGS.get(usize::from(ending))?);

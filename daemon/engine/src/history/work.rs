@@ -21,7 +21,7 @@ pub(crate) enum Making<'a> {
     /// It took back a write of its own.
     Undone,
     /// It brought back lost work.
-    Restored(&'a Rework),
+    Reapplied(&'a Rework),
 }
 
 /// Work from the store.
@@ -55,10 +55,10 @@ impl History {
     }
 
     /// Takes back stored work, and says whether it belongs to this head.
-    pub fn restore_work(&mut self, stored: StoredWork, fetch: &mut Fetch) -> bool {
+    pub fn load_work(&mut self, stored: StoredWork, fetch: &mut Fetch) -> bool {
         let head = self.head.clone();
         self.work = match stored {
-            StoredWork::Whole(saved) => Work::restore(saved, head, fetch),
+            StoredWork::Whole(saved) => Work::load(saved, head, fetch),
             StoredWork::Format2(saved) => Work::from_format_2(saved, head, self.event(self.rev())),
             StoredWork::Secret(saved, committed) => Work::from_authorship(saved, head, committed),
         }
@@ -234,10 +234,10 @@ impl History {
         self.last_sight = match making {
             Making::Written(sight) => sight,
             Making::Undone if !may_give_back || self.last_sight == Sight::Seen => Sight::Seen,
-            Making::Undone | Making::Restored(_) => Sight::Unseen,
+            Making::Undone | Making::Reapplied(_) => Sight::Unseen,
         };
         match (making, self.last_sight) {
-            (Making::Restored(rework), _) => self.change_work(|work, event| *work = rework.work_at(event.rev)),
+            (Making::Reapplied(rework), _) => self.change_work(|work, event| *work = rework.work_at(event.rev)),
             (_, Sight::Seen) => self.change_work(|work, event| work.edit(&agent, head, hunks, event.rev)),
             (_, Sight::Unseen) => self.weave_unseen(&Author::Agent(agent)),
         }

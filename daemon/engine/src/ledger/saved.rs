@@ -132,8 +132,8 @@ fn save_map<T: Copy + PartialEq, S>(map: &SpanMap<T>, save: impl Fn(T) -> S) -> 
     map.runs().iter().map(|&(span, value)| ((span.start, span.end), save(value))).collect()
 }
 
-fn map<T: Copy + PartialEq, S>(saved: Vec<(SavedSpan, S)>, restore: impl Fn(S) -> T) -> SpanMap<T> {
-    saved.into_iter().map(|((start, end), value)| (Span::new(start, end), restore(value))).collect()
+fn map<T: Copy + PartialEq, S>(saved: Vec<(SavedSpan, S)>, load: impl Fn(S) -> T) -> SpanMap<T> {
+    saved.into_iter().map(|((start, end), value)| (Span::new(start, end), load(value))).collect()
 }
 
 impl Ledger {
@@ -201,7 +201,7 @@ impl Ledger {
     }
 
     /// The reverse of [`Ledger::save`].
-    pub fn restore(saved: SavedLedger, history: &mut History) -> Option<Self> {
+    pub fn load(saved: SavedLedger, history: &mut History) -> Option<Self> {
         let SavedLedger { view: saved, grants, losses_told } = saved;
         let author = |agent: Option<String>| agent.map_or(Author::Outside, |name| Author::Agent(name.into()));
         let unread = saved.unread.into_iter().map(|change| UnreadChange {

@@ -23,7 +23,7 @@ impl SavedText {
         Self { version: text.version().0, encoding: text.encoding().name().to_owned(), lines: text.len() }
     }
 
-    pub fn restore(self, fetch: &mut Fetch) -> Option<Arc<Text>> {
+    pub fn load(self, fetch: &mut Fetch) -> Option<Arc<Text>> {
         match Version(self.version) {
             version if !version.is_text() => Some(Arc::new(Text::placeholder(version))),
             version => fetch(version, Encoding::named(&self.encoding)?).filter(|text| text.len() == self.lines),

@@ -55,8 +55,8 @@ impl SavedWeave {
         Self { base: SavedText::of(&packed.base, texts), encoding, final_newline, runs: packed.runs.clone() }
     }
 
-    fn restore(self, fetch: &mut Fetch) -> Option<Packed> {
-        let (base, encoding) = (self.base.restore(fetch)?, Encoding::named(&self.encoding)?);
+    fn load(self, fetch: &mut Fetch) -> Option<Packed> {
+        let (base, encoding) = (self.base.load(fetch)?, Encoding::named(&self.encoding)?);
         let form = Form { encoding, final_newline: self.final_newline };
         self.runs.is_sound(base.len()).then_some(Packed { base, form, runs: self.runs })
     }
@@ -84,18 +84,18 @@ impl Work {
         }
     }
 
-    pub(crate) fn restore(saved: SavedWork, head: Arc<Text>, fetch: &mut Fetch) -> Option<Self> {
+    pub(crate) fn load(saved: SavedWork, head: Arc<Text>, fetch: &mut Fetch) -> Option<Self> {
         let losses =
             saved.losses.into_iter().map(|SavedLoss { time, cause, culprit, is_old, lines, rev, before, changes }| {
                 let lines = lines
                     .into_iter()
                     .map(|(name, added, removed)| (name.map_or(Author::Outside, Author::Agent), (added, removed)));
-                let (time, before) = (Time(time), before.restore(fetch)?);
+                let (time, before) = (Time(time), before.load(fetch)?);
                 Some(Loss { time, cause, culprit, is_old, lines: lines.collect(), rev, before, changes, checked: None })
             });
         let losses = losses.collect::<Option<_>>()?;
-        let commits = saved.commits.into_iter().map(|commit| commit.restore(fetch)).collect::<Option<_>>()?;
-        let weave = saved.weave.restore(fetch)?.unpack();
+        let commits = saved.commits.into_iter().map(|commit| commit.load(fetch)).collect::<Option<_>>()?;
+        let weave = saved.weave.load(fetch)?.unpack();
         (weave.present().len() == head.len()).then(|| Self {
             weave,
             found_at: saved.found_at,

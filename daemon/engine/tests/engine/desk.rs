@@ -258,15 +258,15 @@ impl Desk {
     }
 
     pub fn undo(&mut self, name: &'static str) -> Reply {
-        self.commit(name, |visit, budget| visit.plan_revert(Direction::Undo, budget))
+        self.commit(name, |visit, budget| visit.plan_undo(Direction::Undo, budget))
     }
 
     pub fn redo(&mut self, name: &'static str) -> Reply {
         let has_undone = self.agent(name).2.next_to(Direction::Redo).is_some();
         let has_lost = self.history.can_redo(&name.into(), None);
         self.commit(name, |visit, budget| match has_undone && !has_lost {
-            true => visit.plan_revert(Direction::Redo, budget),
-            false => visit.plan_restore(false, budget),
+            true => visit.plan_undo(Direction::Redo, budget),
+            false => visit.plan_reapply(false, budget),
         })
     }
 
@@ -415,10 +415,10 @@ impl Desk {
         let work = self.history.work().map(|work| StoredWork::Whole(work.save(&mut texts)));
         let mut fetch =
             |version, encoding| Some(text_of(&texts.iter().find(|text| text.version() == version)?.bytes()?, encoding));
-        let mut history = History::restore(saved, self.language, &mut fetch).unwrap();
-        assert!(work.is_none_or(|work| history.restore_work(work, &mut fetch)));
+        let mut history = History::load(saved, self.language, &mut fetch).unwrap();
+        assert!(work.is_none_or(|work| history.load_work(work, &mut fetch)));
         for (_, ledger) in self.agents.values_mut() {
-            *ledger = Ledger::restore(ledger.save(&self.history), &mut history).unwrap();
+            *ledger = Ledger::load(ledger.save(&self.history), &mut history).unwrap();
         }
         self.history = history;
     }

@@ -10,7 +10,7 @@ use readledger_wording::problem::{self, Hold};
 
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::state::LockedFile;
+use crate::state::{LockedFile, Occasion};
 use crate::tracker::Daemon;
 
 /// Asking does not use up an agent's notices, since a person may be committing its work.
@@ -69,7 +69,7 @@ impl<'a> Holds<'a> {
     pub fn look_at_offers(&mut self, guard: &Guard, agents: &[Arc<str>], is_wanted: impl Fn(&Target) -> bool) {
         for agent in agents {
             let is_wanted = |path: &Path| guard.admit(path).is_some_and(|target| is_wanted(&target));
-            let paths = self.daemon.mark_offers(agent, is_wanted, |offer| &mut offer.has_held);
+            let paths = self.daemon.new_offers(agent, Occasion::HeldCommit, is_wanted);
             self.offered.extend(paths.iter().filter_map(|path| Some(guard.admit(path)?.shown)));
         }
     }

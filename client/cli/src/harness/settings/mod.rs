@@ -23,7 +23,7 @@ const BRIDGE: &str = include_str!("../plugins/bridge.js");
 
 /// Whose settings to edit.
 #[derive(Clone, Copy, Debug)]
-pub enum Scope<'a> {
+pub enum Owner<'a> {
     /// Those of the project with this root.
     Project(&'a Path),
     /// Those that hold for all of the user's projects.
@@ -152,12 +152,12 @@ impl Revision {
 /// The ways in which settings can name this binary, the best first.
 ///
 /// A project's settings get committed, so they name no path of this machine if `PATH` leads here anyway.
-pub fn spellings(scope: Scope) -> Result<Vec<String>> {
+pub fn spellings(owner: Owner) -> Result<Vec<String>> {
     let binary = binary()?;
     let on_path = find_program("readledger").is_some_and(|found| found == Path::new(&binary));
     let mut spellings = vec![binary];
     if on_path {
-        let shared = matches!(scope, Scope::Project(_));
+        let shared = matches!(owner, Owner::Project(_));
         spellings.insert(usize::from(!shared), "readledger".to_owned());
     }
     Ok(spellings)

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::script::{Command, Word};
-use crate::harness::shown::{Shown, join, split_number};
+use crate::harness::shown::{ReadLines, join, split_number};
 
 /// How much of a file is looked at, and of how many. Both bound the time that a hook takes.
 const MOST_BYTES: u64 = 2 << 20;
@@ -18,7 +18,7 @@ const CONVINCING_LINES: usize = 10;
 const EVERY_LINE: Range<usize> = 0..usize::MAX;
 
 /// What `cat`, `nl`, `head` and `sed -n 'A,Bp'` showed, alone, in pipes or in lists.
-pub fn shown(commands: &[Command], output: &str) -> Vec<Shown> {
+pub fn shown(commands: &[Command], output: &str) -> Vec<ReadLines> {
     let plain: Vec<_> = output.lines().collect();
     let unnumbered: Vec<_> =
         plain.iter().map(|line| split_number(line, &["\t"]).map_or(*line, |(_, text)| text)).collect();
@@ -28,7 +28,7 @@ pub fn shown(commands: &[Command], output: &str) -> Vec<Shown> {
         let found = longest_prefix(&wanted, &plain).max(longest_prefix(&wanted, &unnumbered));
         let start = u32::try_from(range.start + 1).ok()?;
         let is_convincing = found > 0 && found >= wanted.len().min(CONVINCING_LINES);
-        is_convincing.then(|| Shown { path, start, text: join(wanted[..found].iter().copied()) })
+        is_convincing.then(|| ReadLines { path, start, text: join(wanted[..found].iter().copied()) })
     };
     reads(commands).into_iter().take(MOST_FILES).filter_map(confirm).collect()
 }
@@ -100,7 +100,11 @@ mod tests {
         std::fs::write(folder.path().join("sub/g"), "x\n").unwrap();
         let expected: Vec<_> = expected
             .iter()
-            .map(|(path, start, text)| Shown { path: folder.path().join(path), start: *start, text: text.to_string() })
+            .map(|(path, start, text)| ReadLines {
+                path: folder.path().join(path),
+                start: *start,
+                text: text.to_string(),
+            })
             .collect();
         assert_eq!(shown(&script::commands(command, folder.path()), output), expected, "{command}");
     }

@@ -16,18 +16,18 @@ const MAX_MARKS: usize = 16;
 struct Cut {
     at: usize,
     missing: Missing,
-    fit: Fit,
+    likeness: Likeness,
 }
 
 /// How like a cut is to the one in the agent's copy, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+enum Likeness {
     /// It has the same punctuation on each side.
     Same,
     /// Both are at a line break.
     AtBreak,
     /// It is the same once the agent's line break and punctuation are put back.
-    Restored,
+    SameOnceMended,
     /// It has the same punctuation on the side of the agent's text.
     SameInside,
     Other,
@@ -49,7 +49,7 @@ impl Ends {
         let ends = [(then.start, now.start, Edge::Start), (then.end, now.end, Edge::End)];
         let cuts = ends.map(|(then, now, edge)| match (Gap::around(copy, then), Gap::around(head, now)) {
             (Some(own), Some(gap)) => gap.cuts(&own, then, edge),
-            _ => vec![Cut { at: now, missing: Missing::default(), fit: Fit::Same }],
+            _ => vec![Cut { at: now, missing: Missing::default(), likeness: Likeness::Same }],
         });
         Self { cuts, opens, closes }
     }
@@ -72,7 +72,7 @@ impl Ends {
 
     /// Whether the punctuation at both ends is as the agent saw it.
     pub fn is_as_seen(&self, choice: [usize; 2]) -> bool {
-        self.chosen(choice).iter().all(|cut| cut.fit == Fit::Same)
+        self.chosen(choice).iter().all(|cut| cut.likeness == Likeness::Same)
     }
 }
 
@@ -108,24 +108,28 @@ impl<'a> Gap<'a> {
             let before = marks(&self.body[self.bytes.start..space.start]);
             let after = marks(&self.body[space.end..self.bytes.end]);
             let has_break = space.start == 0 || self.body[space.clone()].contains('\n');
-            let fit = match (before == own_before, after == own_after, edge) {
-                (true, true, _) => Fit::Same,
-                _ if is_break && has_break => Fit::AtBreak,
-                (_, true, Edge::Start) | (true, _, Edge::End) => Fit::SameInside,
-                _ => Fit::Other,
+            let likeness = match (before == own_before, after == own_after, edge) {
+                (true, true, _) => Likeness::Same,
+                _ if is_break && has_break => Likeness::AtBreak,
+                (_, true, Edge::Start) | (true, _, Edge::End) => Likeness::SameInside,
+                _ => Likeness::Other,
             };
             let at = if edge == Edge::Start { space.end.min(self.body.len() - 1) } else { space.start };
-            cuts.push(Cut { at, missing: Missing::default(), fit });
+            cuts.push(Cut { at, missing: Missing::default(), likeness });
             let missing = Missing {
                 before: own_before.strip_prefix(&before).unwrap_or_default().to_owned(),
                 after: own_after.strip_suffix(&after).unwrap_or_default().to_owned(),
             };
             if !missing.before.is_empty() || !missing.after.is_empty() {
                 let at = if missing.before.is_empty() { at } else { space.start };
-                cuts.push(Cut { at, missing, fit: if is_break { Fit::Restored } else { Fit::Other } });
+                cuts.push(Cut {
+                    at,
+                    missing,
+                    likeness: if is_break { Likeness::SameOnceMended } else { Likeness::Other },
+                });
             }
         }
-        cuts.sort_by_key(|cut| cut.fit);
+        cuts.sort_by_key(|cut| cut.likeness);
         cuts
     }
 

@@ -10,8 +10,8 @@ use crate::{Budget, Refusal, Remark, Time, Visit};
 const MAX_QUOTED: usize = 4;
 
 impl Visit<'_> {
-    /// Plans to bring back all that can be. If nothing can, that is a refusal, unless the call restores other files.
-    pub fn plan_restore(&mut self, has_others: bool, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
+    /// Plans to bring back all that can be. If nothing can, that is a refusal, unless the call has other files to bring back.
+    pub fn plan_reapply(&mut self, has_others: bool, budget: &mut Budget) -> Result<Plan, Box<Refusal>> {
         let fault = match self.history.plan_rework(&Order::Redo(self.reader.name.clone()), Time::default()) {
             Some(Ok(rework)) if has_others || !rework.by.is_empty() => {
                 let remarks = rework.skipped.iter().map(|skipped| Remark::NotRestored {
@@ -20,7 +20,7 @@ impl Visit<'_> {
                     more: skipped.lines.len().saturating_sub(MAX_QUOTED),
                 });
                 let (remarks, text, hunks) = (remarks.collect(), rework.text.clone(), rework.hunks.clone());
-                return Ok(Plan { remarks, ..Plan::new(text, hunks, Intent::Restore(Box::new(rework))) });
+                return Ok(Plan { remarks, ..Plan::new(text, hunks, Intent::Reapply(Box::new(rework))) });
             }
             Some(Ok(rework)) if !rework.skipped.is_empty() => {
                 Cause::UndoConflict.showing(rework.skipped.iter().map(|skipped| skipped.place))

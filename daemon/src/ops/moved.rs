@@ -1,0 +1,69 @@
+//! Taking an agent's ledgers along to where their files were moved.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use readledger_engine::LastSeen;
+
+use super::call::AgentCall;
+use super::paths::Target;
+use crate::state::{LockedFile, PathKey, Tombstone};
+use crate::tracker::{Look, Refreshed};
+
+/// How long it waits for a file that another request is using.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+impl AgentCall<'_> {
+    /// Carries ledgers over to where their files were moved, ahead of the call: the agent may have moved them itself,
+    /// and now use its ids under the new name.
+    pub fn follow_moves(&self) {
+        let pending: Vec<PathKey> =
+            self.agent.pending.lock().iter().filter(|path| self.guard.workspace.holds(path)).cloned().collect();
+        for entry in pending.iter().filter_map(|path| self.daemon.files.get(path)) {
+            let was_renamed = entry.watch.rename().is_some();
+            let Some(mut file) = entry.try_lock(if was_renamed { PATIENCE } else { Duration::ZERO }) else { continue };
+            if was_renamed {
+                // One that is being written has not gone anywhere.
+                let _ = self.daemon.refresh(&mut file, Look::ForNews);
+            }
+            if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
+                self.carry_ledger(&mut file);
+            }
+        }
+        // If a new file has taken the old name, no ledger leads to where the work went.
+        if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
+            self.daemon.resume_work(&self.agent, &self.guard.workspace.root);
+        }
+    }
+
+    /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.
+    pub(super) fn carry_ledger(&self, file: &mut LockedFile) -> Option<Target> {
+        let to = self.guard.admit(&self.daemon.follow_move(file)?)?;
+        self.daemon.carry_work(file);
+        let source = file.ledgers.get(&self.agent.name)?;
+        // Waiting for a second lock out of path order could deadlock.
+        let mut there = self.daemon.files.entry(&to.path, &self.guard.workspace).try_lock(PATIENCE);
+        let is_known = |there: &Option<LockedFile>| {
+            there.as_ref().and_then(|there| there.ledgers.get(&self.agent.name)).is_some_and(|its| its.is_acquainted())
+        };
+        let was_known = is_known(&there);
+        self.agent.forgotten.lock().follow_move(file.path(), &to.path);
+        if let Some(there) = there.as_mut().filter(|_| !was_known)
+            && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
+        {
+            self.daemon.with_ledger(there, &self.agent, |history, ledger| {
+                ledger.inherit(history, source, &file.history);
+                ledger.expect_moved_losses(history, &self.agent.name);
+            });
+            self.agent.alert(there.path());
+        }
+        let mut forgotten = self.agent.forgotten.lock();
+        // A ledger that could not go along is as good as dropped. Once the agent is told, that has been settled.
+        if !is_known(&there) || (was_known && source.has_news(&file.history)) {
+            let seen = source.last_seen().and_then(LastSeen::exact).filter(|_| !self.daemon.has_secret_name(file));
+            let tombstone = Tombstone { seen, last_visit: source.last_visit(), is_told: was_known };
+            forgotten.add(&PathKey::new(&to.path), tombstone);
+        }
+        Some(to)
+    }
+}
