@@ -88,7 +88,9 @@ fn whatever_takes_the_place_of_a_file_is_a_change() {
         rig.save(path, "text\n");
         read(&ann, path);
         rig.shell(&format!("rm {path}; {script}"));
-        assert_eq!(news(&ann), [outside(path) + " (it can no longer be read as text)"]);
+        // As for git, a file that has given way to a folder is gone.
+        let unreadable = outside(path) + " (it can no longer be read as text)";
+        assert_eq!(news(&ann), [if path == "a" { "[deleted] a by an outside process".into() } else { unreadable }]);
     }
 }
 

@@ -138,11 +138,11 @@ impl Forgotten {
         }
     }
 
-    /// For a write that the agent never heard the outcome of.
+    /// For a write that the agent never heard the outcome of. Its ledger may have been pared since, and bring no news.
     pub fn distrust(&mut self, path: &Path) {
         if let Some(tombstone) = self.tombstones.get_mut(path.as_os_str()) {
-            tombstone.seen = None;
-            self.is_unsaved = true;
+            (tombstone.seen, tombstone.is_told) = (None, false);
+            self.changed();
         }
     }
 

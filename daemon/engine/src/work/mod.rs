@@ -139,7 +139,9 @@ impl Work {
             });
         }
         self.head = new;
-        for loss in self.losses.iter_mut().rev().take(MAX_RECOGNISED).filter(|loss| concerned.contains(&loss.rev)) {
+        // A commit that a rebase passes through may lack a line that the next one has again.
+        let is_concerned = |loss: &&mut Loss| by != Maker::Head && concerned.contains(&loss.rev);
+        for loss in self.losses.iter_mut().rev().take(MAX_RECOGNISED).filter(is_concerned) {
             loss.settle_superseded(&self.weave, &self.head, event.parser);
         }
         self.losses.retain(|loss| !loss.is_empty());
