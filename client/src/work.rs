@@ -22,7 +22,7 @@ pub use readledger_proto::command::Adopted;
 use readledger_proto::guard::GetStakes;
 pub use readledger_proto::guard::{Stake, Stakes};
 pub use readledger_proto::work::{
-    AgentWork, Blamed, BlamedLine, Exported, ExportedFile, FileWork, Incoming, LeftOut, Obstacle, Reworked,
+    AgentWork, Blamed, BlamedLine, Dropped, Exported, ExportedFile, FileWork, Incoming, LeftOut, Obstacle, Reworked,
     ReworkedFile, Skipped, WorkReport,
 };
 use readledger_proto::{command, work as wire};
@@ -180,7 +180,7 @@ impl MoveFiles {
     /// From the commit that HEAD is at to another, both by full id. `files` are those that differ between the two.
     pub fn new(scope: Scope, from: impl Into<String>, to: impl Into<String>, files: Vec<Incoming>) -> Self {
         let (scope, from, to) = (scope.0, from.into(), to.into());
-        Self(wire::MoveFiles { scope, from, to, merged: None, files, set_aside: false, dry_run: false })
+        Self(wire::MoveFiles { scope, from, to, merged: None, files, set_aside: false, dropped: Vec::new(), dry_run: false })
     }
 
     /// A tree that holds the old commit and the work that the new one has taken in by another way. That work is done.
@@ -191,6 +191,11 @@ impl MoveFiles {
     /// Whether to go ahead in spite of conflicts, whose changes become a loss.
     pub fn set_aside(self, set_aside: bool) -> Self {
         Self(wire::MoveFiles { set_aside, ..self.0 })
+    }
+
+    /// The changes of local commits that the new one lacks a part of. That part becomes a loss.
+    pub fn dropped(self, dropped: Vec<Dropped>) -> Self {
+        Self(wire::MoveFiles { dropped, ..self.0 })
     }
 
     /// Whether to say what would happen and change nothing.
@@ -282,13 +287,14 @@ calls! {
     /// Files as HEAD plus some of the work would have them. Refused if that work rests on changes that are not selected.
     fn export(export: Export) -> Exported = export.0;
 
-    /// Says that a commit holds the agent's last export for a commit. Call it just before HEAD moves there.
-    fn record_commit(scope: Scope, agent: &str, commit: &str) -> () =
-        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned(), by_git: false };
-
-    /// Says that an agent has made a commit with git itself, so that notices of it can name the agent.
-    fn record_git_commit(scope: Scope, agent: &str, commit: &str) -> () =
-        wire::RecordCommit { root: scope.0.root, agent: agent.to_owned(), commit: commit.to_owned(), by_git: true };
+    /// Says which agent made a commit, and whose last export for a commit it holds. After an amend they can differ.
+    /// Call it just before HEAD moves there.
+    fn record_commit(scope: Scope, commit: &str, by: Option<&str>, exporter: Option<&str>) -> () = wire::RecordCommit {
+        root: scope.0.root,
+        commit: commit.to_owned(),
+        by: by.map(str::to_owned),
+        exporter: exporter.map(str::to_owned),
+    };
 
     /// Moves the files to another commit with everybody's changes. The caller then moves HEAD and the index.
     fn move_files(request: MoveFiles) -> Reworked = request.0;

@@ -61,17 +61,16 @@ requests! {
         optional for_commit: bool,
     }
 
-    /// Says that a commit holds the agent's last export `for_commit`. Send it just before HEAD moves there.
+    /// Says what an agent has to do with a commit. Send it just before HEAD moves there.
     pub struct RecordCommit {
         /// The workspace, as an absolute path.
         pub root: FilePath,
-        /// The agent of that export.
-        pub agent: String,
-        /// The full id of the commit that HEAD will be at.
+        /// The full id of the commit.
         pub commit: String,
-    } added {
-        /// The agent has made it with git itself, so it holds no export, and only gets the agent's name.
-        required by_git: bool,
+        /// The agent that made it, if one did.
+        pub by: Option<String>,
+        /// The agent whose last export `for_commit` it holds, if it holds one.
+        pub exporter: Option<String>,
     }
 
     /// Moves the files from one commit to another in one transaction, with everybody's changes and their authors.
@@ -89,8 +88,20 @@ requests! {
         pub files: Vec<Incoming>,
         /// Go ahead in spite of conflicts, whose changes become a loss.
         pub set_aside: bool,
+        /// The changes of local commits that `to` lacks a part of, which becomes a loss too.
+        pub dropped: Vec<Dropped>,
         /// As in [`Revert`].
         pub dry_run: bool,
+    }
+
+    /// What a local commit did to one file of [`MoveFiles`].
+    pub struct Dropped {
+        /// The file.
+        pub path: FilePath,
+        /// The full id of the commit.
+        pub commit: String,
+        /// The agent that made it, if one did.
+        pub agent: Option<String>,
     }
 
     /// One file of [`MoveFiles`].

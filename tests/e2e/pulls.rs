@@ -91,6 +91,11 @@ fn a_commit_in_conflict_is_named_and_can_be_set_aside() {
     rig.refuses_pull(&[], "by ann: By ann");
     rig.cli(&["pull", "--set-aside"]).exits(0).says("Set aside");
     assert_eq!([rig.written("HEAD"), rig.prints("git status -s")], ["theirs twenty", ""]);
+    let told = done(ann.changes()).to_string();
+    assert!(told.contains("set it aside\n  +five\n") && !told.contains("+twenty"), "{told}");
+    assert_eq!(told.matches("by ann: By ann").count(), 2, "the replayed commit keeps its agent: {told}");
+    rig.cli(&["reapply"]).exits(0).says("Set aside by a pull");
+    rig.cli(&["reapply", "f"]).exits(1).says("+five");
 }
 
 #[test]

@@ -83,7 +83,7 @@ impl AgentCall<'_> {
         let fits = |path: &_| self.room.take(size::path(path)) || self.notice_room.take(size::path(path));
         let took = took.into_iter().take(MAX_NAMED).filter(fits).collect();
         let mut notice = Commit::new(id.short().to_owned(), subject, author, took);
-        notice.agent = self.daemon.commits.committer_of(id).map(|by| by.agent.to_string());
+        notice.agent = self.daemon.commits.origin(id).by.map(|name| name.to_string());
         Some(Notice::Commit(notice))
     }
 }

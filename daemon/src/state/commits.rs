@@ -12,23 +12,25 @@ const MAX_COMMITS: usize = 1024;
 /// One wipe can be news of this many files.
 const MAX_FACTS: usize = 16_384;
 
-#[derive(Clone)]
-pub struct Committer {
-    pub agent: Arc<str>,
-    /// It ran git itself, so what the commit took is not known.
-    pub by_git: bool,
+/// What is known of a commit.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// The agent that made it.
+    pub by: Option<Arc<str>>,
+    /// The agent whose last export it holds.
+    pub exporter: Option<Arc<str>>,
 }
 
 #[derive(Default)]
 pub struct Commits {
-    made: Mutex<VecDeque<(CommitId, Committer)>>,
+    made: Mutex<VecDeque<(CommitId, Origin)>>,
     held_for: Mutex<VecDeque<blake3::Hash>>,
 }
 
 impl Commits {
-    pub fn record(&self, commit: CommitId, by: Committer) {
+    pub fn record(&self, commit: CommitId, origin: Origin) {
         let mut all = self.made.lock();
-        all.push_front((commit, by));
+        all.push_front((commit, origin));
         all.truncate(MAX_COMMITS);
     }
 
@@ -43,7 +45,7 @@ impl Commits {
         is_news
     }
 
-    pub fn committer_of(&self, commit: &CommitId) -> Option<Committer> {
-        self.made.lock().iter().find(|(id, _)| id == commit).map(|(_, by)| by.clone())
+    pub fn origin(&self, commit: &CommitId) -> Origin {
+        self.made.lock().iter().find(|(id, _)| id == commit).map(|(_, origin)| origin.clone()).unwrap_or_default()
     }
 }

@@ -32,7 +32,7 @@ pub use agents::{Agent, Agents, MAX_AGENTS, RefusedBatch};
 pub use checkouts::{Answers, Checkout, Checkouts, Footing, KnownHead, Stop};
 pub use claims::{Claim, Claims};
 pub use commands::{Activity, Command, Commands, Course, Found, OutsideChange};
-pub use commits::{Commits, Committer};
+pub use commits::{Commits, Origin};
 pub use expected::Expected;
 pub use file::{File, LockedFile};
 pub use files::Files;

@@ -77,8 +77,7 @@ impl Daemon {
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
         let is_underway = || checkout.repository.operation().is_some() || checkout.head().is_ok_and(|now| now != head);
         let how = |(commit, kind): &(Option<CommitId>, MoveKind)| {
-            let exporter = commit.as_ref().and_then(|commit| self.commits.committer_of(commit)).filter(|by| !by.by_git);
-            match (kind, exporter.map(|by| by.agent)) {
+            match (kind, commit.as_ref().and_then(|commit| self.commits.origin(commit).exporter)) {
                 (MoveKind::Reset, _) => HeadMove::Reset,
                 (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
                     HeadMove::Commit(agent)

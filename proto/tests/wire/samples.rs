@@ -209,7 +209,7 @@ fn work(samples: &mut Samples) {
     let reworked =
         Reworked::new(vec![ReworkedFile::new(path(), Effect::Edited, 1, 2, vec![bob()])], skipped.into(), true);
     samples.kind("revert", [Revert { scope: scope(), agent: "bob".into(), dry_run: true }], [Ok(reworked)]);
-    let record = RecordCommit { root: path(), agent: "ann".into(), commit: "1f".into(), by_git: false };
+    let record = RecordCommit { root: path(), commit: "1f".into(), by: Some("bob".into()), exporter: Some("ann".into()) };
     samples.kind(
         "use_environment",
         [UseEnvironment { root: path(), variables: vec![(b"N".into(), b"v".into())] }],

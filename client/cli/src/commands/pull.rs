@@ -83,7 +83,7 @@ fn describe(pulled: &Pulled, is_dry_run: bool) -> Vec<String> {
     lines.extend(pulled.merged_branches.iter().map(|name| format!("{} is merged, so its work is done.", plain(name))));
     let set_aside = conflicts(pulled);
     if !set_aside.is_empty() {
-        lines.push(paint(YELLOW, "Set aside:"));
+        lines.push(paint(YELLOW, "Set aside (`readledger reapply PATH` shows it again):"));
         lines.extend(set_aside);
     }
     for hook in &pulled.skipped_hooks {

@@ -5,6 +5,7 @@ use readledger_client::work::Revert;
 
 use super::{Global, reworked, whose};
 use crate::exit::{Exit, usage};
+use crate::git::StagedFiles;
 
 #[derive(clap::Args)]
 #[command(after_help = "The agent is told, and can bring its work back with `undo --redo`.")]
@@ -26,7 +27,11 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let unnamed = || usage("say whose work to take back; `readledger status` lists the agents");
     let name = whose::acting(args.name.as_deref(), global)?.ok_or_else(unnamed)?;
     let scope = global.scope(&workspace, &args.paths);
+    let staged = if args.dry_run { None } else { StagedFiles::find(workspace.root()) };
     let outcome = global.client_in(&workspace)?.revert(Revert::new(scope, &name).dry_run(args.dry_run))?;
+    if let Some(Err(error)) = staged.map(|staged| staged.follow(&outcome.files)) {
+        eprintln!("readledger: what was taken back is still staged: {error:#}");
+    }
     let words = reworked::Words {
         done: "Took back",
         planned: "Would take back",

@@ -61,7 +61,7 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
     if !outcome.older.is_empty() {
         lines.push(paint(
             YELLOW,
-            "Overwritten before the file's last commit, and brought back only if you name the file:",
+            "Set aside by a pull, or overwritten before the last commit. Name the file to bring back what fits:",
         ));
         lines.extend(outcome.older.iter().map(|path| format!("  {path}")));
     }

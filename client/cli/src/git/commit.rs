@@ -234,7 +234,8 @@ impl Committer<'_> {
     fn publish(&self, draft: &Draft, from: Option<String>, to: &str, reason: String) -> Result<bool> {
         let selection = &self.request.selection;
         // Untold, the daemon works out what the commit took, as it does for anybody else's.
-        let _ = self.client.record_commit(selection.scope(), &selection.agent, to);
+        let by = Agents::by_id(&self.repo.git_dir).remove(to);
+        let _ = self.client.record_commit(selection.scope(), to, by.as_deref(), Some(&selection.agent));
         let standing = draft.snapshot.omitted.changes.iter().filter(|change| !change.overwritten);
         let still_changed = standing.filter_map(|change| change.path.as_path().to_str()).map(PathBuf::from).collect();
         let job = Job { from, to: to.to_owned(), reason, files: None, still_changed };

@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use ignore::{DirEntry, WalkBuilder};
 use readledger_client::git::MergeIn;
-use readledger_client::work::{Incoming, MoveFiles, Obstacle, Scope, Skipped};
+use readledger_client::work::{Dropped, Incoming, MoveFiles, Obstacle, Scope, Skipped};
 use readledger_client::{Client, Error, FilePath};
 use readledger_git::{Attributes, Listed, Mode, fields, path};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ pub struct FileMove {
     /// HEAD's tree with the work whose branch has been merged, if there is any.
     pub merged: Option<String>,
     pub sets_aside: bool,
+    /// The local commits in conflict.
+    pub dropped: Vec<Dropped>,
     pub is_sparse: bool,
     pub deny: Vec<String>,
 }
@@ -122,7 +124,8 @@ impl<'a> IncomingFiles<'a> {
 
     fn request(&self, files: &[Incoming]) -> MoveFiles {
         let (scope, (from, to)) = (Scope::new(self.top).deny(&self.how.deny), self.commits);
-        MoveFiles::new(scope, from, to, files.to_vec()).merged(self.how.merged.clone()).set_aside(self.how.sets_aside)
+        let FileMove { merged, sets_aside, dropped, .. } = self.how.clone();
+        MoveFiles::new(scope, from, to, files.to_vec()).merged(merged).set_aside(sets_aside).dropped(dropped)
     }
 
     /// Runs the filters of the new files once, so that one such as Git LFS has their contents at hand for the daemon.

@@ -25,9 +25,11 @@ mod staged;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unstage;
 
 pub use copy::PrivateCopy;
 pub use history::Agents;
 pub use repository::{Repository, both};
 pub use sent::Sent;
 pub use snapshot::{Omitted, Selection, Snapshot};
+pub use unstage::StagedFiles;

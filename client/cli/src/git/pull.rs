@@ -7,7 +7,7 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 use readledger_client::Client;
-use readledger_client::work::Skipped;
+use readledger_client::work::{Dropped, Scope, Skipped};
 use readledger_git::Runner;
 use serde::Serialize;
 
@@ -66,6 +66,13 @@ pub struct CommitInConflict {
     pub files: Conflicts,
 }
 
+impl CommitInConflict {
+    fn dropped(&self) -> impl Iterator<Item = Dropped> {
+        let files = self.files.0.iter();
+        files.map(|file| Dropped { path: file.path.clone(), commit: self.commit.clone(), agent: self.agent.clone() })
+    }
+}
+
 /// What was fetched.
 struct Upstream {
     name: String,
@@ -94,8 +101,8 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         let (done, merged) = merged_work(repo, &pulled.from, &upstream.commit)?;
         pulled.merged_branches = done.iter().map(|sent| sent.branch.clone()).collect();
         pulled.merged_branches.dedup();
-        let is_sparse = repo.is_sparse();
-        let how = FileMove { merged, sets_aside: request.sets_aside, is_sparse, deny: request.deny.clone() };
+        let (is_sparse, dropped) = (repo.is_sparse(), pulled.conflicts.iter().flat_map(CommitInConflict::dropped).collect());
+        let how = FileMove { merged, sets_aside: request.sets_aside, dropped, is_sparse, deny: request.deny.clone() };
         // The daemon may have no network. Counting the lines has a partial clone fetch the new files.
         let files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;
         let incoming = IncomingFiles::find(&repo.top, &repo.git_dir, &how, &pulled.from, &pulled.to)?;
@@ -109,6 +116,8 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
 
         let (from, to, reason) = (Some(pulled.from.clone()), pulled.to.clone(), format!("pull: {}", upstream.name));
         let job = Job { from, to, reason, files: Some(how), still_changed: HashSet::new() };
+        let by = Agents::by_id(&repo.git_dir).remove(&job.to);
+        client.record_commit(Scope::new(&repo.top), &job.to, by.as_deref(), None)?;
         if turn.publish(&job)? == Published::Done {
             let mut orders = format!("update ORIG_HEAD {}\n", pulled.from);
             orders.extend(done.iter().map(|sent| format!("delete {}\n", sent.reference(&repo.top))));

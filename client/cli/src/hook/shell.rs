@@ -75,7 +75,7 @@ impl Hook {
             let Some(commit) = repo.resolve(id)?.filter(|commit| !known.contains_key(commit)) else { continue };
             fs::create_dir_all(repo.own_folder())?;
             Agents::note(&repo, &commit, &self.name)?;
-            self.client.record_git_commit(Scope::new(self.roots.holding(&folder)), &self.name, &commit)?;
+            self.client.record_commit(Scope::new(self.roots.holding(&folder)), &commit, Some(&self.name), None)?;
         }
         Ok(())
     }

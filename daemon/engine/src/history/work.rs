@@ -147,6 +147,12 @@ impl History {
         self.change_work(|work, event| *work = rework.work_at(event.rev));
     }
 
+    /// Keeps as a loss whatever the head lacks of what a commit did. `sides` is the file before and after that commit.
+    pub fn set_aside_commit(&mut self, author: &Author, sides: [Arc<Text>; 2], time: Time) {
+        self.begin_work();
+        self.change_work(|work, event| work.set_aside_commit(author, sides, Event { time, ..event }));
+    }
+
     /// Whether a redo would bring back any of what an agent has lost, ever or after a revision.
     pub fn can_redo(&self, agent: &Arc<str>, since: Option<Rev>) -> bool {
         self.work().is_some_and(|work| work.can_redo(agent, since, self.event(self.rev().next())))

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{EncoderResult, UTF_16BE, UTF_16LE};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 /// The detector is slow, and learns little after this many bytes.
@@ -22,6 +24,18 @@ pub enum Encoding {
     Utf16Be,
     /// An encoding that was guessed.
     Legacy(&'static encoding_rs::Encoding),
+}
+
+impl Serialize for Encoding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Encoding {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("an unknown encoding"))
+    }
 }
 
 /// The bytes hold a NUL character.

@@ -102,6 +102,15 @@ impl Lines {
         matches!(self.endings, Endings::All(Ending::Lf))
     }
 
+    /// The ending that all of them have, if they have the same.
+    pub(crate) fn only_ending(&self) -> Option<Ending> {
+        if let Endings::All(ending) = self.endings { Some(ending) } else { None }
+    }
+
+    pub(crate) fn with_ending(&self, ending: Ending) -> Self {
+        Self { endings: Endings::All(ending), ..self.clone() }
+    }
+
     /// How many lines there are.
     pub fn len(&self) -> usize {
         self.starts.len() - 1

@@ -48,7 +48,7 @@ pub(crate) struct Form {
 }
 
 /// One version of a file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Text {
     lines: Lines,
     form: Form,

@@ -27,7 +27,7 @@ pub enum LossCause {
     Overwritten,
     /// `git stash`.
     Stashed,
-    /// A pull that it was in conflict with.
+    /// A pull that it was in conflict with. `reapply` tries it only for a file that is named.
     SetAside,
     /// A person's `revert`. Only the agent can bring it back.
     Reverted,
@@ -71,9 +71,9 @@ impl Loss {
         Self { time, cause, culprit: None, is_old: false, lines, rev, before, changes, checked: None }
     }
 
-    /// Whether `reapply` is for it.
+    /// Whether nobody meant it, so that `reapply` is for it.
     pub fn is_accident(&self) -> bool {
-        !matches!(self.cause, LossCause::Reverted | LossCause::Corrected)
+        matches!(self.cause, LossCause::Overwritten | LossCause::Stashed)
     }
 
     /// The agents that lost something.
@@ -149,9 +149,8 @@ impl Loss {
                 }
             }
         };
-        let settled =
-            units.iter().zip(landings).filter(is_superseded).flat_map(|(unit, _)| unit.changes.clone()).collect();
-        self.settle(&before, &settled);
+        let settled = units.iter().zip(landings).filter(is_superseded).flat_map(|(unit, _)| unit.changes.clone());
+        self.settle(&before, &settled.chain(before.conversions_shown_in(head)).collect());
     }
 
     /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.

@@ -6,6 +6,7 @@
 mod carry;
 mod check;
 mod commits;
+mod conversion;
 mod edit;
 mod format2;
 mod loss;
@@ -93,17 +94,14 @@ impl Work {
         let when = self.weave.begin_step(rev);
         self.weave.edit(agent, Write { old: &self.head, new: &new, when }, hunks);
         self.weave.note_form(&new, Maker::Agent(agent.clone()), when);
+        self.weave.note_conversions(&self.head, &new, &Maker::Agent(agent.clone()), when);
         self.head = new;
         self.tidy();
     }
 
     /// Takes in a write by somebody who may not have seen what it replaces.
     pub(crate) fn observe(&mut self, author: &Author, new: Arc<Text>, event: Event) {
-        self.follow(
-            if let Author::Agent(name) = author { Maker::Agent(name.clone()) } else { Maker::Outside },
-            new,
-            event,
-        );
+        self.follow(Maker::of(author), new, event);
     }
 
     pub(crate) fn observe_in_rebase(&mut self, new: Arc<Text>, event: Event) {
@@ -114,11 +112,13 @@ impl Work {
         if self.is_appended_to(&new) {
             let (when, end) = (self.weave.begin_step(event.rev), self.head.len());
             let hunk = Hunk::unsure(Span::sized(end, 0), Span::new(end, new.len()));
+            self.weave.note_conversions(&self.head, &new, &by, when);
             self.weave.replace(Write { old: &self.head, new: &new, when }, vec![(hunk, by)]);
             (self.weave.form, self.head) = (new.form(), new);
             return;
         }
-        if self.head.is_empty() && !new.is_empty() {
+        let old = self.head.clone();
+        if old.is_empty() && !new.is_empty() {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);
         }
@@ -131,6 +131,7 @@ impl Work {
 
         let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));
         let damage = self.weave.follow(&new, &by, when, event.parser);
+        self.weave.note_conversions(&old, &new, &by, when);
         if !damage.changes.is_empty() {
             let lines = damage.lines.into_iter().map(|(agent, lines)| (Author::Agent(agent), (lines, 0))).collect();
             self.add_loss(Loss {
@@ -175,7 +176,7 @@ impl Work {
 
     /// Goes back to the parent of a write. What that lacks is lost, unless the writer only took back its own.
     fn step_back(&mut self, by: &Maker, new: &Text, event: Event) {
-        let unseen = self.weave.unseen_by(&self.head, new, by, event.parser);
+        let unseen = &self.weave.unseen_by(&self.head, new, by, event.parser) - &self.weave.conversions_shown_in(new);
         if unseen.is_empty() {
             return;
         }
@@ -224,8 +225,8 @@ impl Work {
     fn tidy(&mut self) {
         // Where one agent has taken out another's change, both still have work.
         if is_same_file(&self.head, &self.weave.base) && self.weave.agents().len() <= 1 {
-            self.weave =
-                Weave { issued: self.weave.issued, form: self.head.form(), ..Weave::new(self.weave.base.clone()) };
+            self.weave.changes.retain(|_, change| change.conversion().is_some());
+            (self.weave.rows, self.weave.form) = (Weave::new(self.weave.base.clone()).rows, self.head.form());
         }
         self.weave.tidy();
         self.weave.fold_drafts();
@@ -266,11 +267,10 @@ impl Work {
     }
 
     /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
+    /// Formatting is among them, unless it was done to some agent's work.
     pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
-        let standing = self
-            .weave
-            .changes_where(|change| matches!(change.by, Maker::Outside | Maker::Head) && is_wanted(change.made));
-        let adopted = self.weave.changes.iter_mut().filter(|(id, _)| standing.contains(id));
+        let owners = self.weave.owners();
+        let adopted = self.weave.changes.iter_mut().filter(|(id, change)| !owners.contains_key(id) && is_wanted(change.made));
         adopted.map(|(_, change)| change.by = Maker::Agent(agent.clone())).count() > 0
     }
 

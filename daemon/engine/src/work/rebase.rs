@@ -178,7 +178,7 @@ impl Weave {
         let shares_lines = self.rows.iter().all(Row::is_present)
             || self.rows.iter().any(|row| row.base_line().is_some() && row.is_present());
         if existed == base_exists && (!existed || shares_lines) {
-            self.changes.retain(|_, change| matches!(change.effect, Effect::Edits | Effect::Moves));
+            self.changes.retain(|_, change| !matches!(change.effect, Effect::Creates | Effect::Deletes));
         } else if self.exists_with(&self.all()) != existed {
             self.issue(by.clone(), if existed { Effect::Creates } else { Effect::Deletes }, when);
         }

@@ -63,7 +63,8 @@ impl Weave {
         let count = |has: &Changes, lacks: &Changes| {
             marked().filter(|row| row.is_held_by(has) && !row.is_held_by(lacks)).count()
         };
-        let (added, removed) = (count(&with, &under), count(&under, &with));
+        let converted = self.converted_lines(own, [&with, &under]);
+        let (added, removed) = (count(&with, &under) + converted, count(&under, &with) + converted);
         let (existed, exists) = (self.exists_with(&under), self.exists_with(&with));
         let moves = own.iter().any(|id| self.changes[id].effect == Effect::Moves);
         let rests_on = self.authors(&lacking).into_iter().filter(|other| *other != by).collect();

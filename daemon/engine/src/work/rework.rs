@@ -23,7 +23,7 @@ pub enum Order {
     Redo(Arc<str>),
     /// Bring back everyone's overwritten work.
     Reapply {
-        /// The file was named, so losses from before its last commit are wanted too.
+        /// The file was named, so what a pull set aside and what was lost before its last commit are wanted too.
         is_named: bool,
         /// The times of the losses in other files. What went at one of them comes back even if it is no agent's.
         along_with: Vec<Time>,
@@ -108,18 +108,20 @@ impl Work {
                 };
                 let is_unmeant =
                     |loss: &Loss| loss.agents().next().is_some() || loss.culprit.is_some() || is_along(loss) || is_only;
-                work.bring_back_all(
-                    |loss| loss.is_accident() && (*is_named || !loss.is_old) && is_unmeant(loss),
-                    |_, _| true,
-                    event,
-                )
+                let is_wanted = |loss: &Loss| match loss.cause {
+                    LossCause::SetAside => *is_named,
+                    _ => loss.is_accident() && (*is_named || !loss.is_old) && is_unmeant(loss),
+                };
+                work.bring_back_all(is_wanted, |_, _| true, event)
             }
         };
         by.sort();
         by.dedup();
         let is_pull = matches!(order, Order::Pull { .. });
-        work.head =
-            if by.is_empty() && !is_pull { self.head.clone() } else { work.weave.written_over(&self.head, event)? };
+        work.head = match by.is_empty() && !is_pull {
+            true => self.head.clone(),
+            false => Arc::new(work.weave.converted_from(&self.weave, work.weave.written_over(&self.head, event)?)?),
+        };
         work.weave.form = work.head.form();
         work.tidy();
         let hunks = without_kept_lines(&event.parser.align(&self.head, &work.head).hunks, &self.head, &work.head);
@@ -190,6 +192,14 @@ impl Work {
             }
             landed.extend(moves.changes);
         }
+        for &id in &loss.changes {
+            if let Some(conversion) = before.changes[&id].conversion()
+                && is_wanted(&before, &Knot { rows: 0..0, changes: [id].into() })
+            {
+                weave.convert(conversion, before.maker(id).clone(), when);
+                landed.insert(id);
+            }
+        }
         if !landed.is_empty() {
             outcome.by = before.authors(&(&landed - &before.changes_where(|change| change.by == Maker::Formatter)));
             self.weave = weave;
@@ -237,6 +247,15 @@ impl Work {
             self.weave.drop_changes(&reverted);
         }
         outcome
+    }
+
+    pub(crate) fn set_aside_commit(&mut self, author: &Author, [before, after]: [Arc<Text>; 2], event: Event) {
+        let mut commit = Weave::new(before);
+        let when = commit.begin_step(Rev::default());
+        commit.follow(&after, &Maker::of(author), when, event.parser);
+        let mut loss = Loss::new(&commit, commit.all(), LossCause::SetAside, event.rev, event.time);
+        loss.settle_superseded(&self.weave, &self.head, event.parser);
+        self.add_loss(loss);
     }
 
     /// The incoming changes are carried into the weave, which keeps all that stands as it is. Whatever is in their way is
@@ -314,14 +333,14 @@ impl Weave {
     }
 
     /// The weave's present text as a new version of `head`, whose other bytes stay as they are.
-    fn written_over(&self, head: &Text, event: Event) -> Result<Arc<Text>, char> {
+    fn written_over(&self, head: &Text, event: Event) -> Result<Text, char> {
         let present = self.present();
         let (plain, rows) = (self.plain(&present), Vec::from_iter(present.iter().map(|&n| &self.rows[n])));
         if !self.exists_with(&self.all()) {
-            return Ok(Arc::new(Text::placeholder(Version::ABSENT)));
+            return Ok(Text::placeholder(Version::ABSENT));
         }
         if is_same_file(&plain, &self.base) && self.base.version().is_text() {
-            return Ok(self.base.clone());
+            return Ok((*self.base).clone());
         }
         let ends_as_base = rows.last().and_then(|row| row.base_line()).is_some_and(|line| line + 1 == self.base.len());
         let final_newline = match plain.iter().next_back() {
@@ -331,10 +350,10 @@ impl Weave {
         };
         if head.is_empty() {
             let form = if self.base.is_empty() { self.form } else { self.base.form() };
-            return self.assembled(&rows, Form { final_newline, ..form }).map(Arc::new);
+            return self.assembled(&rows, Form { final_newline, ..form });
         }
         let hunks = event.parser.align(head, &plain).hunks;
         let landed: Vec<(Span, Span)> = hunks.iter().map(|hunk| (hunk.old, hunk.new)).collect();
-        apply(head, &plain, &landed, Form { final_newline, ..head.form() }).map(Arc::new)
+        apply(head, &plain, &landed, Form { final_newline, ..head.form() })
     }
 }

@@ -23,7 +23,7 @@ pub struct SavedWork {
 #[derive(Serialize, Deserialize)]
 struct SavedWeave {
     base: SavedText,
-    encoding: String,
+    encoding: Encoding,
     final_newline: bool,
     runs: Arc<Runs>,
 }
@@ -51,13 +51,13 @@ pub struct Authorship {
 
 impl SavedWeave {
     fn of(packed: &Packed, texts: &mut Vec<Arc<Text>>) -> Self {
-        let (encoding, final_newline) = (packed.form.encoding.name().to_owned(), packed.form.final_newline);
+        let Form { encoding, final_newline } = packed.form;
         Self { base: SavedText::of(&packed.base, texts), encoding, final_newline, runs: packed.runs.clone() }
     }
 
     fn load(self, fetch: &mut Fetch) -> Option<Packed> {
-        let (base, encoding) = (self.base.load(fetch)?, Encoding::named(&self.encoding)?);
-        let form = Form { encoding, final_newline: self.final_newline };
+        let base = self.base.load(fetch)?;
+        let form = Form { encoding: self.encoding, final_newline: self.final_newline };
         self.runs.is_sound(base.len()).then_some(Packed { base, form, runs: self.runs })
     }
 }

@@ -216,8 +216,8 @@ impl Weave {
         needed.filter(|id| !taken.contains(id)).collect()
     }
 
-    /// The base with some changes, in its encoding and with its line endings. The error is a character that the encoding
-    /// cannot hold.
+    /// The base with some changes, stored as the base is unless they convert it. The error is a character that the
+    /// encoding cannot hold.
     pub fn file_with(&self, changes: &Changes) -> Result<Text, char> {
         if !self.exists_with(changes) {
             return Ok(Text::placeholder(Version::ABSENT));
@@ -233,7 +233,7 @@ impl Weave {
             _ => self.base.form().final_newline,
         };
         if self.base.is_empty() {
-            return self.assembled(&rows, Form { final_newline, ..self.form });
+            return self.converted(self.assembled(&rows, Form { final_newline, ..self.form })?, changes);
         }
         let (mut replaced, mut added, mut from) = (Vec::new(), Vec::new(), (0, 0));
         for (line, row) in rows.iter().map(Some).chain([None]).enumerate() {
@@ -246,7 +246,7 @@ impl Weave {
                 None => added.extend(row.map(|row| self.text(row))),
             }
         }
-        spliced(&self.base, &replaced, added, Form { final_newline, ..self.base.form() })
+        self.converted(spliced(&self.base, &replaced, added, Form { final_newline, ..self.base.form() })?, changes)
     }
 
     /// Rows as a file of their own, each with the ending that it was written with.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::conversion::Conversion;
 use crate::revision::{Author, Rev};
 use crate::text::{Ending, Form};
 use crate::{Encoding, Lines, Text, Version};
@@ -35,6 +36,10 @@ pub(super) enum Maker {
 }
 
 impl Maker {
+    pub fn of(author: &Author) -> Self {
+        if let Author::Agent(name) = author { Self::Agent(name.clone()) } else { Self::Outside }
+    }
+
     pub fn agent(&self) -> Option<&Arc<str>> {
         if let Self::Agent(name) = self { Some(name) } else { None }
     }
@@ -57,6 +62,7 @@ pub(super) enum Effect {
     Deletes,
     /// It puts lines of the base in another order.
     Moves,
+    Converts(Conversion),
 }
 
 /// What one maker did at one place in one write.
@@ -67,6 +73,12 @@ pub(super) struct Change {
     /// The revision of the file that first had it.
     pub made: Rev,
     pub step: Step,
+}
+
+impl Change {
+    pub fn conversion(&self) -> Option<Conversion> {
+        if let Effect::Converts(conversion) = self.effect { Some(conversion) } else { None }
+    }
 }
 
 /// The order in which changes came to stand. Those of one write share it.
@@ -293,6 +305,7 @@ impl Weave {
         self.changes.retain(|id, change| match change.effect {
             Effect::Edits => marked.contains(id),
             Effect::Moves => !is_sorted,
+            Effect::Converts(conversion) => !conversion.shows_in(&self.base),
             Effect::Creates | Effect::Deletes => true,
         });
     }

@@ -104,6 +104,12 @@ impl Desk {
         self.history.observe(text_of(content.as_ref(), self.history.head().encoding()), Time(0));
     }
 
+    /// As if an agent's shell command had made it.
+    pub fn credit_last_save(&mut self, name: &str) {
+        let rev = self.history.rev();
+        self.history.credit(rev..=rev, &name.into(), "sed");
+    }
+
     pub fn remove(&mut self) {
         self.history.observe(Arc::new(Text::placeholder(Version::ABSENT)), Time(0));
     }

@@ -111,3 +111,30 @@ fn a_function_beside_one_that_a_person_has_moved_stays_where_it_was_put() {
         assert_eq!((desk.text(), desk.export(&["ann"])), (text(edited), Ok(text("a b new c d e"))));
     }
 }
+
+#[test]
+fn a_conversion_is_the_work_of_whoever_made_it() {
+    let cases = [("a\nb\n", "a\nb"), ("a\nb", "a\nb\n"), ("a\r\nb\r\n", "a\nb\n"), ("\u{feff}a\nb\n", "a\nb\n")];
+    for (base, converted) in cases {
+        let mut desk = Desk::new("m.txt", base);
+        desk.set_head(Some(base));
+        desk.read("bob");
+        desk.edit("bob", swap("a", "B")).done();
+        let [bobs, both] = [base, converted].map(|text| text.replace('a', "B"));
+        desk.save(&both);
+        assert_eq!(desk.export(&["bob"]), Ok(bobs.clone()), "a person's stays out");
+
+        desk.credit_last_save("ann");
+        assert_eq!(desk.export(&["ann"]), Ok(converted.to_owned()));
+        assert_eq!(desk.export(&["bob"]), Ok(bobs.clone()));
+        desk.save(base);
+        desk.rework(Order::Reapply { is_named: false, along_with: Vec::new() });
+        assert_eq!(desk.bytes(), Some(both.clone().into()));
+        desk.restart();
+        desk.rework(Order::Revert(vec!["ann".into()]));
+        assert_eq!(desk.bytes(), Some(bobs.into()));
+        desk.redo("ann").done();
+        assert_eq!(desk.commit_work(&["ann", "bob"]), both);
+        assert!(!desk.has_work());
+    }
+}

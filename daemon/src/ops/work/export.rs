@@ -14,7 +14,7 @@ use super::wholes;
 use crate::git::CommitId;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
-use crate::state::{Committer, LockedFile};
+use crate::state::{LockedFile, Origin};
 use crate::tracker::{Daemon, wire_author};
 
 /// What the files of one answer may take, under the limit of a frame.
@@ -38,7 +38,8 @@ pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
 
 pub fn record_commit(daemon: &Daemon, request: RecordCommit) -> Refusable<()> {
     Guard::new(daemon, request.root.as_path(), &[])?;
-    daemon.commits.record(CommitId(request.commit), Committer { agent: request.agent.into(), by_git: request.by_git });
+    let origin = Origin { by: request.by.map(Arc::from), exporter: request.exporter.map(Arc::from) };
+    daemon.commits.record(CommitId(request.commit), origin);
     Ok(())
 }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Order, Rework, Text, Version};
+use readledger_engine::{Author, Encoding, Order, Rework, Text, Version, Work};
 use readledger_proto::reply::Effect;
-use readledger_proto::work::{Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
+use readledger_proto::work::{Dropped, Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
 use readledger_wording::problem;
 
 use super::rework::{reworked_file, skipped, unwritable};
@@ -40,6 +41,8 @@ struct Move<'a> {
     new: Content,
     /// As `old`, with the work that has been merged by another way.
     merged: Content,
+    /// The local commits in conflict, each with its author and the file before and after it.
+    dropped: Vec<(Author, [Arc<Text>; 2])>,
 }
 
 /// What one is to become.
@@ -59,7 +62,15 @@ pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
     let checkout = daemon
         .checkout(&guard.workspace.root)
         .ok_or_else(|| problem::bad_root(&guard.workspace.root, "it is no git checkout"))?;
-    let moves = fetch(&guard, &checkout, request)?;
+    let mut moves = fetch(&guard, &checkout, request)?;
+    for Dropped { path, commit, agent } in request.dropped.iter().filter(|_| !request.dry_run) {
+        let Some(one) = moves.iter_mut().find(|one| one.request.path == *path) else { continue };
+        let text = |commit| daemon.committed(&checkout, Some(&CommitId(commit)), &one.from.path, Encoding::Utf8);
+        let sides = [text(format!("{commit}^")), text(commit.clone())];
+        if let [Ok(before), Ok(after)] = sides {
+            one.dropped.push((agent.as_deref().map_or(Author::Outside, |name| Author::Agent(name.into())), [before, after]));
+        }
+    }
     let began = daemon.clock.instant();
     loop {
         daemon.files_with_work(&guard.workspace.root, Need::Base);
@@ -116,7 +127,7 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
     let sides = old.into_iter().zip(new).zip(merged);
     let moves = request.files.iter().zip(froms.into_iter().zip(tos)).zip(sides);
     Ok(moves
-        .map(|((request, (from, to)), ((old, new), merged))| Move { request, from, to, old, new, merged })
+        .map(|((request, (from, to)), ((old, new), merged))| Move { request, from, to, old, new, merged, dropped: Vec::new() })
         .collect())
 }
 
@@ -230,7 +241,7 @@ fn plan<'a>(
     let order = Order::Pull { to, merged: text(&one.merged).filter(|_| one.merged != one.old) };
     let rework = file.history.plan_rework(&order, daemon.clock.now()).expect("work has begun");
     let rework = rework.map_err(|character| format!("its encoding cannot hold {character:?}"))?;
-    if one.old.is_none() && rework.skipped.iter().any(|left| left.by == readledger_engine::Author::Outside) {
+    if one.old.is_none() && rework.skipped.iter().any(|left| left.by == Author::Outside) {
         return Err(untracked());
     }
     let after = rework.text.bytes().map(|bytes| (bytes.into(), Form::File));
@@ -269,26 +280,27 @@ fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFi
         file.note_move(one.to.path.clone());
         files.get_mut(&one.to.path).expect("every path is locked").footing = footing;
     }
-    for Step { file: one, rework, .. } in steps {
-        let file = files.get_mut(&one.to.path).expect("every path is locked");
-        match rework {
-            Some(rework) => {
-                daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now()))
-            }
-            None => _ = daemon.refresh(file, Look::AsItIs),
-        }
-        for agent in file
-            .history
-            .work()
-            .map(|work| work.agents())
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|name| daemon.agents.get(name))
-        {
-            agent.has_moved_work.fetch_or(one.from.path != one.to.path, std::sync::atomic::Ordering::Relaxed);
-        }
+    for step in steps {
+        record(daemon, step, files.get_mut(&step.file.to.path).expect("every path is locked"));
     }
     Ok(())
+}
+
+/// Takes a step that has been written into the history of the file that it ends at.
+fn record(daemon: &Daemon, Step { file: one, rework, before, after }: &Step, file: &mut LockedFile) {
+    match rework {
+        Some(rework) => daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now())),
+        None => _ = daemon.refresh(file, Look::AsItIs),
+    }
+    // A repeat after a kill finds the file as it is to be, and the losses recorded.
+    for (author, sides) in one.dropped.iter().filter(|_| before != after) {
+        file.history.set_aside_commit(author, sides.clone(), daemon.clock.now());
+        daemon.note_work(file);
+    }
+    let names = file.history.work().map(Work::agents).unwrap_or_default();
+    for agent in names.iter().filter_map(|name| daemon.agents.get(name)) {
+        agent.has_moved_work.fetch_or(one.from.path != one.to.path || !one.dropped.is_empty(), Ordering::Relaxed);
+    }
 }
 
 /// The mode that a file ends with, if the commits differ in whether it can be run. Whoever may read it may then run it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Loss, Order, Rework, Version, Work};
+use readledger_engine::{self as engine, Author, Loss, LossCause, Order, Rework, Version, Work};
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Skipped};
 use readledger_wording::problem;
@@ -45,11 +45,12 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     let (mut along_with, mut older) = (Vec::new(), Vec::new());
     for (target, entry) in &files {
         let Ok(Some(file)) = scope::open(daemon, entry) else { continue };
-        let losses = file.history.work().into_iter().flat_map(Work::losses);
+        let losses = || file.history.work().into_iter().flat_map(Work::losses);
+        let is_set_aside = !paths.hold(target) && losses().any(|loss| loss.cause == LossCause::SetAside);
         let losses =
-            losses.filter(|loss| loss.is_accident() && (loss.agents().next().is_some() || loss.culprit.is_some()));
+            losses().filter(|loss| loss.is_accident() && (loss.agents().next().is_some() || loss.culprit.is_some()));
         let (old, recent): (Vec<&Loss>, _) = losses.partition(|loss| loss.is_old && !paths.hold(target));
-        older.extend((!old.is_empty() && paths.admit(target)).then(|| target.shown.clone()));
+        older.extend(((!old.is_empty() || is_set_aside) && paths.admit(target)).then(|| target.shown.clone()));
         along_with.extend(recent.iter().map(|loss| loss.time));
     }
     along_with.extend(wholes::times_of_losses(daemon, &guard));
