@@ -180,7 +180,16 @@ impl MoveFiles {
     /// From the commit that HEAD is at to another, both by full id. `files` are those that differ between the two.
     pub fn new(scope: Scope, from: impl Into<String>, to: impl Into<String>, files: Vec<Incoming>) -> Self {
         let (scope, from, to) = (scope.0, from.into(), to.into());
-        Self(wire::MoveFiles { scope, from, to, merged: None, files, set_aside: false, dropped: Vec::new(), dry_run: false })
+        Self(wire::MoveFiles {
+            scope,
+            from,
+            to,
+            merged: None,
+            files,
+            set_aside: false,
+            dropped: Vec::new(),
+            dry_run: false,
+        })
     }
 
     /// A tree that holds the old commit and the work that the new one has taken in by another way. That work is done.

@@ -76,15 +76,16 @@ impl Daemon {
         let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
         let is_underway = || checkout.repository.operation().is_some() || checkout.head().is_ok_and(|now| now != head);
-        let how = |(commit, kind): &(Option<CommitId>, MoveKind)| {
-            match (kind, commit.as_ref().and_then(|commit| self.commits.origin(commit).exporter)) {
-                (MoveKind::Reset, _) => HeadMove::Reset,
-                (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
-                    HeadMove::Commit(agent)
-                }
-                (MoveKind::Rebase, _) if is_underway() => HeadMove::Underway,
-                _ => HeadMove::Other,
+        let how = |(commit, kind): &(Option<CommitId>, MoveKind)| match (
+            kind,
+            commit.as_ref().and_then(|commit| self.commits.origin(commit).exporter),
+        ) {
+            (MoveKind::Reset, _) => HeadMove::Reset,
+            (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
+                HeadMove::Commit(agent)
             }
+            (MoveKind::Rebase, _) if is_underway() => HeadMove::Underway,
+            _ => HeadMove::Other,
         };
         let bases = bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits.iter().map(how)).collect();
         self.rebase(file, &Vec::from_iter(commits.iter().map(|(commit, _)| commit.clone())), bases);

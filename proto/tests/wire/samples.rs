@@ -209,7 +209,8 @@ fn work(samples: &mut Samples) {
     let reworked =
         Reworked::new(vec![ReworkedFile::new(path(), Effect::Edited, 1, 2, vec![bob()])], skipped.into(), true);
     samples.kind("revert", [Revert { scope: scope(), agent: "bob".into(), dry_run: true }], [Ok(reworked)]);
-    let record = RecordCommit { root: path(), commit: "1f".into(), by: Some("bob".into()), exporter: Some("ann".into()) };
+    let record =
+        RecordCommit { root: path(), commit: "1f".into(), by: Some("bob".into()), exporter: Some("ann".into()) };
     samples.kind(
         "use_environment",
         [UseEnvironment { root: path(), variables: vec![(b"N".into(), b"v".into())] }],
@@ -223,7 +224,9 @@ fn work(samples: &mut Samples) {
     samples.kind("record_commit", [record], [Ok(())]);
     let files = vec![Incoming { path: path(), renamed_from: Some("from".into()), old_mode: 1, new_mode: 2 }];
     let (from, to) = ("1f".into(), "2e".into());
-    let move_files = MoveFiles { scope: scope(), from, to, merged: text("3d"), files, set_aside: true, dry_run: false };
+    let dropped = vec![Dropped { path: path(), commit: "4c".into(), agent: text("ann") }];
+    let move_files =
+        MoveFiles { scope: scope(), from, to, merged: text("3d"), files, set_aside: true, dropped, dry_run: false };
     samples.kind("move_files", [move_files], [Err(refusal())]);
     samples.kind("reapply", [Reapply { scope: scope(), dry_run: true }], [Err(refusal())]);
 }

@@ -222,6 +222,27 @@ fn work_goes_along_with_a_folder_that_another_agent_moves() {
 }
 
 #[test]
+fn a_revert_takes_a_move_out_of_the_index_too() {
+    let rig = repository(&[("m", &numbered(5)), ("n", "n\n"), ("notes", "a\n")]);
+    rig.shell("echo mine >> notes; git add notes");
+    let ann = Talk::new(&rig, "ann");
+    ann.run("git mv m moved; echo more >> moved; echo more >> n; git add n");
+    ann.attempt("readledger revert").exits(0);
+    assert_eq!(status(&rig), "M  notes\n");
+}
+
+#[test]
+fn conversions_and_adopted_formatting_are_committed() {
+    let rig = repository(&[("dos", "a\r\nb\r\n"), ("open", "a"), ("m.py", "x=[1,\n 2]\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run(r"sed -i 's/\r$//' dos; echo >> open");
+    assert_eq!(ann.commit(), "M dos M open");
+    rig.save("m.py", "x = [1, 2]\n");
+    ann.attempt("readledger adopt m.py").exits(0);
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("M m.py", ""));
+}
+
+#[test]
 fn a_persons_changes_to_files_that_no_agent_read_survive_a_wipe() {
     let rig = repository(&[("notes", "a\n"), ("early", "a\n"), (".gitignore", "out/\n")]);
     rig.save("early", "before the daemon\n");

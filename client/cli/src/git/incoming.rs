@@ -1,6 +1,7 @@
 //! The files that a pull changes, and having the daemon move them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -22,10 +23,24 @@ pub struct FileMove {
     /// HEAD's tree with the work whose branch has been merged, if there is any.
     pub merged: Option<String>,
     pub sets_aside: bool,
-    /// The local commits in conflict.
-    pub dropped: Vec<Dropped>,
+    pub dropped: Vec<DroppedCommit>,
     pub is_sparse: bool,
     pub deny: Vec<String>,
+}
+
+/// A local commit that is in conflict in these files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DroppedCommit {
+    pub id: String,
+    pub agent: Option<String>,
+    pub paths: Vec<OsString>,
+}
+
+impl DroppedCommit {
+    fn files(&self) -> impl Iterator<Item = Dropped> {
+        let paths = self.paths.iter().map(|path| FilePath::from(Path::new(path)));
+        paths.map(|path| Dropped { path, commit: self.id.clone(), agent: self.agent.clone() })
+    }
 }
 
 impl FileMove {
@@ -124,8 +139,9 @@ impl<'a> IncomingFiles<'a> {
 
     fn request(&self, files: &[Incoming]) -> MoveFiles {
         let (scope, (from, to)) = (Scope::new(self.top).deny(&self.how.deny), self.commits);
-        let FileMove { merged, sets_aside, dropped, .. } = self.how.clone();
-        MoveFiles::new(scope, from, to, files.to_vec()).merged(merged).set_aside(sets_aside).dropped(dropped)
+        let dropped = self.how.dropped.iter().flat_map(DroppedCommit::files).collect();
+        let request = MoveFiles::new(scope, from, to, files.to_vec()).merged(self.how.merged.clone());
+        request.set_aside(self.how.sets_aside).dropped(dropped)
     }
 
     /// Runs the filters of the new files once, so that one such as Git LFS has their contents at hand for the daemon.

@@ -7,12 +7,12 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 use readledger_client::Client;
-use readledger_client::work::{Dropped, Scope, Skipped};
+use readledger_client::work::{Scope, Skipped};
 use readledger_git::Runner;
 use serde::Serialize;
 
 use super::history::{self, Agents, Commit};
-use super::incoming::{FileMove, IncomingFiles};
+use super::incoming::{DroppedCommit, FileMove, IncomingFiles};
 use super::merge::{self, Conflicts};
 use super::publish::{self, BranchTurn, Job, Published};
 use super::rebase::rebase;
@@ -67,9 +67,9 @@ pub struct CommitInConflict {
 }
 
 impl CommitInConflict {
-    fn dropped(&self) -> impl Iterator<Item = Dropped> {
-        let files = self.files.0.iter();
-        files.map(|file| Dropped { path: file.path.clone(), commit: self.commit.clone(), agent: self.agent.clone() })
+    fn dropped(&self) -> DroppedCommit {
+        let paths = self.files.0.iter().map(|file| file.path.as_path().into()).collect();
+        DroppedCommit { id: self.commit.clone(), agent: self.agent.clone(), paths }
     }
 }
 
@@ -101,7 +101,7 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
         let (done, merged) = merged_work(repo, &pulled.from, &upstream.commit)?;
         pulled.merged_branches = done.iter().map(|sent| sent.branch.clone()).collect();
         pulled.merged_branches.dedup();
-        let (is_sparse, dropped) = (repo.is_sparse(), pulled.conflicts.iter().flat_map(CommitInConflict::dropped).collect());
+        let (is_sparse, dropped) = (repo.is_sparse(), pulled.conflicts.iter().map(CommitInConflict::dropped).collect());
         let how = FileMove { merged, sets_aside: request.sets_aside, dropped, is_sparse, deny: request.deny.clone() };
         // The daemon may have no network. Counting the lines has a partial clone fetch the new files.
         let files = tree::stats(repo, Some(&pulled.from), &pulled.to)?;

@@ -30,7 +30,8 @@ impl<'a> StagedFiles<'a> {
     /// Stages the new versions of those that were staged whole, and of those that have come or gone.
     pub fn follow(&self, reverted: &[ReworkedFile]) -> Result<()> {
         let follows = |file: &&ReworkedFile| {
-            let (path, has_come_or_gone) = (file.path.as_path(), matches!(file.effect, Effect::Created | Effect::Deleted));
+            let (path, has_come_or_gone) =
+                (file.path.as_path(), matches!(file.effect, Effect::Created | Effect::Deleted));
             self.all.contains(path) && (has_come_or_gone || !self.in_part.contains(path))
         };
         let update = Git::new(self.root, "update-index").args(["--add", "--remove", "-z", "--stdin"]);

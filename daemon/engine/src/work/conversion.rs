@@ -85,7 +85,8 @@ impl Weave {
     /// A text with this weave's conversions, and without those that only an earlier one had.
     pub fn converted_from(&self, earlier: &Self, text: Text) -> Result<Text, char> {
         let earlier: Vec<Conversion> = earlier.conversions(&earlier.all()).collect();
-        let mut undoing = Conversion::all_of(&self.base).filter(|own| earlier.iter().any(|made| made.is_same_kind(*own)));
+        let mut undoing =
+            Conversion::all_of(&self.base).filter(|own| earlier.iter().any(|made| made.is_same_kind(*own)));
         self.converted(undoing.try_fold(text, |text, conversion| conversion.apply(text))?, &self.all())
     }
 

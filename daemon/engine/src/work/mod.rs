@@ -270,7 +270,8 @@ impl Work {
     /// Formatting is among them, unless it was done to some agent's work.
     pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
         let owners = self.weave.owners();
-        let adopted = self.weave.changes.iter_mut().filter(|(id, change)| !owners.contains_key(id) && is_wanted(change.made));
+        let adopted =
+            self.weave.changes.iter_mut().filter(|(id, change)| !owners.contains_key(id) && is_wanted(change.made));
         adopted.map(|(_, change)| change.by = Maker::Agent(agent.clone())).count() > 0
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::edit::{Write, adjoin, joined};
 use super::weave::{Changes, Maker, Weave, When};
-use super::words::holds_words;
+use super::words::Passage;
 use crate::align::Hunk;
 use crate::parser::Parser;
 use crate::text::{indentation, is_blank};
@@ -52,16 +52,17 @@ impl Weave {
                 let corrects = *by == Maker::Outside && part.old.range().any(|line| owner_of(line).is_some());
                 made.push((part, if corrects { Maker::Correction } else { by.clone() }));
             }
-            let (before, after, is_prose) = (old.slice(hunk.old), new.slice(hunk.new), parser.language.is_prose());
-            let gone = hunk.old.range().filter(|&line| !holds_words(after, old.line(line), is_prose));
-            let mut hit: Vec<_> = gone.filter_map(owner_of).collect();
+            let [before, after] =
+                [old.slice(hunk.old), new.slice(hunk.new)].map(|text| Passage::new(text, parser.language.is_prose()));
+            let gone = hunk.old.range().filter_map(|line| owner_of(line).filter(|_| !after.holds(old.line(line))));
+            let mut hit: Vec<_> = gone.collect();
             // What an agent removed is back.
             let start = hunk.old.start.checked_sub(1).map_or(0, |above| present[above] + 1);
             let absent = self.rows[start..present.get(hunk.old.end).copied().unwrap_or(self.rows.len())].iter();
-            let is_back =
-                |text| !is_blank(text) && holds_words(after, text, is_prose) && !holds_words(before, text, is_prose);
+            let is_back = |text| !is_blank(text) && after.holds(text) && !before.holds(text);
             let back = absent.filter(|row| is_back(self.text(row))).filter_map(|row| row.removed);
-            hit.extend(back.filter(|id| !hit.contains(id)).collect::<Vec<_>>());
+            let counted: Changes = hit.iter().copied().collect();
+            hit.extend(back.filter(|id| !counted.contains(id)));
             for id in hit.into_iter().filter(|&id| self.maker(id) != by) {
                 if let Some(agent) = self.maker(id).agent() {
                     damage.changes.insert(id);

@@ -1,6 +1,8 @@
 //! Whether what an agent wrote can still be read in lines that somebody rewrote. That decides only whether it is alarmed.
 
-use foldhash::HashSet;
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
 
 /// Signs that change what code does. Quotes, brackets, commas and semicolons are what people and tools move.
 const OPERATORS: &str = "+-*/<>=!&|%^";
@@ -14,20 +16,42 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// Whether a passage has all the words and operators of a line, and not just in a comment.
-pub(super) fn holds_words(passage: &str, line: &str, is_prose: bool) -> bool {
-    if passage.is_empty() || passage.len() > MAX_BYTES {
-        return false;
+/// The words and operators of some lines.
+pub(super) struct Passage<'a> {
+    text: &'a str,
+    is_prose: bool,
+    /// Each with whether it stands outside a comment somewhere. Most passages are never asked about.
+    parts: OnceCell<HashMap<String, bool>>,
+}
+
+impl<'a> Passage<'a> {
+    pub fn new(text: &'a str, is_prose: bool) -> Self {
+        Self { text, is_prose, parts: OnceCell::new() }
     }
-    let is_comment = |line: &str| !is_prose && COMMENTS.iter().any(|start| line.trim_start().starts_with(start));
-    let parts = |text: &str| -> Vec<String> {
-        let operators = text.matches(|c| !is_prose && OPERATORS.contains(c));
-        let plain = words(text).map(|word| word.trim_matches('_')).chain(operators);
-        plain.map(str::to_lowercase).collect()
-    };
-    let there: HashSet<String> =
-        passage.lines().filter(|other| is_comment(line) || !is_comment(other)).flat_map(parts).collect();
-    parts(line).iter().all(|part| there.contains(part))
+
+    /// Whether it has all those of a line, and not just in a comment.
+    pub fn holds(&self, line: &str) -> bool {
+        if self.text.is_empty() || self.text.len() > MAX_BYTES {
+            return false;
+        }
+        let there = self.parts.get_or_init(|| {
+            let mut there = HashMap::<String, bool>::default();
+            for line in self.text.lines() {
+                self.parts_of(line).for_each(|part| *there.entry(part).or_default() |= !self.is_comment(line));
+            }
+            there
+        });
+        self.parts_of(line).all(|part| there.get(&part).is_some_and(|&is_code| is_code || self.is_comment(line)))
+    }
+
+    fn is_comment(&self, line: &str) -> bool {
+        !self.is_prose && COMMENTS.iter().any(|start| line.trim_start().starts_with(start))
+    }
+
+    fn parts_of(&self, line: &str) -> impl Iterator<Item = String> {
+        let operators = line.matches(|c| !self.is_prose && OPERATORS.contains(c));
+        words(line).map(|word| word.trim_matches('_')).chain(operators).map(str::to_lowercase)
+    }
 }
 
 #[cfg(test)]
@@ -45,7 +69,7 @@ mod tests {
             (false, "pay(card);", "// pay(card);", false),
         ];
         for (is_prose, line, passage, expected) in cases {
-            assert_eq!(holds_words(passage, line, is_prose), expected, "{line:?} in {passage:?}");
+            assert_eq!(Passage::new(passage, is_prose).holds(line), expected, "{line:?} in {passage:?}");
         }
     }
 }

@@ -68,7 +68,8 @@ pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
         let text = |commit| daemon.committed(&checkout, Some(&CommitId(commit)), &one.from.path, Encoding::Utf8);
         let sides = [text(format!("{commit}^")), text(commit.clone())];
         if let [Ok(before), Ok(after)] = sides {
-            one.dropped.push((agent.as_deref().map_or(Author::Outside, |name| Author::Agent(name.into())), [before, after]));
+            one.dropped
+                .push((agent.as_deref().map_or(Author::Outside, |name| Author::Agent(name.into())), [before, after]));
         }
     }
     let began = daemon.clock.instant();
@@ -127,7 +128,15 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
     let sides = old.into_iter().zip(new).zip(merged);
     let moves = request.files.iter().zip(froms.into_iter().zip(tos)).zip(sides);
     Ok(moves
-        .map(|((request, (from, to)), ((old, new), merged))| Move { request, from, to, old, new, merged, dropped: Vec::new() })
+        .map(|((request, (from, to)), ((old, new), merged))| Move {
+            request,
+            from,
+            to,
+            old,
+            new,
+            merged,
+            dropped: Vec::new(),
+        })
         .collect())
 }
 
@@ -289,7 +298,9 @@ fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFi
 /// Takes a step that has been written into the history of the file that it ends at.
 fn record(daemon: &Daemon, Step { file: one, rework, before, after }: &Step, file: &mut LockedFile) {
     match rework {
-        Some(rework) => daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now())),
+        Some(rework) => {
+            daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now()))
+        }
         None => _ = daemon.refresh(file, Look::AsItIs),
     }
     // A repeat after a kill finds the file as it is to be, and the losses recorded.
