@@ -132,7 +132,7 @@ impl<T> Answer<Reply<T>> for readledger_proto::reply::Reply<T> {
 
 impl<T> Answer<T> for Result<T, readledger_proto::refusal::Refusal> {
     fn open(self) -> Result<T> {
-        self.map_err(|refusal| Error::Refused(refusal.into()))
+        self.map_err(Error::refused)
     }
 }
 

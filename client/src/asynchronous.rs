@@ -82,7 +82,7 @@ impl AsyncClient {
 
     /// As [`Client::log`].
     pub async fn log(&self, log: Log) -> Result<Vec<LogEntry>> {
-        self.request(log.0).await?.map_err(|refusal| Error::Refused(refusal.into()))
+        self.request(log.0).await?.map_err(Error::refused)
     }
 
     /// As [`Client::subscribe`].
@@ -101,7 +101,7 @@ impl AsyncClient {
                 Some(connection) => connection,
                 None => self.open(deadline).await?,
             };
-            let frame = exchange.attempt(&connection.peer.hello)?;
+            let frame = exchange.attempt()?;
             let reached = connection.send(&frame, deadline).await?.then_some(connection.peer.hello.instance);
             let frame = connection.receive(deadline).await?;
             if let Some(answer) = exchange.settle(reached, frame)? {

@@ -79,7 +79,7 @@ pub(crate) fn stop(places: &Places, mut connection: Connection, deadline: Deadli
     let exit = peer.process.and_then(Exit::of);
     if peer.hello.shared_version().is_some() {
         let mut exchange = Exchange::new(Stop, 0);
-        connection.send(&exchange.attempt(&peer.hello)?, deadline)?;
+        connection.send(&exchange.attempt()?, deadline)?;
         // A goodbye or a closed connection means that it was stopping anyway.
         exchange.settle(None, connection.receive(deadline)?)?;
         while !matches!(connection.wait(deadline.left()?.min(PROBE_AFTER))?, Arrival::Closed) {

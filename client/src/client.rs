@@ -166,7 +166,7 @@ impl Client {
 
     /// Who changed what, newest first.
     pub fn log(&self, log: Log) -> Result<Vec<LogEntry>> {
-        self.request(log.0)?.map_err(|refusal| Error::Refused(refusal.into()))
+        self.request(log.0)?.map_err(Error::refused)
     }
 
     /// The events in the workspace at `root`, from now on.
@@ -190,7 +190,7 @@ impl Client {
         let mut exchange = self.begin(request);
         loop {
             let mut connection = self.shared.idle.take().map_or_else(|| self.open(autostart, deadline), Ok)?;
-            let frame = exchange.attempt(&connection.peer.hello)?;
+            let frame = exchange.attempt()?;
             let reached = connection.send(&frame, deadline)?.then_some(connection.peer.hello.instance);
             match exchange.settle(reached, connection.receive(deadline)?)? {
                 Some(answer) => return Ok((answer, connection)),

@@ -76,6 +76,12 @@ pub enum Error {
     Refused(#[from] Refusal),
 }
 
+impl Error {
+    pub(crate) fn refused(refusal: readledger_proto::refusal::Refusal) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
 /// A file's mode denies with `EACCES`. `EPERM` is what a sandbox's filter answers.
 fn sandbox_advice(cause: &io::Error) -> &'static str {
     if cause.raw_os_error() != Some(rustix::io::Errno::PERM.raw_os_error()) {

@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant, SystemTime};
 
-use readledger_proto::Hello;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::request::{Call, GetLog, GetStatus, RequestKey, Stop, Subscribe};
 
@@ -139,11 +138,9 @@ impl<R: Resend> Exchange<R> {
         Self { request, id, attempts: 0 }
     }
 
-    /// The frame for the next attempt, on a connection to this daemon.
-    pub fn attempt(&mut self, daemon: &Hello) -> Result<Vec<u8>> {
+    /// The frame for the next attempt.
+    pub fn attempt(&mut self) -> Result<Vec<u8>> {
         self.attempts += 1;
-        let incompatible = || Error::Incompatible { release: daemon.release, pid: daemon.pid };
-        daemon.shared_version().ok_or_else(incompatible)?;
         frame::encode(R::KIND, self.id, &self.request).map_err(|error| match error {
             FrameError::TooLarge(size) => Error::TooLarge(size),
             error => Error::Failed { code: Failure::MALFORMED.to_owned(), message: error.to_string() },

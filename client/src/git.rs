@@ -25,6 +25,6 @@ impl Client {
     /// Makes a change in a file that was made in a copy of it.
     #[doc(hidden)]
     pub fn merge_in(&self, request: MergeIn) -> Result<()> {
-        self.request(request)?.map_err(|refusal| Error::Refused(refusal.into()))
+        self.request(request)?.map_err(Error::refused)
     }
 }

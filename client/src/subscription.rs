@@ -100,7 +100,7 @@ impl Feed {
 
     pub fn open(&self) -> Result<Connection> {
         let (answer, connection) = self.client.exchange(self.autostart, self.request.clone())?;
-        answer.map_err(|refusal| Error::Refused(refusal.into()))?;
+        answer.map_err(Error::refused)?;
         Ok(connection)
     }
 

@@ -271,7 +271,7 @@ macro_rules! calls {
         impl Client {$(
             $(#[$doc])*
             pub fn $name(&self, $($argument: $type),*) -> Result<$answer> {
-                self.request($request)?.map_err(|refusal| Error::Refused(refusal.into()))
+                self.request($request)?.map_err(Error::refused)
             }
         )*}
 
@@ -280,7 +280,7 @@ macro_rules! calls {
             $(#[$doc])*
             pub async fn $name(&self, $($argument: $type),*) -> Result<$answer> {
                 let request = $request;
-                self.request(request).await?.map_err(|refusal| Error::Refused(refusal.into()))
+                self.request(request).await?.map_err(Error::refused)
             }
         )*}
     };

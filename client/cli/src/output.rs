@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use readledger_client::notice::Author;
 use readledger_client::{Effect, FilePath};
-use readledger_wording::escape::is_unruly;
+use readledger_wording::escape::{is_unruly, shell_word};
 use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();
@@ -91,8 +91,21 @@ pub fn agents(names: &[String]) -> String {
 
 /// A word as it would be typed in a shell.
 pub fn quoted(word: impl Display) -> String {
-    let word = word.to_string();
-    plain(shlex::try_quote(&word).unwrap_or(Cow::Borrowed(&word)))
+    plain(shell_word(&word.to_string()))
+}
+
+/// The first lines, and then what `rest` says of how many more there are.
+pub fn at_most(
+    lines: impl IntoIterator<Item = String>,
+    most: usize,
+    rest: impl FnOnce(usize) -> String,
+) -> Vec<String> {
+    let mut lines = Vec::from_iter(lines);
+    if lines.len() > most {
+        let more = lines.split_off(most).len();
+        lines.push(rest(more));
+    }
+    lines
 }
 
 /// Lines added and removed.

@@ -3,6 +3,7 @@
 //! This crate serves readledger alone, and its interface may change in any release.
 
 mod command;
+mod layout;
 mod settings;
 mod tree;
 mod unfinished;
@@ -13,6 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 pub use command::{Environment, Git, Runner, command_in, succeeded};
+pub use layout::{GitFolders, is_nested, read_line, read_start, top_of};
 pub use settings::{Attributes, Settings};
 pub use tree::{Difference, Entry, Listed, Mode, PATHS_AT_ONCE, differences, list, uncommitted};
 pub use unfinished::{Unfinished, unfinished};

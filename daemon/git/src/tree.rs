@@ -89,23 +89,40 @@ pub fn list(
 pub struct Difference {
     /// From the top of the checkout.
     pub path: PathBuf,
+    /// Where the file was before, if it was renamed.
+    pub renamed_from: Option<PathBuf>,
+    /// With `--numstat`, the lines added and those removed. A binary file has no counts.
+    pub lines: Option<(u32, u32)>,
     /// What was there.
     pub old: Option<Entry>,
     /// What is there. A file on the disk has zeros for its id.
     pub new: Option<Entry>,
 }
 
-/// Runs a diff with `-z --raw` that finds no renames.
+/// Runs a diff with `-z --raw`, and perhaps `-M` and `--numstat`.
 pub fn differences(diff: Git) -> Result<Vec<Difference>> {
-    let output = diff.run()?;
-    let fields: Vec<_> = fields(&output).collect();
-    let parse = |[header, name]: &[&[u8]; 2]| {
-        let words: Vec<_> = str::from_utf8(header).ok()?.strip_prefix(':')?.split(' ').collect();
-        let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return None };
+    parse_differences(&diff.run()?).ok_or_else(|| Error::unknown_form("diff"))
+}
+
+fn parse_differences(output: &[u8]) -> Option<Vec<Difference>> {
+    let (mut fields, mut all) = (fields(output).peekable(), Vec::new());
+    while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
+        let words: Vec<_> = str::from_utf8(&header[1..]).ok()?.split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
+        let renamed_from = if status.starts_with('R') { Some(path(fields.next()?).to_owned()) } else { None };
         let (old, new) = (Entry::parse(old_mode, old_id), Entry::parse(new_mode, new_id));
-        Some(Difference { path: path(name).to_owned(), old, new })
-    };
-    fields.as_chunks().0.iter().map(parse).collect::<Option<_>>().ok_or_else(|| Error::unknown_form("diff"))
+        all.push(Difference { path: path(fields.next()?).to_owned(), renamed_from, lines: None, old, new });
+    }
+    // The counts follow in the same order. Those of a rename are followed by its two paths.
+    for file in &mut all {
+        let counts = String::from_utf8_lossy(fields.next().unwrap_or_default());
+        let mut counts = counts.split('\t').map(|count| count.parse().ok());
+        file.lines = counts.next().flatten().zip(counts.next().flatten());
+        if file.renamed_from.is_some() {
+            fields.nth(1);
+        }
+    }
+    fields.next().is_none().then_some(all)
 }
 
 /// Has a `git status` list the changed and the untracked files at or beneath some paths, or everywhere.

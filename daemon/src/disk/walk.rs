@@ -8,7 +8,7 @@ use ignore::gitignore::Gitignore;
 /// Walks what git does not ignore under `top`, hidden files included, whether or not `root` is in a checkout.
 pub fn walker(root: &Path, top: &Path) -> WalkBuilder {
     // Rules from above the project must not count: a home folder's `.gitignore` often holds `*`.
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let in_repository = readledger_git::top_of(root).is_some();
     let mut walker = WalkBuilder::new(top);
     walker.hidden(false).ignore(false).require_git(in_repository).parents(in_repository).current_dir(root);
     let above = top.ancestors().skip(1).take_while(|folder| !in_repository && folder.starts_with(root));

@@ -1,19 +1,16 @@
 //! A checkout on the disk.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::ffi::OsString;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use readledger_git::{Environment, Runner, command_in, fields, path};
-use rustix::fs::{Mode, OFlags};
+use readledger_git::{Environment, GitFolders, Runner, command_in, fields, path, read_line, read_start};
 
 use super::reflog::{self, Entry};
 use super::{CommitId, Committed, Git, GitError, Head, HeadMove, HeadStamp, Operation, Repository, Summary, blobs};
@@ -54,10 +51,7 @@ impl Git for SystemGit {
 #[derive(Debug)]
 struct Checkout {
     top: PathBuf,
-    /// Git's folder for this worktree, with its HEAD.
-    own: PathBuf,
-    /// The one that all worktrees share, with the branches.
-    common: PathBuf,
+    folders: GitFolders,
     environments: Environments,
 }
 
@@ -72,25 +66,16 @@ impl Runner for Checkout {
 
 impl Checkout {
     fn at(top: &Path, environments: &Environments) -> Option<Self> {
-        let dot_git = top.join(".git");
-        // In a linked worktree or a submodule, `.git` is a file that names the real folder.
-        let own = match read_line(&dot_git) {
-            Some(link) => top.join(OsStr::from_bytes(link.strip_prefix(b"gitdir: ")?)),
-            None => dot_git,
-        };
-        if !own.join("HEAD").is_file() {
-            return None;
-        }
-        let common = read_line(&own.join("commondir")).map_or(own.clone(), |path| own.join(OsStr::from_bytes(&path)));
-        Some(Self { top: top.to_owned(), own, common, environments: environments.clone() })
+        let folders = GitFolders::of(top).filter(|folders| folders.own.join("HEAD").is_file())?;
+        Some(Self { top: top.to_owned(), folders, environments: environments.clone() })
     }
 
     fn head_line(&self) -> Vec<u8> {
-        read_line(&self.own.join("HEAD")).unwrap_or_default()
+        read_line(&self.folders.own.join("HEAD")).unwrap_or_default()
     }
 
     fn loose_reference(&self, name: &[u8]) -> Option<Vec<u8>> {
-        read_line(&self.common.join(OsStr::from_bytes(name)))
+        read_line(&self.folders.common.join(path(name)))
     }
 
     fn head_commit(&self) -> Result<Option<CommitId>, GitError> {
@@ -114,7 +99,7 @@ impl Checkout {
             let log = self.git("log").args(as_in_the_file).run().unwrap_or_default();
             return String::from_utf8_lossy(&log).lines().rev().map(Entry::parse).collect();
         }
-        let log = read(&self.own.join("logs/HEAD"), u64::MAX).unwrap_or_default();
+        let log = read_start(&self.folders.own.join("logs/HEAD"), u64::MAX).unwrap_or_default();
         String::from_utf8_lossy(&log).lines().map(Entry::parse).collect()
     }
 }
@@ -129,17 +114,17 @@ impl Repository for Checkout {
         head.hash(&mut hasher);
         match head.strip_prefix(b"ref: ") {
             Some(REFTABLE_HEAD) => {
-                for folder in [&self.own, &self.common] {
-                    read(&folder.join("reftable/tables.list"), u64::MAX).hash(&mut hasher);
+                for folder in [&self.folders.own, &self.folders.common] {
+                    read_start(&folder.join("reftable/tables.list"), u64::MAX).hash(&mut hasher);
                 }
             }
             Some(name) => match self.loose_reference(name) {
                 Some(id) => id.hash(&mut hasher),
-                None => identity(&self.common.join("packed-refs")).hash(&mut hasher),
+                None => identity(&self.folders.common.join("packed-refs")).hash(&mut hasher),
             },
             None => {}
         }
-        identity(&self.own.join("logs/HEAD")).hash(&mut hasher);
+        identity(&self.folders.own.join("logs/HEAD")).hash(&mut hasher);
         HeadStamp(hasher.finish())
     }
 
@@ -154,12 +139,12 @@ impl Repository for Checkout {
     }
 
     fn stashed_at(&self) -> Option<SystemTime> {
-        let log = fs::read(self.common.join("logs/refs/stash")).ok()?;
+        let log = fs::read(self.folders.common.join("logs/refs/stash")).ok()?;
         reflog::time_of(String::from_utf8_lossy(&log).lines().next_back()?)
     }
 
     fn operation(&self) -> Option<Operation> {
-        let unfinished = readledger_git::unfinished(self, &self.own).ok()??;
+        let unfinished = readledger_git::unfinished(self, &self.folders.own).ok()??;
         Some(match unfinished.command {
             _ if unfinished.has_autostash => Operation::Autostash,
             "rebase" | "am" => Operation::Rebase,
@@ -204,21 +189,6 @@ impl Repository for Checkout {
 
 fn commit_id(line: &[u8]) -> Option<CommitId> {
     CommitId::parse(str::from_utf8(line.trim_ascii_end()).ok()?)
-}
-
-/// The start of a file. A pipe in its place is not waited for.
-fn read(path: &Path, most: u64) -> Option<Vec<u8>> {
-    let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
-    let mut bytes = Vec::with_capacity(128);
-    File::from(file).take(most).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
-}
-
-/// A file of one line, without its ending.
-fn read_line(path: &Path) -> Option<Vec<u8>> {
-    let mut line = read(path, 4096)?;
-    line.truncate(line.trim_ascii_end().len());
-    Some(line)
 }
 
 /// Changes when a file is appended to or replaced.

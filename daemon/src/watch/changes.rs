@@ -115,7 +115,10 @@ impl Suspects {
             Signal::Removed(path) | Signal::Folder(path) => (path, false),
             // Each end of a rename has a signal of its own.
             Signal::Departed(_) | Signal::Renamed { .. } => return,
-            Signal::Overflow => return self.is_whole = false,
+            Signal::Overflow => {
+                self.is_whole = false;
+                return;
+            }
         };
         if matches!(signal, Signal::Folder(_)) && root.starts_with(path) {
             self.is_whole = false;

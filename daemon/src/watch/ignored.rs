@@ -68,7 +68,7 @@ impl IgnoreRules {
 
 fn read_rules(root: &Path) -> Option<IncrementalIgnore> {
     // Within a repository the rules start at its top, as git's do. Outside one they start at the root.
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let in_repository = readledger_git::top_of(root).is_some();
     let mut builder = WalkBuilder::new(root);
     builder.hidden(false).ignore(false).require_git(in_repository).parents(in_repository).current_dir(root);
     builder.build_matchers().pop()

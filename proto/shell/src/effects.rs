@@ -1,14 +1,14 @@
 //! Applies the [table of programs](crate::programs) to a script.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::mentions;
 use crate::options::Arguments;
+use crate::paths::{top_of, without_dots};
 use crate::programs::{PROGRAMS, Program, Rule};
 use crate::script::{Command, Manner, Script, Word};
 use crate::substitutions::Substitutions;
-use crate::words::top_of;
 use crate::writer::{Action, Target, Writer};
 
 /// What a longer command does past this many writers is not accounted for.
@@ -71,7 +71,7 @@ fn output_of(command: &Command) -> Option<String> {
     match command.program.as_str() {
         "cat" if command.arguments.is_empty() => exact_input(command),
         "echo" => {
-            let words = command.arguments.iter().map(|word| literal(word).filter(|text| !text.contains('\\')));
+            let words = command.arguments.iter().map(|word| word.literal().filter(|text| !text.contains('\\')));
             Some(words.collect::<Option<Vec<_>>>()?.join(" ") + "\n").filter(|line| !line.starts_with('-'))
         }
         _ => None,
@@ -82,31 +82,23 @@ fn exact_input(command: &Command) -> Option<String> {
     command.input.clone().filter(|_| command.is_input_exact)
 }
 
-fn literal(word: &Word) -> Option<&str> {
-    word.text().filter(|_| matches!(word, Word::Literal(_)))
+/// The folder that a command works in, and its words without git's own options.
+fn invocation(command: &Command) -> (PathBuf, &[Word]) {
+    match command.program.as_str() {
+        "git" => command.git_subcommand().unwrap_or((command.folder.clone(), &[])),
+        _ => (command.folder.clone(), &command.arguments),
+    }
 }
 
-/// A command's row, and its arguments without the subcommand. `folder` follows git's `-C`.
-fn row_of(command: &Command, folder: &mut PathBuf) -> Option<(&'static Program, Arguments)> {
-    let mut words = &command.arguments[..];
-    while let [option, value, rest @ ..] = words
-        && command.program == "git"
-        && let Some(option @ ("-C" | "-c")) = option.text()
-    {
-        folder.extend((option == "-C").then_some(literal(value)?));
-        words = rest;
-    }
+/// A program's row, and its arguments without the subcommand.
+fn row_of(program: &str, words: &[Word]) -> Option<(&'static Program, Arguments)> {
     // As in `python3.13`.
-    let name = command.program.split('.').next()?;
-    PROGRAMS.iter().filter(|row| row.names.split(' ').any(|known| known == name)).find_map(|row| {
+    let name = program.split('.').next()?;
+    let lists = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    PROGRAMS.iter().filter(|row| lists(row.names, name)).find_map(|row| {
         let mut arguments = Arguments::parse(words, row.valued);
-        if !row.verbs.is_empty() {
-            let verb = arguments.operands.first()?.text()?;
-            row.verbs.split(' ').find(|known| *known == verb)?;
-            arguments.operands.remove(0);
-            arguments.before_dashes = arguments.before_dashes.map(|count| count.saturating_sub(1));
-        }
-        Some((row, arguments))
+        let fits = row.verbs.is_empty() || lists(row.verbs, arguments.take_verb()?.text()?);
+        fits.then_some((row, arguments))
     })
 }
 
@@ -122,18 +114,26 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&mut self, command: &Command) {
-        (self.folder, self.manner) = (command.folder.clone(), command.manner);
-        let Some((row, arguments)) = row_of(command, &mut self.folder) else { return self.effects.may_write = true };
+        let (folder, words) = invocation(command);
+        (self.folder, self.manner) = (folder, command.manner);
+        let Some((row, arguments)) = row_of(&command.program, words) else {
+            self.effects.may_write = true;
+            return;
+        };
         match command.program.as_str() {
             "readledger" => self.effects.own_calls.push(command.arguments.clone()),
             "mkdir" => {
-                let made: Vec<_> = arguments.operands.iter().filter_map(literal).map(|path| self.place(path)).collect();
+                let made: Vec<_> =
+                    arguments.operands.iter().filter_map(Word::literal).map(|path| self.place(path)).collect();
                 self.new_folders.extend(made);
             }
             _ => {}
         }
-        match arguments.value(row.folders).map(literal) {
-            Some(None) => return self.effects.may_write = true,
+        match arguments.value(row.folders).map(Word::literal) {
+            Some(None) => {
+                self.effects.may_write = true;
+                return;
+            }
             folder => self.folder.extend(folder.flatten()),
         }
         if !arguments.has(row.harmless) {
@@ -170,7 +170,7 @@ impl Reader<'_> {
             }
             Rule::Restores if arguments.has("S staged") && !arguments.has("W worktree") => {}
             Rule::Restores => {
-                for operand in &operands[arguments.before_dashes.unwrap_or(0)..] {
+                for operand in arguments.after_dashes().unwrap_or(operands) {
                     self.add(operand, Action::Restores, true);
                 }
             }
@@ -202,10 +202,10 @@ impl Reader<'_> {
         let mut operands = arguments.operands.iter().filter(|word| word.text() != Some(""));
         let scripts =
             if has_script { arguments.values("e expression").collect() } else { Vec::from_iter(operands.next()) };
-        let script = scripts.into_iter().map(literal).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n"));
+        let script = scripts.into_iter().map(Word::literal).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n"));
         let is_by_line = is_sed && !arguments.has("f file n quiet silent z null-data");
         let substitutions = script.filter(|_| is_by_line).and_then(|script| Substitutions::parse(&script));
-        let suffix = arguments.value("i in-place").and_then(literal).filter(|suffix| !suffix.is_empty());
+        let suffix = arguments.value("i in-place").and_then(Word::literal).filter(|suffix| !suffix.is_empty());
         for file in operands {
             if let Some(writer) = self.add(file, Action::Edits, false) {
                 writer.substitutions = substitutions.clone();
@@ -225,7 +225,7 @@ impl Reader<'_> {
             (None, [sources @ .., last]) => (last, sources),
             (None, []) => return,
         };
-        let Some(name) = literal(destination) else { return };
+        let Some(name) = destination.literal() else { return };
         let path = self.disk.resolve(&self.place(name));
         let is_folder = self.disk.is_folder(&path) || self.new_folders.iter().any(|made| made.starts_with(&path));
         let goes_inside = (is_folder || sources.len() > 1) && !arguments.has("T n no-target-directory");
@@ -242,7 +242,7 @@ impl Reader<'_> {
                 (destination.clone(), from.to_owned())
             };
             let is_known =
-                literal(source).is_some() || (source.text().is_some() && !from.contains(['*', '?', '[', '\\']));
+                source.literal().is_some() || (source.text().is_some() && !from.contains(['*', '?', '[', '\\']));
             let route = is_known.then(|| (self.disk.resolve(&self.place(&from)), path.clone()));
             if let Some(writer) = self.add(&word, action, is_recursive) {
                 writer.route = route;
@@ -258,7 +258,7 @@ impl Reader<'_> {
             return;
         }
         let patches = patches.iter().chain(arguments.value("i input")).chain(&command.input_file);
-        let texts: Vec<String> = patches.filter_map(|word| self.text_of(literal(word)?)).collect();
+        let texts: Vec<String> = patches.filter_map(|word| self.text_of(word.literal()?)).collect();
         let strip = arguments.value("p strip").and_then(|count| count.text()?.parse().ok()).or(is_git.then_some(1));
         for text in texts.iter().chain(&command.input) {
             let top = top_of(&self.folder).filter(|_| is_git && text.contains("diff --git ")).map(Path::to_owned);
@@ -290,7 +290,9 @@ impl Reader<'_> {
         for folder in self.place(".").ancestors() {
             for lock in locks.split(' ') {
                 let path = Word::Literal(folder.join(lock).to_string_lossy().into_owned());
-                self.add(&path, Action::Anything, false).into_iter().for_each(|writer| writer.times = u32::MAX);
+                if let Some(writer) = self.add(&path, Action::Anything, false) {
+                    writer.times = u32::MAX;
+                }
             }
         }
     }
@@ -326,15 +328,7 @@ impl Reader<'_> {
 
     /// The absolute path of a name, without `.` and `..`.
     fn place(&self, name: &str) -> PathBuf {
-        let mut path = PathBuf::new();
-        for part in self.folder.join(name).components() {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
-            }
-        }
-        path
+        without_dots(&self.folder.join(name))
     }
 }
 

@@ -7,7 +7,8 @@
 
 mod effects;
 mod mentions;
-mod options;
+pub mod options;
+mod paths;
 mod programs;
 pub mod script;
 mod substitutions;
@@ -17,4 +18,5 @@ mod words;
 mod writer;
 
 pub use effects::{Disk, Effects};
+pub use paths::without_dots;
 pub use writer::{Action, Content, Target, Writer};

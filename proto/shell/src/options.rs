@@ -2,13 +2,15 @@
 
 use crate::script::Word;
 
+/// The words after a program's name.
 #[derive(Default)]
 pub struct Arguments {
     /// Without their dashes, each with its value if it has one.
     options: Vec<(String, Option<Word>)>,
+    /// The words that are neither options nor their values.
     pub operands: Vec<Word>,
     /// How many of the operands stand before a `--`, if there is one.
-    pub before_dashes: Option<usize>,
+    before_dashes: Option<usize>,
 }
 
 impl Arguments {
@@ -52,12 +54,30 @@ impl Arguments {
         self.named(names).next().is_some()
     }
 
+    /// The value of the first of them.
     pub fn value(&self, names: &str) -> Option<&Word> {
         self.values(names).next()
     }
 
+    /// The value of each.
     pub fn values(&self, names: &str) -> impl Iterator<Item = &Word> {
         self.named(names).flatten()
+    }
+
+    /// The operands before a `--`, or all if there is none.
+    pub fn before_dashes(&self) -> &[Word] {
+        &self.operands[..self.before_dashes.unwrap_or(self.operands.len())]
+    }
+
+    /// The operands after a `--`, if there is one.
+    pub fn after_dashes(&self) -> Option<&[Word]> {
+        Some(&self.operands[self.before_dashes?..])
+    }
+
+    /// Takes the first operand away, for a program that has subcommands.
+    pub(crate) fn take_verb(&mut self) -> Option<Word> {
+        self.before_dashes = self.before_dashes.map(|count| count.saturating_sub(1));
+        (!self.operands.is_empty()).then(|| self.operands.remove(0))
     }
 
     fn named(&self, names: &str) -> impl Iterator<Item = Option<&Word>> {

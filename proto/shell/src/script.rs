@@ -38,6 +38,31 @@ pub struct Command {
     pub manner: Manner,
 }
 
+impl Command {
+    /// For a run of git: the folder that it works in, and its words from the subcommand on. Nothing if an option aims
+    /// it at a place that is not known.
+    pub fn git_subcommand(&self) -> Option<(PathBuf, &[Word])> {
+        if self.program != "git" {
+            return None;
+        }
+        let (mut folder, mut words) = (self.folder.clone(), &self.arguments[..]);
+        loop {
+            let (first, rest) = words.split_first()?;
+            words = match first.text()? {
+                "-C" => {
+                    folder.push(rest.first()?.literal()?);
+                    &rest[1..]
+                }
+                "-c" => rest.get(1..)?,
+                "--help" | "-h" => return None,
+                option if option.starts_with("--git-dir") || option.starts_with("--work-tree") => return None,
+                option if option.starts_with('-') => rest,
+                _ => return Some((folder, words)),
+            };
+        }
+    }
+}
+
 /// How a part of a script is run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Manner {
@@ -186,7 +211,10 @@ impl Walk<'_> {
 
     fn redirect(&mut self, node: Node, shell: &Shell) {
         let Some(target) = self.destination(node, shell, &[">", ">>", ">|", "&>", "&>>"]) else { return };
-        let Some(folder) = shell.folder.clone() else { return self.script.has_gaps = true };
+        let Some(folder) = shell.folder.clone() else {
+            self.script.has_gaps = true;
+            return;
+        };
         let appends = child_of_kind(node, ">>").or(child_of_kind(node, "&>>")).is_some();
         let statement =
             node.parent().and_then(|up| if up.kind() == "heredoc_redirect" { up.parent() } else { Some(up) });
@@ -215,15 +243,22 @@ impl Walk<'_> {
         let words: Vec<Word> = words.flat_map(|word| shell.words(word, self.source)).collect();
         self.script.effort += words.iter().filter_map(Word::text).map(str::len).sum::<usize>();
         let [Word::Literal(program), arguments @ ..] = without_wrappers(&words, &mut variables) else {
-            return self.script.has_gaps = true;
+            self.script.has_gaps = true;
+            return;
         };
         let program = program.rsplit('/').next().unwrap_or(program);
         match program {
-            "cd" | "pushd" | "popd" => return shell.folder = destination(program, arguments, shell.folder.take()),
+            "cd" | "pushd" | "popd" => {
+                shell.folder = destination(program, arguments, shell.folder.take());
+                return;
+            }
             "read" | "source" | "." | "eval" => shell.variables.clear(),
             _ => {}
         }
-        let Some(folder) = shell.folder.clone() else { return self.script.has_gaps = true };
+        let Some(folder) = shell.folder.clone() else {
+            self.script.has_gaps = true;
+            return;
+        };
         let redirects = redirects_of(node);
         let document = redirects.iter().find_map(|redirect| self.here_document(*redirect));
         let (input, is_input_exact) = (document.map(|(text, _)| text), document.is_some_and(|(_, is_exact)| is_exact));

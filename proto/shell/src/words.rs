@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
+use crate::paths::top_of;
+
 /// No spelling is longer, and no word makes more words, however variables and braces multiply.
 const MAX_BYTES: usize = 256 << 10;
 const MAX_WORDS: usize = 256;
@@ -30,6 +32,11 @@ impl Word {
             Self::Literal(text) | Self::Glob(text) => Some(text),
             Self::Unknown => None,
         }
+    }
+
+    /// Its text, if the program gets exactly that.
+    pub fn literal(&self) -> Option<&str> {
+        if let Self::Literal(text) = self { Some(text) } else { None }
     }
 }
 
@@ -125,11 +132,6 @@ impl Shell {
             }
         }
     }
-}
-
-/// The top of the git checkout that holds a folder.
-pub fn top_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 fn quote(text: &str) -> String {

@@ -1,5 +1,6 @@
 //! The escaping that keeps foreign text from posing as ours, or from steering a terminal.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter, Write};
 
 /// The most characters of an agent's own words that a message repeats.
@@ -32,6 +33,17 @@ impl Display for OneLine<'_> {
         }
         self.0.chars().try_for_each(|c| if breaks_line(c) { c.escape_default().fmt(f) } else { f.write_char(c) })
     }
+}
+
+/// A word as it is typed in a shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or(Cow::Borrowed(word))
+}
+
+/// An option with its value, as they are typed in a shell.
+pub(crate) fn shell_flag(name: &str, value: &str) -> String {
+    let between = if value.starts_with('-') { '=' } else { ' ' };
+    format!("{name}{between}{}", shell_word(value))
 }
 
 /// An agent's own words, cut short and kept on one line.

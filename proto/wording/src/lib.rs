@@ -12,6 +12,7 @@ pub mod batch;
 mod cause;
 pub mod command;
 pub mod escape;
+mod list;
 mod notices;
 mod outcomes;
 mod outline;
@@ -29,13 +30,14 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
 pub use cause::{Cause, Class, MAX_LINE_CHARS};
+pub use list::first_few;
 pub use outcomes::Outcome;
 pub use outline::NoDefinition;
 use readledger_proto::notice::Notice;
 use readledger_proto::refusal::Refusal;
 pub use remark::{BINARY_IS_FINAL, Remark, WorkRemark};
 use sheet::Sheet;
-pub use sheet::{OUTSIDE, gist};
+pub use sheet::{Count, OUTSIDE, gist};
 pub use work::some_definitions;
 
 /// Writes a whole reply: its notices, and then what came of the call.

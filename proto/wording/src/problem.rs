@@ -9,6 +9,7 @@ use readledger_proto::FilePath;
 use readledger_proto::notice::Author;
 use readledger_proto::refusal::{Code, Refusal};
 
+use crate::escape::shell_flag;
 use crate::outline::NoDefinition;
 use crate::{Cause, OUTSIDE};
 
@@ -163,8 +164,8 @@ pub fn rests_on(agent: &str, lacking: &[(FilePath, Author)], is_mutual: bool) ->
     let (mut places, mut flags) = (Vec::new(), Vec::new());
     for (path, author) in lacking {
         let (whose, flag) = match author {
-            Author::Agent(name) => (format!("the work of {name}"), format!("--with {name}")),
-            _ => ("outside changes".to_owned(), format!("--include {path}")),
+            Author::Agent(name) => (format!("the work of {name}"), shell_flag("--with", name)),
+            _ => ("outside changes".to_owned(), shell_flag("--include", &path.to_string())),
         };
         places.push(format!("{whose} in {path}"));
         if !flags.contains(&flag) {

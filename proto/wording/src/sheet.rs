@@ -200,7 +200,7 @@ impl Display for Leading<'_> {
 }
 
 /// `1 line`, `2 lines`.
-pub(crate) struct Count(pub u32, pub &'static str);
+pub struct Count(pub u32, pub &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

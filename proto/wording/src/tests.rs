@@ -423,3 +423,11 @@ fn the_parts_of_a_page_add_up_to_its_size() {
     assert_eq!(done(Hits::new(vec![lines], 3, None)).to_string().len() + 1, parts);
     assert_eq!(size::text("\u{202e}\x1b\t"), r"\u{202e}\u{1b}".len() + 1);
 }
+
+#[test]
+fn advice_can_be_typed_into_a_shell_as_it_stands() {
+    let lacking = [("a.py".into(), Author::Agent("-bob".into())), ("my notes.txt".into(), Author::Outside)];
+    let refusal = crate::problem::rests_on("ann", &lacking, false);
+    assert!(refusal.message.ends_with("add --with=-bob --include 'my notes.txt'."), "{}", refusal.message);
+    assert!(crate::command::on_offer("-ann", &["a.py".into()], 0).contains("`readledger adopt --agent=-ann`"));
+}

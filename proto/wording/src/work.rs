@@ -6,7 +6,8 @@ use readledger_proto::notice::Author;
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{AgentWork, FileWork, WorkReport};
 
-use crate::escape::OneLine;
+use crate::escape::{OneLine, shell_flag};
+use crate::first_few;
 use crate::sheet::{Count, Leading, OUTSIDE, Sheet};
 
 /// The most definitions to name for one file.
@@ -73,20 +74,17 @@ fn summary(sheet: &mut Sheet<'_, '_>, file: &FileWork) -> fmt::Result {
 
 /// The first few of the definitions that some work is in.
 pub fn some_definitions(names: &[String]) -> String {
-    match names.split_at_checked(MAX_DEFINITIONS) {
-        Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
+    first_few(names, MAX_DEFINITIONS, 0)
 }
 
 /// The commands for the agent's work, with the flags that they would otherwise be refused for.
 fn commands(sheet: &mut Sheet<'_, '_>, own: &AgentWork) -> fmt::Result {
-    let mut flags = vec![flag("--agent", &own.name)];
+    let mut flags = vec![shell_flag("--agent", &own.name)];
     for file in &own.files {
         for author in &file.rests_on {
             let needed = match author {
-                Author::Agent(name) => flag("--with", name),
-                _ => flag("--include", &file.path.to_string()),
+                Author::Agent(name) => shell_flag("--with", name),
+                _ => shell_flag("--include", &file.path.to_string()),
             };
             if !flags.contains(&needed) {
                 flags.push(needed);
@@ -102,11 +100,6 @@ fn commands(sheet: &mut Sheet<'_, '_>, own: &AgentWork) -> fmt::Result {
     sheet
         .line()?
         .write_str("commit also takes --amend, or --branch NAME for a pull request. To update: readledger pull")
-}
-
-fn flag(name: &str, value: &str) -> String {
-    let between = if value.starts_with('-') { '=' } else { ' ' };
-    format!("{name}{between}{}", shlex::try_quote(value).unwrap_or(value.into()))
 }
 
 #[test]

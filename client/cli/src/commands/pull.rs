@@ -1,12 +1,13 @@
 use anyhow::Result;
-use readledger_client::work::{Obstacle, Skipped};
+use readledger_client::work::Obstacle;
+use readledger_wording::Count;
 use serde_json::json;
 
-use super::Global;
+use super::{Global, reworked};
 use crate::exit::Exit;
 use crate::git::Repository;
 use crate::git::pull::{Pulled, Request, pull};
-use crate::output::{self, BOLD, DIM, YELLOW, agent, author, paint, plain};
+use crate::output::{self, BOLD, YELLOW, agent, at_most, paint, plain};
 
 /// The most files to name. `--json` has them all.
 const MAX_FILES: usize = 20;
@@ -64,7 +65,7 @@ fn describe(pulled: &Pulled, is_dry_run: bool) -> Vec<String> {
     if pulled.from == pulled.to {
         return vec![format!("{branch} is up to date with {upstream}.")];
     }
-    let commits = |count| if count == 1 { "1 commit".to_owned() } else { format!("{count} commits") };
+    let commits = |count: usize| Count(count as u32, "commit");
     let start = if is_dry_run {
         "Dry run. This would pull".into()
     } else {
@@ -77,9 +78,8 @@ fn describe(pulled: &Pulled, is_dry_run: bool) -> Vec<String> {
     };
     let mut lines = vec![format!("{start} {} from {upstream}{replayed}.", commits(pulled.commits))];
 
-    let files = &pulled.files;
-    lines.extend(files.iter().take(MAX_FILES).map(super::commit::describe_file));
-    lines.extend((files.len() > MAX_FILES).then(|| format!("  and {} more", files.len() - MAX_FILES)));
+    let files = pulled.files.iter().map(super::commit::describe_file);
+    lines.extend(at_most(files, MAX_FILES, |more| format!("  and {more} more")));
     lines.extend(pulled.merged_branches.iter().map(|name| format!("{} is merged, so its work is done.", plain(name))));
     let set_aside = conflicts(pulled);
     if !set_aside.is_empty() {
@@ -98,12 +98,9 @@ fn conflicts(pulled: &Pulled) -> Vec<String> {
         let by = conflict.agent.as_ref().map(|name| format!(" by {}", agent(name))).unwrap_or_default();
         lines.push(format!("  {}  commit {:.8}{by}: {}", conflict.files, conflict.commit, plain(&conflict.subject)));
     }
-    for Skipped { path, line, by, text, obstacle, .. } in &pulled.skipped {
-        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        let why =
-            if let Obstacle::Unwritable(cause) = obstacle { format!(": {}", plain(cause)) } else { String::new() };
-        lines.push(format!("  {path}{line}  a change by {}{why}", author(by)));
-        lines.extend(text.iter().map(|text| paint(DIM, format!("    +{text}"))));
+    for skipped in &pulled.skipped {
+        let why = if let Obstacle::Unwritable(cause) = &skipped.obstacle { Some(plain(cause)) } else { None };
+        lines.extend(reworked::describe_skipped(skipped, why));
     }
     lines
 }

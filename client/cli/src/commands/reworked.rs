@@ -46,14 +46,7 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
         lines.push(paint(YELLOW, format!("{}:", words.skipped)));
     }
     for skipped in &outcome.skipped {
-        let line = skipped.line.map(|line| format!(":{line}")).unwrap_or_default();
-        lines.push(format!(
-            "  {}{line}  a change by {}: {}",
-            skipped.path,
-            author(&skipped.by),
-            why(&skipped.obstacle)
-        ));
-        lines.extend(skipped.text.iter().map(|text| paint(DIM, format!("    +{text}"))));
+        lines.extend(describe_skipped(skipped, Some(why(&skipped.obstacle))));
     }
     if lines.is_empty() {
         lines.push(plain(&words.nothing));
@@ -65,6 +58,15 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
         ));
         lines.extend(outcome.older.iter().map(|path| format!("  {path}")));
     }
+    lines
+}
+
+/// A change that was left as it is, with the lines that it adds.
+pub fn describe_skipped(Skipped { path, line, by, text, .. }: &Skipped, why: Option<String>) -> Vec<String> {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+    let mut lines = vec![format!("  {path}{line}  a change by {}{why}", author(by))];
+    lines.extend(text.iter().map(|text| paint(DIM, format!("    +{text}"))));
     lines
 }
 

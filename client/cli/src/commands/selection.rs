@@ -7,7 +7,7 @@ use readledger_client::FilePath;
 
 use super::{Global, whose};
 use crate::git::{Omitted, Selection};
-use crate::output::{RED, author, counts, paint, plain};
+use crate::output::{RED, at_most, author, counts, paint, plain};
 use crate::workspace::Workspace;
 
 /// The most files of one kind to name. `--json` has them all.
@@ -60,7 +60,7 @@ pub fn left_out(omitted: &Omitted, selection: &Selection) -> Vec<String> {
         format!("{}  {size} by {}", change.path, author(&change.by))
     });
     let mut lines = warnings(omitted, selection);
-    lines.extend(at_most(standing.collect()));
+    lines.extend(abridged(standing));
     lines.extend(each(&omitted.outside, "changed by an outside process; --include takes it"));
     lines
 }
@@ -81,13 +81,9 @@ pub fn note(remarks: &[String]) {
 }
 
 fn each(paths: &[FilePath], cause: &str) -> Vec<String> {
-    at_most(paths.iter().map(|path| format!("{path}  {cause}")).collect())
+    abridged(paths.iter().map(|path| format!("{path}  {cause}")))
 }
 
-fn at_most(mut lines: Vec<String>) -> Vec<String> {
-    if lines.len() > MAX_FILES {
-        let more = lines.split_off(MAX_FILES).len();
-        lines.push(format!("and {more} more"));
-    }
-    lines
+fn abridged(lines: impl Iterator<Item = String>) -> Vec<String> {
+    at_most(lines, MAX_FILES, |more| format!("and {more} more"))
 }

@@ -5,7 +5,7 @@ use readledger_git::Runner;
 
 use super::branch::Branch;
 use super::history::{self, Agents, Commit, Replayed};
-use super::merge::{self, Conflicts};
+use super::merge;
 use super::repository::{Repository, short_name};
 
 pub struct Amend {
@@ -53,7 +53,7 @@ impl Amend {
     pub fn fold(&self, repo: &Repository, tree: &str, message: Vec<u8>) -> Result<Replayed> {
         let (target, last) = (self.target(), &self.commits[self.commits.len() - 1]);
         let with_work = |commit: &Commit| match merge::trees(repo, &last.tree, &commit.tree, tree)? {
-            (tree, Conflicts(none)) if none.is_empty() => Ok(tree),
+            (tree, conflicts) if conflicts.is_empty() => Ok(tree),
             (_, conflicts) => bail!(
                 "the work in {conflicts} rests on a commit that came after {:.8}, so nothing was changed; \
                  leave out --amend for a new commit",

@@ -4,25 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use readledger_client::notice::{Author, is_within};
+use readledger_client::notice::is_within;
 use readledger_git::Runner;
 
-use super::history::{self, Commit};
-use super::merge::{self, Conflicts};
-use super::rebase::{Rebased, rebase};
-use super::repository::{Repository, short_name};
+use super::history::Commit;
+use super::merge;
+use super::repository::Repository;
+use super::selection::Selection;
 use super::sent::Sent;
-use super::snapshot::{Selection, Snapshot};
+use super::snapshot::Snapshot;
+use super::tips::{Start, holds, newest, upstream};
 use super::tree;
-
-/// The commit on which a branch goes on.
-#[derive(Clone)]
-pub struct Start {
-    /// There is none before the first commit.
-    pub commit: Option<String>,
-    /// Such as `origin/main`.
-    pub name: String,
-}
 
 pub struct Branch {
     pub name: String,
@@ -94,8 +86,9 @@ impl Branch {
     /// The branch, with what the selected agents have changed since they last sent there.
     pub fn next(&mut self, repo: &Repository, selection: &Selection, snapshot: &Snapshot) -> Result<Next> {
         let (head, name) = (tree::of(repo, snapshot.head.as_deref())?, self.name.clone());
-        let is_selected = |agent: &String| selection.has(&Author::Agent(agent.clone()));
-        let is_related = |agent: &String| is_selected(agent) || selection.agents().any(|own| is_within(own, agent));
+
+        let is_related =
+            |agent: &String| selection.has_agent(agent) || selection.agents().any(|own| is_within(own, agent));
         self.earlier.retain(|sent| sent.agents.iter().any(is_related));
         let mut sent_before = head.clone();
         for sent in &self.earlier {
@@ -103,7 +96,7 @@ impl Branch {
             if tip.map(|tip| holds(repo, tip, &sent.commit)).transpose()? != Some(true) {
                 continue;
             }
-            if let Some(other) = sent.agents.iter().find(|agent| !is_selected(agent)) {
+            if let Some(other) = sent.agents.iter().find(|agent| !selection.has_agent(agent)) {
                 bail!("{name} got the work of {other} along with this, and would lose it; add --with {other}");
             }
             sent_before = sent.lay_over(repo, &sent_before)?;
@@ -116,7 +109,7 @@ impl Branch {
             work = tree::with(repo, &work, &others.map(|file| (file.path, file.new)).collect::<BTreeMap<_, _>>())?;
         }
         match merge::trees(repo, &sent_before, &tree::of(repo, self.start.commit.as_deref())?, &work)? {
-            (tree, Conflicts(none)) if none.is_empty() => Ok(Next { tree, head, work }),
+            (tree, conflicts) if conflicts.is_empty() => Ok(Next { tree, head, work }),
             (_, conflicts) if self.is_new => bail!(
                 "the work in {conflicts} does not fit on {}, so nothing was committed. If it rests on a commit that is \
                  not pushed, start from that with --base HEAD; if {0} has moved on, run `readledger pull` first",
@@ -170,14 +163,12 @@ impl Branch {
         let mut orders =
             format!("start\nupdate {} {} {}\n", self.reference, commit.id, self.tip.as_ref().unwrap_or(&none));
         orders += &format!("update {record} {}\n", sent.write(repo)?);
-        let replaced =
-            self.earlier.iter().filter(|old| old.agents.iter().all(|it| selection.has(&Author::Agent(it.clone()))));
-        orders.extend(
-            replaced
-                .map(|old| old.reference(&repo.top))
-                .filter(|old| *old != record)
-                .map(|old| format!("delete {old}\n")),
-        );
+        for old in self.earlier.iter().filter(|old| old.agents.iter().all(|name| selection.has_agent(name))) {
+            let replaced = old.reference(&repo.top);
+            if replaced != record {
+                orders += &format!("delete {replaced}\n");
+            }
+        }
         let reason = format!("commit: {}", commit.subject());
         match repo.git("update-ref").args(["-m", &reason, "--stdin"]).input(orders + "commit\n").uninterrupted().run() {
             Ok(_) => Ok(true),
@@ -195,54 +186,4 @@ fn is_sent_again(repo: &Repository, selection: &Selection, snapshot: &Snapshot, 
     let mut losses = snapshot.omitted.changes.iter().filter(|change| change.overwritten && selection.has(&change.by));
     let is_gone = snapshot.changes.is_empty() || losses.any(|loss| loss.path.as_path() == path);
     snapshot.changes.contains_key(path) || (is_named && !is_gone)
-}
-
-/// Whether a branch still has a commit, or its like after a rebase. It may have been reset to before that.
-pub fn holds(repo: &Repository, tip: &str, commit: &str) -> Result<bool> {
-    if repo.resolve(&format!("{commit}^{{commit}}"))?.is_none() {
-        return Ok(false);
-    }
-    if repo.is_ancestor(commit, tip)? {
-        return Ok(true);
-    }
-    let (original, later) = (history::commit(repo, commit)?, format!("{commit}..{tip}"));
-    Ok(Commit::list(repo, &["--max-count=1000", &later])?.iter().any(|other| other.is_like(&original)))
-}
-
-/// The upstream of a branch, if it has one that has been fetched.
-fn upstream(repo: &Repository, branch: &str) -> Result<Option<Start>> {
-    let reference = repo.git("for-each-ref").args(["--format=%(upstream)", branch]).line()?;
-    let commit = if reference.is_empty() { None } else { repo.resolve(&reference)? };
-    Ok(commit.map(|commit| Start { commit: Some(commit), name: short_name(&reference).to_owned() }))
-}
-
-/// The reference and the commit of the remote's branch of this name, as last fetched.
-pub fn at_remote(repo: &Repository, name: &str) -> Result<Option<(String, String)>> {
-    let keys = [format!("branch.{name}.pushremote"), "remote.pushdefault".into(), format!("branch.{name}.remote")];
-    let preferred = keys.iter().filter_map(|key| repo.settings.get(key)).chain(["origin"]);
-    let all = repo.settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
-    let pattern = format!("refs/remotes/*/{name}");
-    let found = repo.git("for-each-ref").args(["--format=%(refname) %(objectname)", &pattern]).line()?;
-    let found: BTreeMap<_, _> = found.lines().filter_map(|line| line.split_once(' ')).collect();
-    let mut references = preferred.chain(all).map(|remote| format!("refs/remotes/{remote}/{name}"));
-    Ok(references.find_map(|reference| found.get(&*reference).map(|commit| (reference.clone(), commit.to_string()))))
-}
-
-/// The newest tip of a branch that exists here or at a remote. If both have moved on, ours goes on top.
-fn newest(repo: &Repository, name: &str, tip: Option<&str>) -> Result<Option<Start>> {
-    let local = tip.map(|tip| Start { commit: Some(tip.to_owned()), name: name.to_owned() });
-    let Some((reference, theirs)) = at_remote(repo, name)? else { return Ok(local) };
-    let remote = |commit| Ok(Some(Start { commit: Some(commit), name: short_name(&reference).to_owned() }));
-    let Some(tip) = tip else { return remote(theirs) };
-    // After an amend, the remote has what ours has replaced.
-    let visited = repo.git("rev-list").args(["--walk-reflogs", &format!("refs/heads/{name}"), "--"]).line()?;
-    if repo.is_ancestor(&theirs, tip)? || visited.lines().any(|commit| commit == theirs) {
-        return Ok(local);
-    }
-    let Rebased { replayed, conflicts } = rebase(repo, tip, &theirs, Some(&reference))?;
-    if let Some((commit, conflicts)) = conflicts.first() {
-        let (id, remote) = (&commit.id, short_name(&reference));
-        bail!("{name} and {remote} have both moved on, and {id:.8} conflicts in {conflicts}; name a new branch");
-    }
-    remote(replayed.tip.id)
 }

@@ -119,7 +119,7 @@ impl<'a> Agents<'a> {
         text.lines().rev().take(REMEMBERED).filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
-    /// Only call it while holding the turn.
+    /// Without the turn, a note may be lost while another process shortens the file.
     pub fn note(repo: &Repository, commit: &str, agent: &str) -> Result<()> {
         if repo.is_dry_run {
             return Ok(());

@@ -16,7 +16,8 @@ use serde::Serialize;
 
 use super::copy::PrivateCopy;
 use super::repository::Repository;
-use super::snapshot::{Selection, Snapshot};
+use super::selection::Selection;
+use super::snapshot::Snapshot;
 use super::tree;
 
 /// What hooks have done to the checkout. Paths are relative to the top.

@@ -16,7 +16,7 @@ use rustix::fs::{Access, access};
 
 use super::copy::{OnBranch, PrivateCopy};
 use super::repository::Repository;
-use super::snapshot::Selection;
+use super::selection::Selection;
 
 const PRE_COMMIT: &str = "pre-commit";
 const PREPARE_MESSAGE: &str = "prepare-commit-msg";

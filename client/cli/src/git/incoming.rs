@@ -5,12 +5,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use ignore::{DirEntry, WalkBuilder};
 use readledger_client::git::MergeIn;
 use readledger_client::work::{Dropped, Incoming, MoveFiles, Obstacle, Scope, Skipped};
 use readledger_client::{Client, Error, FilePath};
-use readledger_git::{Attributes, Listed, Mode, fields, path};
+use readledger_git::{Attributes, Entry, Listed, Mode};
 use serde::{Deserialize, Serialize};
 
 use super::repository::{Folder, Repository};
@@ -67,32 +67,27 @@ impl<'a> IncomingFiles<'a> {
         let sparse = Sparse::read(git_dir, how.is_sparse);
         let is_hidden = |file: &Path| sparse.leaves_out(file) && top.join(file).symlink_metadata().is_err();
 
-        let output = tree::diff_tree(&Folder(top)).args(["-r", "-z", "-M", "--raw", from, to, "--"]).run()?;
-        let (mut fields, (files, later, hidden, new_submodules)) = (fields(&output), Default::default());
-        let mut found = Self { top, how, commits: (from, to), files, later, hidden, new_submodules };
-        while let Some(header) = fields.next() {
-            let header = String::from_utf8_lossy(header);
-            let words: Vec<_> = header.trim_start_matches(':').split(' ').collect();
-            let mut next = || fields.next().map(path).context("git diff-tree printed a line of an unknown form");
-            let old = next()?;
-            let new = if words.last().is_some_and(|status| status.starts_with('R')) { next()? } else { old };
-            let [old_mode, new_mode] = [0, 1].map(|n| words.get(n).and_then(|it| u32::from_str_radix(it, 8).ok()));
-
+        // As with git, the files of a submodule stay where they are.
+        let mode_here = |path: &Path, entry: &Option<Entry>| match entry {
+            Some(Entry { mode, .. }) if *mode != Mode::Submodule && !is_hidden(path) => *mode as u32,
+            _ => 0,
+        };
+        let (mut files, mut hidden, mut new_submodules) = (Vec::new(), HashSet::new(), Vec::new());
+        for file in tree::differences_with_renames(&Folder(top), from, to)? {
+            let (old, new) = (file.renamed_from.as_ref().unwrap_or(&file.path), &file.path);
             if is_hidden(new) {
-                found.hidden.insert(new.to_owned());
-            } else if new_mode == Some(Mode::Submodule as u32) {
-                found.new_submodules.push(new.to_owned());
+                hidden.insert(new.clone());
+            } else if file.new.as_ref().is_some_and(|entry| entry.mode == Mode::Submodule) {
+                new_submodules.push(new.clone());
             }
-            // As with git, the files of a submodule stay where they are.
-            let here =
-                |file, mode: Option<u32>| mode.filter(|mode| *mode != Mode::Submodule as u32 && !is_hidden(file));
-            let (old_mode, new_mode) = (here(old, old_mode).unwrap_or(0), here(new, new_mode).unwrap_or(0));
+            let (old_mode, new_mode) = (mode_here(old, &file.old), mode_here(new, &file.new));
             let renamed_from = (old != new && old_mode != 0 && new_mode != 0).then(|| FilePath::from(old));
             if old_mode != 0 || new_mode != 0 {
                 let path = FilePath::from(if new_mode == 0 { old } else { new });
-                found.files.push(Incoming { path, renamed_from, old_mode, new_mode });
+                files.push(Incoming { path, renamed_from, old_mode, new_mode });
             }
         }
+        let mut found = Self { top, how, commits: (from, to), files, later: Vec::new(), hidden, new_submodules };
         found.put_off_blocked()?;
         Ok(found)
     }

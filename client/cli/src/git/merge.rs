@@ -27,6 +27,12 @@ pub struct Conflict {
 #[derive(Debug, Default, Serialize)]
 pub struct Conflicts(pub Vec<Conflict>);
 
+impl Conflicts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl fmt::Display for Conflicts {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let place = |Conflict { path, lines }: &Conflict| {
@@ -81,7 +87,11 @@ pub fn commits(repo: &Repository, onto: &str, changed: &str) -> Result<(String, 
             [Some(base), Some(onto), Some(changed)] => file(repo, &path, Some(base), onto, changed)?,
             _ => None,
         };
-        let (entry, lines) = merged.map_or((stages[1].clone(), Some(Vec::new())), |it| (Some(it.entry), it.conflict));
+        let [_, as_onto_has_it, _] = stages;
+        let (entry, lines) = match merged {
+            Some(Merged { entry, conflict }) => (Some(entry), conflict),
+            None => (as_onto_has_it, Some(Vec::new())),
+        };
         conflicts.extend(lines.map(|lines| Conflict { path: FilePath::from(&path), lines }));
         settled.insert(path, entry);
     }
@@ -112,9 +122,12 @@ pub fn file(
     let read = |entry: &Entry| if is_filtered { Ok(entry.checked_out(repo, path)?) } else { blobs::read(repo, entry) };
     let texts = [read(onto)?, base.map(read).transpose()?.unwrap_or_default(), read(changed)?];
     let language = Language::of(path).with_grammar(readledger_grammar::of(path));
-    let into = |side: usize| readledger_engine::merge(&texts[1], &texts[2 - side], &texts[side], language);
+    let [onto_text, base_text, changed_text] = &texts;
+    let merge_into = |into, other| readledger_engine::merge(base_text, other, into, language);
     // A change is known to be made already only if it is part of one in the text that it goes into.
-    let (bytes, conflict) = match into(0).or_else(|conflict| into(2).map_err(|_| conflict)) {
+    let merged = merge_into(onto_text, changed_text)
+        .or_else(|conflict| merge_into(changed_text, onto_text).map_err(|_| conflict));
+    let (bytes, conflict) = match merged {
         Ok(bytes) => (bytes, None),
         Err(conflict) if conflict.0.is_empty() => return Ok(None),
         Err(conflict) => {

@@ -3,7 +3,6 @@
 //! The new history is written in memory. Only if that and the files have no conflict does anything move.
 
 use std::collections::HashSet;
-use std::fs;
 
 use anyhow::{Context, Result, bail};
 use readledger_client::Client;
@@ -11,21 +10,19 @@ use readledger_client::work::{Scope, Skipped};
 use readledger_git::Runner;
 use serde::Serialize;
 
+use super::fetch::{Upstream, fetch};
 use super::history::{self, Agents, Commit};
+use super::hooks;
 use super::incoming::{DroppedCommit, FileMove, IncomingFiles};
 use super::merge::{self, Conflicts};
-use super::publish::{self, BranchTurn, Job, Published};
+use super::merged_work::merged_work;
+use super::publish::{BranchTurn, Job, Published};
 use super::rebase::rebase;
 use super::repository::{Repository, require_settled, short_name};
-use super::sent::Sent;
 use super::tree::{self, FileStat};
-use super::{branch, hooks};
 
 /// How often a pull is planned before it gives up on a checkout that keeps changing.
 const ATTEMPTS: usize = 10;
-/// How many of the remote's commits are tried as the squash of a branch.
-const MAX_SQUASHES: &str = "--max-count=32";
-
 pub struct Request {
     /// A remote and one of its branches, in place of the upstream.
     pub source: Option<(String, String)>,
@@ -73,20 +70,12 @@ impl CommitInConflict {
     }
 }
 
-/// What was fetched.
-struct Upstream {
-    name: String,
-    commit: String,
-    /// The local reference that follows it, if there is one.
-    tracking: Option<String>,
-}
-
 pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pulled> {
     let Some(branch) = repo.branch()? else {
         bail!("HEAD is detached, so there is no branch to pull into; `git switch` to one first");
     };
     require_settled(repo, &repo.git_dir)?;
-    let upstream = fetch(repo, &branch, request)?;
+    let upstream = fetch(repo, &branch, request.source.as_ref())?;
     let turn = (!repo.is_dry_run).then(|| BranchTurn::take(repo)).transpose()?;
     for _ in 0..ATTEMPTS {
         if repo.branch()?.as_ref() != Some(&branch) {
@@ -131,44 +120,6 @@ pub fn pull(repo: &Repository, client: &Client, request: &Request) -> Result<Pul
     bail!("HEAD or the files changed under the pull {ATTEMPTS} times in a row, so nothing was changed; try again")
 }
 
-fn fetch(repo: &Repository, branch: &str, request: &Request) -> Result<Upstream> {
-    let local = short_name(branch);
-    let setting = |key| repo.settings.get(&format!("branch.{local}.{key}"));
-    let (remote, wanted, tracking) = match (&request.source, setting("remote").zip(setting("merge"))) {
-        (Some((remote, wanted)), _) => {
-            if repo.git("check-ref-format").arg(format!("refs/heads/{wanted}")).ask()?.is_none()
-                || wanted.starts_with('+')
-            {
-                bail!("{wanted:?} is not a valid name for a branch");
-            }
-            (remote.as_str(), wanted.as_str(), format!("refs/remotes/{remote}/{wanted}"))
-        }
-        (None, Some((remote, wanted))) => {
-            (remote, short_name(wanted), repo.git("for-each-ref").args(["--format=%(upstream)", branch]).line()?)
-        }
-        (None, None) => bail!(
-            "{local} has no upstream; name one, as in `readledger pull origin {local}`, \
-             or set it with `git branch --set-upstream-to`"
-        ),
-    };
-    // Two fetches at once fail on each other's locks. A merged branch is known by its last tip, so none is pruned.
-    let _fetching = publish::wait_for(repo, "fetch", "fetch")?;
-    let fetch = repo.git("fetch").args(["--quiet", "--no-prune", "--", remote]);
-    let fetched = fetch.args(request.source.as_ref().map(|_| wanted)).run();
-    fetched.with_context(|| format!("cannot fetch {wanted} from {remote}, so nothing was changed"))?;
-    let heads = fs::read(repo.git_dir.join("FETCH_HEAD")).unwrap_or_default();
-    let heads = String::from_utf8_lossy(&heads);
-    let Some((id, _)) = heads.lines().find_map(|line| line.split_once("\t\t")) else {
-        bail!(
-            "{remote} has no branch {wanted}, so nothing was changed; name another, as in `readledger pull {remote} main`"
-        );
-    };
-    let commit = repo.resolve(&format!("{id}^{{commit}}"))?.with_context(|| format!("{wanted} is no commit"))?;
-    let tracking = repo.resolve(&tracking)?.map(|_| tracking);
-    let name = tracking.as_deref().map_or_else(|| format!("{wanted} of {remote}"), |it| short_name(it).to_owned());
-    Ok(Upstream { name, commit, tracking })
-}
-
 /// Writes the history that HEAD is to have.
 fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> {
     let Upstream { name, commit: theirs, tracking } = upstream;
@@ -194,7 +145,7 @@ fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> 
         let (tree, conflicts) = merge::commits(repo, theirs, &from)?;
         let message = format!("Merge {name} into {branch}\n").into_bytes();
         let merge = Commit::new(vec![from.clone(), theirs.clone()], tree, message).write(repo)?;
-        let conflicts = (!conflicts.0.is_empty()).then(|| blame_for(repo, &from, theirs, conflicts)).transpose()?;
+        let conflicts = (!conflicts.is_empty()).then(|| blame_for(repo, &from, theirs, conflicts)).transpose()?;
         (merge.id, 0, conflicts.unwrap_or_default())
     } else {
         let keeps_merges = key.is_some_and(|key| matches!(repo.settings.get(&key), Some("merges" | "m")));
@@ -236,41 +187,4 @@ fn blame_for(repo: &Repository, ours: &str, theirs: &str, conflicts: Conflicts) 
         Ok((history::commit(repo, last.as_deref().unwrap_or(ours))?, Conflicts(vec![conflict])))
     };
     conflicts.0.into_iter().map(blame).collect()
-}
-
-/// The records of the work whose branch the upstream has merged or squashed, and HEAD's tree with that work in it.
-fn merged_work(repo: &Repository, head: &str, upstream: &str) -> Result<(Vec<Sent>, Option<String>)> {
-    let (mut done, mut merged) = (Vec::new(), None);
-    for sent in Sent::all(&repo.top)? {
-        let remote = branch::at_remote(repo, &sent.branch)?.map(|(_, commit)| commit);
-        let Some(own) = repo.resolve(&format!("{}^{{commit}}", sent.commit))? else { continue };
-        let remote = remote.filter(|remote| *remote != own && branch::holds(repo, remote, &own).unwrap_or(false));
-        for tip in remote.iter().chain([&own]) {
-            if has_taken(repo, head, upstream, tip)? {
-                let under = merged.take().map_or_else(|| tree::of(repo, Some(head)), Ok)?;
-                merged = Some(sent.lay_over(repo, &under)?);
-                done.push(sent);
-                break;
-            }
-        }
-    }
-    Ok((done, merged))
-}
-
-/// Whether the upstream has a branch's commits, or has had all of their changes at some point since `head`.
-fn has_taken(repo: &Repository, head: &str, upstream: &str, tip: &str) -> Result<bool> {
-    let Some(fork) = repo.git("merge-base").args([upstream, tip]).answer()? else { return Ok(false) };
-    if fork == tip {
-        return Ok(true);
-    }
-    let files = tree::differences(repo, &fork, tip)?;
-    let paths = files.iter().take(readledger_git::PATHS_AT_ONCE).map(|file| &file.path);
-    let range = ["--first-parent", MAX_SQUASHES, upstream, "--not", head, &fork, "--"];
-    for candidate in repo.git("rev-list").args(range).args(paths).line()?.lines() {
-        let (tree, Conflicts(conflicts)) = merge::commits(repo, candidate, tip)?;
-        if conflicts.is_empty() && tree == tree::of(repo, Some(candidate))? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -30,7 +30,7 @@ pub fn rebase(repo: &Repository, local: &str, remote: &str, tracking: Option<&st
             None => tree::or_empty(repo, None)?,
         };
         let (tree, found) = merge::trees(repo, &base, &onto.tree, &commit.tree)?;
-        if !found.0.is_empty() {
+        if !found.is_empty() {
             conflicts.push((commit.clone(), found));
         }
         // One that was empty from the start is meant to be.

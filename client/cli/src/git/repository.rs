@@ -44,7 +44,7 @@ impl Runner for Repository {
 impl Repository {
     /// The checkout that holds a folder, if there is one.
     pub fn find(folder: &Path) -> Result<Option<Self>> {
-        if !folder.ancestors().any(|ancestor| ancestor.join(".git").exists()) {
+        if readledger_git::top_of(folder).is_none() {
             return Ok(None);
         }
         // Git has no absolute path for an empty `core.hooksPath`, as Gemini CLI sets it, but has one for a hook in it.

@@ -7,61 +7,16 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
-use ignore::gitignore::GitignoreBuilder;
 use readledger_client::FilePath;
-use readledger_client::notice::{Author, is_within};
-use readledger_client::work::{Export, Exported, LeftOut, Scope};
-use readledger_git::{Attributes, Entry, Mode, Runner, fields, path};
+use readledger_client::notice::Author;
+use readledger_client::work::{Exported, LeftOut};
+use readledger_git::{Attributes, Entry, Mode, Runner, fields, is_nested, path};
 use serde::Serialize;
 
 use super::blobs::{self, Blob};
 use super::repository::{Folder, Repository, both};
+use super::selection::Selection;
 use super::tree::{self, FileStat, Folders};
-
-/// Which changes to take. Its paths are absolute, or relative to the root.
-pub struct Selection {
-    pub root: PathBuf,
-    pub agent: String,
-    pub with: Vec<String>,
-    /// The work only in these files and folders, if there are any.
-    pub paths: Vec<PathBuf>,
-    /// And the outside changes in these.
-    pub include: Vec<PathBuf>,
-    pub deny: Vec<String>,
-}
-
-impl Selection {
-    pub fn scope(&self) -> Scope {
-        Scope::new(&self.root).paths(&self.paths).deny(&self.deny)
-    }
-
-    /// The agents that were named.
-    pub fn agents(&self) -> impl Iterator<Item = &String> {
-        [&self.agent].into_iter().chain(&self.with)
-    }
-
-    /// Whether an author is one of them, or a sub-agent of one.
-    pub fn has(&self, author: &Author) -> bool {
-        let Author::Agent(name) = author else { return false };
-        self.agents().any(|agent| is_within(name, agent))
-    }
-
-    /// Tells whether `--deny` forbids an absolute path.
-    pub fn denied(&self) -> Result<impl Fn(&Path) -> bool> {
-        let mut globs = GitignoreBuilder::new("");
-        for glob in &self.deny {
-            globs.add_line(None, glob.strip_prefix("./").unwrap_or(glob))?;
-        }
-        let globs = globs.build()?;
-        let matches = move |shown: &Path| globs.matched_path_or_any_parents(shown, false).is_ignore();
-        Ok(move |place: &Path| place.strip_prefix(&self.root).is_ok_and(&matches))
-    }
-
-    /// What to ask of the daemon.
-    pub fn export(&self) -> Export {
-        Export::new(self.scope(), &self.agent).with(&self.with).include(&self.include)
-    }
-}
 
 pub struct Snapshot {
     /// The commit that it is built on, unless there is none yet.
@@ -127,11 +82,7 @@ impl Snapshot {
         }
         include_outside(repo, selection, &omitted.changes, &mut files)?;
 
-        let is_nested = |path: &Path| {
-            let mut above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-            above.any(|folder| repo.top.join(folder).join(".git").exists())
-        };
-        omitted.nested.extend(files.extract_if(.., |path, _| is_nested(path)).map(|(path, _)| path.into()));
+        omitted.nested.extend(files.extract_if(.., |path, _| is_nested(&repo.top, path)).map(|(path, _)| path.into()));
 
         let origins = files.values().flatten().map(|wanted| &wanted.origin);
         let (attributes, folders) = both(

@@ -6,13 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use readledger_client::{Effect, FilePath};
+use readledger_client::FilePath;
 use readledger_git::{Difference, Entry, Git, PATHS_AT_ONCE, Runner, fields};
 
 use super::incoming::IncomingFiles;
 use super::merge;
 use super::repository::both;
-use super::tree::{self, FileStat};
+use super::tree;
 
 /// An index file of the checkout at `top`.
 pub struct Index<'a> {
@@ -106,11 +106,12 @@ impl Index<'_> {
         to: &str,
         changes: &'a [Difference],
     ) -> Result<HashMap<PathBuf, &'a Difference>> {
-        let source = |stat: FileStat| {
-            let Effect::Moved(old) = stat.effect else { return None };
-            Some((stat.path.as_path().to_owned(), changes.iter().find(|file| file.path == old.as_path())?))
+        let with_removal = |file: Difference| {
+            let old = file.renamed_from?;
+            Some((file.path, changes.iter().find(|removal| removal.path == old)?))
         };
-        Ok(tree::stats(self, from, to)?.into_iter().filter_map(source).collect())
+        let all = tree::differences_with_renames(self, &tree::or_empty(self, from)?, to)?;
+        Ok(all.into_iter().filter_map(with_removal).collect())
     }
 
     /// The entry for a file in which the commit and the staged changes differ. What cannot be merged stays as staged.

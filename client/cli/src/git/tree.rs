@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use readledger_client::FilePath;
-use readledger_git::{Difference, Entry, Git, Mode, Runner, fields, path, succeeded};
+use readledger_client::{Effect, FilePath};
+use readledger_git::{Difference, Entry, Git, Mode, Runner, succeeded};
 use serde::Serialize;
 
 use super::repository::Repository;
@@ -145,40 +145,32 @@ pub fn differences(repo: &impl Runner, from: &str, to: &str) -> Result<Vec<Diffe
     Ok(readledger_git::differences(diff_tree(repo).args(["-r", "-z", "--raw", from, to, "--"]))?)
 }
 
+/// The same with each renamed file as one.
+pub fn differences_with_renames(repo: &impl Runner, from: &str, to: &str) -> Result<Vec<Difference>> {
+    Ok(readledger_git::differences(diff_tree(repo).args(["-r", "-z", "-M", "--raw", from, to, "--"]))?)
+}
+
 /// What a change does to one file.
 #[derive(Debug, Serialize)]
 pub struct FileStat {
     pub path: FilePath,
-    pub effect: readledger_client::Effect,
+    pub effect: Effect,
     /// A binary file has no counts.
     pub lines_added: Option<u32>,
     pub lines_removed: Option<u32>,
 }
 
 pub fn stats(repo: &impl Runner, from: Option<&str>, to: &str) -> Result<Vec<FileStat>> {
-    use readledger_client::Effect;
-
     let options = ["-r", "-z", "-M", "--raw", "--numstat", &or_empty(repo, from)?, to, "--"];
-    let output = diff_tree(repo).args(options).run()?;
-    let (mut fields, mut stats) = (fields(&output).peekable(), Vec::new());
-    while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
-        let mut next_path = || FilePath::from(path(fields.next().unwrap_or_default()));
-        let effect = match header.rsplit(|&byte| byte == b' ').next() {
-            Some(b"A") => Effect::Created,
-            Some(b"D") => Effect::Deleted,
-            Some([b'R', ..]) => Effect::Moved(next_path()),
-            _ => Effect::Edited,
+    let stat = |file: Difference| {
+        let effect = match file.renamed_from {
+            Some(from) => Effect::Moved(from.into()),
+            None if file.old.is_none() => Effect::Created,
+            None if file.new.is_none() => Effect::Deleted,
+            None => Effect::Edited,
         };
-        stats.push(FileStat { path: next_path(), effect, lines_added: None, lines_removed: None });
-    }
-    // The counts follow in the same order. Those of a move are followed by its two paths.
-    for stat in &mut stats {
-        let counts = String::from_utf8_lossy(fields.next().unwrap_or_default());
-        let mut counts = counts.split('\t').map(|count| count.parse().ok());
-        (stat.lines_added, stat.lines_removed) = (counts.next().flatten(), counts.next().flatten());
-        if matches!(stat.effect, Effect::Moved(_)) {
-            fields.nth(1);
-        }
-    }
-    Ok(stats)
+        let (lines_added, lines_removed) = file.lines.unzip();
+        FileStat { path: file.path.into(), effect, lines_added, lines_removed }
+    };
+    Ok(readledger_git::differences(diff_tree(repo).args(options))?.into_iter().map(stat).collect())
 }

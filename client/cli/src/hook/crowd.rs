@@ -9,6 +9,7 @@ use anyhow::Result;
 use readledger_client::FilePath;
 use readledger_client::notice::is_within;
 use readledger_client::work::{AgentWork, Scope, Stake, Stakes, WorkReport};
+use readledger_wording::escape::shell_word;
 
 use super::Hook;
 use crate::harness::identity::conversation_of;
@@ -42,7 +43,7 @@ pub fn greeting(agent: &str, stakes: &Stakes) -> Option<String> {
         |other: &&Stake| other.active && !other.paths.is_empty() && !is_within(&other.name, conversation_of(agent));
     let party = |other: &Stake| (other.name.clone(), other.paths.iter().map(plain).collect());
     let list = list(stakes.agents.iter().filter(counts).map(party).collect())?;
-    let (program, agent) = (program(), quoted(agent));
+    let (program, agent) = (program(), shell_word(agent));
     Some(format!(
         "Other agents have uncommitted work in this checkout:\n{list}\n\
          git stash, reset, add -A, commit -a, pull and switch would reach theirs too. To test only your own work: \
@@ -83,13 +84,9 @@ fn abridged(mut items: Vec<String>, most: usize, separator: &str) -> String {
     items.join(separator)
 }
 
-pub fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
-}
-
 /// How the agent's shell can run readledger, which need not be on its `PATH`.
 pub fn program() -> String {
     const NAME: &str = "readledger";
     let is_needed = |path: &String| Path::new(path).ends_with(NAME) && settings::find_program(NAME).is_none();
-    settings::binary().ok().filter(is_needed).map_or_else(|| NAME.to_owned(), |path| quoted(&path))
+    settings::binary().ok().filter(is_needed).map_or_else(|| NAME.to_owned(), |path| shell_word(&path).into_owned())
 }

@@ -7,11 +7,12 @@ use std::time::Instant;
 use anyhow::Result;
 use readledger_client::notice::is_within;
 use readledger_client::work::{Stake, Stakes};
+use readledger_git::{GitFolders, is_nested};
+use readledger_wording::escape::shell_word;
 
 use super::Hook;
 use super::crowd::{self, Party};
 use super::glance::Glance;
-use super::roots::git_folder;
 use crate::git::Agents;
 use crate::harness::identity::conversation_of;
 use crate::harness::shell::git::{Harm, Hazard, Tracking};
@@ -94,11 +95,11 @@ impl Bystanders<'_> {
     fn changes(&self, counts: fn(&Self, &Stake) -> bool) -> Vec<(&str, &Path)> {
         let stakes = self.stakes.agents.iter().filter(|stake| counts(self, stake));
         let all = stakes.flat_map(|stake| stake.paths.iter().map(|path| (stake.name.as_str(), path.as_path())));
-        all.filter(|(_, path)| !self.git.is_nested(path)).collect()
+        all.filter(|(_, path)| !is_nested(self.root, path)).collect()
     }
 
     fn named_by<'c>(&self, hazard: &Hazard, mut changes: Vec<(&'c str, &'c Path)>) -> Vec<(&'c str, &'c Path)> {
-        changes.retain(|(_, path)| hazard.names(path) && !self.git.is_nested(path));
+        changes.retain(|(_, path)| hazard.names(path) && !is_nested(self.root, path));
         let paths: Vec<&Path> = changes.iter().map(|(_, path)| *path).collect();
         let needs_others = hazard.acts_on(Tracking::Untracked) != hazard.acts_on(Tracking::Ignored);
         if !paths.is_empty()
@@ -112,7 +113,7 @@ impl Bystanders<'_> {
 
     /// The commits that other agents have made here, each with its agent.
     fn others_commits(&self) -> BTreeMap<String, String> {
-        let all = git_folder(self.root).map(|folder| Agents::by_id(&folder)).unwrap_or_default();
+        let all = GitFolders::of(self.root).map(|folders| Agents::by_id(&folders.own)).unwrap_or_default();
         let is_running = |name: &str| self.stakes.agents.iter().any(|stake| stake.name == name && stake.is_running);
         all.into_iter().filter(|(_, by)| by != self.agent && (is_running(by) || !is_within(by, self.agent))).collect()
     }
@@ -148,7 +149,7 @@ fn parties<'a>(changes: impl IntoIterator<Item = (&'a str, &'a Path)>) -> Vec<Pa
 }
 
 fn reason(agent: &str, Hazard { harm, verb, .. }: &Hazard, list: &str) -> String {
-    let (program, agent) = (crowd::program(), crowd::quoted(agent));
+    let (program, agent) = (crowd::program(), shell_word(agent));
     let commit = format!("{program} commit --agent {agent}");
     let commit_own = format!("To commit only your own work, with no need to add it: `{commit} -m MESSAGE`.");
     let revert = format!("To take back only your own work: `{program} revert {agent}`, with paths if not all of it.");

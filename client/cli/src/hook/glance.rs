@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use readledger_git::{Git, fields, path};
+use readledger_git::{Git, GitFolders, fields, path};
 
-use super::roots::git_folder;
 use crate::harness::shell::git::Tracking;
 
 /// For all of one hook's questions. It leaves time to answer the harness.
@@ -97,13 +96,7 @@ impl<'a> Glance<'a> {
 
     /// Whether a name is that of the commit or the branch that is checked out.
     pub fn is_current(&self, name: &str) -> bool {
-        let head = git_folder(self.top).and_then(|folder| fs::read_to_string(folder.join("HEAD")).ok());
+        let head = GitFolders::of(self.top).and_then(|folders| fs::read_to_string(folders.own.join("HEAD")).ok());
         name == "HEAD" || head.is_some_and(|head| head.trim_end().strip_prefix("ref: refs/heads/") == Some(name))
-    }
-
-    /// Whether a file is in a submodule or in another checkout, which no command of this one reaches.
-    pub fn is_nested(&self, file: &Path) -> bool {
-        let mut folders = file.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-        folders.any(|folder| self.top.join(folder).join(".git").exists())
     }
 }

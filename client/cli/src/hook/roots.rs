@@ -1,10 +1,10 @@
 //! The checkouts that an agent works in.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use readledger_client::workspace_root;
+use readledger_git::GitFolders;
 
 pub struct Roots {
     /// The root that the MCP server found when the harness started it.
@@ -38,20 +38,7 @@ impl Roots {
     }
 }
 
-/// A checkout's own git folder, with its HEAD.
-pub(super) fn git_folder(root: &Path) -> Option<PathBuf> {
-    let folder = root.join(".git");
-    if !folder.is_file() {
-        return Some(folder);
-    }
-    Some(root.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir: ")?.trim_end()))
-}
-
 /// The git folder that a checkout shares with its worktrees. A submodule has its own.
 fn repository(root: &Path) -> Option<PathBuf> {
-    let mut folder = git_folder(root)?;
-    if let Ok(common) = fs::read_to_string(folder.join("commondir")) {
-        folder.push(common.trim_end());
-    }
-    folder.canonicalize().ok()
+    GitFolders::of(root)?.common.canonicalize().ok()
 }

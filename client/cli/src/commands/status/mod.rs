@@ -78,7 +78,7 @@ fn survey(client: &Client, workspace: &WorkspaceStatus) -> readledger_client::Re
     let report = client.work(Survey::new(Scope::new(workspace.root.as_path())))?;
     let has_work =
         |name: &String| report.agents.iter().any(|each| is_within(&each.name, name) && !each.files.is_empty());
-    let top = workspace.root.as_path().ancestors().find(|folder| folder.join(".git").exists());
+    let top = readledger_git::top_of(workspace.root.as_path());
     let sent = top.filter(|_| !report.agents.is_empty()).and_then(|top| Sent::open(top).ok()).into_iter().flatten();
     let sent = sent.filter(|sent| sent.agents.iter().any(has_work));
     let sent = sent.map(|Sent { agents, branch, commit, .. }| Sending { agents, branch, commit }).collect();

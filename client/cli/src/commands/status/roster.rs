@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use readledger_client::FilePath;
 use readledger_client::oversight::AgentStatus;
 use readledger_client::work::AgentWork;
+use readledger_wording::{Count, first_few};
 
-use super::work::{self, abridged, some};
+use super::work;
 use crate::output::{DIM, YELLOW, agent, paint, span};
 
 /// The most agents that are listed, of those at work and of those that have left work behind.
@@ -35,7 +35,7 @@ pub fn describe(present: &[AgentStatus], with_work: &[AgentWork]) -> Vec<String>
     let mut lines = list(at_work, MAX_AT_WORK, "at work");
     lines.extend(list(ended, MAX_ENDED, "that left uncommitted work"));
     if !done.is_empty() {
-        lines.push(paint(DIM, format!("  {} ended with nothing uncommitted", some(done.len(), "agent"))));
+        lines.push(paint(DIM, format!("  {} ended with nothing uncommitted", Count(done.len() as u32, "agent"))));
     }
     lines
 }
@@ -69,12 +69,11 @@ impl Entry<'_> {
         let mut lines = vec![self.heading()];
         lines.extend(self.work.into_iter().flat_map(work::describe));
         let Some(AgentStatus { fresh, stale, .. }) = self.status.filter(|_| self.is_at_work()) else { return lines };
-        let names = |files: &[FilePath]| abridged(files.iter().map(ToString::to_string).collect(), MAX_FILES);
         if !fresh.is_empty() {
-            lines.push(format!("    has read  {}", names(fresh)));
+            lines.push(format!("    has read  {}", first_few(fresh, MAX_FILES, 0)));
         }
         if !stale.is_empty() {
-            lines.push(format!("    {}  {}", paint(YELLOW, "changed since it read"), names(stale)));
+            lines.push(format!("    {}  {}", paint(YELLOW, "changed since it read"), first_few(stale, MAX_FILES, 0)));
         }
         lines
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use readledger_client::FilePath;
 use readledger_client::work::{AgentWork, FileWork, WorkReport};
-use readledger_wording::some_definitions;
+use readledger_wording::{Count, first_few, some_definitions};
 use serde::Serialize;
 
-use crate::output::{DIM, RED, YELLOW, agent, author, counts, file_and_effect, paint, plain};
+use crate::output::{DIM, RED, YELLOW, agent, at_most, author, counts, file_and_effect, paint, plain};
 
 /// The most files to name for an agent, and the most overlaps. `--json` has them all.
 const MAX_FILES: usize = 12;
@@ -42,7 +42,7 @@ pub fn overlaps(report: &WorkReport) -> Vec<Overlap> {
 pub fn total(work: &AgentWork) -> String {
     let total = |count: fn(&FileWork) -> u32| work.files.iter().map(count).sum::<u32>();
     let size = counts(total(|file| file.lines_added), total(|file| file.lines_removed));
-    format!("{size} in {}", some(work.files.len(), "file"))
+    format!("{size} in {}", Count(work.files.len() as u32, "file"))
 }
 
 /// The lines beneath an agent's name.
@@ -50,10 +50,8 @@ pub fn describe(work: &AgentWork) -> Vec<String> {
     let mut lines = vec![format!("    uncommitted  {}", total(work))];
     let mut files: Vec<_> = work.files.iter().collect();
     files.sort_by_key(|file| file.lines_overwritten == 0);
-    lines.extend(files.iter().take(MAX_FILES).map(|file| format!("      {}", describe_file(file))));
-    if files.len() > MAX_FILES {
-        lines.push(paint(DIM, format!("      and {} more", files.len() - MAX_FILES)));
-    }
+    let files = files.iter().map(|file| format!("      {}", describe_file(file)));
+    lines.extend(at_most(files, MAX_FILES, |more| paint(DIM, format!("      and {more} more"))));
     lines
 }
 
@@ -69,7 +67,7 @@ fn describe_file(file: &FileWork) -> String {
         parts.push(format!("rests on {}", file.rests_on.iter().map(author).collect::<Vec<_>>().join(", ")));
     }
     if file.lines_overwritten > 0 {
-        parts.push(paint(RED, format!("{} overwritten", some(file.lines_overwritten as usize, "line"))));
+        parts.push(paint(RED, format!("{} overwritten", Count(file.lines_overwritten, "line"))));
     }
     parts.join("  ")
 }
@@ -78,14 +76,10 @@ pub fn describe_overlaps(overlaps: &[Overlap]) -> Vec<String> {
     let describe = |Overlap { path, agents: names, definitions }: &Overlap| {
         let shared =
             if definitions.is_empty() { String::new() } else { format!(", in {}", some_definitions(definitions)) };
-        let names = abridged(names.iter().map(|name| agent(name)).collect(), MAX_AGENTS);
+        let names = first_few(&Vec::from_iter(names.iter().map(|name| agent(name))), MAX_AGENTS, 0);
         format!("  {}  {path}: {names}{}", paint(YELLOW, "overlap"), plain(shared))
     };
-    let mut lines: Vec<_> = overlaps.iter().take(MAX_FILES).map(describe).collect();
-    if overlaps.len() > MAX_FILES {
-        lines.push(paint(DIM, format!("  and {} more overlaps", overlaps.len() - MAX_FILES)));
-    }
-    lines
+    at_most(overlaps.iter().map(describe), MAX_FILES, |more| paint(DIM, format!("  and {more} more overlaps")))
 }
 
 /// What is overwritten, and the command that brings it back.
@@ -99,19 +93,7 @@ pub fn describe_losses(report: &WorkReport, reapply: &str) -> Option<String> {
     if !report.wiped.is_empty() {
         whose.push("outside changes".to_owned());
     }
-    let whose = abridged(whose, MAX_AGENTS);
-    let (alarm, files) = (paint(RED.bold(), "overwritten"), some(files.len(), "file"));
+    let whose = first_few(&whose, MAX_AGENTS, 0);
+    let (alarm, files) = (paint(RED.bold(), "overwritten"), Count(files.len() as u32, "file"));
     (!whose.is_empty()).then(|| format!("  {alarm}  {whose} in {files}; to bring it back: {reapply}"))
-}
-
-/// A list with commas, of which only the first few are named.
-pub fn abridged(mut items: Vec<String>, most: usize) -> String {
-    match items.split_off(items.len().min(most)).len() {
-        0 => items.join(", "),
-        more => format!("{} and {more} more", items.join(", ")),
-    }
-}
-
-pub fn some(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -7,8 +7,10 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{num, thread};
+
+use readledger_shell::without_dots;
 
 use super::slot::entries;
 
@@ -166,15 +168,7 @@ fn copy_item(from: &Path, found: &Metadata, to: &Path, moves: &Moves) -> io::Res
 
 /// Where a link's target is, going by the names alone.
 fn beside(link: &Path, target: &Path) -> PathBuf {
-    let mut place = link.parent().unwrap_or(Path::new("/")).to_owned();
-    for part in target.components() {
-        match part {
-            Component::ParentDir => drop(place.pop()),
-            Component::CurDir => {}
-            part => place.push(part),
-        }
-    }
-    place
+    without_dots(&link.parent().unwrap_or(Path::new("/")).join(target))
 }
 
 /// Removes a file, a link or a folder, if there is one.

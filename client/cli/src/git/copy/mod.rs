@@ -27,7 +27,8 @@ use readledger_git::{Git, Runner, command_in, fields, path};
 use self::mirror::{Listing, Moves, remove_any};
 use self::slot::Slot;
 use super::repository::{Repository, both};
-use super::snapshot::{Ignored, Selection};
+use super::selection::Selection;
+use super::snapshot::Ignored;
 
 /// How the names of the ignored files begin that hold a person's settings for the project's programs and hooks.
 const LOCAL_SETTINGS: [&str; 5] = [".env", ".npmrc", ".pre-commit-config.", "lefthook-local.", ".lefthook-local."];

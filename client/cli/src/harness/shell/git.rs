@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use readledger_client::workspace_root;
+use readledger_shell::options::Arguments;
 
-use super::git_words::{Arguments, Pathspec};
+use super::pathspec::Pathspec;
 use super::script::{Command, Word};
 
 /// What a command does to what others may have made.
@@ -63,8 +64,9 @@ impl Hazard {
     /// None for any other command, and for one whose reach cannot be told.
     pub fn all_of(command: &Command) -> Vec<Self> {
         let Some((folder, verb, words)) = subcommand(command) else { return Vec::new() };
-        let (arguments, sets) = (Arguments::parse(verb, words), |name| command.variables.iter().any(|set| set == name));
-        if arguments.has(&["h", "help", "dry-run"]) || sets("GIT_DIR") || sets("GIT_WORK_TREE") {
+        let arguments = Arguments::parse(words, options_with_values(verb));
+        let sets = |name| command.variables.iter().any(|set| set == name);
+        if arguments.has("h help dry-run") || sets("GIT_DIR") || sets("GIT_WORK_TREE") {
             return Vec::new();
         } else if sets("GIT_INDEX_FILE") {
             let reach = (verb == "commit").then_some((Harm::UsesOwnIndex, TRACKED, Vec::new()));
@@ -112,73 +114,73 @@ pub fn commits_made<'a>(commands: &[Command], output: &'a str) -> Option<(PathBu
 
 /// The folder that git works in, its subcommand, and that one's arguments.
 fn subcommand(command: &Command) -> Option<(PathBuf, &str, &[Word])> {
-    let (mut folder, mut words) = (command.folder.clone(), &command.arguments[..]);
-    match (command.program.as_str(), words) {
-        ("git", _) => {}
-        ("gh", [pr, verb, rest @ ..]) if [pr.text(), verb.text()] == [Some("pr"), Some("checkout")] => {
-            return Some((folder, "switch", rest));
-        }
-        _ => return None,
+    if let ("gh", [pr, verb, rest @ ..]) = (command.program.as_str(), &command.arguments[..])
+        && [pr.text(), verb.text()] == [Some("pr"), Some("checkout")]
+    {
+        return Some((command.folder.clone(), "switch", rest));
     }
-    loop {
-        let (first, rest) = words.split_first()?;
-        words = match first.text()? {
-            "-C" => {
-                folder.push(rest.first()?.text()?);
-                &rest[1..]
-            }
-            "-c" => rest.get(1..)?,
-            "--help" | "-h" => return None,
-            option if option.starts_with("--git-dir") || option.starts_with("--work-tree") => return None,
-            option if option.starts_with('-') => rest,
-            verb => return Some((folder, verb, rest)),
-        };
+    let (folder, words) = command.git_subcommand()?;
+    let (verb, rest) = words.split_first()?;
+    Some((folder, verb.text()?, rest))
+}
+
+/// The options whose value may be the next word, which is then no path.
+fn options_with_values(verb: &str) -> &'static str {
+    match verb {
+        "stash" => "m message",
+        "checkout" => "b B orphan",
+        "switch" => "c C",
+        "restore" => "s source",
+        "rebase" => "onto x exec s strategy X strategy-option",
+        "clean" => "e exclude",
+        "commit" => {
+            "m message F file c reedit-message C reuse-message t template author date cleanup fixup squash trailer"
+        }
+        _ => "",
     }
 }
 
 /// What a subcommand does to the changes in the files that it names.
 fn to_files(verb: &str, arguments: &Arguments, folder: &Path) -> Option<Reach> {
     let has = |names| arguments.has(names);
-    if has(&["p", "patch", "interactive", "pathspec-from-file"]) {
+    if has("p patch interactive pathspec-from-file") {
         return None;
     }
-    let paths = arguments.paths();
-    let is_forced = has(&["f", "force", "discard-changes"]);
+    let (paths, after_dashes) = (arguments.operands.clone(), arguments.after_dashes().unwrap_or_default());
+    let is_forced = has("f force discard-changes");
     let (harm, files, paths) = match verb {
-        "stash" if !has(&["S", "staged"]) => {
-            let files = if has(&["u", "include-untracked"]) { UNIGNORED } else { TRACKED };
-            let files = if has(&["a", "all"]) { ALL } else { files };
-            match arguments.operands.first().map(Word::text) {
+        "stash" if !has("S staged") => {
+            let files = if has("u include-untracked") { UNIGNORED } else { TRACKED };
+            let files = if has("a all") { ALL } else { files };
+            match arguments.before_dashes().first().map(Word::text) {
                 None => (Harm::Wipes, files, paths),
                 Some(Some("push")) => (Harm::Wipes, files, paths[1..].to_vec()),
                 Some(Some("save")) => (Harm::Wipes, files, Vec::new()),
                 Some(_) => return None,
             }
         }
-        "reset" if has(&["hard"]) => (Harm::Wipes, TRACKED, Vec::new()),
-        "checkout" if !arguments.after_dashes.is_empty() => (Harm::Wipes, TRACKED, arguments.after_dashes.clone()),
+        "reset" if has("hard") => (Harm::Wipes, TRACKED, Vec::new()),
+        "checkout" if !after_dashes.is_empty() => (Harm::Wipes, TRACKED, after_dashes.to_vec()),
         // A revision before the paths matches no file.
-        "checkout" if !has(&["b", "B", "orphan"]) && are_paths(&paths, folder) => (Harm::Wipes, TRACKED, paths),
+        "checkout" if !has("b B orphan") && are_paths(&paths, folder) => (Harm::Wipes, TRACKED, paths),
         "checkout" | "switch" if is_forced => (Harm::Wipes, TRACKED, Vec::new()),
-        "checkout-index" if is_forced && (has(&["a", "all"]) || !paths.is_empty()) => (Harm::Wipes, TRACKED, paths),
-        "read-tree" if has(&["u"]) && has(&["reset"]) => (Harm::Wipes, TRACKED, Vec::new()),
-        "restore" if !paths.is_empty() && (has(&["W", "worktree"]) || !has(&["S", "staged"])) => {
-            (Harm::Wipes, TRACKED, paths)
-        }
-        "clean" if is_forced && !has(&["n", "i"]) => {
-            let files: Files = match (has(&["X"]), has(&["x"])) {
+        "checkout-index" if is_forced && (has("a all") || !paths.is_empty()) => (Harm::Wipes, TRACKED, paths),
+        "read-tree" if has("u") && has("reset") => (Harm::Wipes, TRACKED, Vec::new()),
+        "restore" if !paths.is_empty() && (has("W worktree") || !has("S staged")) => (Harm::Wipes, TRACKED, paths),
+        "clean" if is_forced && !has("n i") => {
+            let files: Files = match (has("X"), has("x")) {
                 (true, _) => &[Tracking::Ignored],
                 (_, true) => &[Tracking::Untracked, Tracking::Ignored],
                 _ => &[Tracking::Untracked],
             };
             (Harm::Wipes, files, if paths.is_empty() { vec![Word::Literal(".".into())] } else { paths })
         }
-        "add" | "stage" if has(&["n", "i", "e", "N", "intent-to-add"]) => return None,
-        "add" | "stage" if has(&["u", "update"]) => (Harm::Sweeps, TRACKED, paths),
-        "add" | "stage" if has(&["A", "all"]) || !paths.is_empty() => {
+        "add" | "stage" if has("n i e N intent-to-add") => return None,
+        "add" | "stage" if has("u update") => (Harm::Sweeps, TRACKED, paths),
+        "add" | "stage" if has("A all") || !paths.is_empty() => {
             (Harm::Sweeps, if is_forced { ALL } else { UNIGNORED }, paths)
         }
-        "commit" if has(&["a", "all"]) || !paths.is_empty() => (Harm::Sweeps, TRACKED, paths),
+        "commit" if has("a all") || !paths.is_empty() => (Harm::Sweeps, TRACKED, paths),
         _ => return None,
     };
     Some((harm, files, paths))
@@ -186,34 +188,36 @@ fn to_files(verb: &str, arguments: &Arguments, folder: &Path) -> Option<Reach> {
 
 /// What a subcommand does to the checkout as a whole: to its branch, its index and its commits.
 fn to_checkout(verb: &str, arguments: &Arguments, folder: &Path) -> Vec<Harm> {
-    let (has, first) = (|names| arguments.has(names), arguments.first());
-    let is_new_branch = has(&["b", "B", "c", "C", "create", "force-create", "orphan", "d", "detach"]);
-    let names_files = !arguments.after_dashes.is_empty() || has(&["p", "patch", "pathspec-from-file"]);
+    let has = |names| arguments.has(names);
+    let first = arguments.before_dashes().first().and_then(Word::text);
+    let is_new_branch = has("b B c C create force-create orphan d detach");
+    let names_files =
+        arguments.after_dashes().is_some_and(|paths| !paths.is_empty()) || has("p patch pathspec-from-file");
     let since = |base: Option<&str>| Harm::Rewrites(format!("{}..HEAD", base.unwrap_or("@{upstream}")));
-    let is_under_way = has(&["abort", "skip"]);
+    let is_under_way = has("abort skip");
     match verb {
         "commit" => {
-            let takes_staged = has(&["i", "include"]) || (arguments.paths().is_empty() && !has(&["o", "only"]));
+            let takes_staged = has("i include") || (arguments.operands.is_empty() && !has("o only"));
             let harms = [
-                has(&["amend"]).then(|| Harm::Rewrites("HEAD^!".to_owned())),
+                has("amend").then(|| Harm::Rewrites("HEAD^!".to_owned())),
                 takes_staged.then_some(Harm::TakesStaged),
-                (!has(&["n", "no-verify"])).then_some(Harm::RunsHook),
+                (!has("n no-verify")).then_some(Harm::RunsHook),
             ];
             harms.into_iter().flatten().collect()
         }
         "reset" if !names_files && arguments.operands.len() == 1 && first.is_some() => {
-            [since(first)].into_iter().chain(has(&["keep", "merge"]).then_some(Harm::Updates)).collect()
+            [since(first)].into_iter().chain(has("keep merge").then_some(Harm::Updates)).collect()
         }
-        "reset" if has(&["merge"]) => vec![Harm::Updates],
+        "reset" if has("merge") => vec![Harm::Updates],
         "checkout" | "switch" if is_new_branch => vec![Harm::Switches(None)],
         "switch" => vec![Harm::Switches(first.map(str::to_owned))],
         "checkout" if !names_files && first.is_some() && !are_paths(&arguments.operands, folder) => {
             vec![Harm::Switches(first.map(str::to_owned))]
         }
         "bisect" if first == Some("start") => vec![Harm::Switches(None)],
-        _ if has(&["continue", "quit", "edit-todo", "show-current-patch"]) => Vec::new(),
+        _ if has("continue quit edit-todo show-current-patch") => Vec::new(),
         "rebase" if !is_under_way => vec![Harm::Updates, since(first)],
-        "pull" if has(&["r", "rebase"]) => vec![Harm::Updates, since(None)],
+        "pull" if has("r rebase") => vec![Harm::Updates, since(None)],
         "pull" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => vec![Harm::Updates],
         _ => Vec::new(),
     }

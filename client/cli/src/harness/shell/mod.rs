@@ -1,7 +1,7 @@
 //! What a shell command does, as far as its text tells.
 
 pub mod git;
-mod git_words;
+mod pathspec;
 pub mod reads;
 
 pub use readledger_shell::script;
