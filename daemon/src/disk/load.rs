@@ -53,6 +53,11 @@ impl Stamp {
         }
     }
 
+    /// When the file or its attributes last changed.
+    pub fn changed_at(&self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_nanos(self.ctime.max(0) as u64)
+    }
+
     /// Whether any write at or after `moment` must give a different stamp.
     pub fn predates(&self, moment: SystemTime) -> bool {
         let now = moment.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128);

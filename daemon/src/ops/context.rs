@@ -14,9 +14,9 @@ use crate::state::{Agent, PathKey, Session, Unreadable};
 use crate::tracker::{Cause, Daemon};
 
 /// It never admits an agent: one that is unknown has nothing to forget.
-pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusable<()> {
+pub fn forget(daemon: &Daemon, Call { caller, action }: &Call<Forget>) -> Refusable<()> {
     let mut agents: Vec<Arc<Agent>> = daemon.agents.get(&caller.agent).into_iter().collect();
-    if action == Forget::Conversation {
+    if *action == Forget::Conversation {
         let is_child =
             |agent: &Arc<Agent>| agent.name.strip_prefix(&caller.agent).is_some_and(|rest| rest.starts_with('/'));
         agents.extend(daemon.agents.all().into_iter().filter(is_child));
@@ -24,7 +24,7 @@ pub fn forget(daemon: &Daemon, Call { caller, action }: Call<Forget>) -> Refusab
     for agent in agents {
         agent.session.lock().active = daemon.clock.now();
         daemon.save_timer.note_work();
-        match &action {
+        match action {
             Forget::All | Forget::Conversation => agent.session.lock().forget_all(),
             Forget::Paths(paths) => {
                 let guard = Guard::new(daemon, caller.root.as_path(), &[])?;

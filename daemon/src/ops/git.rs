@@ -11,7 +11,7 @@ use readledger_wording::problem;
 
 use super::Refusable;
 use super::paths::{Guard, Target};
-use crate::disk::{CommitError, FileChange};
+use crate::disk::{CommitError, FileChange, PLAIN_MODE, with_executable};
 use crate::state::{Agent, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Refreshed};
 use crate::upkeep;
@@ -34,13 +34,13 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
     let agent = request.agent.as_ref().and_then(|name| daemon.admit(name));
     let (target, began) = (guard.writable(&request.path)?, daemon.clock.instant());
     while daemon.clock.elapsed(began) < PATIENCE {
-        daemon.files.get(&target.path).inspect(|entry| daemon.prepare(entry));
+        daemon.prepare_at(&target.path);
         let mut file = daemon.lock_file(&target.path, &guard.workspace);
         if daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current {
             let present = present(daemon, &guard, &target, &file)?;
             let merged = merged(daemon, &target, present.as_deref(), request)?;
-            let mode = file.mode.filter(|_| present.is_some()).unwrap_or(0o644);
-            let chmod = request.executable.map(|is| if is { mode | (mode & 0o444) >> 2 } else { mode & !0o111 });
+            let mode = file.mode.filter(|_| present.is_some()).unwrap_or(PLAIN_MODE);
+            let chmod = request.executable.map(|is_executable| with_executable(mode, is_executable));
             let change = FileChange { chmod, ..FileChange::new(&target.path, present.as_deref(), merged.as_deref()) };
             let written = match &agent {
                 Some(agent) => write(daemon, agent, &mut file, change),
@@ -50,7 +50,9 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
             match written {
                 Ok(()) => {
                     drop(file);
-                    agent.inspect(|agent| credit_whole(daemon, &guard, &target, agent, change));
+                    if let Some(agent) = &agent {
+                        credit_whole(daemon, &guard, &target, agent, change);
+                    }
                     return Ok(());
                 }
                 Err(CommitError::Busy(_) | CommitError::Changed(_)) => {}
@@ -97,23 +99,17 @@ fn write(daemon: &Daemon, agent: &Arc<Agent>, file: &mut LockedFile, change: Fil
     let text = text.filter(|text| head.version() != Version::OPAQUE && text.version() != head.version());
     let moment = agent.session.lock().begin_call(None);
     let reader = agent.reader(Some(moment), None);
-    let plan = text.map(|text| {
-        daemon
-            .with_ledger(file, agent, |history, ledger| Visit::begin(history, ledger, &reader).plan_unseen(text.into()))
-    });
-    plan.iter().for_each(|plan| daemon.journal_plan(agent, file, plan));
+    let Some(text) = text else { return daemon.disk.commit(&[change]) };
+    let plan = daemon
+        .with_ledger(file, agent, |history, ledger| Visit::begin(history, ledger, &reader).plan_unseen(text.into()));
+    daemon.journal_plan(agent, file, &plan);
     daemon.disk.commit(&[change])?;
-    if let Some(plan) = plan {
-        daemon.advance(file, Cause::Write { agent, moved_to: None }, |file| {
-            daemon.with_ledger(file, agent, |history, ledger| {
-                Visit::begin(history, ledger, &reader).record(
-                    &plan,
-                    daemon.clock.now(),
-                    &mut Budget { bytes: 0, lines: 0 },
-                )
-            })
-        });
-    }
+    let (now, mut no_room) = (daemon.clock.now(), Budget { bytes: 0, lines: 0 });
+    daemon.advance(file, Cause::Write { agent, moved_to: None }, |file| {
+        daemon.with_ledger(file, agent, |history, ledger| {
+            Visit::begin(history, ledger, &reader).record(&plan, now, &mut no_room)
+        })
+    });
     Ok(())
 }
 

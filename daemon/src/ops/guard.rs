@@ -147,7 +147,7 @@ fn has_untold_loss(call: &AgentCall) -> bool {
 }
 
 /// It never admits an agent: one that is unknown is not at work.
-pub fn leave(daemon: &Daemon, Call { caller, .. }: Call<Leave>) -> Refusable<()> {
+pub fn leave(daemon: &Daemon, Call { caller, .. }: &Call<Leave>) -> Refusable<()> {
     daemon.commands.end(|command| is_within(&command.agent, &caller.agent));
     for agent in daemon.agents.all() {
         if is_within(&agent.name, &caller.agent) {

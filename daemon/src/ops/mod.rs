@@ -38,7 +38,7 @@ use std::sync::Arc;
 use readledger_proto::frame::{self, Body, Failure, FrameError, Header, Request};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Receipt, Reply};
-use readledger_proto::request::{self as wanted, Call, GetLog, GetStatus, Subscribe};
+use readledger_proto::request::{self as wanted, Call, GetStatus, Subscribe};
 use tracing::field::Empty;
 
 use self::batch::Batch;
@@ -145,31 +145,39 @@ impl Ops {
             .or_else(|| self.writing(frame, patch::patch))
             .or_else(|| self.writing(frame, undo::undo))
             .or_else(|| self.tool(frame, work::work))
-            .or_else(|| frame.plain(|request| work::get_work(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::export(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::record_commit(daemon, request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::blame(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::move_files(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::revert(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| work::reapply(daemon, &request).map_err(refused)))
+            .or_else(|| self.order(frame, work::get_work))
+            .or_else(|| self.order(frame, work::export))
+            .or_else(|| self.order(frame, work::record_commit))
+            .or_else(|| self.order(frame, work::blame))
+            .or_else(|| self.order(frame, work::move_files))
+            .or_else(|| self.order(frame, work::revert))
+            .or_else(|| self.order(frame, work::reapply))
             .or_else(|| frame.plain(|request| git::use_environment(daemon, request)))
-            .or_else(|| frame.plain(|request| git::merge_in(daemon, &request).map_err(refused)))
+            .or_else(|| self.order(frame, git::merge_in))
             .or_else(|| self.tool(frame, guard::vet))
             .or_else(|| self.tool(frame, guard::end_turn))
-            .or_else(|| frame.plain(|call| guard::leave(daemon, call).map_err(refused)))
-            .or_else(|| frame.plain(|request| stakes::stakes(daemon, &request).map_err(refused)))
+            .or_else(|| self.order(frame, guard::leave))
+            .or_else(|| self.order(frame, stakes::stakes))
             .or_else(|| self.report(frame, commands::open))
             .or_else(|| self.report(frame, commands::close))
-            .or_else(|| frame.plain(|request| work::adopt(daemon, &request).map_err(refused)))
-            .or_else(|| frame.plain(|request| identify::identify(daemon, request).map_err(refused)))
+            .or_else(|| self.order(frame, work::adopt))
+            .or_else(|| self.order(frame, identify::identify))
             .or_else(|| self.report(frame, context::observe))
             .or_else(|| self.report(frame, context::wrote))
             .or_else(|| self.report(frame, context::fork))
             .or_else(|| self.report(frame, context::restore))
-            .or_else(|| frame.plain(|call: Call<wanted::Forget>| context::forget(daemon, call).map_err(refused)))
+            .or_else(|| self.order(frame, context::forget))
             .or_else(|| frame.plain(|GetStatus| oversight::status(daemon, frame.link.connections)))
-            .or_else(|| frame.plain(|wanted: GetLog| log::log(daemon, &wanted).map_err(refused)))
+            .or_else(|| self.order(frame, log::log))
             .or_else(|| frame.of(|subscribe: Subscribe| self.subscribe(frame, &subscribe)))
+    }
+
+    /// A request that is no call of an agent's, and admits none.
+    fn order<R, T>(&self, frame: &Frame, run: fn(&Daemon, &R) -> Refusable<T>) -> Option<Response>
+    where
+        R: Request<Answer = Result<T, Refusal>>,
+    {
+        frame.plain(|request| run(&self.daemon, &request).map_err(refused))
     }
 
     /// A request from the harness, which leaves notices pending.
@@ -182,6 +190,7 @@ impl Ops {
         })
     }
 
+    /// A call whose reply is for the model, and so carries its notices.
     fn tool<A, T>(&self, frame: &Frame, run: impl FnOnce(&mut AgentCall, A) -> Refusable<T>) -> Option<Response>
     where
         Call<A>: Request<Answer = Reply<T>>,
@@ -218,6 +227,7 @@ impl Ops {
         }
     }
 
+    /// The same for one that writes files. It runs at most once, however often it is sent.
     fn writing<A>(&self, frame: &Frame, prepare: fn(&mut AgentCall, A) -> Refusable<Batch>) -> Option<Response>
     where
         Call<A>: Request<Answer = Reply<Receipt>>,

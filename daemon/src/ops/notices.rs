@@ -175,7 +175,7 @@ impl AgentCall<'_> {
             let has_news = self.has_news(&file);
             if has_news && is_current {
                 let (is_new, name) = (ledger.has_news(&file.history), &self.agent.name);
-                let has_own_work = file.history.work().is_some_and(|work| work.has_agent(name));
+                let has_own_work = file.history.has_work_of(name);
                 let has_loss = ledger.has_untold_loss(&file.history, name);
                 let weight = Weight { has_loss, is_new, has_own_work, last_used: ledger.last_visit() };
                 waiting.extend(self.guard.admit(&entry.path).map(|target| Waiting {
@@ -231,8 +231,7 @@ impl AgentCall<'_> {
         let (from, by) = (target.shown.clone(), wire_author(author));
         let to = self.carry_ledger(file);
         // Work that has gone along with the file is not lost.
-        let loss =
-            loss.filter(|_| to.is_none() || file.history.work().is_some_and(|work| work.has_agent(&self.agent.name)));
+        let loss = loss.filter(|_| to.is_none() || file.history.has_work_of(&self.agent.name));
         if let (Some(to), None) = (to, &loss) {
             return Notice::Moved(Moved::new(from, to.shown, by));
         }

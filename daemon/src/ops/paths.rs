@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use readledger_proto::FilePath;
 use readledger_proto::refusal::Refusal;
+use readledger_proto::work::Scope;
 use readledger_wording::problem;
 
 use super::Refusable;
@@ -57,6 +58,10 @@ impl<'a> Guard<'a> {
         }
         let deny = (!deny.is_empty()).then(|| Globs::new(deny.iter().map(String::as_str))).transpose();
         Ok(Self { daemon, workspace, deny: deny.map_err(problem::bad_deny_glob)? })
+    }
+
+    pub fn of_scope(daemon: &'a Daemon, scope: &Scope) -> Refusable<Self> {
+        Self::new(daemon, scope.root.as_path(), &scope.deny)
     }
 
     fn denies(&self, relative: &Path) -> bool {

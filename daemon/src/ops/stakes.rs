@@ -19,7 +19,7 @@ use crate::tracker::Daemon;
 const PATIENCE: Duration = Duration::from_millis(50);
 
 pub fn stakes(daemon: &Daemon, request: &GetStakes) -> Refusable<Stakes> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let mut by_agent = BTreeMap::<Arc<str>, Vec<FilePath>>::new();
     let mut outside = Vec::new();
     let (mut heads, mut patience, mut is_current) = (BTreeMap::new(), PATIENCE, true);

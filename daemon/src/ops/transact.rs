@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Budget, Plan, Time, Version, Visit};
+use readledger_engine::{self as engine, Budget, Plan, Time, Visit};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 use readledger_wording::{batch, problem, size};
@@ -49,7 +49,7 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
     }
     for (target, _) in batch.jobs.values() {
         call.await_memory(target);
-        call.daemon.files.get(&target.path).inspect(|entry| call.daemon.prepare(entry));
+        call.daemon.prepare_at(&target.path);
     }
     let clock = &call.daemon.clock;
     let began = clock.instant();
@@ -253,10 +253,7 @@ fn receipt(call: &mut AgentCall, part: &mut Part, plan: &Plan, time: Time, left:
     let effect = match part.job {
         Job::Depart { successor: None, .. } => return None,
         Job::Arrive(from) => Effect::Moved(from.shown.clone()),
-        _ if before == after => Effect::Unaltered,
-        _ if before == Version::ABSENT => Effect::Created,
-        _ if after == Version::ABSENT => Effect::Deleted,
-        _ => Effect::Edited,
+        _ => wire::effect_between(before, after),
     };
     receipt.remarks.dedup();
     let remarks = receipt.remarks.iter().map(ToString::to_string).enumerate();

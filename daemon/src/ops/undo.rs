@@ -39,8 +39,7 @@ fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Targe
     let (mut recoverable, mut conflicting) = (Vec::new(), Vec::new());
     let folder = only.map_or(&call.guard.workspace.root, |only| &only.path);
     for entry in call.daemon.files_with_work(folder, Need::Commits) {
-        let is_own = |work: &readledger_engine::Work| work.has_agent(&call.agent.name);
-        let has_work = entry.lock().is_some_and(|file| file.history.work().is_some_and(is_own));
+        let has_work = entry.lock().is_some_and(|file| file.history.has_work_of(&call.agent.name));
         let Some(target) = call.guard.admit(&entry.path).filter(|_| has_work) else { continue };
         // Only a look at the file tells whether the work has been overwritten.
         let mut file = call.open(&target);

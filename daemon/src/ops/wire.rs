@@ -1,9 +1,9 @@
 //! The engine's values as wire messages.
 
-use readledger_engine::{self as engine, Author, Label, LossCause, Span};
+use readledger_engine::{self as engine, Author, Label, LossCause, Span, Version};
 use readledger_proto::FilePath;
 use readledger_proto::notice::{Changed, Loss, NoLines, Place, TakenBy, Unshown};
-use readledger_proto::reply::{Clip, Cut, Excerpt, InDefinition, Line, LineRange, Removed};
+use readledger_proto::reply::{Clip, Cut, Effect, Excerpt, InDefinition, Line, LineRange, Removed};
 
 use crate::tracker::wire_author;
 
@@ -55,6 +55,20 @@ pub fn loss(loss: Option<&engine::LossNotice>) -> (Option<Loss>, Option<TakenBy>
         (None, LossCause::Overwritten | LossCause::Corrected) => None,
     };
     (Some(Loss::new(loss.lines as u32, loss.can_redo)), taken_by)
+}
+
+/// What a change does to a file, by whether there is one before and after it.
+pub fn effect(was_there: bool, is_there: bool) -> Effect {
+    match (was_there, is_there) {
+        (false, _) => Effect::Created,
+        (true, false) => Effect::Deleted,
+        (true, true) => Effect::Edited,
+    }
+}
+
+/// The same for a change from one version to another, which may be the same.
+pub fn effect_between(before: Version, after: Version) -> Effect {
+    if before == after { Effect::Unaltered } else { effect(before != Version::ABSENT, after != Version::ABSENT) }
 }
 
 pub fn range(span: Span) -> LineRange {

@@ -69,20 +69,18 @@ impl Presence {
 
 impl Agent {
     pub fn new(name: Arc<str>, session: Session, forgotten: Forgotten) -> Self {
-        let ((files, pending, writes, heads, committed, presence), sweep) =
-            (Default::default(), Mutex::new(Sweep::new(session.active)));
         Self {
             name,
+            sweep: Mutex::new(Sweep::new(session.active)),
             session: Mutex::new(session),
-            files,
-            pending,
-            writes,
-            heads,
-            committed,
+            files: Mutex::default(),
+            pending: Mutex::default(),
+            writes: Mutex::default(),
+            heads: Mutex::default(),
+            committed: Mutex::default(),
             has_moved_work: AtomicBool::new(false),
             forgotten: Mutex::new(forgotten),
-            sweep,
-            presence,
+            presence: Mutex::default(),
             refused_batch: Mutex::default(),
         }
     }

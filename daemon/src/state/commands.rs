@@ -71,6 +71,10 @@ pub enum Found {
 }
 
 impl Found {
+    pub fn leaves_text(&self) -> bool {
+        matches!(self, Self::Lines { after, .. } if after.version().is_text())
+    }
+
     pub fn change(&self) -> OutsideChange {
         match self {
             Self::Lines { file, rev, .. } => OutsideChange::Lines(file.clone(), *rev),

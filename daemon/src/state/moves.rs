@@ -93,9 +93,8 @@ impl Moves {
 
     /// Whether a file is at `path` only because a folder above it has just been renamed.
     pub fn came_with_folder(&self, path: &Path, stamp: &Stamp, now: SystemTime) -> bool {
-        let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.ctime.max(0) as u64);
         let renames = self.renames.lock();
         let mut recent = renames.iter().rev().take_while(|rename| now < rename.seen + SCAN_TIME);
-        recent.any(|rename| changed < rename.seen && path != rename.to && path.starts_with(&rename.to))
+        recent.any(|rename| stamp.changed_at() < rename.seen && path != rename.to && path.starts_with(&rename.to))
     }
 }

@@ -27,17 +27,16 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(root: PathBuf, is_remote: bool, ignores_case: bool, branch: Option<String>) -> Self {
-        let (may_have_switched, git_activity, is_watched, used) = Default::default();
         Self {
             root,
             is_remote,
             ignores_case,
             tree: Tree::default(),
             branch: Mutex::new(branch),
-            may_have_switched,
-            git_activity,
-            is_watched,
-            used,
+            may_have_switched: AtomicBool::default(),
+            git_activity: AtomicU64::default(),
+            is_watched: AtomicBool::default(),
+            used: AtomicU64::default(),
         }
     }
 

@@ -35,14 +35,13 @@ fn fit(writers: &[&Writer], changes: &[&Found], writes: i64) -> bool {
     let (Some(first), Some(last)) = (changes.first(), changes.last()) else { return true };
     let writes = writes.max(changes.iter().filter(|found| is_a_write(found)).count() as i64);
     let (before, after) = (sides(first).0, sides(last).1);
-    let has_its_result = match writers.iter().filter(|writer| writer.action != Action::SetsMode).collect::<Vec<_>>()[..]
-    {
+    let of_content: Vec<_> = writers.iter().filter(|writer| writer.action != Action::SetsMode).collect();
+    let has_its_result = match &of_content[..] {
         [only] => only.can_make(before.content(), after.content()),
-        ref several => several.iter().any(|writer| writer.can_leave(after.content())),
+        several => several.iter().any(|writer| writer.can_leave(after.content())),
     };
-    has_its_result
-        && writes
-            <= allowance(writers, |action| !matches!(action, Action::SetsMode | Action::Removes | Action::Departs))
+    let counts_as_write = |action| !matches!(action, Action::SetsMode | Action::Removes | Action::Departs);
+    has_its_result && writes <= allowance(writers, counts_as_write)
 }
 
 fn allowance(writers: &[&Writer], counts: impl Fn(Action) -> bool) -> i64 {

@@ -143,14 +143,8 @@ impl Daemon {
         for to in own.keys() {
             let moves = command.effects.writers_of(to).into_iter().filter(|writer| writer.action == Action::Moves);
             for (from, changes) in moves.filter_map(|writer| own.get_key_value(writer.source_of(to)?.as_path())) {
-                let is_edit =
-                    |found: &&&Found| matches!(found, Found::Lines { after, .. } if after.version().is_text());
-                self.credit_command(
-                    from,
-                    &changes.iter().take_while(is_edit).copied().collect::<Vec<_>>(),
-                    agent,
-                    start,
-                );
+                let edits: Vec<&Found> = changes.iter().copied().take_while(|found| found.leaves_text()).collect();
+                self.credit_command(from, &edits, agent, start);
                 self.carry(from, to);
                 arrivals.push(*to);
             }
@@ -167,16 +161,14 @@ impl Daemon {
             (Action::Copies | Action::Moves, None) => is_named,
             (Action::Moves, Some(source)) => is_named || course.files.contains_key(&source),
             (Action::Copies, Some(source)) if command.accounts_for(&source) => is_named,
-            (Action::Copies, Some(source)) => {
-                let version = |path: &Path| {
-                    let found = (!self.store.is_at(path)).then(|| self.sample(path))??;
-                    Some((found.text.version(), found.made.shape))
-                };
-                version(path)
-                    .zip(version(&source))
-                    .is_some_and(|(copy, original)| copy.0 == original.0 && copy.1.has_content_of(&original.1))
-            }
+            (Action::Copies, Some(source)) => self.have_same_content(path, &source),
             _ => true,
         }
+    }
+
+    fn have_same_content(&self, one: &Path, other: &Path) -> bool {
+        let sample = |path: &Path| if self.store.is_at(path) { None } else { self.sample(path) };
+        let (Some(one), Some(other)) = (sample(one), sample(other)) else { return false };
+        one.text.version() == other.text.version() && one.made.shape.has_content_of(&other.made.shape)
     }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Text, Version};
+use readledger_engine::{Author, Text, Version, Work};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
 use super::work::Need;
-use crate::state::{Agent, File, Found, LockedFile, OutsideChange};
+use crate::state::{Agent, File, Found, LockedFile, OutsideChange, Whole};
 
 /// Whether two versions differ, and by what lines can tell. Any other change is one of a whole file.
 pub(super) fn is_of_lines(before: &Text, after: &Text) -> bool {
@@ -73,11 +73,10 @@ impl Daemon {
     /// Takes the work in a file along to where a command has moved it.
     pub(super) fn carry(&self, from: &Path, to: &Path) {
         let mut wholes = self.wholes.lock();
-        let shape = wholes.get(to).map(|whole| whole.now.shape.clone());
-        if let Some(lost) =
-            wholes.change(from, |whole| whole.lost.take_if(|lost| Some(&lost.made.shape) == shape.as_ref())).flatten()
-        {
-            wholes.change(to, |whole| whole.now.by = lost.made.by);
+        let arrived = wholes.get(to).map(|whole| whole.now.shape.clone());
+        let take_departed = |whole: &mut Whole| whole.lost.take_if(|lost| arrived.as_ref() == Some(&lost.made.shape));
+        if let Some(departed) = wholes.change(from, take_departed).flatten() {
+            wholes.change(to, |whole| whole.now.by = departed.made.by);
         }
         drop(wholes);
         if let Some(mut file) = self.files.lock(from).filter(|file| file.history.head().version() == Version::ABSENT) {
@@ -113,17 +112,18 @@ impl Daemon {
 
     /// The agents whose work stands in a file.
     pub fn authors_of(&self, path: &Path) -> BTreeSet<Arc<str>> {
-        self.files.get(path).iter().for_each(|entry| self.prepare(entry));
-        let shares = self.files.lock(path).and_then(|mut file| {
+        self.prepare_at(path);
+        let mut agents = BTreeSet::new();
+        if let Some(mut file) = self.files.lock(path) {
             self.try_to_follow_head(&mut file, Need::Commits);
-            Some(file.history.work()?.shares())
-        });
-        let named = shares
-            .into_iter()
-            .flatten()
-            .filter_map(|share| if let Author::Agent(name) = share.by { Some(name) } else { None });
-        named
-            .chain(self.wholes.lock().get(path).filter(|whole| whole.stands()).and_then(|whole| whole.now.by.clone()))
-            .collect()
+            for share in file.history.work().map(Work::shares).unwrap_or_default() {
+                if let Author::Agent(name) = share.by {
+                    agents.insert(name);
+                }
+            }
+        }
+        agents
+            .extend(self.wholes.lock().get(path).filter(|whole| whole.stands()).and_then(|whole| whole.now.by.clone()));
+        agents
     }
 }

@@ -1,13 +1,19 @@
-//! Telling a file that was moved from one that was deleted.
+//! Telling a file that was moved from one that was deleted, and taking its work along.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
+use readledger_engine::Author;
+
 use super::daemon::Daemon;
+use super::look::{Look, Refreshed};
 use crate::disk::Stamp;
 use crate::host::Kind;
 use crate::state::{Destination, Listing, LockedFile, Task};
 
+/// How long work waits for the file that it has been moved to. It is tried again with the next request.
+const PATIENCE: Duration = Duration::from_millis(100);
 /// How many entries of new folders are looked through for a file that went missing.
 const MAX_ENTRIES: usize = 20_000;
 
@@ -16,6 +22,34 @@ impl Daemon {
     pub fn follow_move(&self, file: &LockedFile) -> Option<PathBuf> {
         let time = SystemTime::UNIX_EPOCH + Duration::from_millis(file.history.times().next()?.0);
         self.find_moved(file.path(), file.moved_to()?, time)
+    }
+
+    /// Takes work along to where an outside process has moved its file. It waits for a request, since an editor's
+    /// backup is a move too, for a moment.
+    pub fn carry_work(&self, file: &mut LockedFile) {
+        let is_moved_outside = file.history.work().is_some() && file.history.last_author() == Some(&Author::Outside);
+        let Some(to) = self.follow_move(file).filter(|_| is_moved_outside) else { return };
+        // Waiting long for a second lock out of path order could deadlock.
+        if file.workspace.holds(&to)
+            && let Some(mut there) = self.files.entry(&to, &file.workspace).try_lock(PATIENCE)
+            && self.refresh(&mut there, Look::ForNews) == Refreshed::Current
+            && there.history.inherit_work(&mut file.history)
+        {
+            // The work came with a base of its own, and has yet to be counted from what HEAD holds at this path.
+            there.footing = None;
+            self.note_moved_work(&there);
+            for file in [file, &mut there] {
+                self.note_work(file);
+                self.mark_unsaved(file);
+            }
+        }
+    }
+
+    /// Has the agents whose work has come to a file take it up there with their next call.
+    pub fn note_moved_work(&self, file: &LockedFile) {
+        for agent in file.history.agents_with_work().iter().filter_map(|name| self.agents.get(name)) {
+            agent.has_moved_work.store(true, Ordering::Relaxed);
+        }
     }
 
     /// The file that was moved to `to`, there or wherever it has been renamed since.

@@ -1,7 +1,7 @@
 //! Bringing a file's history up to what is on disk.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use readledger_engine::{History, LossCause, Text, Version};
 
@@ -10,8 +10,8 @@ use super::comparing::shape_of;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use super::work::Need;
-use crate::disk::{LoadError, Stamp};
-use crate::git::Operation;
+use crate::disk::LoadError;
+use crate::git::{Operation, Repository};
 use crate::host::OpenFile;
 use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
 
@@ -126,8 +126,7 @@ impl Daemon {
     }
 
     pub(super) fn is_recent(&self, opened: &dyn OpenFile) -> bool {
-        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(opened.stamp().ctime.max(0) as u64);
-        self.clock.wall().duration_since(modified).is_ok_and(|age| age < QUIET)
+        self.clock.wall().duration_since(opened.stamp().changed_at()).is_ok_and(|age| age < QUIET)
     }
 
     /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if
@@ -188,14 +187,16 @@ impl Daemon {
             false => file.history.observe(text, self.clock.now()),
         });
         self.note_outside_step(file, before, is_partial);
-        if !file.history.overwritten_agents().is_empty()
-            && let Some(stashed_at) = repository.and_then(|repository| repository.stashed_at())
+        if !file.history.overwritten_agents().is_empty() && repository.is_some_and(|it| self.follows_stash(file, &*it))
         {
-            let ctime = |stamp: Stamp| SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.ctime.max(0) as u64);
-            let changed_at = self.disk.stamp(file.path()).map_or(self.clock.wall(), ctime);
-            if changed_at.duration_since(stashed_at).is_ok_and(|delay| delay < STASH_TIME) {
-                file.history.explain_loss(LossCause::Stashed);
-            }
+            file.history.explain_loss(LossCause::Stashed);
         }
+    }
+
+    /// Whether a file changed just as the latest stash was made.
+    fn follows_stash(&self, file: &LockedFile, repository: &dyn Repository) -> bool {
+        let Some(stashed_at) = repository.stashed_at() else { return false };
+        let changed_at = self.disk.stamp(file.path()).map_or(self.clock.wall(), |stamp| stamp.changed_at());
+        changed_at.duration_since(stashed_at).is_ok_and(|delay| delay < STASH_TIME)
     }
 }

@@ -3,21 +3,18 @@
 //! An edit runs no program: until the work's base is needed, it is the file as the first agent found it. What git must
 //! be asked is fetched before the file is locked, so only a HEAD that moves just then has it run under the lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, Encoding, HeadMove, Text, Work};
+use readledger_engine::{Encoding, HeadMove, Text, Work};
 
 use super::daemon::Daemon;
-use super::look::{Look, Refreshed};
+use super::look::Look;
 use crate::git::{CommitId, GitError, Head, MoveKind};
 use crate::state::{Agent, Checkout, File, Footing, LastStamp, LockedFile, Stop};
 
-/// How long work waits for the file that it has been moved to. It is tried again with the next request.
-const PATIENCE: Duration = Duration::from_millis(100);
 /// An agent that has not said that it left is at work for this long after its last call.
 const AT_WORK_FOR: Duration = Duration::from_secs(30 * 60);
 
@@ -75,24 +72,27 @@ impl Daemon {
         }
         let (has_base, encoding) = (footing.has_base || !commits.is_empty(), file.history.head().encoding());
         let bases = commits.iter().map(|(commit, _)| self.committed(&checkout, commit.as_ref(), file.path(), encoding));
+        let bases = bases.collect::<Result<Vec<_>, _>>()?;
         let is_underway = || checkout.repository.operation().is_some() || checkout.head().is_ok_and(|now| now != head);
-        let how = |(commit, kind): &(Option<CommitId>, MoveKind)| match (
-            kind,
-            commit.as_ref().and_then(|commit| self.commits.origin(commit).exporter),
-        ) {
-            (MoveKind::Reset, _) => HeadMove::Reset,
-            (MoveKind::Commit, agent) | (MoveKind::Unknown | MoveKind::Rebase, agent @ Some(_)) => {
-                HeadMove::Commit(agent)
-            }
-            (MoveKind::Rebase, _) if is_underway() => HeadMove::Underway,
-            _ => HeadMove::Other,
-        };
-        let bases = bases.collect::<Result<Vec<_>, _>>()?.into_iter().zip(commits.iter().map(how)).collect();
+        let moves = commits.iter().map(|(commit, kind)| self.head_move(commit.as_ref(), *kind, is_underway));
+        let bases = bases.into_iter().zip(moves).collect();
         self.rebase(file, &Vec::from_iter(commits.iter().map(|(commit, _)| commit.clone())), bases);
         file.footing = Some(Footing { checkout, head, has_base });
         self.note_work(file);
         self.mark_unsaved(file);
         Ok(())
+    }
+
+    /// What a move of HEAD to a commit means for work. `is_underway` says whether git has further moves to make.
+    fn head_move(&self, to: Option<&CommitId>, kind: MoveKind, is_underway: impl Fn() -> bool) -> HeadMove {
+        let exporter = to.and_then(|commit| self.commits.origin(commit).exporter);
+        match kind {
+            MoveKind::Reset => HeadMove::Reset,
+            MoveKind::Commit => HeadMove::Commit(exporter),
+            MoveKind::Unknown | MoveKind::Rebase if exporter.is_some() => HeadMove::Commit(exporter),
+            MoveKind::Rebase if is_underway() => HeadMove::Underway,
+            _ => HeadMove::Other,
+        }
     }
 
     /// Follows HEAD where a failure of git must not keep the file from changing.
@@ -159,6 +159,13 @@ impl Daemon {
         self.fetch_bases(std::slice::from_ref(entry), need);
     }
 
+    /// The same for the file at a path, if it is in the table.
+    pub fn prepare_at(&self, path: &Path) {
+        if let Some(entry) = self.files.get(path) {
+            self.prepare(&entry);
+        }
+    }
+
     /// Fetches what some files need of git, in as few runs as can be.
     pub fn fetch_bases(&self, files: &[Arc<File>], need: Need) {
         let mut wanted = BTreeMap::<(PathBuf, String), (Arc<Checkout>, Vec<(PathBuf, Encoding)>)>::new();
@@ -196,30 +203,6 @@ impl Daemon {
         files
     }
 
-    /// Takes work along to where an outside process has moved its file. It waits for a request, since an editor's
-    /// backup is a move too, for a moment.
-    pub fn carry_work(&self, file: &mut LockedFile) {
-        let is_moved_outside = file.history.work().is_some() && file.history.last_author() == Some(&Author::Outside);
-        let Some(to) = self.follow_move(file).filter(|_| is_moved_outside) else { return };
-        // Waiting long for a second lock out of path order could deadlock.
-        if file.workspace.holds(&to)
-            && let Some(mut there) = self.files.entry(&to, &file.workspace).try_lock(PATIENCE)
-            && self.refresh(&mut there, Look::ForNews) == Refreshed::Current
-            && there.history.inherit_work(&mut file.history)
-        {
-            // The work came with a base of its own, and has yet to be counted from what HEAD holds at this path.
-            there.footing = None;
-            let names = there.history.work().into_iter().flat_map(|work| work.agents());
-            for agent in names.filter_map(|name| self.agents.get(&name)) {
-                agent.has_moved_work.store(true, Ordering::Relaxed);
-            }
-            for file in [file, &mut there] {
-                self.note_work(file);
-                self.mark_unsaved(file);
-            }
-        }
-    }
-
     /// Lets go of the work that is committed, and of the lost work of the agents that `is_over` picks.
     pub fn release_work(&self, file: &mut LockedFile, is_over: impl Fn(&str) -> bool) {
         if file.history.work().is_some() {
@@ -241,6 +224,15 @@ impl Daemon {
         self.committed(&checkout, checkout.head()?.commit.as_ref(), path, encoding).map(Some)
     }
 
+    /// The agents that have work beneath a folder.
+    pub fn agents_with_work(&self, folder: &Path) -> BTreeSet<Arc<str>> {
+        let files = self.files.with_work(folder);
+        let mut agents: BTreeSet<_> =
+            files.iter().filter_map(File::lock).flat_map(|file| file.history.agents_with_work()).collect();
+        agents.extend(self.wholes.lock().under(folder).filter_map(|(_, whole)| whole.now.by.clone()));
+        agents
+    }
+
     pub fn is_at_work(&self, name: &str) -> bool {
         self.agents.get(name).is_some_and(|agent| {
             !agent.presence.lock().has_left && self.clock.since(agent.session.lock().active) < AT_WORK_FOR
@@ -250,7 +242,7 @@ impl Daemon {
     /// Has an agent that returns follow the files in which it left work, so that it hears if that is lost.
     pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path) {
         for mut file in self.files.with_work(root).iter().filter_map(File::lock) {
-            let has_work = file.history.work().is_some_and(|work| work.has_agent(&agent.name));
+            let has_work = file.history.has_work_of(&agent.name);
             if has_work && !file.ledgers.contains_key(&agent.name) {
                 self.with_ledger(&mut file, agent, |history, ledger| ledger.resume(history, &agent.name));
                 agent.alert(file.path());

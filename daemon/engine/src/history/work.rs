@@ -40,6 +40,16 @@ impl History {
         self.work.as_deref()
     }
 
+    /// The agents that have work here, standing or lost.
+    pub fn agents_with_work(&self) -> BTreeSet<Arc<str>> {
+        self.work().map(Work::agents).unwrap_or_default()
+    }
+
+    /// Whether this agent is one of them.
+    pub fn has_work_of(&self, agent: &str) -> bool {
+        self.work().is_some_and(|work| work.has_agent(agent))
+    }
+
     fn event(&self, rev: Rev) -> Event<'_> {
         Event { rev, time: self.times().next().unwrap_or_default(), parser: &self.parser }
     }

@@ -92,7 +92,7 @@ impl Ledger {
 
     /// For a ledger that a crash has set back, so that the agent may have heard since that its lost work stood again.
     pub fn expect_losses_afresh(&mut self, history: &mut History, agent: &str) {
-        if history.work().is_some_and(|work| work.has_agent(agent)) {
+        if history.has_work_of(agent) {
             self.view.losses_told = Rev::default();
             self.expect_losses(history, agent);
         }

@@ -14,9 +14,9 @@ use crate::tracker::Daemon;
 use crate::upkeep;
 
 pub fn adopt(daemon: &Daemon, request: &Adopt) -> Refusable<Adopted> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let (paths, files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
-    let family = scope::families(daemon, &files, [&*request.agent])?;
+    let family = scope::families(daemon, &guard, [&*request.agent])?;
     let agent = daemon.admit(&request.agent).ok_or_else(|| problem::too_many_agents(MAX_AGENTS))?;
     let mut targets: Vec<Target> = files.iter().map(|(target, _)| target.clone()).collect();
     targets.extend(super::wholes::all(daemon, &guard).into_iter().map(|(target, _)| target));
@@ -29,7 +29,7 @@ pub fn adopt(daemon: &Daemon, request: &Adopt) -> Refusable<Adopted> {
         if *from == request.agent {
             return Err(problem::adopts_from_itself());
         }
-        let mut givers = scope::families(daemon, &files, [from.as_str()])?;
+        let mut givers = scope::families(daemon, &guard, [from.as_str()])?;
         givers.retain(|name| *name != agent.name);
         targets.retain(|target| daemon.hand_over(&target.path, &givers, &agent));
     } else {

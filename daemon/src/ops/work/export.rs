@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Loss, Selection, Share, Version, Work};
+use readledger_engine::{Author, Loss, Selection, Share, Text, Version};
+use readledger_proto::FilePath;
 use readledger_proto::work::{Export, Exported, ExportedFile, LeftOut, RecordCommit};
 use readledger_wording::{WorkRemark, problem};
 
@@ -11,6 +12,7 @@ use super::holds::Holds;
 use super::scope::{self, Paths};
 use super::supports;
 use super::wholes;
+use crate::disk::is_executable;
 use crate::git::CommitId;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
@@ -21,7 +23,7 @@ use crate::tracker::{Daemon, wire_author};
 const MAX_BYTES: usize = readledger_proto::frame::MAX_BODY * 7 / 8;
 
 pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     // The files are taken one at a time, and must all be counted from the same commit.
     loop {
         let head = scope::head(daemon, &guard)?;
@@ -36,10 +38,10 @@ pub fn export(daemon: &Daemon, request: &Export) -> Refusable<Exported> {
     }
 }
 
-pub fn record_commit(daemon: &Daemon, request: RecordCommit) -> Refusable<()> {
+pub fn record_commit(daemon: &Daemon, request: &RecordCommit) -> Refusable<()> {
     Guard::new(daemon, request.root.as_path(), &[])?;
-    let origin = Origin { by: request.by.map(Arc::from), exporter: request.exporter.map(Arc::from) };
-    daemon.commits.record(CommitId(request.commit), origin);
+    let [by, exporter] = [&request.by, &request.exporter].map(|name| name.as_deref().map(Arc::from));
+    daemon.commits.record(CommitId(request.commit.clone()), Origin { by, exporter });
     Ok(())
 }
 
@@ -54,8 +56,9 @@ fn export_at(
         (Paths::new(daemon, guard, &request.scope.paths)?, Paths::new(daemon, guard, &request.include)?);
     let all = scope::files(daemon, guard);
     let named = [&request.agent].into_iter().chain(&request.with).map(String::as_str);
-    let (agents, moves) = (scope::families(daemon, &all, named)?, scope::moves(&all));
+    let (agents, moves) = (scope::families(daemon, guard, named)?, scope::moves(&all));
     let checkout = daemon.checkout(&guard.workspace.root);
+    let top = checkout.as_ref().map(|checkout| checkout.repository.top());
     let mut exported = Exported::new(head, Vec::new(), Vec::new(), scope::remarks(daemon, guard));
     let (mut lacking, committer) = (Vec::new(), Arc::from(&*request.agent));
     for (target, entry) in &all {
@@ -65,9 +68,9 @@ fn export_at(
             Ok(Some(file)) => file,
             Ok(None) => continue,
             Err(error) => {
-                let has_selected = |work: &Work| agents.iter().any(|name| work.has_agent(name));
-                if outside || entry.lock().is_some_and(|file| file.history.work().is_some_and(has_selected)) {
-                    return Err(scope::git_failed(error));
+                if outside || entry.lock().is_some_and(|file| agents.iter().any(|name| file.history.has_work_of(name)))
+                {
+                    return Err(problem::git_failed(error));
                 }
                 exported.remarks.push(WorkRemark::Unreadable(target.shown.clone(), error.to_string()).to_string());
                 continue;
@@ -80,16 +83,14 @@ fn export_at(
             Author::Outside => outside,
         };
         let is_wanted = outside || shares.iter().any(|share| is_selected(&share.by));
-        if file.footing.as_ref().map(|footing| footing.checkout.repository.top())
-            != checkout.as_ref().map(|checkout| checkout.repository.top())
-        {
+        if file.footing.as_ref().map(|footing| footing.checkout.repository.top()) != top {
             exported.remarks.extend(is_wanted.then(|| WorkRemark::InOtherRepository(target.shown.clone()).to_string()));
             continue;
         }
         exported.left_out.extend(left_out(target, &shares, work.losses(), is_selected));
 
         let export = is_wanted.then(|| file.history.export_work(&selection)).flatten();
-        let mut export = export.transpose().map_err(|c| scope::unencodable(target, c))?;
+        let mut export = export.transpose().map_err(|c| problem::unencodable(&target.shown, c))?;
         let is_ignored = || base == Version::ABSENT && daemon.watch.is_ignored(&guard.workspace.root, &target.path);
         if export.take_if(|export| !export.lacks.is_empty() && is_ignored()).is_some() {
             exported.remarks.push(format!("{} is ignored by git, and is left out.", target.shown));
@@ -125,15 +126,15 @@ fn export_at(
 fn exported_file(
     target: &Target,
     file: &LockedFile,
-    text: &Arc<readledger_engine::Text>,
+    text: &Arc<Text>,
     is_new: bool,
-    moved_from: Option<readledger_proto::FilePath>,
+    moved_from: Option<FilePath>,
 ) -> Refusable<ExportedFile> {
     if file.history.head().version() == Version::OPAQUE {
         return Err(problem::export_not_text(&target.shown));
     }
     // A file that HEAD has keeps its mode there: a change to that is work on the whole file.
-    let executable = file.mode.filter(|_| is_new).map(|mode| mode & 0o100 != 0);
+    let executable = file.mode.filter(|_| is_new).map(is_executable);
     Ok(ExportedFile::new(target.shown.clone(), text.bytes().map(Vec::from), false, executable, moved_from))
 }
 

@@ -1,22 +1,20 @@
 //! The daemon's half of a pull: moving the files to another commit in one transaction, with everybody's changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, Encoding, Order, Rework, Text, Version, Work};
+use readledger_engine::{Author, Encoding, Order, Rework, Text, Version};
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Dropped, Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
 use readledger_wording::problem;
 
 use super::rework::{reworked_file, skipped, unwritable};
-use super::scope;
-use crate::disk::{CommitError, FileChange, Form, LoadError};
+use crate::disk::{CommitError, FileChange, Form, LoadError, PLAIN_MODE, is_executable, with_executable};
 use crate::git::{CommitId, Committed};
-use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
+use crate::ops::{Refusable, wire};
 use crate::state::{Checkout, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed};
 use crate::upkeep;
@@ -25,8 +23,6 @@ use crate::upkeep;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// A file is held in memory while it is moved.
 const MAX_BYTES: usize = 1 << 30;
-/// The bit of git's mode for a file that can be run.
-const EXECUTABLE: u32 = 0o100;
 
 /// What is at a path, if anything is.
 type Content = Option<(Vec<u8>, Form)>;
@@ -45,6 +41,12 @@ struct Move<'a> {
     dropped: Vec<(Author, [Arc<Text>; 2])>,
 }
 
+impl Move<'_> {
+    fn is_rename(&self) -> bool {
+        self.from.path != self.to.path
+    }
+}
+
 /// What one is to become.
 struct Step<'a> {
     file: &'a Move<'a>,
@@ -58,28 +60,21 @@ pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
     if daemon.config.read_only && !request.dry_run {
         return Err(problem::read_only_daemon());
     }
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let checkout = daemon
         .checkout(&guard.workspace.root)
         .ok_or_else(|| problem::bad_root(&guard.workspace.root, "it is no git checkout"))?;
     let mut moves = fetch(&guard, &checkout, request)?;
-    for Dropped { path, commit, agent } in request.dropped.iter().filter(|_| !request.dry_run) {
-        let Some(one) = moves.iter_mut().find(|one| one.request.path == *path) else { continue };
-        let text = |commit| daemon.committed(&checkout, Some(&CommitId(commit)), &one.from.path, Encoding::Utf8);
-        let sides = [text(format!("{commit}^")), text(commit.clone())];
-        if let [Ok(before), Ok(after)] = sides {
-            one.dropped
-                .push((agent.as_deref().map_or(Author::Outside, |name| Author::Agent(name.into())), [before, after]));
-        }
+    if !request.dry_run {
+        fetch_dropped(daemon, &checkout, &request.dropped, &mut moves);
     }
     let began = daemon.clock.instant();
     loop {
         daemon.files_with_work(&guard.workspace.root, Need::Base);
-        // The keys put the locks in path order.
-        let paths: BTreeMap<&Path, ()> =
-            moves.iter().flat_map(|one| [(&*one.from.path, ()), (&*one.to.path, ())]).collect();
+        // The set puts the locks in path order.
+        let paths: BTreeSet<&Path> = moves.iter().flat_map(|one| [&*one.from.path, &*one.to.path]).collect();
         let lock = |path: &Path| (path.to_owned(), daemon.lock_file(path, &guard.workspace));
-        let mut files: BTreeMap<PathBuf, LockedFile> = paths.into_keys().map(lock).collect();
+        let mut files: BTreeMap<PathBuf, LockedFile> = paths.into_iter().map(lock).collect();
         let outcome = attempt(daemon, &checkout, request, &moves, &mut files);
         let paths: Vec<_> =
             files.into_values().filter(|file| file.history.work().is_some()).map(|file| file.path().clone()).collect();
@@ -106,15 +101,15 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
         let target = guard.admit(&folder.path.join(path.file_name().ok_or_else(denied)?)).ok_or_else(denied)?;
         Ok((*guard.allow_writing(target)?).clone())
     };
-    let ends = request
-        .files
-        .iter()
-        .map(|file| Ok((target(file.renamed_from.as_ref().unwrap_or(&file.path))?, target(&file.path)?)));
-    let (froms, tos): (Vec<Target>, Vec<Target>) = ends.collect::<Refusable<_>>()?;
+    let (mut froms, mut tos) = (Vec::new(), Vec::new());
+    for file in &request.files {
+        froms.push(target(file.renamed_from.as_ref().unwrap_or(&file.path))?);
+        tos.push(target(&file.path)?);
+    }
     let contents = |tree: &str, targets: &[Target]| -> Refusable<Vec<Content>> {
         let paths: Vec<&Path> = targets.iter().map(|target| checkout.relative(&target.path)).collect();
         let found =
-            checkout.repository.files(&CommitId(tree.to_owned()), &paths, MAX_BYTES).map_err(scope::git_failed)?;
+            checkout.repository.files(&CommitId(tree.to_owned()), &paths, MAX_BYTES).map_err(problem::git_failed)?;
         let content = |(committed, target): (Committed, &Target)| match committed {
             Committed::File { bytes, .. } => Ok(Some((bytes, Form::File))),
             Committed::Link(bytes) => Ok(Some((bytes, Form::Symlink))),
@@ -138,6 +133,18 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
             dropped: Vec::new(),
         })
         .collect())
+}
+
+/// Gives each file its versions around the local commits that conflict there.
+fn fetch_dropped(daemon: &Daemon, checkout: &Checkout, dropped: &[Dropped], moves: &mut [Move]) {
+    for Dropped { path, commit, agent } in dropped {
+        let Some(one) = moves.iter_mut().find(|one| one.request.path == *path) else { continue };
+        let text = |commit| daemon.committed(checkout, Some(&CommitId(commit)), &one.from.path, Encoding::Utf8);
+        if let [Ok(before), Ok(after)] = [text(format!("{commit}^")), text(commit.clone())] {
+            let author = agent.as_deref().map_or(Author::Outside, |name| Author::Agent(name.into()));
+            one.dropped.push((author, [before, after]));
+        }
+    }
 }
 
 fn attempt(
@@ -168,9 +175,12 @@ fn attempt(
                 done.skipped.extend(rework.skipped.drain(..).map(|left| skipped(from, left, &order)));
                 reworked_file(to, files[&from.path].history.head().version(), rework)
             }
-            None => ReworkedFile::new(to.shown.clone(), effect(&step.before, &step.after), 0, 0, Vec::new()),
+            None => {
+                let effect = wire::effect(step.before.is_some(), step.after.is_some());
+                ReworkedFile::new(to.shown.clone(), effect, 0, 0, Vec::new())
+            }
         };
-        if from.path != to.path {
+        if step.file.is_rename() {
             told.effect = Effect::Moved(from.shown.clone());
         }
         done.files.push(told);
@@ -184,14 +194,6 @@ fn attempt(
         write(daemon, &steps, files)?;
     }
     Ok(done)
-}
-
-fn effect(before: &Content, after: &Content) -> Effect {
-    match (before, after) {
-        (None, _) => Effect::Created,
-        (_, None) => Effect::Deleted,
-        _ => Effect::Edited,
-    }
 }
 
 fn on_disk(daemon: &Daemon, path: &Path) -> Result<Content, String> {
@@ -215,7 +217,7 @@ fn plan<'a>(
 ) -> Result<Option<Step<'a>>, String> {
     let (before, head) = (on_disk(daemon, &one.from.path)?, file.history.head().clone());
     let untracked = || "an untracked file is in the way; move it away or commit it".to_owned();
-    if one.from.path != one.to.path
+    if one.is_rename()
         && !all.iter().any(|other| other.from.path == one.to.path)
         && on_disk(daemon, &one.to.path)?.is_some()
     {
@@ -257,30 +259,50 @@ fn plan<'a>(
     Ok(Some(Step { file: one, before, after, rework: Some(rework) }))
 }
 
-fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFile>) -> Result<(), CommitError> {
-    // A path may be left by one file and taken by another.
-    let mut ends = BTreeMap::<&Path, (&Content, &Content, Option<&Step>)>::new();
-    for step in steps {
-        ends.entry(&step.file.from.path).or_insert((&None, &None, None)).0 = &step.before;
-        let end = ends.entry(&step.file.to.path).or_insert((&None, &None, None));
-        (end.1, end.2) = (&step.after, Some(step));
+/// What one path is to go through. It may be left by one file and taken by another.
+#[derive(Default)]
+struct AtPath<'a> {
+    leaving: Option<&'a Step<'a>>,
+    arriving: Option<&'a Step<'a>>,
+}
+
+impl<'a> AtPath<'a> {
+    fn change(&self, path: &'a Path, files: &BTreeMap<PathBuf, LockedFile>) -> FileChange<'a> {
+        let (before, old_form) = parts(self.leaving.and_then(|step| step.before.as_ref()));
+        let (after, new_form) = parts(self.arriving.and_then(|step| step.after.as_ref()));
+        let mut change = FileChange { forms: (old_form, new_form), ..FileChange::new(path, before, after) };
+        if let Some(step) = self.arriving {
+            let from = &*step.file.from.path;
+            change.chmod = new_mode(step.file.request, files[from].mode.filter(|_| step.before.is_some()));
+            change.like = Some(from).filter(|from| *from != path && before.is_none());
+        }
+        change
     }
-    let changes = ends.iter().map(|(&path, &(before, after, step))| {
-        let [(before, old_form), (after, new_form)] = [before, after]
-            .map(|content| content.as_ref().map_or((None, Form::File), |(bytes, form)| (Some(&bytes[..]), *form)));
-        let chmod = step.and_then(|step| {
-            new_mode(step.file.request, files[&step.file.from.path].mode.filter(|_| step.before.is_some()))
-        });
-        let like = step.map(|step| &*step.file.from.path).filter(|from| *from != path && before.is_none());
-        FileChange { forms: (old_form, new_form), chmod, like, ..FileChange::new(path, before, after) }
-    });
-    let committed = daemon.disk.commit(&changes.collect::<Vec<_>>());
+}
+
+fn parts(content: Option<&(Vec<u8>, Form)>) -> (Option<&[u8]>, Form) {
+    content.map_or((None, Form::File), |(bytes, form)| (Some(bytes), *form))
+}
+
+fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFile>) -> Result<(), CommitError> {
+    let mut by_path = BTreeMap::<&Path, AtPath>::new();
+    for step in steps {
+        by_path.entry(&step.file.from.path).or_default().leaving = Some(step);
+        by_path.entry(&step.file.to.path).or_default().arriving = Some(step);
+    }
+    let changes: Vec<_> = by_path.iter().map(|(path, steps)| steps.change(path, files)).collect();
+    let committed = daemon.disk.commit(&changes);
     for file in files.values() {
         file.entry.watch.suspect();
     }
     committed?;
+    record(daemon, steps, files);
+    Ok(())
+}
 
-    for Step { file: one, rework, .. } in steps.iter().filter(|step| step.file.from.path != step.file.to.path) {
+/// Brings the histories and the work up to what has been written.
+fn record(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFile>) {
+    for Step { file: one, rework, .. } in steps.iter().filter(|step| step.file.is_rename()) {
         let file = files.get_mut(&one.from.path).expect("every path is locked");
         let footing = file.footing.clone().filter(|_| rework.is_some());
         file.history.drop_work();
@@ -290,13 +312,12 @@ fn write(daemon: &Daemon, steps: &[Step], files: &mut BTreeMap<PathBuf, LockedFi
         files.get_mut(&one.to.path).expect("every path is locked").footing = footing;
     }
     for step in steps {
-        record(daemon, step, files.get_mut(&step.file.to.path).expect("every path is locked"));
+        record_step(daemon, step, files.get_mut(&step.file.to.path).expect("every path is locked"));
     }
-    Ok(())
 }
 
 /// Takes a step that has been written into the history of the file that it ends at.
-fn record(daemon: &Daemon, Step { file: one, rework, before, after }: &Step, file: &mut LockedFile) {
+fn record_step(daemon: &Daemon, Step { file: one, rework, before, after }: &Step, file: &mut LockedFile) {
     match rework {
         Some(rework) => {
             daemon.advance(file, Cause::Order, |file| file.history.record_rework(rework, daemon.clock.now()))
@@ -308,15 +329,13 @@ fn record(daemon: &Daemon, Step { file: one, rework, before, after }: &Step, fil
         file.history.set_aside_commit(author, sides.clone(), daemon.clock.now());
         daemon.note_work(file);
     }
-    let names = file.history.work().map(Work::agents).unwrap_or_default();
-    for agent in names.iter().filter_map(|name| daemon.agents.get(name)) {
-        agent.has_moved_work.fetch_or(one.from.path != one.to.path || !one.dropped.is_empty(), Ordering::Relaxed);
+    if one.is_rename() || !one.dropped.is_empty() {
+        daemon.note_moved_work(file);
     }
 }
 
-/// The mode that a file ends with, if the commits differ in whether it can be run. Whoever may read it may then run it.
+/// The mode that a file ends with, if the commits differ in whether it can be run.
 fn new_mode(file: &Incoming, present: Option<u32>) -> Option<u32> {
-    let (was, is) = (file.old_mode & EXECUTABLE != 0, file.new_mode & EXECUTABLE != 0);
-    let mode = present.unwrap_or(0o644) & 0o7777;
-    (was != is).then_some(if is { mode | (mode & 0o444) >> 2 } else { mode & !0o111 })
+    let (was, is) = (is_executable(file.old_mode), is_executable(file.new_mode));
+    (was != is).then(|| with_executable(present.unwrap_or(PLAIN_MODE), is))
 }

@@ -1,14 +1,14 @@
-//! Who has done what since HEAD: the `work` tool, its twin for the person in charge, and blame.
+//! Who has done what since HEAD: the `work` tool, and its twin for the person in charge.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Selection, Share, Text};
+use readledger_engine::{Author, Loss, Selection, Share, Text};
 use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
 use readledger_proto::reply::Effect;
-use readledger_proto::work::{self as wire, AgentWork, Blamed, BlamedLine, FileWork, GetWork, WorkReport};
+use readledger_proto::work::{self as wire, AgentWork, FileWork, GetWork, WorkReport};
 use readledger_wording::{WorkRemark, problem};
 
 use super::scope::{self, Paths};
@@ -17,7 +17,7 @@ use crate::ops::call::AgentCall;
 use crate::ops::paths::{Guard, Target};
 use crate::ops::unified;
 use crate::state::{File, LockedFile};
-use crate::tracker::{Daemon, Look, Need, wire_author};
+use crate::tracker::{Daemon, wire_author};
 
 /// The most definitions that are named for one file.
 const MAX_DEFINITIONS: usize = 12;
@@ -32,23 +32,27 @@ struct Question<'a> {
     definitions: bool,
 }
 
+impl Question<'_> {
+    fn is_about(&self, name: &str) -> bool {
+        self.all || self.agent.is_some_and(|agent| is_within(name, agent))
+    }
+}
+
 pub fn work(call: &mut AgentCall, request: wire::Work) -> Refusable<WorkReport> {
     let (paths, agent) = (Paths::new(call.daemon, &call.guard, request.path.as_slice())?, Some(&*call.caller.agent));
-    let mut report = report(
-        call.daemon,
-        &call.guard,
-        &Question { paths, agent, all: request.all, diff: request.diff, definitions: true },
-    )?;
+    let question = Question { paths, agent, all: request.all, diff: request.diff, definitions: true };
+    let mut report = report(call.daemon, &call.guard, &question)?;
     call.expect_notices();
     fit(&mut report, call.room.bytes, call.room.lines);
     Ok(report)
 }
 
 pub fn get_work(daemon: &Daemon, request: &GetWork) -> Refusable<WorkReport> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let (paths, agent) = (Paths::new(daemon, &guard, &request.scope.paths)?, request.agent.as_deref());
     if agent.is_some() {
-        scope::families(daemon, &scope::files(daemon, &guard), agent)?;
+        // It refuses a name that no agent has.
+        scope::families(daemon, &guard, agent)?;
     }
     let (diff, definitions) = (request.diff, !request.skip_definitions);
     report(daemon, &guard, &Question { paths, agent, all: agent.is_none(), diff, definitions })
@@ -65,17 +69,14 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
         });
         let Some((file, work)) = opened.as_ref().and_then(|file| Some((file, file.history.work()?))) else { continue };
         let (shares, losses) = (work.shares(), || work.losses().iter().filter(|loss| loss.is_accident()));
-        if losses()
-            .any(|loss| loss.lines.contains_key(&Author::Outside) && (loss.lines.len() > 1 || loss.culprit.is_some()))
-        {
+        if losses().any(is_wipe) {
             wiped.push(target.shown.clone());
         }
         for name in work.agents() {
             let by = Author::Agent(name.clone());
             let (share, lost) =
                 (shares.iter().find(|share| share.by == by), losses().map(|loss| loss.lines_of(&by)).sum());
-            let is_asked = question.all || question.agent.is_some_and(|agent| is_within(&name, agent));
-            if !is_asked || (share.is_none() && lost == 0) {
+            if !question.is_about(&name) || (share.is_none() && lost == 0) {
                 continue;
             }
             let mut told = file_work(target, share, lost);
@@ -88,7 +89,7 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
             }
             let from = scope::moved_from(&moves, target).filter(|_| share.is_some_and(|share| share.creates));
             if share.is_some() && (question.diff || question.definitions) {
-                let sides = sides(file, &name).map_err(|c| scope::unencodable(target, c));
+                let sides = sides(file, &name).map_err(|c| problem::unencodable(&target.shown, c));
                 if let Some([old, new]) = if question.diff { sides? } else { sides.unwrap_or_default() } {
                     let old = from.as_ref().and_then(|from| origins.get(from)).unwrap_or(&old);
                     compare(&mut told, old, &new, question.diff && !daemon.is_secret(file));
@@ -99,9 +100,7 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
         }
     }
     by_agent.values_mut().for_each(drop_old_names);
-    let is_asked = |target: &Target, name: &str| {
-        question.paths.admit(target) && (question.all || question.agent.is_some_and(|agent| is_within(name, agent)))
-    };
+    let is_asked = |target: &Target, name: &str| question.paths.admit(target) && question.is_about(name);
     super::wholes::report(daemon, guard, is_asked, &mut by_agent);
     let first = question.agent.map(|agent| (agent.to_owned(), by_agent.remove(agent).unwrap_or_default()));
     let agents = first.into_iter().chain(by_agent).map(|(name, files)| {
@@ -110,6 +109,11 @@ fn report(daemon: &Daemon, guard: &Guard, question: &Question) -> Refusable<Work
     });
     let agent = question.agent.map(str::to_owned);
     Ok(WorkReport::new(agent, scope::head(daemon, guard)?, agents.collect(), wiped, remarks))
+}
+
+/// Whether outside changes went along with an agent's work, or by an agent's command.
+fn is_wipe(loss: &Loss) -> bool {
+    loss.lines.contains_key(&Author::Outside) && (loss.lines.len() > 1 || loss.culprit.is_some())
 }
 
 fn file_work(target: &Target, share: Option<&Share>, overwritten: usize) -> FileWork {
@@ -204,33 +208,4 @@ fn fit(report: &mut WorkReport, bytes: usize, lines: usize) {
         };
         report.remarks = remarks.iter().cloned().chain([cut.to_string()]).collect();
     }
-}
-
-pub fn blame(daemon: &Daemon, request: &wire::Blame) -> Refusable<Blamed> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
-    let [path] = &request.scope.paths[..] else { return Err(problem::blame_needs_one_file()) };
-    let target = guard.readable(path)?;
-    let entry = daemon.lock_file(&target.path, &guard.workspace).entry.clone();
-    daemon.fetch_bases(std::slice::from_ref(&entry), Need::Base);
-    let encoding = entry.lock().filter(|file| file.history.work().is_none()).map(|file| file.history.head().encoding());
-    let base =
-        encoding.map(|encoding| daemon.at_head(&target.path, encoding)).transpose().map_err(scope::git_failed)?;
-    let mut file = daemon.lock_file(&target.path, &guard.workspace);
-    // This look does not wait for a writer, so it always leaves the history current.
-    let _ = daemon.refresh(&mut file, Look::AsItIs);
-    guard.require_text(&target, &file)?;
-    daemon.follow_head(&mut file, Need::Base).map_err(scope::git_failed)?;
-    let (head, mut remarks) = (file.history.head().clone(), Vec::new());
-    if base.as_ref().is_some_and(Option::is_none) {
-        remarks.push("This is no git checkout, so only work has authors.".to_owned());
-    }
-    // Work that has just ended leaves the file as HEAD has it.
-    let authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
-    if authors.contains(&Some(Author::Outside)) {
-        remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
-    }
-    let lines = head.iter().zip(authors).zip(1..);
-    let lines =
-        lines.map(|((text, by), number)| BlamedLine::new(number, text.to_owned(), by.as_ref().map(wire_author)));
-    Ok(Blamed::new(lines.collect(), remarks))
 }

@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use readledger_engine::{self as engine, Author, Loss, LossCause, Order, Rework, Version, Work};
-use readledger_proto::reply::Effect;
 use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Skipped};
-use readledger_wording::problem;
+use readledger_wording::{OUTSIDE, problem};
 
+use super::rework_wholes;
 use super::scope::{self, Paths};
-use super::wholes;
 use crate::disk::{CommitError, FileChange};
-use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
+use crate::ops::{Refusable, wire};
 use crate::state::{File, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
 use crate::upkeep;
@@ -23,11 +22,11 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_SHOWN: usize = 12;
 
 pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let files = scope::files(daemon, &guard);
-    let agents = scope::families(daemon, &files, [&*request.agent])?;
+    let agents = scope::families(daemon, &guard, [&*request.agent])?;
     let (paths, mut done) = (Paths::new(daemon, &guard, &request.scope.paths)?, begin(daemon, request.dry_run)?);
-    wholes::revert(daemon, &guard, &paths, &agents, &mut done)?;
+    rework_wholes::revert(daemon, &guard, &paths, &agents, &mut done)?;
     carry_out(daemon, &guard, &paths, files, |_| Order::Revert(agents.clone()), &mut done)?;
     Ok(done)
 }
@@ -40,7 +39,7 @@ fn begin(daemon: &Daemon, dry_run: bool) -> Refusable<Reworked> {
 }
 
 pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
-    let guard = Guard::new(daemon, request.scope.root.as_path(), &request.scope.deny)?;
+    let guard = Guard::of_scope(daemon, &request.scope)?;
     let (paths, files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
     let (mut along_with, mut older) = (Vec::new(), Vec::new());
     for (target, entry) in &files {
@@ -53,11 +52,11 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
         older.extend(((!old.is_empty() || is_set_aside) && paths.admit(target)).then(|| target.shown.clone()));
         along_with.extend(recent.iter().map(|loss| loss.time));
     }
-    along_with.extend(wholes::times_of_losses(daemon, &guard));
+    along_with.extend(rework_wholes::times_of_losses(daemon, &guard));
     let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     let mut done = begin(daemon, request.dry_run)?;
     carry_out(daemon, &guard, &paths, files, order, &mut done)?;
-    wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
+    rework_wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
     done.older = older;
     Ok(done)
 }
@@ -105,7 +104,7 @@ fn attempt(
         return Ok(None);
     }
     let Some(rework) = file.history.plan_rework(order, daemon.clock.now()) else { return Ok(None) };
-    let rework = rework.map_err(|character| scope::unencodable(target, character))?;
+    let rework = rework.map_err(|character| problem::unencodable(&target.shown, character))?;
     if rework.by.is_empty() && rework.skipped.is_empty() {
         return Ok(None);
     }
@@ -142,12 +141,7 @@ fn write(daemon: &Daemon, file: &mut LockedFile, rework: &Rework) -> Result<(), 
 }
 
 pub(super) fn reworked_file(target: &Target, before: Version, rework: &Rework) -> ReworkedFile {
-    let effect = match (before, rework.text.version()) {
-        (before, after) if before == after => Effect::Unaltered,
-        (Version::ABSENT, _) => Effect::Created,
-        (_, Version::ABSENT) => Effect::Deleted,
-        _ => Effect::Edited,
-    };
+    let effect = wire::effect_between(before, rework.text.version());
     let added = rework.hunks.iter().map(|hunk| hunk.new.len() as u32).sum();
     let removed = rework.hunks.iter().map(|hunk| hunk.old.len() as u32).sum();
     ReworkedFile::new(target.shown.clone(), effect, added, removed, rework.by.iter().map(wire_author).collect())
@@ -156,7 +150,7 @@ pub(super) fn reworked_file(target: &Target, before: Version, rework: &Rework) -
 pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order) -> Skipped {
     let name = |author: &Author| match author {
         Author::Agent(name) => name.to_string(),
-        Author::Outside => "an outside process".to_owned(),
+        Author::Outside => OUTSIDE.to_owned(),
     };
     let obstacle = match order {
         Order::Revert(_) => Obstacle::RestedOn(left.because_of.iter().map(name).collect()),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
-use readledger_proto::refusal::Refusal;
 use readledger_wording::command::{MAX_NAMED, not_kept};
 use readledger_wording::{WorkRemark, problem};
 
@@ -28,18 +27,13 @@ impl Paths {
         let mut places = Vec::new();
         for path in paths {
             // A symlink is work itself, wherever it leads.
-            let (folder, name) = (
-                path.as_path().parent().map(|it| guard.readable(&Path::new(".").join(it).into())),
-                path.as_path().file_name(),
-            );
-            let own = folder.and_then(Result::ok).zip(name).map(|(folder, name)| folder.path.join(name));
-            let is_link = own.as_ref().is_some_and(|own| daemon.disk.kind(own) == Some(Kind::Symlink));
+            let link = unfollowed(guard, path.as_path()).filter(|place| daemon.disk.kind(place) == Some(Kind::Symlink));
             match guard.readable(path) {
                 Ok(target) => places.push(target.path),
-                Err(refusal) if !is_link => return Err(refusal),
+                Err(refusal) if link.is_none() => return Err(refusal),
                 Err(_) => {}
             }
-            places.extend(own.filter(|_| is_link));
+            places.extend(link);
         }
         Ok(Self(places))
     }
@@ -58,12 +52,10 @@ impl Paths {
     }
 }
 
-pub fn git_failed(error: GitError) -> Box<Refusal> {
-    problem::git_failed(error)
-}
-
-pub fn unencodable(target: &Target, character: char) -> Box<Refusal> {
-    problem::unencodable(&target.shown, character)
+/// A path with its folder resolved, and a symlink at its end left as it is.
+fn unfollowed(guard: &Guard, path: &Path) -> Option<PathBuf> {
+    let folder = guard.readable(&Path::new(".").join(path.parent()?).into()).ok()?;
+    Some(folder.path.join(path.file_name()?))
 }
 
 /// The files of the workspace that have work, and that the caller may know of.
@@ -87,13 +79,10 @@ pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Result<Option<LockedFile>, Gi
 /// These agents and their sub-agents, as far as they are at work or have left work.
 pub fn families<'a>(
     daemon: &Daemon,
-    files: &[(Target, Arc<File>)],
+    guard: &Guard,
     parents: impl IntoIterator<Item = &'a str>,
 ) -> Refusable<Vec<Arc<str>>> {
-    let locked = files.iter().filter_map(|(_, file)| file.lock());
-    let mut with_work: std::collections::BTreeSet<Arc<str>> =
-        locked.flat_map(|file| file.history.work().map(|work| work.agents()).unwrap_or_default()).collect();
-    with_work.extend(daemon.wholes.lock().of_agents().filter_map(|(_, whole)| whole.now.by.clone()));
+    let with_work = daemon.agents_with_work(&guard.workspace.root);
     let mut known = with_work.clone();
     known.extend(daemon.agents.all().iter().map(|agent| agent.name.clone()));
     let mut found = Vec::new();
@@ -111,7 +100,7 @@ pub fn families<'a>(
 /// The id of the commit that the workspace is at.
 pub fn head(daemon: &Daemon, guard: &Guard) -> Refusable<Option<String>> {
     let Some(checkout) = daemon.checkout(&guard.workspace.root) else { return Ok(None) };
-    Ok(checkout.head().map_err(git_failed)?.commit.map(|commit| commit.0))
+    Ok(checkout.head().map_err(problem::git_failed)?.commit.map(|commit| commit.0))
 }
 
 /// The path from which a file was moved to `target`.
@@ -125,18 +114,22 @@ pub fn moves(files: &[(Target, Arc<File>)]) -> Vec<(FilePath, PathBuf)> {
     gone.map(|(target, to)| (target.shown.clone(), to)).collect()
 }
 
-/// Says which files had work that could not be kept.
+/// Says whose work could not be kept, and in which files.
 pub fn remarks(daemon: &Daemon, guard: &Guard) -> Vec<String> {
-    let lost = daemon.files.lost_work();
-    let mut named: Vec<_> = lost.iter().filter_map(|path| Some(guard.admit(path)?.shown)).collect();
-    let more = named.split_off(named.len().min(MAX_NAMES)).len();
-    let all_unkept = guard.workspace.tree.unkept.lock();
-    let unkept: Vec<_> = all_unkept.iter().filter_map(|path| Some(guard.admit(path)?.shown)).take(MAX_NAMED).collect();
-    let in_files = (!named.is_empty()).then_some(WorkRemark::AuthorsLost(named, more));
-    in_files
-        .into_iter()
-        .chain(daemon.store.has_lost_authors.then_some(WorkRemark::StoreLost))
-        .map(|remark| remark.to_string())
-        .chain((!unkept.is_empty()).then(|| not_kept(&unkept, all_unkept.len() - unkept.len())))
-        .collect()
+    let shown = |path: &Path| Some(guard.admit(path)?.shown);
+    let mut remarks = Vec::new();
+    let mut lost: Vec<_> = daemon.files.lost_work().iter().filter_map(|path| shown(path)).collect();
+    if !lost.is_empty() {
+        let more = lost.split_off(lost.len().min(MAX_NAMES)).len();
+        remarks.push(WorkRemark::AuthorsLost(lost, more).to_string());
+    }
+    if daemon.store.has_lost_authors {
+        remarks.push(WorkRemark::StoreLost.to_string());
+    }
+    let unkept = guard.workspace.tree.unkept.lock();
+    let named: Vec<_> = unkept.iter().filter_map(|path| shown(path)).take(MAX_NAMED).collect();
+    if !named.is_empty() {
+        remarks.push(not_kept(&named, unkept.len() - named.len()));
+    }
+    remarks
 }

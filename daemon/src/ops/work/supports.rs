@@ -31,12 +31,9 @@ pub fn refusal(
         asked.push(name.clone());
         let selection = Selection { agents: vec![name.clone()], outside: false };
         for (target, entry) in files {
-            let file = entry.lock().filter(|file| file.history.work().is_some_and(|work| work.has_agent(&name)));
-            for other in file
-                .and_then(|file| file.history.export_work(&selection)?.ok())
-                .into_iter()
-                .flat_map(|export| export.lacks)
-            {
+            let file = entry.lock().filter(|file| file.history.has_work_of(&name));
+            let Some(Ok(export)) = file.and_then(|file| file.history.export_work(&selection)) else { continue };
+            for other in export.lacks {
                 let is_selected = matches!(&other, Author::Agent(other) if selected.contains(other));
                 let is_named = |(path, named): &(FilePath, Author)| {
                     *named == other && (other != Author::Outside || *path == target.shown)

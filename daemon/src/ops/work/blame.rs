@@ -1,0 +1,38 @@
+//! `blame`: who wrote each line of a file since HEAD.
+
+use readledger_engine::Author;
+use readledger_proto::work::{Blame, Blamed, BlamedLine};
+use readledger_wording::problem;
+
+use crate::ops::Refusable;
+use crate::ops::paths::Guard;
+use crate::tracker::{Daemon, Look, Need, wire_author};
+
+pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
+    let guard = Guard::of_scope(daemon, &request.scope)?;
+    let [path] = &request.scope.paths[..] else { return Err(problem::blame_needs_one_file()) };
+    let target = guard.readable(path)?;
+    let entry = daemon.lock_file(&target.path, &guard.workspace).entry.clone();
+    daemon.fetch_bases(std::slice::from_ref(&entry), Need::Base);
+    let encoding = entry.lock().filter(|file| file.history.work().is_none()).map(|file| file.history.head().encoding());
+    let base =
+        encoding.map(|encoding| daemon.at_head(&target.path, encoding)).transpose().map_err(problem::git_failed)?;
+    let mut file = daemon.lock_file(&target.path, &guard.workspace);
+    // This look does not wait for a writer, so it always leaves the history current.
+    let _ = daemon.refresh(&mut file, Look::AsItIs);
+    guard.require_text(&target, &file)?;
+    daemon.follow_head(&mut file, Need::Base).map_err(problem::git_failed)?;
+    let (head, mut remarks) = (file.history.head().clone(), Vec::new());
+    if base.as_ref().is_some_and(Option::is_none) {
+        remarks.push("This is no git checkout, so only work has authors.".to_owned());
+    }
+    // Work that has just ended leaves the file as HEAD has it.
+    let authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
+    if authors.contains(&Some(Author::Outside)) {
+        remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
+    }
+    let lines = head.iter().zip(authors).zip(1..);
+    let lines =
+        lines.map(|((text, by), number)| BlamedLine::new(number, text.to_owned(), by.as_ref().map(wire_author)));
+    Ok(Blamed::new(lines.collect(), remarks))
+}
