@@ -194,3 +194,34 @@ fn what_is_pushed_is_amended_only_on_a_branch_of_its_own() {
         assert_eq!([rig.written("topic"), rig.subjects("topic")], [new, "By ann, By ann, first"]);
     }
 }
+
+#[test]
+fn a_branch_takes_in_the_upstream_when_the_work_comes_to_rest_on_it() {
+    let (rig, ann, _) = Rig::with_remote();
+    replace(&ann, "f", "line 5.", "five");
+    replace(&ann, "f", "line 20.", "twenty");
+    rig.commit("ann", &["--branch", "topic"]).exits(0);
+    rig.colleague("main", "change f 'line 9.' theirs; change f 'line 20.' rival");
+    rig.cli(&["pull", "--set-aside"]).exits(0);
+    replace(&ann, "f", "theirs", "better");
+    replace(&ann, "f", "rival", "both");
+    rig.commit("ann", &["--branch", "topic"]).exits(0).says("newer commits of origin/main");
+    assert_eq!(rig.written("topic"), "five better both");
+    rig.shell("git merge-base --is-ancestor origin/main topic");
+}
+
+#[test]
+fn commits_and_branches_are_handed_over_with_the_work() {
+    let (rig, ann, bob) = Rig::with_remote();
+    replace(&ann, "log", "old", "new");
+    rig.commit("ann", &[]).exits(0);
+    replace(&ann, "f", "line 5.", "five");
+    rig.commit("ann", &["--branch", "topic"]).exits(0);
+    replace(&bob, "f", "line 9.", "nine");
+    rig.cli(&["adopt", "--agent", "bob", "--from", "ann"]).exits(0);
+    replace(&bob, "f", "five", "FIVE");
+    rig.commit("bob", &["--branch", "topic"]).exits(0);
+    assert_eq!(rig.written("topic"), "FIVE nine");
+    rig.commit("bob", &["--amend"]).exits(0);
+    assert_eq!(rig.subjects("HEAD"), "By bob, first");
+}

@@ -233,3 +233,20 @@ fn attributes_apply_to_the_files_that_come_with_them() {
     rig.cli(&["pull"]).exits(0);
     assert_eq!([rig.text("new.bat"), rig.prints("git status -s")], ["one\r\n", ""]);
 }
+
+#[test]
+fn a_persons_line_stays_outside_through_a_rename_and_the_next_command() {
+    let (rig, ..) = Rig::with_remote();
+    let run = |agent: &str, script: &str| {
+        rig.cli(&["open-command", "--agent", agent, script]).exits(0);
+        rig.shell(script);
+        rig.cli(&["close-command", "--agent", agent, script]).exits(0);
+    };
+    run("bob", "echo bob >> f");
+    rig.shell("echo mine >> f");
+    rig.colleague("main", "git mv f g");
+    rig.cli(&["pull"]).exits(0);
+    run("ann", "echo ann >> g");
+    rig.commit("ann", &[]).exits(0);
+    assert_eq!(rig.prints("git show HEAD:g | tail -n 2"), "line 30.\nann\n");
+}

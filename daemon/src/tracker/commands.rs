@@ -133,7 +133,8 @@ impl Daemon {
     /// What is stored of a command, and told to those whose work it takes. One that writes a secret may spell it out.
     fn start_of(&self, command: &Command) -> String {
         let has_secret = self.named_by(command).iter().any(|path| self.is_secret_path(path, &command.workspace));
-        let start = command.script.trim().split(|c: char| c == '\n' || (has_secret && !c.is_alphanumeric())).next();
+        let outline = command.effects.outline.join("; ");
+        let start = outline.split(|c: char| has_secret && !c.is_alphanumeric()).next();
         start.unwrap_or_default().chars().take(MAX_START_CHARS).collect()
     }
 

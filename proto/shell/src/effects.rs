@@ -35,6 +35,8 @@ pub struct Effects {
     pub may_write: bool,
     /// The arguments of each run of readledger in it.
     pub own_calls: Vec<Vec<Word>>,
+    /// The first words of each command that writes. They may be shown to others, as the rest of the script may not.
+    pub outline: Vec<String>,
 }
 
 impl Effects {
@@ -49,10 +51,17 @@ impl Effects {
                 (reader.folder, reader.manner) = (redirect.folder, redirect.manner);
                 let text = redirect.from.and_then(|index| output_of(&commands[index]));
                 reader.add_output(&redirect.target, redirect.appends, text);
+                let program = redirect.from.map_or("…", |index| &commands[index].program);
+                let sign = if redirect.appends { ">>" } else { ">" };
+                reader.effects.outline.extend(redirect.target.text().map(|file| format!("{program} {sign} {file}")));
             }
         }
         for command in &commands {
+            let before = reader.effects.writers.len();
             reader.read(command);
+            if reader.effects.writers.len() > before {
+                reader.effects.outline.push(first_words(command));
+            }
             reader.effects.folders.insert(reader.place("."));
         }
         let patterns = reader.effects.writers.iter().filter(|writer| writer.target.pattern.is_some());
@@ -64,6 +73,14 @@ impl Effects {
     pub fn writers_of(&self, path: &Path) -> Vec<&Writer> {
         self.writers.iter().filter(|writer| writer.target.holds(path)).collect()
     }
+}
+
+/// Up to the first that is more than a name, a path or an option, and so might hold a password.
+fn first_words(command: &Command) -> String {
+    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "./*_-~^".contains(c));
+    let words: Vec<&str> = command.arguments.iter().map_while(|word| word.text().filter(is_plain)).collect();
+    let rest = (words.len() < command.arguments.len()).then_some("…");
+    [command.program.as_str()].into_iter().chain(words).chain(rest).collect::<Vec<_>>().join(" ")
 }
 
 /// What a command prints, if its text shows that.

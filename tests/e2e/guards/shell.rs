@@ -222,6 +222,36 @@ fn work_goes_along_with_a_folder_that_another_agent_moves() {
 }
 
 #[test]
+fn the_tools_in_an_agents_shell_act_for_it() {
+    let rig = repository(&[("f", "a\nb\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("readledger read f > /dev/null; readledger edit f --old-string b --new-string B");
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("M f", ""));
+}
+
+#[test]
+fn an_adopted_rename_rests_on_the_work_that_it_changed() {
+    let rig = repository(&[("f", "use old\n\nend\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("echo 'more old' >> f");
+    has(bob.run("echo f | xargs sed -i s/old/new/"), "adopt");
+    bob.attempt("readledger adopt").exits(0);
+    bob.attempt("readledger commit -m Rename").exits(1).says("--with");
+}
+
+#[test]
+fn a_loss_names_its_command_without_what_else_the_script_holds() {
+    let rig = repository(&[("f", "a\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("echo ann >> f");
+    let wipe = "export TOKEN=hush; KEY=hush git checkout -q f; echo 'Bearer hush' > /dev/null";
+    bob.run_while(wipe, || ()).unwrap_err();
+    bob.run(wipe);
+    let told = ann.run("true");
+    assert!(told.contains("ran `git checkout -q f`") && !told.contains("hush"), "{told}");
+}
+
+#[test]
 fn a_revert_takes_a_move_out_of_the_index_too() {
     let rig = repository(&[("m", &numbered(5)), ("n", "n\n"), ("notes", "a\n")]);
     rig.shell("echo mine >> notes; git add notes");

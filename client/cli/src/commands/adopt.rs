@@ -5,6 +5,7 @@ use readledger_client::work::Adopt;
 
 use super::{Global, whose};
 use crate::exit::Exit;
+use crate::git::{self, Repository};
 use crate::output::{self, BOLD, paint, plain};
 
 #[derive(clap::Args)]
@@ -14,7 +15,7 @@ use crate::output::{self, BOLD, paint, plain};
 pub struct Args {
     /// Only in these files and folders; where nothing is on offer, the outside changes there
     paths: Vec<PathBuf>,
-    /// Take over this agent's work instead
+    /// Take over this agent's work instead, and without paths its commits and branches too
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
 }
@@ -28,7 +29,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         None if args.paths.is_empty() => "Nothing is on offer. Name a path to take the outside changes there.".into(),
         None => "Nothing to adopt: no outside change stands there.".into(),
     };
-    let adopted = global.client()?.adopt(Adopt::new(global.scope(&workspace, &args.paths), agent).from(from))?;
+    let adopted =
+        global.client()?.adopt(Adopt::new(global.scope(&workspace, &args.paths), agent).from(from.clone()))?;
+    if let Some(from) = from.filter(|_| args.paths.is_empty())
+        && let Some(repo) = Repository::find(workspace.root())?
+    {
+        git::hand_over(&repo, &from, agent)?;
+    }
     if global.json {
         output::done(&adopted)?;
     } else if adopted.files.is_empty() {

@@ -55,6 +55,9 @@ pub struct Global {
     /// The agent was named by the flag, and not by the variable.
     #[arg(skip)]
     pub(super) is_agent_typed: bool,
+    /// The agent is the one whose shell this is, where the output may go anywhere.
+    #[arg(skip)]
+    pub(super) is_in_agents_shell: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -136,7 +139,7 @@ impl Global {
 
     pub(super) fn agent(&self, workspace: &Workspace) -> Result<Agent> {
         let agent = self.client()?.agent(workspace.root(), self.agent_name().unwrap_or(DEFAULT_AGENT));
-        let dedup = self.dedup().unwrap_or(self.agent_name().is_some());
+        let dedup = self.dedup().unwrap_or(self.agent_name().is_some() && !self.is_in_agents_shell);
         let agent = agent.with_brief(self.brief).with_max_reply_bytes(self.max_reply_bytes);
         Ok(agent.with_dedup(dedup).with_read_only(self.read_only).with_deny(&self.deny))
     }
@@ -168,12 +171,12 @@ impl Global {
             "" => Ok(()),
             text => output::line(&output::tame(text)),
         };
-        if let Err(error) = printed {
+        if printed.is_err() || self.is_in_agents_shell {
             agent.forget(Forget::calls([id]))?;
-            if error.kind() != io::ErrorKind::BrokenPipe {
-                let outcome = if answer.is_ok { "succeeded" } else { "was refused" };
-                return Err(error).with_context(|| format!("the call {outcome}, but its reply cannot be printed"));
-            }
+        }
+        if let Some(error) = printed.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            let outcome = if answer.is_ok { "succeeded" } else { "was refused" };
+            return Err(error).with_context(|| format!("the call {outcome}, but its reply cannot be printed"));
         }
         Ok(if answer.is_ok { Exit::Done } else { Exit::Refused })
     }

@@ -85,6 +85,11 @@ impl Cli {
         };
         if is_about_work {
             global.agent = whose::acting(global.agent_name(), global)?;
+        } else if matches!(command, Command::Tool(_))
+            && !global.is_agent_typed
+            && let Some(name) = whose::in_shell(global)?
+        {
+            (global.agent, global.is_in_agents_shell) = (Some(name), true);
         }
         command.run(global)
     }

@@ -8,7 +8,9 @@ use crate::exit::{Exit, usage};
 use crate::git::StagedFiles;
 
 #[derive(clap::Args)]
-#[command(after_help = "The agent is told, and can bring its work back with `undo --redo`.")]
+#[command(
+    after_help = "The agent is told, and can bring its lines back with `undo --redo`. A binary file, a mode or a link comes back by `reapply PATH`."
+)]
 pub struct Args {
     /// The agent whose work to take back [default: the one whose shell this is]
     name: Option<String>,

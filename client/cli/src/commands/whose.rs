@@ -21,6 +21,11 @@ pub fn acting(name: Option<&str>, global: &Global) -> Result<Option<String>> {
     Ok(global.client()?.identify(question)?)
 }
 
+/// The agent whose shell this is, unless `READLEDGER_AGENT` names another. Its hooks add to that name.
+pub fn in_shell(global: &Global) -> Result<Option<String>> {
+    Ok(acting(None, global)?.filter(|name| name.starts_with(global.agent_name().unwrap_or_default())))
+}
+
 /// The name that starts so.
 pub fn completed(prefix: &str, global: &Global) -> Result<String> {
     let question = Identify::new(global.workspace()?.root()).name(Some(prefix));

@@ -28,6 +28,8 @@ pub struct Branch {
     pub base: String,
     /// The records that the next one replaces.
     earlier: Vec<Sent>,
+    /// `start` is a merge that was made for the next commit.
+    has_merged_base: bool,
 }
 
 /// The next commit of a branch.
@@ -80,7 +82,7 @@ impl Branch {
                 (start.clone(), start.name)
             }
         };
-        Ok(Self { name: name.to_owned(), reference, tip, start, is_new, base, earlier })
+        Ok(Self { name: name.to_owned(), reference, tip, start, is_new, base, earlier, has_merged_base: false })
     }
 
     /// The branch, with what the selected agents have changed since they last sent there.
@@ -108,7 +110,15 @@ impl Branch {
             let others = others.filter(|file| !is_sent_again(repo, selection, snapshot, &file.path));
             work = tree::with(repo, &work, &others.map(|file| (file.path, file.new)).collect::<BTreeMap<_, _>>())?;
         }
-        match merge::trees(repo, &sent_before, &tree::of(repo, self.start.commit.as_deref())?, &work)? {
+        let onto = |start: &Start| merge::trees(repo, &sent_before, &tree::of(repo, start.commit.as_deref())?, &work);
+        let mut merged = onto(&self.start)?;
+        if !merged.1.is_empty()
+            && let Some(start) = self.brought_up_to_date(repo, snapshot)?
+        {
+            merged = onto(&start)?;
+            (self.start.commit, self.has_merged_base) = (start.commit, true);
+        }
+        match merged {
             (tree, conflicts) if conflicts.is_empty() => Ok(Next { tree, head, work }),
             (_, conflicts) if self.is_new => bail!(
                 "the work in {conflicts} does not fit on {}, so nothing was committed. If it rests on a commit that is \
@@ -124,8 +134,39 @@ impl Branch {
         }
     }
 
-    /// For a new branch, says that it lacks some commits of HEAD's, which the work may need.
+    /// A merge of what the checkout has pulled of the branch's base since, which the work may rest on.
+    ///
+    /// Where the two conflict the base wins, and the work then brings its own solution. That must drop nothing of a
+    /// reviewer's, so those files must be as they were sent.
+    fn brought_up_to_date(&self, repo: &Repository, snapshot: &Snapshot) -> Result<Option<Start>> {
+        let (Some(tip), Some(head), Some(sent)) = (&self.start.commit, &snapshot.head, self.earlier.first()) else {
+            return Ok(None);
+        };
+        let Some(base) = repo.resolve(&self.base)?.filter(|_| !self.is_new) else { return Ok(None) };
+        let Some(pulled) = repo.git("merge-base").args([head, &base]).answer()? else { return Ok(None) };
+        if repo.is_ancestor(&pulled, tip)? || !holds(repo, tip, &sent.commit)? {
+            return Ok(None);
+        }
+        let (tree, conflicts) = merge::commits(repo, &pulled, tip)?;
+        let reviewed = tree::differences(repo, &sent.commit, tip)?;
+        let is_solved =
+            |path: &Path| snapshot.changes.contains_key(path) && !reviewed.iter().any(|file| file.path == path);
+        if !conflicts.iter().all(|conflict| is_solved(conflict.path.as_path())) {
+            return Ok(None);
+        }
+        let message = format!("Merge {} into {}\n", self.base, self.name).into_bytes();
+        let merge = Commit::new(vec![tip.clone(), pulled], tree, message).write(repo)?;
+        Ok(Some(Start { commit: Some(merge.id), ..self.start.clone() }))
+    }
+
+    /// Says that its base was merged into it, or that a new one lacks commits of HEAD's, which the work may need.
     pub fn remark(&self, repo: &Repository, head: Option<&str>) -> Result<Option<String>> {
+        if self.has_merged_base {
+            return Ok(Some(format!(
+                "The work rests on newer commits of {}, so those are merged in first.",
+                self.base
+            )));
+        }
         let Some((start, head)) = self.start.commit.as_ref().zip(head).filter(|_| self.is_new) else { return Ok(None) };
         let lacking = repo.git("rev-list").args(["--count", &format!("{start}..{head}"), "--"]).line()?;
         Ok((lacking != "0").then(|| {

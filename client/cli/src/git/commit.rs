@@ -172,9 +172,8 @@ impl Committer<'_> {
             let mut branch = Branch::look_up(repo, name, request.base.as_deref(), snapshot.head.as_deref())?;
             let next = branch.next(repo, selection, &snapshot)?;
             (reference, tip, tree) = (Some(branch.reference.clone()), branch.start.commit.clone(), next.tree.clone());
-            if request.base.is_none() {
-                snapshot.omitted.remarks.extend(branch.remark(repo, snapshot.head.as_deref())?);
-            }
+            let head = snapshot.head.as_deref().filter(|_| request.base.is_none());
+            snapshot.omitted.remarks.extend(branch.remark(repo, head)?);
             other = Some((branch, next));
         }
         let amend = request.amends.then(|| Amend::look_up(repo, &selection.agent, tip.as_deref())).transpose()?;
@@ -327,7 +326,7 @@ fn why_nothing(request: &Request, snapshot: &Snapshot) -> String {
     } else {
         let place = if paths.is_empty() { "" } else { " in those paths" };
         let remarks: String = omitted.remarks.iter().flat_map(|remark| [" ", remark]).collect();
-        format!("{agent} has no work{place} that HEAD lacks.{remarks}")
+        format!("{agent} has no work{place} that HEAD lacks; `readledger adopt PATH` takes outside changes.{remarks}")
     }
 }
 

@@ -116,7 +116,9 @@ impl<'a> Agents<'a> {
     /// The agent of each commit, by its full id. It runs no git, and so knows none that git has since rebased.
     pub fn by_id(git_dir: &Path) -> HashMap<String, String> {
         let text = fs::read_to_string(git_dir.join(OWN_FOLDER).join("agents")).unwrap_or_default();
-        text.lines().rev().take(REMEMBERED).filter_map(|line| serde_json::from_str(line).ok()).collect()
+        // A later line about a commit takes the place of an earlier one.
+        let recent = text.lines().skip(text.lines().count().saturating_sub(REMEMBERED));
+        recent.filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     /// Without the turn, a note may be lost while another process shortens the file.

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use ignore::{DirEntry, WalkBuilder};
 use readledger_client::git::MergeIn;
 use readledger_client::work::{Dropped, Incoming, MoveFiles, Obstacle, Scope, Skipped};
-use readledger_client::{Client, Error, FilePath};
+use readledger_client::{Client, Code, Error, FilePath};
 use readledger_git::{Attributes, Entry, Listed, Mode};
 use serde::{Deserialize, Serialize};
 
@@ -181,7 +181,12 @@ impl<'a> IncomingFiles<'a> {
 
     /// The uncommitted changes that are in the way.
     pub fn conflicts(&self, client: &Client) -> Result<Vec<Skipped>> {
-        Ok(client.move_files(self.request(&self.files).dry_run(true))?.skipped)
+        match client.move_files(self.request(&self.files).dry_run(true)) {
+            Err(Error::Refused(refusal)) if refusal.code == Code::PATH_DENIED => {
+                bail!("nothing was changed: {} Only `git pull` can bring in a change to such a file", refusal.message)
+            }
+            planned => Ok(planned?.skipped),
+        }
     }
 
     /// Has the daemon move the files. It says no if changes are in the way, and then nothing has moved.

@@ -10,6 +10,7 @@ mod branch;
 pub mod commit;
 mod copy;
 mod fetch;
+mod hand_over;
 mod history;
 mod hook_changes;
 mod hooks;
@@ -32,6 +33,7 @@ mod tree;
 mod unstage;
 
 pub use copy::PrivateCopy;
+pub use hand_over::hand_over;
 pub use history::Agents;
 pub use repository::{Repository, both};
 pub use selection::Selection;

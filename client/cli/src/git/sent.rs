@@ -3,6 +3,7 @@
 //! Such work stays uncommitted in the checkout, so the next commit there needs to know what it holds already. Each
 //! record is a tree under `refs/readledger/sent`, which moves in one step with the branch and keeps its objects.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -67,6 +68,19 @@ impl Sent {
         let Self { head, work, .. } = self;
         let listing = format!("100644 blob {about}\tabout\n040000 tree {head}\thead\n040000 tree {work}\twork\n");
         repo.git("mktree").input(listing).line().context("cannot record what was sent")
+    }
+
+    /// Makes the records of the agents that `is_giver` picks another's.
+    pub(super) fn hand_over(repo: &Repository, is_giver: impl Fn(&str) -> bool, heir: &str) -> Result<()> {
+        for old in Self::all(&repo.top)?.into_iter().filter(|sent| sent.agents.iter().any(|name| is_giver(name))) {
+            let others = old.agents.iter().filter(|name| !is_giver(name)).cloned();
+            let agents: BTreeSet<String> = others.chain([heir.to_owned()]).collect();
+            let new = Self { agents: agents.into_iter().collect(), ..old.clone() };
+            let [from, to] = [&old, &new].map(|sent| sent.reference(&repo.top));
+            let orders = format!("delete {from}\nupdate {to} {}\n", new.write(repo)?);
+            repo.git("update-ref").arg("--stdin").input(orders).run()?;
+        }
+        Ok(())
     }
 
     /// A tree with this work in it. In a file where HEAD has since changed the same lines, the work counts as unsent.

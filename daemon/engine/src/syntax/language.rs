@@ -5,6 +5,7 @@ use std::path::Path;
 use readledger_syntax::Grammar;
 
 use super::code::{self, Dialect};
+use super::is_section_heading;
 use super::layout::Layout;
 use crate::Lines;
 
@@ -13,6 +14,8 @@ use crate::Lines;
 pub struct Language {
     pub(super) reader: Reader,
     max_bytes: usize,
+    /// Each `FROM` starts a stage.
+    is_dockerfile: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +45,9 @@ impl Language {
             }
             _ => Reader::Layout(Layout::Unknown),
         };
-        Self { reader, max_bytes: Self::DEFAULT_MAX_BYTES }
+        let is_dockerfile =
+            part(path.file_name()).split('.').any(|word| matches!(word, "dockerfile" | "containerfile"));
+        Self { reader, max_bytes: Self::DEFAULT_MAX_BYTES, is_dockerfile }
     }
 
     /// Reads by a grammar instead, if there is one.
@@ -68,11 +73,11 @@ impl Language {
         matches!(self.reader, Reader::Layout(Layout::Markdown))
     }
 
-    /// Whether a line such as `[name]` starts a section.
-    pub(crate) fn has_sections(self) -> bool {
+    pub(crate) fn starts_section(self, line: &str) -> bool {
         match self.reader {
-            Reader::Code(dialect) => std::ptr::eq(dialect, &code::TOML),
-            Reader::Layout(layout) => matches!(layout, Layout::Unknown | Layout::Data),
+            Reader::Layout(_) if self.is_dockerfile => line.get(..5).is_some_and(|it| it.eq_ignore_ascii_case("FROM ")),
+            Reader::Layout(layout) => matches!(layout, Layout::Unknown | Layout::Data) && is_section_heading(line),
+            Reader::Code(dialect) => std::ptr::eq(dialect, &code::TOML) && is_section_heading(line),
             Reader::Grammar(_) => false,
         }
     }

@@ -65,7 +65,7 @@ impl Nesting {
             }
             open.truncate(outer);
             open.push(line);
-            if language.has_sections() && is_section_heading(text) {
+            if language.starts_section(text) {
                 (block[line], section) = (None, Some(line));
             }
             if language.has_grammar() && is_decorator(text) {

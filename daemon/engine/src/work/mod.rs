@@ -7,6 +7,7 @@ mod carry;
 mod check;
 mod commits;
 mod conversion;
+mod credit;
 mod edit;
 mod format2;
 mod loss;
@@ -24,7 +25,6 @@ mod weave;
 mod words;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use commits::{Export, HeadMove};
@@ -39,7 +39,7 @@ pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
-use weave::{Change, Changes, Maker, Row, Weave};
+use weave::{Changes, Maker, Row, Weave};
 
 use crate::align::Hunk;
 use crate::parser::Parser;
@@ -235,63 +235,24 @@ impl Work {
     /// Takes over the work of a file that was removed by the revision `gone`, and has come here as `head`.
     pub(crate) fn moved(mut self, gone: Rev, head: Arc<Text>, event: Event) -> Self {
         self.forget_emptying(|loss| loss.rev == gone, event.parser);
-        self.weave.changes.values_mut().for_each(|change| change.made = Rev::default());
-        self.losses.iter_mut().for_each(|loss| loss.rev = Rev::default());
+        self.redate(|_| Rev::default());
         (self.found_at, self.commits) = (Some(event.rev), Vec::new());
         self.observe(&Author::Outside, head, event);
         self
     }
 
+    /// For work that goes to another file, whose revisions have nothing to do with these.
+    fn redate(&mut self, new: impl Fn(Rev) -> Rev) {
+        self.weave.changes.values_mut().for_each(|change| change.made = new(change.made));
+        for loss in &mut self.losses {
+            loss.rev = new(loss.rev);
+            Arc::make_mut(&mut loss.before.runs).changes.values_mut().for_each(|change| change.made = new(change.made));
+        }
+    }
+
     /// Leaves what a move has left at the old path: the deletion of the base.
     pub(crate) fn leave_behind(&mut self) {
         self.losses.clear();
-    }
-
-    /// Gives an agent the outside changes that some revisions made. What they took of its own work is then no loss.
-    pub(crate) fn credit(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>, command: Option<&str>) {
-        self.relabel(agent, |change| revs.contains(&change.made) && change.by.agent().is_none());
-        for loss in self.losses.iter_mut().filter(|loss| revs.contains(&loss.rev) && loss.cause != LossCause::Reverted)
-        {
-            loss.settle_by(|by| by.agent() == Some(agent));
-            loss.culprit = command.map(|command| Culprit { agent: agent.clone(), command: command.to_owned() });
-        }
-        self.losses.retain(|loss| !loss.is_empty());
-    }
-
-    /// Whether a revision made an outside change that still stands, and is neither formatting nor a correction.
-    pub fn has_outside_change(&self, rev: Rev) -> bool {
-        self.weave
-            .changes
-            .values()
-            .any(|change| change.made == rev && matches!(change.by, Maker::Outside | Maker::Head))
-    }
-
-    /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
-    /// Formatting is among them, unless it was done to some agent's work.
-    pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
-        let owners = self.weave.owners();
-        let adopted =
-            self.weave.changes.iter_mut().filter(|(id, change)| !owners.contains_key(id) && is_wanted(change.made));
-        adopted.map(|(_, change)| change.by = Maker::Agent(agent.clone())).count() > 0
-    }
-
-    /// Gives one agent the work of those that `is_giver` picks, lost work included.
-    pub(crate) fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
-        let had_losses = self.losses.iter().flat_map(Loss::agents).any(|name| is_giver(name));
-        self.relabel(heir, |change| change.by.agent().is_some_and(|name| is_giver(name))) || had_losses
-    }
-
-    /// Says whether any of the changes stand. Those that have been lost since are the agent's too.
-    fn relabel(&mut self, agent: &Arc<str>, is_wanted: impl Fn(&Change) -> bool) -> bool {
-        let relabel = |changes: &mut BTreeMap<_, Change>| {
-            let wanted = changes.values_mut().filter(|change| is_wanted(change));
-            wanted.map(|change| change.by = Maker::Agent(agent.clone())).count() > 0
-        };
-        for loss in self.losses.iter_mut().filter(|loss| loss.before.runs.changes.values().any(&is_wanted)) {
-            relabel(&mut Arc::make_mut(&mut loss.before.runs).changes);
-            loss.settle_by(|_| false);
-        }
-        relabel(&mut self.weave.changes)
     }
 
     /// Names the cause of the losses of one revision, which were taken for overwritten.

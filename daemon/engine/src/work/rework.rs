@@ -71,8 +71,8 @@ impl Rework {
     /// The work once it has been written as `rev`, which may be a revision of another file.
     pub(crate) fn work_at(&self, rev: Rev) -> Work {
         let mut work = self.work.clone();
-        for loss in &mut work.losses {
-            loss.rev = if loss.rev == self.rev { rev } else { loss.rev.min(Rev(rev.0.saturating_sub(1))) };
+        if rev != self.rev {
+            work.redate(|old| if old == self.rev { rev } else { Rev::default() });
         }
         work
     }

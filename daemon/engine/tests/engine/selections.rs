@@ -37,6 +37,7 @@ fn a_line_rests_on_whoever_made_what_encloses_it() {
         ("m.rs", "fn f() {}\n", [("fn f() {}", "fn g() {}\nfn f() {}"), ("fn g() {}", "#[test]\nfn g() {}")]),
         ("m.toml", "[prod]\na = 1\n", [("a = 1\n", "a = 1\n[test]\nb = 2\n"), ("b = 2\n", "b = 2\nc = 3\n")]),
         ("m.ini", "[prod]\na = 1\n", [("[prod]", "[test]"), ("a = 1\n", "a = 1\nc = 3\n")]),
+        ("Dockerfile", "FROM a\nRUN a\n", [("RUN a\n", "RUN a\nFROM b\n"), ("FROM b\n", "FROM b\nRUN b\n")]),
         ("m.yaml", "a:\n  x: 1\n", [("  x: 1\n", "  x: 1\nb:\n  y: 2\n"), ("  y: 2\n", "  y: 2\n  z: 3\n")]),
         ("m.txt", "a\n  x\n", [("  x\n", "  x\nb\n"), ("b\n", "b\n  y\n")]),
         ("m.json", "[\n  1\n]\n", [("  1\n", "  1,\n  2,\n  3\n"), ("  2,\n  3\n", "  2,\n  4,\n  3\n")]),

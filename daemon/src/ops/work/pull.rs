@@ -172,7 +172,8 @@ fn attempt(
         let mut told = match &mut step.rework {
             Some(rework) => {
                 let order = Order::Pull { to: rework.text.clone(), merged: None };
-                done.skipped.extend(rework.skipped.drain(..).map(|left| skipped(from, left, &order)));
+                let is_secret = daemon.has_secret_name(&files[&from.path]);
+                done.skipped.extend(rework.skipped.drain(..).map(|left| skipped(from, left, &order, is_secret)));
                 reworked_file(to, files[&from.path].history.head().version(), rework)
             }
             None => {

@@ -123,7 +123,8 @@ fn attempt(
             Err(error) => done.skipped.push(unwritable(target, &rework.by, error.to_string())),
         }
     }
-    done.skipped.extend(rework.skipped.into_iter().map(|left| skipped(target, left, order)));
+    let is_secret = daemon.has_secret_name(&file);
+    done.skipped.extend(rework.skipped.into_iter().map(|left| skipped(target, left, order, is_secret)));
     Ok(None)
 }
 
@@ -147,7 +148,7 @@ pub(super) fn reworked_file(target: &Target, before: Version, rework: &Rework) -
     ReworkedFile::new(target.shown.clone(), effect, added, removed, rework.by.iter().map(wire_author).collect())
 }
 
-pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order) -> Skipped {
+pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order, is_secret: bool) -> Skipped {
     let name = |author: &Author| match author {
         Author::Agent(name) => name.to_string(),
         Author::Outside => OUTSIDE.to_owned(),
@@ -156,7 +157,7 @@ pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order)
         Order::Revert(_) => Obstacle::RestedOn(left.because_of.iter().map(name).collect()),
         _ => Obstacle::Conflict(left.because_of.iter().map(wire_author).collect()),
     };
-    left.lines.truncate(MAX_SHOWN);
+    left.lines.truncate(if is_secret { 0 } else { MAX_SHOWN });
     Skipped::new(target.shown.clone(), Some(left.place.start as u32 + 1), wire_author(&left.by), left.lines, obstacle)
 }
 

@@ -1,0 +1,63 @@
+//! Putting an agent's name on changes that had another, or none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::weave::{Change, Maker};
+use super::{Culprit, Loss, LossCause, Work};
+use crate::revision::Rev;
+
+impl Work {
+    /// Gives an agent the outside changes that some revisions made. What they took of its own work is then no loss.
+    pub(crate) fn credit(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>, command: Option<&str>) {
+        self.relabel(agent, |change| revs.contains(&change.made) && change.by.agent().is_none());
+        for loss in self.losses.iter_mut().filter(|loss| revs.contains(&loss.rev) && loss.cause != LossCause::Reverted)
+        {
+            loss.settle_by(|by| by.agent() == Some(agent));
+            loss.culprit = command.map(|command| Culprit { agent: agent.clone(), command: command.to_owned() });
+        }
+        self.losses.retain(|loss| !loss.is_empty());
+    }
+
+    /// Whether a revision made an outside change that still stands, and is neither formatting nor a correction.
+    pub fn has_outside_change(&self, rev: Rev) -> bool {
+        self.weave
+            .changes
+            .values()
+            .any(|change| change.made == rev && matches!(change.by, Maker::Outside | Maker::Head))
+    }
+
+    /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
+    /// What was done to some agent's work stays with that, except a correction that is part of an adopted write.
+    pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
+        let (owners, mut writes) = (self.weave.owners(), BTreeSet::new());
+        for (id, change) in &mut self.weave.changes {
+            if !owners.contains_key(id) && is_wanted(change.made) {
+                change.by = Maker::Agent(agent.clone());
+                writes.insert(change.step);
+            }
+        }
+        self.relabel(agent, |change| change.by == Maker::Correction && writes.contains(&change.step));
+        !writes.is_empty()
+    }
+
+    /// Gives one agent the work of those that `is_giver` picks, lost work included.
+    pub(crate) fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
+        let had_losses = self.losses.iter().flat_map(Loss::agents).any(|name| is_giver(name));
+        self.relabel(heir, |change| change.by.agent().is_some_and(|name| is_giver(name))) || had_losses
+    }
+
+    /// Says whether any of the changes stand. Those that have been lost since are the agent's too.
+    fn relabel(&mut self, agent: &Arc<str>, is_wanted: impl Fn(&Change) -> bool) -> bool {
+        let relabel = |changes: &mut BTreeMap<_, Change>| {
+            let wanted = changes.values_mut().filter(|change| is_wanted(change));
+            wanted.map(|change| change.by = Maker::Agent(agent.clone())).count() > 0
+        };
+        for loss in self.losses.iter_mut().filter(|loss| loss.before.runs.changes.values().any(&is_wanted)) {
+            relabel(&mut Arc::make_mut(&mut loss.before.runs).changes);
+            loss.settle_by(|_| false);
+        }
+        relabel(&mut self.weave.changes)
+    }
+}
