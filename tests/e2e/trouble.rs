@@ -71,7 +71,7 @@ fn a_wipe_is_restored_whole_after_a_restart_and_an_older_loss_needs_its_path() {
     rig.prints("git checkout -q f; readledger status");
     replace(&rig.agent("cy"), "f", "1", "one");
     rig.commit("cy", &[]).exits(0);
-    has(rig.prints("readledger reapply"), "only if you name the file:\n  f");
+    has(rig.prints("readledger reapply"), "Name the file to bring back what fits:\n  f");
     rig.prints("readledger reapply f");
     assert_eq!(rig.text("f"), "one\n2\n3\n4\nfive\n6\n7\n8\nnine\n");
 }

@@ -21,6 +21,7 @@ mod refusal;
 mod revision;
 mod show;
 mod span;
+mod storage;
 mod syntax;
 mod text;
 mod triage;

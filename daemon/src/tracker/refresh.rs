@@ -182,10 +182,14 @@ impl Daemon {
         let is_rebasing = repository
             .as_ref()
             .is_some_and(|repository| matches!(repository.operation(), Some(Operation::Rebase | Operation::Autostash)));
-        self.advance(file, Cause::Disk, |file| match is_rebasing {
-            true => file.history.observe_in_rebase(text, self.clock.now()),
-            false => file.history.observe(text, self.clock.now()),
-        });
+        let observe = if is_rebasing {
+            History::observe_in_rebase
+        } else if self.commands.may_write(file.path()) {
+            History::observe
+        } else {
+            History::observe_unclaimed
+        };
+        self.advance(file, Cause::Disk, |file| observe(&mut file.history, text, self.clock.now()));
         self.note_outside_step(file, before, is_partial);
         if !file.history.overwritten_agents().is_empty() && repository.is_some_and(|it| self.follows_stash(file, &*it))
         {

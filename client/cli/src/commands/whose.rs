@@ -4,6 +4,7 @@ use std::env;
 
 use anyhow::Result;
 use readledger_client::work::Identify;
+use readledger_client::{Autostart, Code, Error};
 
 use super::Global;
 use crate::exit::usage;
@@ -15,15 +16,23 @@ const CONVERSATION_IDS: [&str; 5] =
 
 /// The agent that this run acts for, given the name that it has for it, if any.
 pub fn acting(name: Option<&str>, global: &Global) -> Result<Option<String>> {
-    let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-    let marks = CONVERSATION_IDS.iter().filter_map(|variable| env::var(variable).ok()).map(|id| digest(&id));
-    let question = Identify::new(global.workspace()?.root()).name(name).run(arguments, marks);
-    Ok(global.client()?.identify(question)?)
+    Ok(global.client()?.identify(this_run(global)?.name(name))?)
 }
 
 /// The agent whose shell this is, unless `READLEDGER_AGENT` names another. Its hooks add to that name.
 pub fn in_shell(global: &Global) -> Result<Option<String>> {
-    Ok(acting(None, global)?.filter(|name| name.starts_with(global.agent_name().unwrap_or_default())))
+    match global.client_builder().autostart(Autostart::Off).build()?.identify(this_run(global)?) {
+        Ok(found) => Ok(found.filter(|name| name.starts_with(global.agent_name().unwrap_or_default()))),
+        Err(Error::Refused(refusal)) if refusal.code == Code::UNKNOWN_AGENT => Err(Error::Refused(refusal).into()),
+        // With no daemon, no command is open. The call itself reports any other trouble.
+        Err(_) => Ok(None),
+    }
+}
+
+fn this_run(global: &Global) -> Result<Identify> {
+    let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let marks = CONVERSATION_IDS.iter().filter_map(|variable| env::var(variable).ok()).map(|id| digest(&id));
+    Ok(Identify::new(global.workspace()?.root()).run(arguments, marks))
 }
 
 /// The name that starts so.

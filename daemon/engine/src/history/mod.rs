@@ -154,9 +154,21 @@ impl History {
     /// Takes the version that is on disk, which an outside process wrote if it is new.
     pub fn observe(&mut self, text: Arc<Text>, time: Time) {
         if text.version() != self.head.version() {
+            self.pinned |= self.work.is_some();
             self.push_outside(text, time);
             self.weave_unseen(&Author::Outside);
         }
+    }
+
+    /// The same for a write that no agent's command can have made. Appends in a row are then one step, or a log would
+    /// soon outrun its readers.
+    pub fn observe_unclaimed(&mut self, text: Arc<Text>, time: Time) {
+        if self.head.is_empty() || text.len() <= self.head.len() || !text.body().starts_with(self.head.body()) {
+            return self.observe(text, time);
+        }
+        self.push_outside(text, time);
+        self.weave_unseen(&Author::Outside);
+        self.pinned = false;
     }
 
     /// The same while git replays commits. What it then writes is on HEAD's way, and nobody's change.

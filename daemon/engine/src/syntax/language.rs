@@ -5,7 +5,6 @@ use std::path::Path;
 use readledger_syntax::Grammar;
 
 use super::code::{self, Dialect};
-use super::is_section_heading;
 use super::layout::Layout;
 use crate::Lines;
 
@@ -94,4 +93,8 @@ impl Language {
             Reader::Code(_) => false,
         }
     }
+}
+
+pub(crate) fn is_section_heading(line: &str) -> bool {
+    line.starts_with('[') && line.split(['#', ';']).next().is_some_and(|code| code.trim_end().ends_with(']'))
 }

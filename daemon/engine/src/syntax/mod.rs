@@ -16,8 +16,9 @@ use std::sync::Arc;
 pub(crate) use definitions::Definitions;
 pub use language::Language;
 use language::Reader;
+pub(crate) use language::is_section_heading;
 use layout::Layout;
-pub(crate) use nesting::{Nesting, is_closer, is_decorator, is_section_heading};
+pub(crate) use nesting::{Nesting, is_closer, is_decorator};
 pub(crate) use readledger_syntax::{Definition, Role, Token, key};
 pub(crate) use tokens::Tokens;
 

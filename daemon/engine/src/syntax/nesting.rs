@@ -16,10 +16,6 @@ pub(crate) fn is_decorator(line: &str) -> bool {
     line.starts_with("#[") || line.strip_prefix('@').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
 }
 
-pub(crate) fn is_section_heading(line: &str) -> bool {
-    line.starts_with('[') && line.split(['#', ';']).next().is_some_and(|code| code.trim_end().ends_with(']'))
-}
-
 fn is_clause(line: &str) -> bool {
     let first = line.trim_start_matches(BLANKS).split(|c: char| !c.is_alphanumeric() && c != '_').next();
     first.is_some_and(|word| CLAUSES.contains(&word))

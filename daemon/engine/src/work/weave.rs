@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::conversion::Conversion;
 use crate::revision::{Author, Rev};
+use crate::storage::Conversion;
 use crate::text::{Ending, Form};
 use crate::{Encoding, Lines, Text, Version};
 
