@@ -151,7 +151,7 @@ impl Branch {
         let reviewed = tree::differences(repo, &sent.commit, tip)?;
         let is_solved =
             |path: &Path| snapshot.changes.contains_key(path) && !reviewed.iter().any(|file| file.path == path);
-        if !conflicts.iter().all(|conflict| is_solved(conflict.path.as_path())) {
+        if !conflicts.0.iter().all(|conflict| is_solved(conflict.path.as_path())) {
             return Ok(None);
         }
         let message = format!("Merge {} into {}\n", self.base, self.name).into_bytes();
