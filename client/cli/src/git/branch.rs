@@ -94,9 +94,9 @@ impl Branch {
         self.earlier.retain(|sent| sent.agents.iter().any(is_related));
         let mut sent_before = head.clone();
         for sent in &self.earlier {
-            let tip = self.start.commit.as_ref().filter(|_| !self.is_new);
-            if tip.map(|tip| holds(repo, tip, &sent.commit)).transpose()? != Some(true) {
-                continue;
+            match &self.start.commit {
+                Some(tip) if !self.is_new && holds(repo, tip, &sent.commit)? => {}
+                _ => continue,
             }
             if let Some(other) = sent.agents.iter().find(|agent| !selection.has_agent(agent)) {
                 bail!("{name} got the work of {other} along with this, and would lose it; add --with {other}");

@@ -142,11 +142,16 @@ impl Committer<'_> {
             return Ok(Some((committed, draft.snapshot)));
         }
 
-        let other = draft.other.as_mut().filter(|_| self.hooks.is_some());
-        let has_made_branch = other.map(|(branch, _)| branch.move_to_start(repo)).transpose()? == Some(true);
+        let has_made_branch = match &mut draft.other {
+            Some((branch, _)) if self.hooks.is_some() => branch.move_to_start(repo)?,
+            _ => false,
+        };
         let landed = self.make(&draft, message, &mut committed);
-        if let Some((branch, _)) = draft.other.as_ref().filter(|_| has_made_branch && !matches!(landed, Ok(true))) {
-            self.hooks.iter_mut().for_each(Hooks::leave_branch);
+        if has_made_branch
+            && !matches!(landed, Ok(true))
+            && let Some(((branch, _), hooks)) = draft.other.as_ref().zip(self.hooks.as_mut())
+        {
+            hooks.leave_branch();
             branch.discard(repo);
         }
         Ok(landed?.then_some((committed, draft.snapshot)))

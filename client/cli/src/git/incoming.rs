@@ -163,15 +163,13 @@ impl<'a> IncomingFiles<'a> {
             let (checkout, place) = (Folder(self.top), self.top.join(&path));
             let (stored, converted) = (blobs::read(&checkout, &entry)?, entry.checked_out(&checkout, &path)?);
             if stored != converted && fs::read(&place).is_ok_and(|found| found == stored) {
-                let (root, deny, before, after) =
-                    (self.top.into(), self.how.deny.clone(), Some(stored), Some(converted));
                 client.merge_in(MergeIn {
-                    root,
-                    deny,
+                    root: self.top.into(),
+                    deny: self.how.deny.clone(),
                     agent: None,
                     path: place.into(),
-                    before,
-                    after,
+                    before: Some(stored),
+                    after: Some(converted),
                     executable: None,
                 })?;
             }

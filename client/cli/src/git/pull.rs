@@ -129,9 +129,8 @@ fn plan(repo: &Repository, branch: &str, upstream: &Upstream) -> Result<Pulled> 
         bail!("{branch} and {name} have no commit in common, so nothing was changed");
     };
     let commits = repo.git("rev-list").args(["--count", &format!("{from}..{theirs}"), "--"]).line()?.parse()?;
-    let key = [format!("branch.{branch}.rebase"), "pull.rebase".into()]
-        .into_iter()
-        .find(|it| repo.settings.get(it).is_some());
+    let keys = [format!("branch.{branch}.rebase"), "pull.rebase".into()];
+    let key = keys.into_iter().find(|it| repo.settings.get(it).is_some());
     let merges = key.as_ref().is_some_and(|key| repo.settings.switch(key) == Some(false));
     let forward = repo.settings.get("pull.ff").or(repo.settings.get("merge.ff").filter(|_| merges));
 

@@ -75,18 +75,29 @@ impl Index<'_> {
         }
         self.git("update-index").args(["-z", "--index-info"]).input(updates).run()?;
 
-        // A person hides local changes behind these, and a new entry has neither.
         let is_hidden = |path: &PathBuf| incoming.is_some_and(|incoming| incoming.hidden.contains(path));
-        let had = |path: &PathBuf, flag: fn(&Staged) -> bool| staged.get(path).is_some_and(flag);
-        let skipped = present.iter().filter(|path| is_hidden(path) || had(path, |it| it.skips_worktree));
-        let assumed = present.iter().filter(|path| had(path, |it| it.is_assumed_unchanged));
-        for (flag, paths) in [("--skip-worktree", Vec::from_iter(skipped)), ("--assume-unchanged", assumed.collect())] {
+        self.set_flags(&present, &staged, is_hidden)?;
+        present.retain(|path| !is_hidden(path));
+        Ok(present)
+    }
+
+    /// A person hides local changes behind these flags, and a new entry has neither.
+    fn set_flags(
+        &self,
+        paths: &[PathBuf],
+        before: &HashMap<PathBuf, Staged>,
+        is_hidden: impl Fn(&PathBuf) -> bool,
+    ) -> Result<()> {
+        let had = |path: &PathBuf, flag: fn(&Staged) -> bool| before.get(path).is_some_and(flag);
+        let skipped: Vec<_> =
+            paths.iter().filter(|path| is_hidden(path) || had(path, |it| it.skips_worktree)).collect();
+        let assumed: Vec<_> = paths.iter().filter(|path| had(path, |it| it.is_assumed_unchanged)).collect();
+        for (flag, paths) in [("--skip-worktree", skipped), ("--assume-unchanged", assumed)] {
             if !paths.is_empty() {
                 self.git("update-index").args([flag, "-z", "--stdin"]).input_paths(paths).run()?;
             }
         }
-        present.retain(|path| !is_hidden(path));
-        Ok(present)
+        Ok(())
     }
 
     /// Has git look at these files, or its plumbing would call them changed. A failure costs no more than that.
@@ -126,7 +137,8 @@ impl Index<'_> {
         }
         // The whole file is staged, so the entry has all that the commit took of it.
         let working = fs::read(self.top.join(&file.path)).ok();
-        let Some(new) = file.new.as_ref().filter(|_| !is_own || text.is_none() || text != working) else {
+        let is_staged_whole = is_own && text.is_some() && text == working;
+        let Some(new) = file.new.as_ref().filter(|_| !is_staged_whole) else {
             return Ok(Some(staged.clone()));
         };
         let Some(merged) = merge::file(self, &file.path, file.old.as_ref(), new, staged)? else {

@@ -23,26 +23,40 @@ impl Hook {
         {
             return Ok(Some(denial));
         }
-        let key = format!("{}\0{}", shell.folder.display(), shell.script.trim());
-        // Opening may have to wait for git, which must not keep the guard from answering.
-        let mut hazards: Vec<Hazard> = commands.iter().filter(|_| self.is_guard).flat_map(Hazard::all_of).collect();
-        let mut reasons = git_guard::objections(self, &hazards)?;
-        if reasons.is_empty() || !self.notes.hold_once(&self.name, &key) {
-            let opened =
-                self.agent_at(&shell.folder).open_command(&ShellCommand::new(&shell.script).folder(&shell.folder))?;
-            // By now the daemon has also seen a person's changes to the files that no agent has read.
-            hazards.retain(|hazard| hazard.harm == Harm::Wipes && reasons.is_empty());
-            reasons = git_guard::objections(self, &hazards)?;
-            reasons.extend(opened.objection.as_deref().map(runnable));
-            if reasons.is_empty() || !self.is_guard || !self.notes.hold_once(&self.name, &key) {
-                return Ok(None);
-            }
-            // The command now counts as held, so no failure may let it run. Left open, it ends with the turn.
-            drop(self.close_command(shell, Ending::Cancelled));
-        }
+        let Some(reasons) = self.open_unless_held(shell, &commands)? else { return Ok(None) };
         let reason =
             format!("Nothing was run. {}\nTo go ahead anyway, run the same command again.", reasons.join("\n"));
         Ok(Some(Answer::Deny(signed(&reason))))
+    }
+
+    /// The reasons for which the command is held, if it is.
+    fn open_unless_held(&self, shell: &Shell, commands: &[Command]) -> Result<Option<Vec<String>>> {
+        let key = format!("{}\0{}", shell.folder.display(), shell.script.trim());
+        let holds = |reasons: &[String]| self.is_guard && !reasons.is_empty() && self.notes.hold_once(&self.name, &key);
+
+        // Opening may have to wait for git, which must not keep the guard from answering.
+        let mut hazards: Vec<Hazard> = commands.iter().filter(|_| self.is_guard).flat_map(Hazard::all_of).collect();
+        let reasons = git_guard::objections(self, &hazards)?;
+        if holds(&reasons) {
+            return Ok(Some(reasons));
+        }
+        let command = ShellCommand::new(&shell.script).folder(&shell.folder);
+        let opened = self.agent_at(&shell.folder).open_command(&command)?;
+        if !reasons.is_empty() {
+            // It has been held before, and the agent insists.
+            return Ok(None);
+        }
+
+        // By now the daemon has also seen a person's changes to the files that no agent has read.
+        hazards.retain(|hazard| hazard.harm == Harm::Wipes);
+        let mut reasons = git_guard::objections(self, &hazards)?;
+        reasons.extend(opened.objection.as_deref().map(runnable));
+        if !holds(&reasons) {
+            return Ok(None);
+        }
+        // The command now counts as held, so no failure may let it run. Left open, it ends with the turn.
+        drop(self.close_command(shell, Ending::Cancelled));
+        Ok(Some(reasons))
     }
 
     pub(super) fn close_command(&self, shell: &Shell, ending: Ending) -> Result<()> {

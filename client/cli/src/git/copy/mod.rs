@@ -63,7 +63,9 @@ fn copies(places: &Places) -> Result<PathBuf> {
 
 /// Clears away the copies that have expired or were deleted.
 pub fn tidy(repo: &Repository, places: &Places) {
-    copies(places).iter().for_each(|copies| slot::tidy(copies, repo));
+    if let Ok(copies) = copies(places) {
+        slot::tidy(&copies, repo);
+    }
 }
 
 impl PrivateCopy {

@@ -75,7 +75,11 @@ pub fn tidy(copies: &Path, repo: &Repository) {
         if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_FOR))
             && let Ok(Some(_lock)) = try_lock(&slot)
         {
-            fs::read_link(slot.join("git")).into_iter().filter(|git_dir| is_ours(git_dir)).for_each(|dir| remove(&dir));
+            if let Ok(git_dir) = fs::read_link(slot.join("git"))
+                && is_ours(&git_dir)
+            {
+                remove(&git_dir);
+            }
             remove(&slot);
         }
     }
