@@ -1,6 +1,7 @@
 //! `status` and the live feed, for the person in charge.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,14 +31,19 @@ pub fn current(daemon: &Daemon, entry: &Arc<File>) -> Option<LockedFile> {
     Some(file)
 }
 
+/// Takes the looks beneath a folder that the background has yet to take, and waits for those that are under way.
+pub fn look_at_signalled(daemon: &Daemon, folder: &Path) {
+    for entry in daemon.files.under(folder) {
+        current(daemon, &entry);
+    }
+}
+
 pub fn subscribe(daemon: &Daemon, request: &Subscribe, id: u32) -> Refusable<Backlog> {
     let root = Guard::new(daemon, request.root.as_path(), &[])?.workspace.root.clone();
     daemon.watch.wait_covered(&root, COVER_PATIENCE);
     daemon.watch.drain();
     // What happened before is not for this subscriber, and what happens next must find the watches armed.
-    for entry in daemon.files.under(&root) {
-        current(daemon, &entry);
-    }
+    look_at_signalled(daemon, &root);
     let backlog = daemon.feed.subscribe(root, id);
     daemon.tasks.wake();
     Ok(backlog)

@@ -11,7 +11,7 @@ use super::rework_wholes;
 use super::scope::{self, Paths};
 use crate::disk::{CommitError, FileChange};
 use crate::ops::paths::{Guard, Target};
-use crate::ops::{Refusable, wire};
+use crate::ops::{Refusable, oversight, wire};
 use crate::state::{File, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed, wire_author};
 use crate::upkeep;
@@ -40,6 +40,8 @@ fn begin(daemon: &Daemon, dry_run: bool) -> Refusable<Reworked> {
 
 pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     let guard = Guard::of_scope(daemon, &request.scope)?;
+    // A file that was read, and that came and went between two looks at the tree, has a loss that only its own look finds.
+    oversight::look_at_signalled(daemon, &guard.workspace.root);
     let (paths, files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
     let (mut along_with, mut older) = (Vec::new(), Vec::new());
     for (target, entry) in &files {
