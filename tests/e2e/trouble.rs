@@ -43,6 +43,14 @@ fn a_reset_gives_a_commit_back_to_its_author_and_a_hard_one_is_a_loss() {
 }
 
 #[test]
+fn a_hard_reset_is_told_at_once_though_the_file_was_looked_at_before_head_moved() {
+    let (rig, ann, _) = Rig::two_at_work();
+    rig.commit("ann", &[]).exits(0);
+    rig.prints("git show HEAD~:f > f; readledger status; git reset -q HEAD~");
+    has(done(ann.changes()), "[overwritten] f");
+}
+
+#[test]
 fn a_revert_and_a_stash_are_named_and_nothing_urges_them_back() {
     let (rig, ann, bob) = Rig::two_at_work();
     rig.prints("readledger revert ann");

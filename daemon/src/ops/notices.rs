@@ -12,7 +12,7 @@ use super::call::AgentCall;
 use super::paths::Target;
 use super::{Refusable, wire};
 use crate::state::{Claim, File, LockedFile, PathKey, Tracked, Unreadable};
-use crate::tracker::{Look, Refreshed, wire_author};
+use crate::tracker::{Look, Need, Refreshed, wire_author};
 
 /// How long a reply waits for a file that another request is using. If that is too short, the news comes next time.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -171,8 +171,12 @@ impl AgentCall<'_> {
             // What the outcome shows of a file must not be older than the notice above it.
             let is_current =
                 self.has_visited(&entry) || self.daemon.refresh(&mut file, Look::ForNews) == Refreshed::Current;
-            let Some(ledger) = file.ledgers.get(&self.agent.name) else { continue };
             let has_news = self.has_news(&file);
+            if has_news {
+                // Git writes the files before it moves HEAD, so only now may a change turn out to be a loss.
+                self.daemon.try_to_follow_head(&mut file, Need::Commits);
+            }
+            let Some(ledger) = file.ledgers.get(&self.agent.name) else { continue };
             if has_news && is_current {
                 let (is_new, name) = (ledger.has_news(&file.history), &self.agent.name);
                 let has_own_work = file.history.has_work_of(name);
