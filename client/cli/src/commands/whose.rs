@@ -4,7 +4,7 @@ use std::env;
 
 use anyhow::Result;
 use readledger_client::work::Identify;
-use readledger_client::{Autostart, Code, Error};
+use readledger_client::{Autostart, Code, Error, Release};
 
 use super::Global;
 use crate::exit::usage;
@@ -24,6 +24,8 @@ pub fn in_shell(global: &Global) -> Result<Option<String>> {
     match global.client_builder().autostart(Autostart::Off).build()?.identify(this_run(global)?) {
         Ok(found) => Ok(found.filter(|name| name.starts_with(global.agent_name().unwrap_or_default()))),
         Err(Error::Refused(refusal)) if refusal.code == Code::UNKNOWN_AGENT => Err(Error::Refused(refusal).into()),
+        // An older daemon is replaced by the call itself, but a newer one stays.
+        Err(error @ Error::Incompatible { release, .. }) if release > Release::THIS => Err(error.into()),
         // With no daemon, no command is open. The call itself reports any other trouble.
         Err(_) => Ok(None),
     }
