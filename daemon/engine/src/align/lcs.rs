@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 /// An index into each of two sequences.
-pub(super) type Pair = (usize, usize);
+pub(crate) type Pair = (usize, usize);
 
 /// The most insertions and deletions that one search looks for. Its memory is the square of this.
 const MAX_DISTANCE: usize = 1500;
@@ -70,7 +70,7 @@ pub(super) fn unique_pairs(a: &[u64], b: &[u64]) -> Vec<Pair> {
 }
 
 /// A longest run of the pairs that is in order on both sides.
-pub(super) fn increasing(pairs: &[Pair]) -> Vec<Pair> {
+pub(crate) fn increasing(pairs: &[Pair]) -> Vec<Pair> {
     let (mut tails, mut previous) = (Vec::<usize>::new(), Vec::with_capacity(pairs.len()));
     for (n, &(_, j)) in pairs.iter().enumerate() {
         let len = match tails.last() {

@@ -22,6 +22,7 @@ pub use hunk::Hunk;
 use hunk::between;
 pub(crate) use hunk::{Fate, Kind, carry, compose, fate, kept_runs, knots, project, touching};
 use lcs::Fuel;
+pub(crate) use lcs::increasing;
 pub(crate) use lines::{share_a_line, words_key};
 pub(crate) use reflow::{Edge, ParsedText, Point};
 

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 use std::sync::Arc;
 
-use super::weave::{ChangeId, Changes, Maker, Weave};
+use super::weave::{ChangeId, Changes, Maker, Step, Weave};
 use crate::Text;
 use crate::parser::Parser;
 use crate::syntax::{Nesting, Syntax, is_section_heading};
 
-/// How many sets of other changes are tried, each with a parse, to find which one a result needs in order to parse.
+/// How many other versions are looked at, each with a parse, to find what a result needs.
 const MAX_TRIES: usize = 24;
 
 /// A text that some rows make.
@@ -81,7 +81,7 @@ impl Weave {
         }
         let (file, view) = (View::new(self, self.present(), head, parser), View::new(self, rows, &result, parser));
         let check = Check { weave: self, taken, file, result: view, base: OnceCell::new(), parser, knots };
-        let mut needed = check.enclosing_changes();
+        let mut needed = &check.enclosing_changes() | &check.changes_around_removed_lines();
         if parser.language.indentation_is_syntax() {
             needed.extend(check.changes_of_blocks());
         }
@@ -116,13 +116,7 @@ impl Check<'_> {
         for (line, &row) in self.result.rows.iter().enumerate() {
             let is_selected = self.weave.rows[row].adder().is_some();
             match self.file.lines[row] {
-                Some(in_file) if is_selected => {
-                    for links in LINKS {
-                        needed.extend(
-                            self.difference(&self.file.around(in_file, links), &self.result.around(line, links)),
-                        );
-                    }
-                }
+                Some(_) if is_selected => needed.extend(self.differences(&self.file, row)),
                 // A line that another has removed must not come to stand in another block.
                 None if !is_selected => needed.extend(self.weave.rows[row].removed.filter(|_| self.is_stranded(line))),
                 _ => {}
@@ -131,9 +125,32 @@ impl Check<'_> {
         needed
     }
 
-    /// The changes by which the rows around a line in the file differ from those around it in the result.
-    fn difference(&self, in_file: &[usize], in_result: &[usize]) -> Changes {
-        let same = in_file.iter().zip(in_result).take_while(|&(&a, &b)| self.is_same_heading(a, b)).count();
+    /// A taken line that another has since removed, or moved away with its file, is held to the file as it was before.
+    fn changes_around_removed_lines(&self) -> Changes {
+        let (weave, mut by_step) = (self.weave, BTreeMap::<Step, Vec<usize>>::new());
+        for &row in self.result.rows.iter().filter(|&&row| weave.rows[row].adder().is_some()) {
+            if let Some(remover) = weave.rows[row].removed.filter(|&id| *weave.maker(id) != Maker::Formatter) {
+                by_step.entry(weave.changes[&remover].step).or_default().push(row);
+            }
+        }
+        let mut needed = Changes::new();
+        for (step, removed) in by_step.into_iter().rev().take(MAX_TRIES) {
+            let rows = weave.held(&(&weave.changes_where(|change| change.step < step) | self.taken));
+            let earlier = View::new(weave, rows.clone(), &weave.plain(&rows), self.parser);
+            needed.extend(removed.into_iter().flat_map(|row| self.differences(&earlier, row)));
+        }
+        needed
+    }
+
+    /// The changes by which the rows around a row in a version of the file differ from those around it in the result.
+    fn differences(&self, file: &View, row: usize) -> Changes {
+        let Some((in_file, in_result)) = file.lines[row].zip(self.result.lines[row]) else { return Changes::new() };
+        let differ = |links| self.difference(file, &file.around(in_file, links), &self.result.around(in_result, links));
+        LINKS.into_iter().flat_map(differ).collect()
+    }
+
+    fn difference(&self, file: &View, in_file: &[usize], in_result: &[usize]) -> Changes {
+        let same = in_file.iter().zip(in_result).take_while(|&(&a, &b)| self.is_same_heading(file, a, b)).count();
         if same == in_file.len() && same == in_result.len() {
             return Changes::new();
         }
@@ -146,12 +163,11 @@ impl Check<'_> {
     }
 
     /// A block stays the same when its first line is changed. A section or a definition goes by its name.
-    fn is_same_heading(&self, in_file: usize, in_result: usize) -> bool {
+    fn is_same_heading(&self, file: &View, in_file: usize, in_result: usize) -> bool {
         let [one, other] = [in_file, in_result].map(|row| self.weave.text(&self.weave.rows[row]));
         let is_replaced = self.are_knotted(in_file, in_result);
         let is_elsewhere = |name: &str| {
-            self.file.name_at(in_file) != Some(name)
-                && self.file.syntax.definitions.all().iter().any(|one| one.name == name)
+            file.name_at(in_file) != Some(name) && file.syntax.definitions.all().iter().any(|one| one.name == name)
         };
         in_file == in_result
             || (is_replaced

@@ -93,9 +93,21 @@ impl Weave {
             adder.filter(|&id| *self.maker(id) != Maker::Formatter)
         };
         let cuts = |line: usize| usize::from(line > 0 && adder(line).is_some() && adder(line) == adder(line - 1));
+        // Which of the blank lines around a removed block went with it must not decide on which side a new one goes.
+        let is_below_removed = |line: usize| {
+            let gaps = (0..line).rev().take_while(|&above| is_blank(write.old.line(above))).take(MAX_SLIDE);
+            let mut absent =
+                gaps.map(|above| &self.rows[above.checked_sub(1).map_or(0, |it| present[it] + 1)..present[above]]);
+            hunk.old.is_empty() && absent.any(|rows| self.precedes_some(rows, lines.slice(span)))
+        };
         let best = (-(up.count() as isize)..=down.count() as isize).min_by_key(|&by| {
             let old = hunk.old.shifted(by);
-            (cuts(old.start) + cuts(old.end), raggedness(lines, span.shifted(by)), by.abs())
+            (
+                cuts(old.start) + cuts(old.end),
+                raggedness(lines, span.shifted(by)),
+                is_below_removed(old.start),
+                by.abs(),
+            )
         });
         let by = best.unwrap_or_default();
         Hunk { old: hunk.old.shifted(by), new: hunk.new.shifted(by), ..hunk }
@@ -104,6 +116,7 @@ impl Weave {
     /// Makes each hunk a change, unless it only puts back lines that were removed there.
     pub fn replace(&mut self, write: Write, hunks: Vec<(Hunk, Maker)>) {
         let (present, total) = (self.present(), self.rows.len());
+        let adders: Changes = self.rows.iter().filter_map(Row::adder).collect();
         let (mut rest, mut at) = (std::mem::take(&mut self.rows).into_iter(), 0);
         self.rows.reserve(total + write.new.len().saturating_sub(write.old.len()));
         for (hunk, by) in hunks {
@@ -112,7 +125,12 @@ impl Weave {
             let end = present.get(hunk.old.end).copied().unwrap_or(total);
             self.rows.extend(rest.by_ref().take(start - at));
             let mut place: Vec<Row> = rest.by_ref().take(end - start).collect();
-            match self.returning_rows(&place, write.new, hunk.new, &by) {
+            // What a person only inserts leaves an agent's replacement as it is.
+            let stays_removed = |id| {
+                by == Maker::Outside && hunk.old.is_empty() && self.maker(id).agent().is_some() && adders.contains(&id)
+            };
+            let returning = self.returning_rows(&place, write.new, hunk.new, &by);
+            match returning.filter(|rows| !rows.iter().any(|&n| place[n].removed.is_some_and(stays_removed))) {
                 Some(returning) => self.put_back(&mut place, &returning, by, write.when),
                 None => self.rewrite(&mut place, write, hunk.new, by),
             }
@@ -132,6 +150,11 @@ impl Weave {
             row.removed.get_or_insert(id);
         }
         place.splice(at..at, new.range().map(|line| Row::added(id, write.new, line)));
+    }
+
+    /// Whether new lines would go before any of these absent rows that is not blank.
+    fn precedes_some(&self, absent: &[Row], new: &str) -> bool {
+        !absent.is_empty() && absent[self.insertion_point(absent, new)..].iter().any(|row| !is_blank(self.text(row)))
     }
 
     /// New lines go before the absent ones at their place, unless those belong to a block that the new ones end.

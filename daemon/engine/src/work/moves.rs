@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::edit::Write;
 use super::weave::{Changes, Effect, Maker, Row, Weave};
 use super::words::words;
-use crate::align::{Alignment, Hunk, Kind};
+use crate::align::{Alignment, Hunk, Kind, increasing};
 use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
 use crate::{Lines, Span};
@@ -61,6 +61,15 @@ impl Weave {
         }
         let has_base = |moved: &Hunk| moved.old.range().any(|line| self.rows[present[line]].base_line().is_some());
         let takes_base: Vec<bool> = moves.iter().map(has_base).collect();
+
+        for (moved, _) in moves.iter().zip(&takes_base).filter(|(_, takes_base)| **takes_base) {
+            let below = (moved.old.end..present.len()).take_while(|&line| move_of[line].is_none());
+            let below = below.map(|line| &self.rows[present[line]]);
+            let added = below.take_while(|row| row.adder().is_some() || is_blank(self.text(row)));
+            for id in added.filter_map(Row::adder).collect::<Changes>() {
+                self.changes.entry(id).and_modify(|change| change.was_below_move = true);
+            }
+        }
 
         let (mut rows, mut parts) = (Vec::with_capacity(self.rows.len()), BTreeMap::new());
         for line in 0..=present.len() {
@@ -146,44 +155,55 @@ impl Weave {
 
     /// All rows, as they would stand if no line of the base had moved.
     pub fn in_base_order(&self) -> Vec<usize> {
-        let filled: Vec<usize> = (0..self.base.len()).filter(|&line| !is_blank(self.base.line(line))).collect();
-        let rank = |n: usize| filled.binary_search(&self.rows[n].base_line()?).ok();
-        // The filled lines of the base, as rows with their places in `filled`, in runs that have stayed together.
-        let anchors: Vec<(usize, usize)> = (0..self.rows.len()).filter_map(|n| Some((n, rank(n)?))).collect();
-        let runs: Vec<&[(usize, usize)]> = anchors.chunk_by(|above, below| above.1 + 1 == below.1).collect();
-
-        // A home is a line of the base, and whether a row is above it, is that line, or is below it.
         let (mut homes, mut above) = (Vec::new(), (0, Ordering::Less));
         for row in &self.rows {
             above = row.base_line().map_or(above, |line| (line, Ordering::Greater));
             homes.push(row.base_line().map_or(above, |line| (line, Ordering::Equal)));
         }
-        for seam in runs.windows(2) {
-            let ((last, last_rank), (next, next_rank)) = (seam[0][seam[0].len() - 1], seam[1][0]);
-            let between: Vec<usize> = (last + 1..next).collect();
-            for added in between.chunk_by(|&a, &b| self.rows[a].adder() == self.rows[b].adder()) {
-                let texts = || added.iter().map(|&n| self.text(&self.rows[n]));
-                let first = texts().find(|text| !is_blank(text)).filter(|_| self.rows[added[0]].adder().is_some());
-                let is_inside = |first: &&str| is_closer(first) || depth(first) > depth(self.text(&self.rows[next]));
-                if first.is_none_or(|first| is_inside(&first)) || self.rows[last].removed == self.rows[added[0]].adder()
-                {
+        let filled: Vec<usize> = (0..self.base.len()).filter(|&line| !is_blank(self.base.line(line))).collect();
+        let rank = |n: usize| filled.binary_search(&self.rows[n].base_line()?).ok();
+        // The filled lines of the base, as rows with their places in `filled`, and those of them that have not moved.
+        let anchors: Vec<(usize, usize)> = (0..self.rows.len()).filter_map(|n| Some((n, rank(n)?))).collect();
+        let stayed = increasing(&anchors);
+
+        let ends = anchors.iter().copied().chain([(self.rows.len(), filled.len())]);
+        for (above, (next, next_rank)) in [None].into_iter().chain(anchors.iter().map(Some)).zip(ends) {
+            let (first, expected_rank) = above.map_or((0, 0), |(row, rank)| (row + 1, rank + 1));
+            if next_rank == expected_rank {
+                continue;
+            }
+            // A new block at a seam stays with the lines that have not moved. A decorator goes with the line below it.
+            let (upper, lower) = stayed.split_at(stayed.partition_point(|&(row, _)| row < first));
+            let mut place = upper.last().map_or(0, |(_, rank)| rank + 1);
+            for block in Vec::from_iter(first..next).chunk_by(|&a, &b| self.rows[a].adder() == self.rows[b].adder()) {
+                let Some(id) = self.rows[block[0]].adder().filter(|_| self.stands_alone(block, first, next)) else {
                     continue;
+                };
+                if self.changes[&id].was_below_move {
+                    place = lower.first().map_or(filled.len(), |(_, rank)| *rank);
                 }
-                // A decorator goes with the line below it. A block of its own stays with the lines that have not moved.
-                let goes_below = texts().all(is_decorator) || seam[1].len() > seam[0].len();
-                let (upper, lower) =
-                    if goes_below { (next_rank.checked_sub(1), next_rank) } else { (Some(last_rank), last_rank + 1) };
-                let home = match (upper, filled.get(lower)) {
+                let texts = || block.iter().map(|&n| self.text(&self.rows[n]));
+                let place = if texts().all(is_decorator) { next_rank } else { place };
+                let home = match (place.checked_sub(1), filled.get(place)) {
                     (_, Some(&line)) if !texts().next().is_some_and(is_blank) => (line, Ordering::Less),
                     (Some(upper), _) => (filled[upper], Ordering::Greater),
                     (None, _) => (0, Ordering::Less),
                 };
-                added.iter().for_each(|&n| homes[n] = home);
+                block.iter().for_each(|&n| homes[n] = home);
             }
         }
         let mut rows: Vec<usize> = (0..self.rows.len()).collect();
         rows.sort_by_key(|&n| homes[n]);
         rows
+    }
+
+    /// Whether some added rows, which are among those from `first` to `next`, are no part of what is above those.
+    fn stands_alone(&self, block: &[usize], first: usize, next: usize) -> bool {
+        let margin = self.rows.get(next).map_or(0, |row| depth(self.text(row)));
+        let replaces =
+            first.checked_sub(1).is_some_and(|above| self.rows[above].removed == self.rows[block[0]].adder());
+        let top = block.iter().map(|&n| self.text(&self.rows[n])).find(|text| !is_blank(text));
+        !replaces && top.is_some_and(|top| !is_closer(top) && depth(top) <= margin)
     }
 }
 

@@ -73,6 +73,8 @@ pub(super) struct Change {
     /// The revision of the file that first had it.
     pub made: Rev,
     pub step: Step,
+    /// The lines of the base just above it have since been moved away. Without that move it comes after them.
+    pub was_below_move: bool,
 }
 
 impl Change {
@@ -177,7 +179,7 @@ impl Weave {
     }
 
     pub fn issue(&mut self, by: Maker, effect: Effect, when: When) -> ChangeId {
-        self.add_change(Change { by, effect, made: when.rev, step: when.step })
+        self.add_change(Change { by, effect, made: when.rev, step: when.step, was_below_move: false })
     }
 
     pub fn add_change(&mut self, change: Change) -> ChangeId {
@@ -302,6 +304,7 @@ impl Weave {
     pub fn tidy(&mut self) {
         let (marked, is_sorted): (Changes, _) =
             (self.rows.iter().flat_map(Row::marks).collect(), self.is_in_base_order());
+        self.changes.values_mut().for_each(|change| change.was_below_move &= !is_sorted);
         self.changes.retain(|id, change| match change.effect {
             Effect::Edits => marked.contains(id),
             Effect::Moves => !is_sorted,

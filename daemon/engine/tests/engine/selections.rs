@@ -114,6 +114,29 @@ fn a_function_beside_one_that_a_person_has_moved_stays_where_it_was_put() {
 }
 
 #[test]
+fn a_function_that_was_below_one_that_a_person_has_moved_stays_below_it() {
+    let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
+    let text = |names: &str| names.split(' ').map(function).collect::<String>();
+    for (edited, moved) in [("a b c d new e", "d a b c new e"), ("a b c d e new", "e a b c d new")] {
+        let mut desk = Desk::new("m.py", text("a b c d e"));
+        desk.set_head(Some(&text("a b c d e")));
+        desk.read("ann");
+        desk.write("ann", &text(edited)).done();
+        desk.save(text(moved));
+        assert_eq!(desk.export(&["ann"]), Ok(text(edited)));
+    }
+}
+
+#[test]
+fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
+    let edits = [("    a()\n", "    a()\n\n\ndef g():\n    b()\n"), ("    b()\n", "    b()\n    c()\n")];
+    let mut desk = after("m.py", "def f():\n    a()\n", edits);
+    desk.read("cy");
+    desk.delete("cy").done();
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+}
+
+#[test]
 fn a_conversion_is_the_work_of_whoever_made_it() {
     let cases = [("a\nb\n", "a\nb"), ("a\nb", "a\nb\n"), ("a\r\nb\r\n", "a\nb\n"), ("\u{feff}a\nb\n", "a\nb\n")];
     for (base, converted) in cases {
