@@ -88,11 +88,7 @@ impl Weave {
             .take_while(|by| lines.line(span.start - by) == lines.line(span.end - by));
         let down = (0..(room.end - hunk.old.end).min(MAX_SLIDE))
             .take_while(|by| lines.line(span.start + by) == lines.line(span.end + by));
-        let adder = |line: usize| {
-            let adder = self.rows[*present.get(line)?].adder();
-            adder.filter(|&id| *self.maker(id) != Maker::Formatter)
-        };
-        let cuts = |line: usize| usize::from(line > 0 && adder(line).is_some() && adder(line) == adder(line - 1));
+        let cuts = |line: usize| usize::from(self.cuts_a_change(present, line));
         // Which of the blank lines around a removed block went with it must not decide on which side a new one goes.
         let is_below_removed = |line: usize| {
             let gaps = (0..line).rev().take_while(|&above| is_blank(write.old.line(above))).take(MAX_SLIDE);
@@ -111,6 +107,13 @@ impl Weave {
         });
         let by = best.unwrap_or_default();
         Hunk { old: hunk.old.shifted(by), new: hunk.new.shifted(by), ..hunk }
+    }
+
+    /// Whether a line of the file and the one above it were added together.
+    pub fn cuts_a_change(&self, present: &[usize], line: usize) -> bool {
+        let adder =
+            |line: usize| self.rows[*present.get(line)?].adder().filter(|&id| *self.maker(id) != Maker::Formatter);
+        line > 0 && adder(line).is_some() && adder(line) == adder(line - 1)
     }
 
     /// Makes each hunk a change, unless it only puts back lines that were removed there.
@@ -198,7 +201,7 @@ impl Weave {
 }
 
 /// How little some lines look like a block of their own. Less is better.
-fn raggedness(lines: &Lines, span: Span) -> (bool, usize, bool) {
+pub(super) fn raggedness(lines: &Lines, span: Span) -> (bool, usize, bool) {
     let Some(first) = lines.slice(span).lines().find(|line| !is_blank(line)) else { return Default::default() };
     let is_gap = |line: usize| line >= lines.len() || is_blank(lines.line(line));
     let is_apart = |edge: usize| is_gap(edge.wrapping_sub(1)) || is_gap(edge);

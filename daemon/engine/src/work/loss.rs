@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::carry::Source;
 use super::packed::Packed;
 use super::trace::Trace;
-use super::weave::{Changes, Effect, Knot, Maker, Weave, When};
+use super::weave::{Changes, Effect, Knot, Maker, Row, Weave, When};
 use super::words::words;
 use crate::align::{Hunk, words_key};
 use crate::merge::Landing;
@@ -154,7 +154,7 @@ impl Loss {
     }
 
     /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.
-    pub(super) fn recognise(&mut self, weave: &mut Weave, new: &Text, when: When, parser: &Parser) {
+    pub(super) fn recognise(&mut self, weave: &mut Weave, new: &Text, news: &News, when: When, parser: &Parser) {
         let (before, mut trial) = (self.before.unpack(), weave.clone());
         let source = self.source(&before);
         let landed = trial.carry(source, source.units(), when, parser).landed;
@@ -164,9 +164,11 @@ impl Loss {
             let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
             trace.has_most_of(&Knot { rows, changes: copies.clone() })
         });
-        // Lines can be missing for other reasons, so a removal alone is no sign while the rest is away.
-        let adds =
-            |unit: &Knot| before.rows[unit.rows.clone()].iter().any(|row| row.is_present() && row.adder().is_some());
+        // Lines can be missing for other reasons, and a copy looks like its original. While the rest is away, only lines
+        // that the write has brought are a sign.
+        let is_brought =
+            |row: &Row| row.is_present() && row.adder().is_some() && has_all(&news.added, before.text(row));
+        let adds = |unit: &Knot| before.rows[unit.rows.clone()].iter().any(is_brought);
         if back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
             trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
             *weave = trial;
@@ -189,11 +191,13 @@ impl<'a> News<'a> {
 
     /// Whether it has all the words of a line that the loss added, or has removed those of one that the loss removed.
     pub fn concerns(&self, loss: &Loss) -> bool {
-        loss.before.marked_lines(&loss.changes).any(|(line, is_added)| {
-            let all = if is_added { &self.added } else { &self.removed };
-            words(line).next().is_some() && words(line).all(|word| all.contains(word))
-        })
+        let mut lines = loss.before.marked_lines(&loss.changes);
+        lines.any(|(line, is_added)| has_all(if is_added { &self.added } else { &self.removed }, line))
     }
+}
+
+fn has_all(known: &HashSet<&str>, line: &str) -> bool {
+    words(line).next().is_some() && words(line).all(|word| known.contains(word))
 }
 
 /// Formatting is nobody's loss, and what an author had replaced itself does not count.

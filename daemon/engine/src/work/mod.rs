@@ -19,6 +19,7 @@ mod report;
 mod rework;
 mod saved;
 mod select;
+mod swap;
 mod trace;
 mod unseen;
 mod weave;
@@ -206,7 +207,7 @@ impl Work {
             .filter(|loss| if new.is_empty() { loss.deletes() } else { news.concerns(loss) })
         {
             let when = self.weave.begin_step(event.rev);
-            loss.recognise(&mut self.weave, new, when, event.parser);
+            loss.recognise(&mut self.weave, new, &news, when, event.parser);
             concerned.extend(Some(loss.rev).filter(|&rev| rev < event.rev));
         }
         self.losses.retain(|loss| !loss.is_empty());

@@ -16,7 +16,8 @@ use crate::{Lines, Span};
 
 impl Weave {
     /// Brings back the lines that the last write cut out, if `new` has them pasted in. They then count as moved.
-    pub fn undo_cut(&mut self, new: &Lines, hunks: &[Hunk]) -> bool {
+    /// It gives the lines that they span.
+    pub fn undo_cut(&mut self, new: &Lines, hunks: &[Hunk]) -> Option<Span> {
         let by_person = |by: &Maker| matches!(by, Maker::Outside | Maker::Correction);
         let last = self.changes.values().filter(|change| by_person(&change.by)).map(|change| change.step).max();
         let mut cuts = self.changes_where(|change| Some(change.step) == last && by_person(&change.by));
@@ -35,10 +36,13 @@ impl Weave {
                 undone.extend(place.iter().filter(|row| is_cut(row)).filter_map(|row| row.removed));
             }
         }
-        if !undone.is_empty() {
-            self.drop_changes(&undone);
-        }
-        !undone.is_empty()
+        let returns = |row: &Row| row.removed.is_some_and(|id| undone.contains(&id));
+        let lines = || {
+            self.rows.iter().filter(|row| row.is_present() || returns(row)).enumerate().filter(|(_, row)| returns(row))
+        };
+        let span = Span::new(lines().next()?.0, lines().last()?.0 + 1);
+        self.drop_changes(&undone);
+        Some(span)
     }
 
     /// Takes the rows of moved lines to the hunks that add them, and says whether there were any.
@@ -175,21 +179,24 @@ impl Weave {
             // A new block at a seam stays with the lines that have not moved. A decorator goes with the line below it.
             let (upper, lower) = stayed.split_at(stayed.partition_point(|&(row, _)| row < first));
             let mut place = upper.last().map_or(0, |(_, rank)| rank + 1);
+            let mut home = None;
             for block in Vec::from_iter(first..next).chunk_by(|&a, &b| self.rows[a].adder() == self.rows[b].adder()) {
-                let Some(id) = self.rows[block[0]].adder().filter(|_| self.stands_alone(block, first, next)) else {
-                    continue;
-                };
-                if self.changes[&id].was_below_move {
-                    place = lower.first().map_or(filled.len(), |(_, rank)| *rank);
+                let Some(id) = self.rows[block[0]].adder() else { continue };
+                if self.stands_alone(block, first, next) {
+                    if self.changes[&id].was_below_move {
+                        place = lower.first().map_or(filled.len(), |(_, rank)| *rank);
+                    }
+                    let texts = || block.iter().map(|&n| self.text(&self.rows[n]));
+                    let is_decoration = texts().all(is_decorator);
+                    let place = if is_decoration { next_rank } else { place };
+                    // It goes on the side of the base's blank lines on which it brings its own.
+                    let own = match place.checked_sub(1).filter(|_| texts().next().is_some_and(is_blank)) {
+                        Some(upper) => (filled[upper], Ordering::Greater),
+                        None => (filled.get(place).copied().unwrap_or(self.base.len()), Ordering::Less),
+                    };
+                    home = if is_decoration { Some(own) } else { home.max(Some(own)) };
                 }
-                let texts = || block.iter().map(|&n| self.text(&self.rows[n]));
-                let place = if texts().all(is_decorator) { next_rank } else { place };
-                let home = match (place.checked_sub(1), filled.get(place)) {
-                    (_, Some(&line)) if !texts().next().is_some_and(is_blank) => (line, Ordering::Less),
-                    (Some(upper), _) => (filled[upper], Ordering::Greater),
-                    (None, _) => (0, Ordering::Less),
-                };
-                block.iter().for_each(|&n| homes[n] = home);
+                block.iter().for_each(|&n| homes[n] = home.unwrap_or(homes[n]));
             }
         }
         let mut rows: Vec<usize> = (0..self.rows.len()).collect();

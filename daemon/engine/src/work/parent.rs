@@ -33,8 +33,14 @@ impl Weave {
             return if later.iter().any(|&id| *self.maker(id) == Maker::Head) { later } else { Changes::new() };
         }
         // Work that was restored after the parent was read stands earlier in the order than it came.
-        let older = self.knots(&(&self.all() - &later));
-        let older = older.into_iter().filter(|knot| knot.changes.is_disjoint(&survivors) && trace.is_hit(knot));
+        let (earlier, lines) = (&self.all() - &later, HashSet::from_iter(new.iter()));
+        let is_back = |knot: &Knot| {
+            let own =
+                self.rows[knot.rows.clone()].iter().filter(|row| row.adder().is_some() && row.is_held_by(&earlier));
+            own.clone().any(|row| !row.is_present()) && own.map(|row| self.text(row)).all(|text| lines.contains(text))
+        };
+        let is_undone = |knot: &Knot| knot.changes.is_disjoint(&survivors) && trace.is_hit(knot) && !is_back(knot);
+        let older = self.knots(&earlier).into_iter().filter(is_undone);
         let suspects: Changes = older.flat_map(|knot| knot.changes).chain(later.iter().copied()).collect();
         if is_blind_agent {
             // Only a person corrects. What an agent writes over unseen is lost, whatever it puts there.

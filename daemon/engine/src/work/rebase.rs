@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::edit::{Write, without_kept_lines};
 use super::select::{Selection, Supports};
-use super::trace::Trace;
-use super::weave::{Changes, Effect, Line, Maker, Row, Weave, When};
+use super::trace::{Trace, span_among};
+use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Weave, When};
 use super::words::words;
-use crate::align::{Hunk, Kind, align_quote, kept_runs};
+use crate::align::{Hunk, Kind, align_quote, kept_runs, touching};
 use crate::parser::Parser;
 use crate::{Span, Text, Version};
 
@@ -53,10 +53,16 @@ impl Weave {
             }
         }
         let trace = Trace::new(self, parser.align(head, commit));
-        let knots = self
-            .knots(&self.all())
-            .into_iter()
-            .filter(|knot| !commit.is_empty() && trace.has_all_of(knot) && !self.is_standoff(knot));
+        // Where the commit has left the base alone it holds nothing, however much its lines look like a change.
+        let (made, base_rows) = (parser.align(&self.base, commit).hunks, self.held(&Changes::new()));
+        let is_near = |knot: &Knot| {
+            let place = span_among(&base_rows, knot).widened(knot.rows.len(), self.base.len());
+            !touching(&made, place).is_empty()
+        };
+        let is_in_order = self.is_in_base_order();
+        let knots = self.knots(&self.all()).into_iter().filter(|knot| {
+            !commit.is_empty() && (!is_in_order || is_near(knot)) && trace.has_all_of(knot) && !self.is_standoff(knot)
+        });
         let mut taken: Changes = knots.flat_map(|knot| knot.changes).collect();
         taken.extend(self.needed_to_exist(&taken));
         taken

@@ -72,7 +72,7 @@ impl Rework {
     pub(crate) fn work_at(&self, rev: Rev) -> Work {
         let mut work = self.work.clone();
         if rev != self.rev {
-            work.redate(|old| if old == self.rev { rev } else { Rev::default() });
+            work.redate(|old| if old == self.rev { rev } else { old.min(Rev(rev.0.saturating_sub(1))) });
         }
         work
     }

@@ -27,9 +27,13 @@ impl Weave {
     pub fn follow(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) -> Damage {
         let mut old = self.plain(&self.present());
         let mut alignment = parser.align(&old, new);
-        if self.undo_cut(new, &alignment.hunks) {
+        let cut = self.undo_cut(new, &alignment.hunks);
+        if cut.is_some() {
             old = self.plain(&self.present());
             alignment = parser.align(&old, new);
+        }
+        if cut.is_some() || !alignment.moves.is_empty() {
+            alignment = self.as_one_move(Write { old: &old, new, when }, cut).unwrap_or(alignment);
         }
         for _ in 0..MAX_ROUNDS_OF_MOVES {
             if !self.follow_moves(Write { old: &old, new, when }, &alignment, by) {

@@ -198,3 +198,16 @@ fn the_commits_that_a_rebase_passes_through_take_no_work() {
     desk.save("a\nb\nupstream\n");
     assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
 }
+
+#[test]
+fn a_stale_save_that_has_one_agents_line_and_not_the_next_ones_is_a_loss() {
+    let mut desk = Desk::new("m.py", "import a\nx = 1\n");
+    desk.set_head(Some("import a\nx = 1\n"));
+    for (agent, old, new) in [("ann", "import a", "import a, b"), ("bob", "import a, b", "import a, b, c")] {
+        desk.read(agent);
+        desk.edit(agent, swap(old, new)).done();
+    }
+    desk.save("import a, b\nx = 1\n");
+    desk.rework(Order::Reapply { is_named: false, along_with: Vec::new() });
+    assert_eq!((desk.text().as_str(), desk.blame().as_str()), ("import a, b, c\nx = 1\n", "bob -"));
+}
