@@ -16,10 +16,13 @@ use crate::timing::{Trial, grouped, interleave, timed};
 pub fn run(report: &mut Report) {
     for (lines, rounds, times) in [(100, 60, 1.2), (2_000, 40, 2.5), (20_000, 20, 6.0)] {
         for address in [Address::String, Address::Id] {
-            let tree = Tree::under("/dev/shm".as_ref());
-            let daemon = Daemon::start(&tree);
+            // The peers work in a tree of their own, or the daemon would follow their edits meanwhile.
+            let trees = [(); 2].map(|()| Tree::under("/dev/shm".as_ref()));
+            let [ours, theirs] = trees.each_ref().map(Daemon::start);
             let servers = Server::taking(address);
-            let medians = interleave(rounds, 5, servers.iter().map(|&s| editor(s, &daemon, address, lines)).collect());
+            let trial =
+                |&server| editor(server, if server == Server::Readledger { &ours } else { &theirs }, address, lines);
+            let medians = interleave(rounds, 5, servers.iter().map(trial).collect());
             let of = |server| servers.iter().position(|&s| s == server).map(|at| medians[at]);
 
             let measure = format!("One-line edit over MCP {address}, {} lines, on tmpfs", grouped(lines));

@@ -8,7 +8,7 @@ use super::packed::Packed;
 use super::rebase::{Fit, is_same_file};
 use super::select::{Selection, Supports};
 use super::weave::{Changes, Maker, When};
-use super::{Event, LossCause, Work};
+use super::{Event, Loss, LossCause, Work};
 use crate::Text;
 use crate::parser::Parser;
 use crate::revision::{Author, Rev};
@@ -126,7 +126,18 @@ impl Work {
         let expected = expected.map(|taken| &taken & &weave.all());
         let expected = expected.filter(|taken| weave.file_with(taken).is_ok_and(|text| is_same_file(&text, &base)));
         let taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
-        let commit = weave.without(&(&weave.all() - &taken));
+        let mut lacking = &weave.all() - &taken;
+        if *how == HeadMove::Other {
+            // What looked like a correction was git on its way to this version, and has wiped what it replaced.
+            let last_write = taken.iter().map(|id| weave.changes[id].made).max();
+            for loss in
+                self.losses.iter_mut().filter(|loss| loss.cause == LossCause::Corrected && Some(loss.rev) == last_write)
+            {
+                loss.cause = LossCause::Overwritten;
+                lacking.extend(&loss.changes);
+            }
+        }
+        let commit = weave.without(&lacking);
         if !commit.agents().is_empty() {
             self.commits.push(Packed::of(&commit));
             self.commits.drain(..self.commits.len().saturating_sub(MAX_COMMITS));
@@ -149,7 +160,14 @@ impl Work {
         self.losses.retain(|loss| {
             loss.cause != LossCause::Corrected || !loss.agents().all(|name| commit.agents().contains(name))
         });
-        &commit.agents() | &(&agents - &left)
+        let wiped: BTreeSet<_> = self
+            .losses
+            .iter()
+            .filter(|loss| loss.is_accident() && !loss.is_old)
+            .flat_map(Loss::agents)
+            .cloned()
+            .collect();
+        &commit.agents() | &(&(&agents - &left) - &wiped)
     }
 
     /// Makes what the commits from `first` on had taken work again.

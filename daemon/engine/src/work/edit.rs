@@ -55,8 +55,8 @@ impl Weave {
     /// Notes that a write has left the file as `new`, which may create or delete it.
     pub fn note_form(&mut self, new: &Text, by: Maker, when: When) {
         self.form = new.form();
-        let all = self.all();
-        let (existed, last) = (self.exists_with(&all), self.last_of_life(&all));
+        let lives = self.changes_where(|change| matches!(change.effect, Effect::Creates | Effect::Deletes));
+        let (existed, last) = (self.exists_with(&lives), self.last_of_life(&lives));
         if new.version() == Version::OPAQUE || existed == new.version().is_text() {
             return;
         }
@@ -68,7 +68,11 @@ impl Weave {
 
     /// The hunks without the lines that stay, each at the best of the places that give the same text.
     pub fn settle(&self, write: Write, hunks: &[Hunk]) -> Vec<Hunk> {
-        let (mut hunks, present) = (without_kept_lines(hunks, write.old, write.new), self.present());
+        let mut hunks = without_kept_lines(hunks, write.old, write.new);
+        if hunks.iter().all(|hunk| !hunk.old.is_empty() && !hunk.new.is_empty()) {
+            return hunks;
+        }
+        let present = self.present();
         for n in 0..hunks.len() {
             let start = n.checked_sub(1).map_or(0, |above| hunks[above].old.end);
             let end = hunks.get(n + 1).map_or(write.old.len(), |below| below.old.start);
@@ -119,7 +123,9 @@ impl Weave {
     /// Makes each hunk a change, unless it only puts back lines that were removed there.
     pub fn replace(&mut self, write: Write, hunks: Vec<(Hunk, Maker)>) {
         let (present, total) = (self.present(), self.rows.len());
-        let adders: Changes = self.rows.iter().filter_map(Row::adder).collect();
+        let is_outside = hunks.iter().any(|(_, by)| *by == Maker::Outside);
+        let adders: Changes =
+            if is_outside { self.rows.iter().filter_map(Row::adder).collect() } else { Changes::new() };
         let (mut rest, mut at) = (std::mem::take(&mut self.rows).into_iter(), 0);
         self.rows.reserve(total + write.new.len().saturating_sub(write.old.len()));
         for (hunk, by) in hunks {
@@ -128,13 +134,14 @@ impl Weave {
             let end = present.get(hunk.old.end).copied().unwrap_or(total);
             self.rows.extend(rest.by_ref().take(start - at));
             let mut place: Vec<Row> = rest.by_ref().take(end - start).collect();
-            // What a person only inserts leaves an agent's replacement as it is.
-            let stays_removed = |id| {
-                by == Maker::Outside && hunk.old.is_empty() && self.maker(id).agent().is_some() && adders.contains(&id)
-            };
             let returning = self.returning_rows(&place, write.new, hunk.new, &by);
-            match returning.filter(|rows| !rows.iter().any(|&n| place[n].removed.is_some_and(stays_removed))) {
-                Some(returning) => self.put_back(&mut place, &returning, by, write.when),
+            // What a person only inserts leaves an agent's replacement as it is.
+            let is_replacement = |id: &ChangeId| self.maker(*id).agent().is_some() && adders.contains(id);
+            let undone = returning.as_ref().and_then(|returning| self.undone_by(&place, returning, &by));
+            let undone = undone
+                .filter(|undone| !(by == Maker::Outside && hunk.old.is_empty() && undone.iter().any(is_replacement)));
+            match returning.zip(undone) {
+                Some((returning, undone)) => self.put_back(&mut place, &returning, &undone, by, write.when),
                 None => self.rewrite(&mut place, write, hunk.new, by),
             }
             self.rows.extend(place);
@@ -170,11 +177,11 @@ impl Weave {
         filled.take_while(|(_, text)| depth(text) > own).last().map_or(0, |(n, _)| n + 1)
     }
 
-    /// The absent rows that are all of the new lines. An agent can only put back what it removed itself, or what HEAD has
-    /// and the file has yet to get; any other line that it writes is its own.
+    /// The absent rows that are all of the new lines. An agent or a formatter can only put back what it removed itself,
+    /// or what HEAD has and the file has yet to get; any other line that it writes is its own.
     fn returning_rows(&self, place: &[Row], lines: &Lines, new: Span, by: &Maker) -> Option<Vec<usize>> {
         let may_return = |remover: ChangeId| match by {
-            Maker::Agent(_) => [by, &Maker::Head].contains(&self.maker(remover)),
+            Maker::Agent(_) | Maker::Formatter => [by, &Maker::Head].contains(&self.maker(remover)),
             _ => true,
         };
         let absent = (0..place.len()).filter(|&n| place[n].removed.is_some_and(may_return));
@@ -187,12 +194,35 @@ impl Weave {
         (!rows.is_empty() && is_evident).then_some(rows)
     }
 
+    /// The changes that removed the returning rows, and those that were made on top of them. Nothing if those could not
+    /// all go without a trace here.
+    fn undone_by(&self, place: &[Row], returning: &[usize], by: &Maker) -> Option<Changes> {
+        let removers: Changes = returning.iter().filter_map(|&n| place[n].removed).collect();
+        let mut undone = removers.clone();
+        let is_stand_in = |row: &Row, undone: &Changes| row.adder().is_some_and(|id| undone.contains(&id));
+        // A line comes after those that it has replaced.
+        for row in place {
+            undone.extend(row.removed.filter(|_| is_stand_in(row, &undone)));
+        }
+        let is_own = |id: &ChangeId| [by, &Maker::Formatter].contains(&self.maker(*id));
+        let is_left = |(n, row): (usize, &Row)| {
+            row.removed.is_some_and(|id| undone.contains(&id))
+                && returning.binary_search(&n).is_err()
+                && !is_stand_in(row, &undone)
+        };
+        let may_be_partial = removers == undone
+            && (undone.iter().all(|&id| self.maker(id) == by) || !place.iter().any(|row| is_stand_in(row, &undone)));
+        let is_sound = undone.difference(&removers).all(is_own)
+            && !returning.iter().any(|&n| is_stand_in(&place[n], &undone))
+            && (may_be_partial || !place.iter().enumerate().any(is_left));
+        is_sound.then_some(undone)
+    }
+
     /// The lines that stood in for the returning ones leave no trace.
-    fn put_back(&mut self, place: &mut Vec<Row>, returning: &[usize], by: Maker, when: When) {
-        let undone: Changes = returning.iter().filter_map(|&n| place[n].removed).collect();
+    fn put_back(&mut self, place: &mut Vec<Row>, returning: &[usize], undone: &Changes, by: Maker, when: When) {
         let (id, mut n) = (self.issue(by, Effect::Edits, when), 0);
         place.retain_mut(|row| {
-            let stood_in = row.is_present() && row.adder().is_some_and(|adder| undone.contains(&adder));
+            let stood_in = row.adder().is_some_and(|adder| undone.contains(&adder));
             row.removed = if returning.binary_search(&n).is_ok() { None } else { row.removed.or(Some(id)) };
             n += 1;
             !stood_in

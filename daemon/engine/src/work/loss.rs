@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::carry::Source;
 use super::packed::Packed;
 use super::trace::Trace;
-use super::weave::{Changes, Effect, Knot, Maker, Row, Weave, When};
+use super::weave::{Changes, Effect, Knot, Maker, Row, Step, Weave, When};
 use super::words::words;
 use crate::align::{Hunk, words_key};
 use crate::merge::Landing;
@@ -154,9 +154,34 @@ impl Loss {
     }
 
     /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.
+    /// That may be from before its last changes, which then stay lost.
     pub(super) fn recognise(&mut self, weave: &mut Weave, new: &Text, news: &News, when: When, parser: &Parser) {
-        let (before, mut trial) = (self.before.unpack(), weave.clone());
-        let source = self.source(&before);
+        let before = self.before.unpack();
+        let back = self.returned(&before, weave, (new, news), when, parser);
+        self.settle(&before, &back);
+        if self.is_empty() || new.is_empty() {
+            return;
+        }
+        let trace = Trace::new(&before, parser.align(&before.plain(&before.present()), new));
+        let nearest = before.nearest_step(&trace, new, Step::default());
+        let later = &before.changes_where(|change| change.step > nearest) & &self.changes;
+        if !later.is_empty() && later != self.changes {
+            let back = self.returned(&before.without(&later), weave, (new, news), when, parser);
+            self.settle(&before, &back);
+        }
+    }
+
+    /// Carries those of its changes in `before` that the write has, and gives them.
+    fn returned(
+        &self,
+        before: &Weave,
+        weave: &mut Weave,
+        (new, news): (&Text, &News),
+        when: When,
+        parser: &Parser,
+    ) -> Changes {
+        let (changes, mut trial) = (&self.changes & &before.all(), weave.clone());
+        let source = Source { changes: &changes, ..self.source(before) };
         let landed = trial.carry(source, source.units(), when, parser).landed;
         let trace = Trace::new(&trial, parser.align(&trial.plain(&trial.present()), new));
         let (back, away): (Vec<_>, Vec<_>) = landed.into_iter().partition(|(_, copies)| {
@@ -169,11 +194,12 @@ impl Loss {
         let is_brought =
             |row: &Row| row.is_present() && row.adder().is_some() && has_all(&news.added, before.text(row));
         let adds = |unit: &Knot| before.rows[unit.rows.clone()].iter().any(is_brought);
-        if back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
-            trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
-            *weave = trial;
-            self.settle(&before, &back.into_iter().flat_map(|(unit, _)| unit.changes).collect());
+        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
+            return Changes::new();
         }
+        trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
+        *weave = trial;
+        back.into_iter().flat_map(|(unit, _)| unit.changes).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
-use super::trace::{Trace, span_among};
+use super::trace::{Trace, is_hit, span_among};
 use super::weave::{Changes, Knot, Maker, Step, Weave};
 use super::words::words;
 use crate::align::{Hunk, touching, words_key};
@@ -25,7 +25,7 @@ impl Weave {
         let trace = Trace::new(self, parser.align(head, new));
         let survivors = self.survivors(&trace);
         let last_seen = survivors.iter().map(|id| self.changes[id].step).max();
-        let parent = self.nearest_step(new, last_seen.unwrap_or_default());
+        let parent = self.nearest_step(&trace, new, last_seen.unwrap_or_default());
         let later = self.changes_where(|change| change.step > parent);
         let is_blind_agent = by.agent().is_some();
         if !is_blind_agent && later.iter().all(|&id| matches!(self.maker(id), Maker::Formatter | Maker::Head)) {
@@ -33,15 +33,15 @@ impl Weave {
             return if later.iter().any(|&id| *self.maker(id) == Maker::Head) { later } else { Changes::new() };
         }
         // Work that was restored after the parent was read stands earlier in the order than it came.
-        let (earlier, lines) = (&self.all() - &later, HashSet::from_iter(new.iter()));
-        let is_back = |knot: &Knot| {
-            let own =
-                self.rows[knot.rows.clone()].iter().filter(|row| row.adder().is_some() && row.is_held_by(&earlier));
-            own.clone().any(|row| !row.is_present()) && own.map(|row| self.text(row)).all(|text| lines.contains(text))
-        };
-        let is_undone = |knot: &Knot| knot.changes.is_disjoint(&survivors) && trace.is_hit(knot) && !is_back(knot);
-        let older = self.knots(&earlier).into_iter().filter(is_undone);
-        let suspects: Changes = older.flat_map(|knot| knot.changes).chain(later.iter().copied()).collect();
+        let earlier = &self.all() - &later;
+        let mut older = self.knots(&earlier);
+        older.retain(|knot| knot.changes.is_disjoint(&survivors) && trace.is_hit(knot));
+        if !older.is_empty() && !later.is_empty() {
+            let rows = self.held(&earlier);
+            let forward = parser.align(&self.plain(&rows), new).hunks;
+            older.retain(|knot| is_hit(&forward, span_among(&rows, knot)));
+        }
+        let suspects: Changes = older.into_iter().flat_map(|knot| knot.changes).chain(later.iter().copied()).collect();
         if is_blind_agent {
             // Only a person corrects. What an agent writes over unseen is lost, whatever it puts there.
             return suspects;
@@ -78,37 +78,45 @@ impl Weave {
         survivors
     }
 
-    /// The step from `oldest` on after which the file had most nearly the lines of `new`. Of equals it is the oldest.
-    fn nearest_step(&self, new: &Text, oldest: Step) -> Step {
-        if self.changes.values().all(|change| change.step <= oldest) {
+    /// The step from `oldest` on after which the file had most nearly the words of `new`, which formatting keeps, and
+    /// then its lines. Of equals it is the oldest.
+    pub fn nearest_step(&self, trace: &Trace, new: &Text, oldest: Step) -> Step {
+        let mut steps: BTreeSet<Step> =
+            self.changes.values().map(|change| change.step).filter(|&step| step > oldest).collect();
+        if steps.is_empty() {
             return oldest;
         }
-        // Each line counts by its words as well, so that a restyled one is half the same.
-        let keys = |text: &str| [Some(key(text)), words_key(text)].into_iter().flatten();
+        steps.insert(oldest);
+        let by_words = self.distances(trace, new, &steps, |line| words(line).map(key).collect());
+        let by_lines = self.distances(trace, new, &steps, |line| vec![key(line)]);
+        by_words.into_iter().zip(by_lines).zip(steps.into_iter().rev()).min().map_or(oldest, |(_, step)| step)
+    }
+
+    /// How much further from `new` than now the file was after each step, from the last step to the first.
+    fn distances(&self, trace: &Trace, new: &Text, steps: &BTreeSet<Step>, keys: fn(&str) -> Vec<u64>) -> Vec<isize> {
         let mut surplus = HashMap::<u64, isize>::default();
-        new.iter().flat_map(keys).for_each(|key| *surplus.entry(key).or_default() += 1);
+        for (old, new) in trace.rewritten_near_changes(new) {
+            old.into_iter().flat_map(keys).for_each(|key| *surplus.entry(key).or_default() -= 1);
+            new.lines().flat_map(keys).for_each(|key| *surplus.entry(key).or_default() += 1);
+        }
         let mut undoing = BTreeMap::<Step, Vec<(u64, isize)>>::new();
-        for row in &self.rows {
+        for row in self.rows.iter().filter(|row| row.marks().next().is_some()) {
             let [came, went] = [row.adder(), row.removed].map(|id| id.map(|id| self.changes[&id].step));
-            for key in keys(self.text(row)).filter(|_| went.is_none() || came < went) {
+            for key in keys(self.text(row)).into_iter().filter(|_| went.is_none() || came < went) {
                 came.inspect(|&step| undoing.entry(step).or_default().push((key, 1)));
-                match went {
-                    Some(step) => undoing.entry(step).or_default().push((key, -1)),
-                    None => *surplus.entry(key).or_default() -= 1,
-                }
+                went.inspect(|&step| undoing.entry(step).or_default().push((key, -1)));
             }
         }
-        let steps: BTreeSet<Step> = undoing.keys().copied().filter(|&step| step > oldest).chain([oldest]).collect();
-        let (mut distance, mut nearest) = (0, (0, Step(u32::MAX)));
-        for &step in steps.iter().rev() {
-            nearest = nearest.min((distance, step));
-            for &(key, by) in undoing.get(&step).into_iter().flatten() {
+        let (mut distance, mut distances) = (0, Vec::new());
+        for step in steps.iter().rev() {
+            distances.push(distance);
+            for &(key, by) in undoing.get(step).into_iter().flatten() {
                 let count = surplus.entry(key).or_default();
                 distance += (*count + by).abs() - count.abs();
                 *count += by;
             }
         }
-        nearest.1
+        distances
     }
 
     /// Whether the step `forward` from the parent leaves a knot's place alone, or has put something unrelated where the

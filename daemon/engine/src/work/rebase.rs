@@ -1,15 +1,19 @@
 //! Counting work from another base. The file stays as it is.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::edit::{Write, without_kept_lines};
 use super::select::{Selection, Supports};
 use super::trace::{Trace, span_among};
-use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Weave, When};
+use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Step, Weave, When};
 use super::words::words;
 use crate::align::{Hunk, Kind, align_quote, kept_runs, touching};
 use crate::parser::Parser;
 use crate::{Span, Text, Version};
+
+/// How many writes may have come between git's dealing with a file and the move of HEAD.
+const MAX_STEPS_MEANWHILE: usize = 32;
 
 pub(super) fn is_same_file(one: &Text, other: &Text) -> bool {
     one.body() == other.body() && (one.version() == Version::ABSENT) == (other.version() == Version::ABSENT)
@@ -40,10 +44,28 @@ impl Weave {
         self.tidy();
     }
 
+    /// The changes up to the recent write that left the file as a commit has it, if one did. Git reads and writes the
+    /// files before it moves HEAD, and agents go on meanwhile.
+    fn until_file_was(&self, commit: &Text) -> Option<Changes> {
+        let steps: BTreeSet<Step> = self.changes.values().map(|change| change.step).collect();
+        let mut recent = steps
+            .into_iter()
+            .rev()
+            .take(MAX_STEPS_MEANWHILE)
+            .map(|last| self.changes_where(|change| change.step <= last));
+        recent.find(|changes| {
+            let lines = self.arranged(changes).into_iter().map(|row| self.text(&self.rows[row]));
+            self.exists_with(changes) == (commit.version() != Version::ABSENT) && lines.eq(commit.iter())
+        })
+    }
+
     /// The changes that a commit by somebody else holds.
     pub fn held_in(&self, commit: &Text, head: &Text, parser: &Parser) -> Changes {
         if is_same_file(commit, head) {
             return self.all();
+        }
+        if let Some(changes) = self.until_file_was(commit) {
+            return changes;
         }
         let supports = Supports::of(self);
         for agent in self.agents() {

@@ -3,12 +3,18 @@
 use foldhash::HashSet;
 
 use super::weave::{Knot, Weave};
-use crate::Span;
 use crate::align::{Alignment, Fate, Hunk, fate, touching, words_key};
+use crate::{Span, Text};
 
 /// The lines that a knot has in a text, which is given by its rows.
 pub(super) fn span_among(rows: &[usize], knot: &Knot) -> Span {
     Span::new(rows.partition_point(|&n| n < knot.rows.start), rows.partition_point(|&n| n < knot.rows.end))
+}
+
+/// Whether some lines have changed, or lines have come at a place that has none.
+pub(super) fn is_hit(hunks: &[Hunk], lines: Span) -> bool {
+    let hits = |hunk: &Hunk| hunk.old.overlaps(lines) || (lines.is_empty() && !hunk.new.is_empty());
+    touching(hunks, lines).iter().any(|hunk| hunk.is_real() && hits(hunk))
 }
 
 pub(super) struct Trace<'a> {
@@ -39,9 +45,19 @@ impl<'a> Trace<'a> {
 
     /// Whether the knot's own lines have changed, or lines have come where it only removed some.
     pub fn is_hit(&self, knot: &Knot) -> bool {
-        let lines = span_among(&self.present, knot);
-        let hits = |hunk: &Hunk| hunk.old.overlaps(lines) || (lines.is_empty() && !hunk.new.is_empty());
-        touching(&self.alignment.hunks, lines).iter().any(|hunk| hunk.is_real() && hits(hunk))
+        is_hit(&self.alignment.hunks, span_among(&self.present, knot))
+    }
+
+    /// The old and the new lines of each hunk that is at a change or beside one.
+    pub fn rewritten_near_changes<'t>(&self, other: &'t Text) -> Vec<(Vec<&'a str>, &'t str)> {
+        let (weave, present) = (self.weave, &self.present);
+        let is_near = |hunk: &&Hunk| {
+            let first = hunk.old.start.checked_sub(1).map_or(0, |above| present[above]);
+            let end = present.get(hunk.old.end).map_or(weave.rows.len(), |below| below + 1);
+            weave.rows[first..end].iter().any(|row| row.marks().next().is_some())
+        };
+        let old = |hunk: &Hunk| present[hunk.old.range()].iter().map(|&n| weave.text(&weave.rows[n])).collect();
+        self.alignment.hunks.iter().filter(is_near).map(move |hunk| (old(hunk), other.slice(hunk.new))).collect()
     }
 
     /// Whether the other text has all that the knot does, formatting aside.

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::revision::{Author, Rev};
@@ -302,8 +303,13 @@ impl Weave {
 
     /// Drops the changes that have nothing left.
     pub fn tidy(&mut self) {
-        let (marked, is_sorted): (Changes, _) =
-            (self.rows.iter().flat_map(Row::marks).collect(), self.is_in_base_order());
+        let (mut marked, mut is_sorted, mut last) = (HashSet::default(), true, 0);
+        for row in &self.rows {
+            row.marks().for_each(|id| _ = marked.insert(id));
+            if let Line::Base(line) = row.line {
+                (is_sorted, last) = (is_sorted && line >= last, line);
+            }
+        }
         self.changes.values_mut().for_each(|change| change.was_below_move &= !is_sorted);
         self.changes.retain(|id, change| match change.effect {
             Effect::Edits => marked.contains(id),
@@ -315,6 +321,9 @@ impl Weave {
 
     /// Drops the lines that their own maker has long since replaced, and makes one change of the two.
     pub fn fold_drafts(&mut self) {
+        if self.changes.len() < 2 * DRAFT_STEPS {
+            return;
+        }
         let draft_of = |weave: &Self, row: &Row| {
             let (earlier, later) = row.adder().zip(row.removed)?;
             (weave.maker(earlier) == weave.maker(later)).then_some((earlier, later, weave.changes[&later].step))

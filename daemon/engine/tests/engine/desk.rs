@@ -73,6 +73,10 @@ fn text_of(bytes: &[u8], earlier: Encoding) -> Arc<Text> {
     Arc::new(Text::decode(bytes.to_vec(), Version::of(bytes), earlier).unwrap())
 }
 
+pub fn text(content: &str) -> Arc<Text> {
+    text_of(content.as_bytes(), Encoding::Utf8)
+}
+
 impl Desk {
     pub fn new(name: &str, content: impl AsRef<[u8]>) -> Self {
         let language = Language::of(Path::new(name)).with_grammar(readledger_grammar::of(Path::new(name)));
@@ -297,7 +301,7 @@ impl Desk {
     }
 
     /// What the daemon does before it takes in an outside change, or answers a question about work.
-    fn count_from_base(&mut self) {
+    pub fn count_from_base(&mut self) {
         if let Some(base) = self.base.clone().filter(|_| self.history.work().is_some_and(|work| !work.has_base())) {
             self.history.rebase_work(vec![(base, HeadMove::Other)]);
         }

@@ -211,3 +211,16 @@ fn a_stale_save_that_has_one_agents_line_and_not_the_next_ones_is_a_loss() {
     desk.rework(Order::Reapply { is_named: false, along_with: Vec::new() });
     assert_eq!((desk.text().as_str(), desk.blame().as_str()), ("import a, b, c\nx = 1\n", "bob -"));
 }
+
+#[test]
+fn a_forced_switch_that_writes_the_file_before_head_moves_is_a_loss() {
+    let mut desk = committed("m.py", "x = 1\ny = 1\n");
+    edit(&mut desk, "ann", "x = 1", "x = ann");
+    desk.save("x = other\ny = 1\n");
+    edit(&mut desk, "bob", "y = 1", "y = bob");
+    desk.move_head(Some("x = other\ny = 1\n"), &HeadMove::Other);
+    assert_eq!(desk.export(&["bob"]).unwrap(), "x = other\ny = bob\n");
+    desk.save("x = 1\ny = bob\n");
+    desk.rework(REAPPLY);
+    assert_eq!(desk.blame(), "ann bob");
+}

@@ -14,6 +14,7 @@ mod messages;
 mod moves;
 mod parsing;
 mod quotes;
+mod racing;
 mod restyling;
 mod rewrapped;
 mod round_trips;
