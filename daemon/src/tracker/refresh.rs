@@ -26,6 +26,11 @@ fn last_stamp(opened: &dyn OpenFile) -> LastStamp {
     if opened.is_settled() { LastStamp::Settled(opened.stamp()) } else { LastStamp::Racy(opened.stamp()) }
 }
 
+fn is_rebasing(file: &LockedFile) -> bool {
+    let operation = file.footing.as_ref().and_then(|footing| footing.checkout.repository.operation());
+    matches!(operation, Some(Operation::Rebase | Operation::Autostash))
+}
+
 impl Daemon {
     pub fn refresh(&self, file: &mut LockedFile, look: Look) -> Refreshed {
         let entry = file.entry.clone();
@@ -117,6 +122,8 @@ impl Daemon {
         let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened);
         match look {
             Look::AsItIs => false,
+            // A rebase that does not stop passes through versions that mean nothing.
+            _ if is_rebasing(file) && is_recent() => true,
             Look::ToWrite => opened.has_writer() && is_cut_short(),
             Look::ToRead => is_recent() && opened.has_writer() && is_cut_short(),
             Look::ForNews => {
@@ -179,10 +186,7 @@ impl Daemon {
         let before = file.history.head().clone();
         self.follow_outside_changes(file, &text);
         let repository = file.footing.as_ref().map(|footing| footing.checkout.repository.clone());
-        let is_rebasing = repository
-            .as_ref()
-            .is_some_and(|repository| matches!(repository.operation(), Some(Operation::Rebase | Operation::Autostash)));
-        let observe = if is_rebasing {
+        let observe = if is_rebasing(file) {
             History::observe_in_rebase
         } else if self.commands.may_write(file.path()) {
             History::observe

@@ -94,15 +94,17 @@ impl Weave {
 
     /// How much further from `new` than now the file was after each step, from the last step to the first.
     fn distances(&self, trace: &Trace, new: &Text, steps: &BTreeSet<Step>, keys: fn(&str) -> Vec<u64>) -> Vec<isize> {
-        let mut surplus = HashMap::<u64, isize>::default();
-        for (old, new) in trace.rewritten_near_changes(new) {
-            old.into_iter().flat_map(keys).for_each(|key| *surplus.entry(key).or_default() -= 1);
-            new.lines().flat_map(keys).for_each(|key| *surplus.entry(key).or_default() += 1);
+        // The same words at another place are no likeness.
+        let regions = trace.regions();
+        let keys_at = |row: usize, line: &str| Vec::from_iter(keys(line).into_iter().map(|key| (regions[row], key)));
+        let mut surplus = HashMap::<(usize, u64), isize>::default();
+        for (row, line, count) in trace.differing_lines(new) {
+            keys_at(row, line).into_iter().for_each(|key| *surplus.entry(key).or_default() += count);
         }
-        let mut undoing = BTreeMap::<Step, Vec<(u64, isize)>>::new();
-        for row in self.rows.iter().filter(|row| row.marks().next().is_some()) {
+        let mut undoing = BTreeMap::<Step, Vec<_>>::new();
+        for (n, row) in self.rows.iter().enumerate().filter(|(_, row)| row.marks().next().is_some()) {
             let [came, went] = [row.adder(), row.removed].map(|id| id.map(|id| self.changes[&id].step));
-            for key in keys(self.text(row)).into_iter().filter(|_| went.is_none() || came < went) {
+            for key in keys_at(n, self.text(row)).into_iter().filter(|_| went.is_none() || came < went) {
                 came.inspect(|&step| undoing.entry(step).or_default().push((key, 1)));
                 went.inspect(|&step| undoing.entry(step).or_default().push((key, -1)));
             }

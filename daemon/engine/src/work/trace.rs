@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::weave::{Knot, Weave};
+use super::words::words;
 use crate::align::{Alignment, Fate, Hunk, fate, touching, words_key};
 use crate::{Span, Text};
 
@@ -48,16 +49,27 @@ impl<'a> Trace<'a> {
         is_hit(&self.alignment.hunks, span_among(&self.present, knot))
     }
 
-    /// The old and the new lines of each hunk that is at a change or beside one.
-    pub fn rewritten_near_changes<'t>(&self, other: &'t Text) -> Vec<(Vec<&'a str>, &'t str)> {
-        let (weave, present) = (self.weave, &self.present);
-        let is_near = |hunk: &&Hunk| {
-            let first = hunk.old.start.checked_sub(1).map_or(0, |above| present[above]);
-            let end = present.get(hunk.old.end).map_or(weave.rows.len(), |below| below + 1);
-            weave.rows[first..end].iter().any(|row| row.marks().next().is_some())
-        };
-        let old = |hunk: &Hunk| present[hunk.old.range()].iter().map(|&n| weave.text(&weave.rows[n])).collect();
-        self.alignment.hunks.iter().filter(is_near).map(move |hunk| (old(hunk), other.slice(hunk.new))).collect()
+    /// For each row and for the end, the number of its region. Lines with words that nobody has touched part them.
+    pub fn regions(&self) -> Vec<usize> {
+        let (mut regions, mut line) = (vec![0], 0);
+        for row in &self.weave.rows {
+            let is_untouched =
+                row.marks().next().is_none() && matches!(fate(&self.alignment.hunks, line), Fate::Kept(_));
+            let parts = is_untouched && words(self.weave.text(row)).next().is_some();
+            regions.push(regions[regions.len() - 1] + usize::from(parts));
+            line += usize::from(row.is_present());
+        }
+        regions
+    }
+
+    /// The lines that the other text has lost (-1) and gained (1), each with the row at which that was.
+    pub fn differing_lines<'t>(&'t self, other: &'t Text) -> impl Iterator<Item = (usize, &'t str, isize)> {
+        self.alignment.hunks.iter().flat_map(move |hunk| {
+            let first = self.present.get(hunk.old.start).copied().unwrap_or(self.weave.rows.len());
+            let lost =
+                self.present[hunk.old.range()].iter().map(|&row| (row, self.weave.text(&self.weave.rows[row]), -1));
+            lost.chain(hunk.new.range().map(move |line| (first, other.line(line), 1)))
+        })
     }
 
     /// Whether the other text has all that the knot does, formatting aside.

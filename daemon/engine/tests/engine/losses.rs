@@ -224,3 +224,15 @@ fn a_forced_switch_that_writes_the_file_before_head_moves_is_a_loss() {
     desk.rework(REAPPLY);
     assert_eq!(desk.blame(), "ann bob");
 }
+
+#[test]
+fn a_person_who_takes_back_their_own_line_has_seen_what_agents_have_moved_since() {
+    let mut desk = committed("m.py", "a = 1\nb = 2\nc = 3\n");
+    edit(&mut desk, "ann", "c = 3\n", "c = 3\nann = 4\n");
+    desk.save("a = 1\nb = 2\nmine = 0\nc = 3\nann = 4\n");
+    edit(&mut desk, "bob", "ann = 4\n", "");
+    edit(&mut desk, "bob", "a = 1\n", "ann = 4\na = 1\n");
+    desk.save("ann = 4\na = 1\nb = 2\nc = 3\n");
+    assert_eq!(desk.blame(), "bob - - -");
+    assert_eq!(desk.export(&["ann"]).unwrap(), "a = 1\nb = 2\nc = 3\nann = 4\n");
+}
