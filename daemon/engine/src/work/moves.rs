@@ -3,6 +3,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -83,9 +84,12 @@ impl Weave {
             let adder = self.rows.get(own).and_then(Row::adder);
             let is_replaced = adder.is_some() && self.rows[start..own].iter().any(|row| row.removed == adder);
             let host = if is_replaced { line } else { line.saturating_sub(1) };
+            let ending = move_of[host].map(|n| moves[n].old).filter(|moved| !is_replaced && moved.end == line);
+            let left_behind = ending.map_or(own, |moved| self.next_block(start..own, write.old.slice(moved)))..own;
             for n in start..self.rows.len().min(own + 1) {
                 let (mut row, line_of_row) = (self.rows[n].clone(), if n == own { line } else { host });
                 match move_of[line_of_row] {
+                    _ if left_behind.contains(&n) => rows.push((stays_before(line), row)),
                     Some(moved) if takes_base[moved] || row.base_line().is_none() => {
                         // What has moved is a change of its own, with nothing between it and the rest.
                         row.relabel(|id| {
@@ -104,6 +108,14 @@ impl Weave {
             self.issue(by.clone(), Effect::Moves, write.when);
         }
         true
+    }
+
+    /// The first of some absent rows that are no part of the text above them, or else their end.
+    fn next_block(&self, rows: Range<usize>, above: &str) -> usize {
+        let margin = above.lines().find(|line| !is_blank(line)).map_or(0, depth);
+        let is_inside = |block: &&[Row]| !begins_block(block.iter().map(|row| self.text(row)), margin);
+        let blocks = self.rows[rows.clone()].chunk_by(|a, b| a.marks().eq(b.marks()));
+        rows.start + blocks.take_while(is_inside).map(<[Row]>::len).sum::<usize>()
     }
 
     /// The alignment's moves with the blank lines and brackets around them, and single uncommitted lines too.
@@ -209,9 +221,13 @@ impl Weave {
         let margin = self.rows.get(next).map_or(0, |row| depth(self.text(row)));
         let replaces =
             first.checked_sub(1).is_some_and(|above| self.rows[above].removed == self.rows[block[0]].adder());
-        let top = block.iter().map(|&n| self.text(&self.rows[n])).find(|text| !is_blank(text));
-        !replaces && top.is_some_and(|top| !is_closer(top) && depth(top) <= margin)
+        !replaces && begins_block(block.iter().map(|&n| self.text(&self.rows[n])), margin)
     }
+}
+
+/// Whether some lines begin something new, at a margin or left of it.
+fn begins_block<'a>(mut lines: impl Iterator<Item = &'a str>, margin: usize) -> bool {
+    lines.find(|line| !is_blank(line)).is_some_and(|top| !is_closer(top) && depth(top) <= margin)
 }
 
 /// The lines that are not blank, sorted.

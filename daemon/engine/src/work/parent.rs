@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::trace::{Trace, is_hit, span_among};
-use super::weave::{Changes, Knot, Maker, Step, Weave};
+use super::weave::{Changes, Effect, Knot, Maker, Step, Weave};
 use super::words::words;
 use crate::align::{Hunk, touching, words_key};
 use crate::merge::differences;
@@ -44,7 +44,8 @@ impl Weave {
         let suspects: Changes = older.into_iter().flat_map(|knot| knot.changes).chain(later.iter().copied()).collect();
         if is_blind_agent {
             // Only a person corrects. What an agent writes over unseen is lost, whatever it puts there.
-            return suspects;
+            let is_replaced = !suspects.is_empty() && self.held(&(&self.all() - &suspects)).is_empty();
+            return &suspects | &self.changes_where(|change| is_replaced && change.effect == Effect::Creates);
         }
 
         let kept = self.held(&(&self.all() - &suspects));

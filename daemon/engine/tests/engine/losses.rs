@@ -236,3 +236,14 @@ fn a_person_who_takes_back_their_own_line_has_seen_what_agents_have_moved_since(
     assert_eq!(desk.blame(), "bob - - -");
     assert_eq!(desk.export(&["ann"]).unwrap(), "a = 1\nb = 2\nc = 3\nann = 4\n");
 }
+
+#[test]
+fn an_agent_that_writes_over_a_new_file_unseen_does_not_rest_on_its_maker() {
+    let mut desk = Desk::new("notes.txt", "");
+    desk.remove();
+    desk.set_head(None);
+    desk.write("ann", "notes from ann\n").done();
+    desk.force_write("bob", "notes from bob\n").done();
+    desk.changes("ann").has("[overwritten]");
+    assert_eq!(desk.export(&["bob"]), Ok(desk.text()));
+}

@@ -128,6 +128,18 @@ fn a_function_that_was_below_one_that_a_person_has_moved_stays_below_it() {
 }
 
 #[test]
+fn a_function_that_another_removed_does_not_travel_with_the_one_above_it() {
+    let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
+    let text = |names: &str| names.split(' ').map(function).collect::<String>();
+    let mut desk =
+        after("m.py", &text("a b c d"), [("def d():", &(function("new") + "def d():")), (&function("new"), "")]);
+    for saved in ["a b c own d e", "a b c d e", "own a b c d e"] {
+        desk.save(text(saved));
+    }
+    assert_eq!(desk.export(&["ann"]), Ok(text("a b c new d")));
+}
+
+#[test]
 fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
     let edits = [("    a()\n", "    a()\n\n\ndef g():\n    b()\n"), ("    b()\n", "    b()\n    c()\n")];
     let mut desk = after("m.py", "def f():\n    a()\n", edits);
