@@ -10,6 +10,7 @@ use crate::watch::{Changed, Coverage, Health, Reach, Watcher};
 pub trait Watch: Send + Sync {
     fn arm(&self, root: &Path, file: &Path) -> bool;
     fn arm_inode(&self, file: &Path) -> bool;
+    fn note_write(&self, root: &Path, file: &Path);
     fn cover(&self, root: &Path, budget: usize);
     fn wait_covered(&self, root: &Path, timeout: Duration) -> Coverage;
     fn release(&self, root: &Path);
@@ -31,6 +32,10 @@ impl Watch for Watcher {
 
     fn arm_inode(&self, file: &Path) -> bool {
         self.source.arm_inode(file)
+    }
+
+    fn note_write(&self, root: &Path, file: &Path) {
+        self.source.note_write(root, file);
     }
 
     fn cover(&self, root: &Path, budget: usize) {

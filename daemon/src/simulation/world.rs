@@ -353,6 +353,8 @@ impl Watch for World {
         true
     }
 
+    fn note_write(&self, _: &Path, _: &Path) {}
+
     fn cover(&self, _: &Path, _: usize) {}
 
     fn wait_covered(&self, _: &Path, _: Duration) -> Coverage {

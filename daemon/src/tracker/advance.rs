@@ -50,6 +50,9 @@ impl Daemon {
             file.unreadable = (after.version() == Version::ABSENT).then_some(Unreadable::Missing);
             file.stamp = self.disk.stamp(file.path()).map(LastStamp::Racy);
         }
+        if !matches!(cause, Cause::Disk | Cause::Command { .. }) && after.version().is_text() {
+            self.watch.note_write(&file.workspace.root, file.path());
+        }
         if let Cause::Write { agent, moved_to } = cause {
             if let Some(to) = moved_to {
                 file.note_move(to.to_owned());

@@ -16,6 +16,9 @@ pub trait Source: Send + Sync {
     /// replaced, so call this before each read.
     fn arm_inode(&self, file: &Path) -> bool;
 
+    /// Tells it that an armed file has just been written, so that a move of the new file is known for one.
+    fn note_write(&self, _root: &Path, _file: &Path) {}
+
     /// Starts watching what git does not ignore under `root`, up to `budget` folders. Repeating it costs one look-up.
     fn cover(&self, root: &Path, budget: usize);
 

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::{Changed, Reach, Watcher, tree};
+use super::{Changed, Reach, Signal, Watcher, tree};
 use crate::backend::Backend;
 use crate::disk::tests::while_spawning;
 
@@ -95,4 +96,25 @@ fn home_folders_are_not_projects() {
     }
     assert!(!tree::is_project(&home.canonicalize().unwrap_or(home)));
     assert!(tree::is_project(Path::new("/home/user/project")));
+}
+
+#[test]
+fn a_file_that_is_moved_right_after_a_write_is_known_to_have_moved() {
+    for &(backend, budget) in SETTINGS {
+        let (scratch, (send, signals)) = (TempDir::new().unwrap(), mpsc::channel());
+        let root = scratch.path().canonicalize().unwrap().join("root");
+        let [file, temp, moved] = ["f", "temp", "g"].map(|name| root.join(name));
+        fs::create_dir(&root).unwrap();
+        fs::write(&file, "old").unwrap();
+        let watcher = Watcher::start_on(backend, scratch.path(), Box::new(move |signal| _ = send.send(signal)));
+        watcher.source.cover(&root, budget);
+        assert!(watcher.source.arm(&root, &file));
+        fs::write(&temp, "new").unwrap();
+        fs::rename(&temp, &file).unwrap();
+        watcher.source.note_write(&root, &file);
+        fs::rename(&file, &moved).unwrap();
+        watcher.source.drain_armed(&root);
+        let is_the_move = |signal| matches!(signal, Signal::Renamed { from, to } if from == file && to == moved);
+        assert!(signals.try_iter().any(is_the_move), "{backend:?}");
+    }
 }

@@ -21,6 +21,9 @@ use super::ignored::IgnoreRules;
 use super::signal::{Coverage, Health, Sink};
 use super::source::Source;
 
+/// How long a write waits for the first listing of its tree.
+const FIRST_LISTING: Duration = Duration::from_secs(2);
+
 pub struct Portable {
     rules: Arc<IgnoreRules>,
     sink: Arc<Sink>,
@@ -59,6 +62,14 @@ impl Source for Portable {
 
     fn arm_inode(&self, _: &Path) -> bool {
         false
+    }
+
+    /// A move shows as one identity that has left a path and come to another. So both the file's new identity and the
+    /// rest of the tree must be known before it.
+    fn note_write(&self, root: &Path, file: &Path) {
+        let watched = self.watched(root);
+        watched.hints.wait_covered(FIRST_LISTING);
+        watched.root.look_at(&[file.to_owned()].into());
     }
 
     /// One stream covers a whole tree, so there is no budget to keep.
