@@ -198,12 +198,17 @@ impl Work {
             return Vec::new();
         }
         let old = self.weave.plain(&self.weave.present());
-        let (news, mut concerned) = (News::of(&old, new, &event.parser.align(&old, new).hunks), Vec::new());
+        let hunks = event.parser.align(&old, new).hunks;
+        let (news, mut concerned) = (News::of(&old, new, &hunks), Vec::new());
+        // A mere paste brings back only what went with the cut, whatever earlier work it looks like.
+        let cut = self.weave.pasted_cuts(new, &hunks).pop_first().filter(|_| hunks.len() == 1);
+        let oldest = cut.map_or(Rev::default(), |id| self.weave.changes[&id].made);
         for loss in self
             .losses
             .iter_mut()
             .rev()
             .take(MAX_RECOGNISED)
+            .filter(|loss| loss.rev >= oldest)
             .filter(|loss| if new.is_empty() { loss.deletes() } else { news.concerns(loss) })
         {
             let when = self.weave.begin_step(event.rev);

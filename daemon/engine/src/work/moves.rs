@@ -16,9 +16,8 @@ use crate::text::{depth, is_blank};
 use crate::{Lines, Span};
 
 impl Weave {
-    /// Brings back the lines that the last write cut out, if `new` has them pasted in. They then count as moved.
-    /// It gives the lines that they span.
-    pub fn undo_cut(&mut self, new: &Lines, hunks: &[Hunk]) -> Option<Span> {
+    /// The changes of a person's last write that cut out lines which `new` has pasted in.
+    pub fn pasted_cuts(&self, new: &Lines, hunks: &[Hunk]) -> Changes {
         let by_person = |by: &Maker| matches!(by, Maker::Outside | Maker::Correction);
         let last = self.changes.values().filter(|change| by_person(&change.by)).map(|change| change.step).max();
         let mut cuts = self.changes_where(|change| Some(change.step) == last && by_person(&change.by));
@@ -37,6 +36,12 @@ impl Weave {
                 undone.extend(place.iter().filter(|row| is_cut(row)).filter_map(|row| row.removed));
             }
         }
+        undone
+    }
+
+    /// Brings such lines back, so that they count as moved. It gives the lines that they span.
+    pub fn undo_cut(&mut self, new: &Lines, hunks: &[Hunk]) -> Option<Span> {
+        let undone = self.pasted_cuts(new, hunks);
         let returns = |row: &Row| row.removed.is_some_and(|id| undone.contains(&id));
         let lines = || {
             self.rows.iter().filter(|row| row.is_present() || returns(row)).enumerate().filter(|(_, row)| returns(row))
@@ -171,10 +176,15 @@ impl Weave {
 
     /// All rows, as they would stand if no line of the base had moved.
     pub fn in_base_order(&self) -> Vec<usize> {
-        let (mut homes, mut above) = (Vec::new(), (0, Ordering::Less));
+        let (mut homes, mut next) = (Vec::new(), 0);
         for row in &self.rows {
-            above = row.base_line().map_or(above, |line| (line, Ordering::Greater));
-            homes.push(row.base_line().map_or(above, |line| (line, Ordering::Equal)));
+            homes.push(row.base_line().map_or((next, Ordering::Less), |line| (line, Ordering::Equal)));
+            next = match row.base_line() {
+                Some(line) if !is_blank(self.base.line(line)) => line + 1,
+                // A move may have taken the blank lines on either side of a block, so which one this is says nothing.
+                Some(_) if next < self.base.len() && is_blank(self.base.line(next)) => next + 1,
+                _ => next,
+            };
         }
         let filled: Vec<usize> = (0..self.base.len()).filter(|&line| !is_blank(self.base.line(line))).collect();
         let rank = |n: usize| filled.binary_search(&self.rows[n].base_line()?).ok();
