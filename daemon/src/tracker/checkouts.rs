@@ -86,8 +86,11 @@ impl Checkout {
             (vec![(from.commit.clone(), MoveKind::Unknown)], (from.commit.clone(), MoveKind::Unknown));
         for HeadMove { to, kind } in moves {
             if last.0.as_ref() != Some(&to) {
-                last = (Some(to), kind);
-                places.extend((kind == MoveKind::Commit).then(|| last.clone()));
+                // What a commit took shows best against the place that it was made from.
+                let before = std::mem::replace(&mut last, (Some(to), kind));
+                if kind == MoveKind::Commit {
+                    places.extend([before, last.clone()]);
+                }
             }
         }
         places.push((to.commit.clone(), last.1));

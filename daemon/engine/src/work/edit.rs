@@ -92,7 +92,12 @@ impl Weave {
             .take_while(|by| lines.line(span.start - by) == lines.line(span.end - by));
         let down = (0..(room.end - hunk.old.end).min(MAX_SLIDE))
             .take_while(|by| lines.line(span.start + by) == lines.line(span.end + by));
-        let cuts = |line: usize| usize::from(self.cuts_a_change(present, line));
+        // To part a change from a blank line does less harm than to part its code.
+        let is_code = |line: usize| !is_blank(write.old.line(line));
+        let cuts = |line: usize| match self.cuts_a_change(present, line) {
+            true => 1 + usize::from(is_code(line - 1) && is_code(line)),
+            false => 0,
+        };
         // Which of the blank lines around a removed block went with it must not decide on which side a new one goes.
         let is_below_removed = |line: usize| {
             let gaps = (0..line).rev().take_while(|&above| is_blank(write.old.line(above))).take(MAX_SLIDE);
@@ -100,12 +105,13 @@ impl Weave {
                 gaps.map(|above| &self.rows[above.checked_sub(1).map_or(0, |it| present[it] + 1)..present[above]]);
             hunk.old.is_empty() && absent.any(|rows| self.precedes_some(rows, lines.slice(span)))
         };
+        let spans_removed = |old: Span| !old.is_empty() && present[old.end - 1] - present[old.start] >= old.len();
         let best = (-(up.count() as isize)..=down.count() as isize).min_by_key(|&by| {
             let old = hunk.old.shifted(by);
             (
                 cuts(old.start) + cuts(old.end),
                 raggedness(lines, span.shifted(by)),
-                is_below_removed(old.start),
+                is_below_removed(old.start) || spans_removed(old),
                 by.abs(),
             )
         });

@@ -133,7 +133,7 @@ impl Weave2 {
                 Maker::Outside => weave::Maker::Outside,
                 Maker::Formatter => weave::Maker::Formatter,
             };
-            Some(weave::Change { by, effect, made: old.made, step: Step(old.made.0), was_below_move: false })
+            Some(weave::Change { by, effect, made: old.made, step: Step(old.made.0), neighbour: None })
         };
         for id in weave.rows.iter().flat_map(Row::marks).collect::<Changes>() {
             weave.changes.insert(id, change(id, Effect::Edits)?);

@@ -187,14 +187,17 @@ impl Loss {
         let (back, away): (Vec<_>, Vec<_>) = landed.into_iter().partition(|(_, copies)| {
             let knots = trial.knots(copies);
             let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
-            trace.has_most_of(&Knot { rows, changes: copies.clone() })
+            let knot = Knot { rows, changes: copies.clone() };
+            // Where work was taken out on purpose, something like it is somebody's new attempt.
+            if self.is_accident() { trace.has_most_of(&knot) } else { trace.has_all_of(&knot) }
         });
         // Lines can be missing for other reasons, and a copy looks like its original. While the rest is away, only lines
         // that the write has brought are a sign.
         let is_brought =
             |row: &Row| row.is_present() && row.adder().is_some() && has_all(&news.added, before.text(row));
         let adds = |unit: &Knot| before.rows[unit.rows.clone()].iter().any(is_brought);
-        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
+        let is_all_back = away.is_empty() && self.cause != LossCause::Reverted;
+        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (is_all_back || adds(unit))) {
             return Changes::new();
         }
         trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());

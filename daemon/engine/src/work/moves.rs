@@ -8,12 +8,15 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::edit::Write;
-use super::weave::{Changes, Effect, Maker, Row, Weave};
+use super::weave::{Change, Changes, Effect, Maker, Row, Side, Weave};
 use super::words::words;
 use crate::align::{Alignment, Hunk, Kind, increasing};
 use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
 use crate::{Lines, Span};
+
+/// The filled lines of the base that are nearest above and below a row.
+type Neighbours = (Option<usize>, Option<usize>);
 
 impl Weave {
     /// The changes of a person's last write that cut out lines which `new` has pasted in.
@@ -72,15 +75,6 @@ impl Weave {
         let has_base = |moved: &Hunk| moved.old.range().any(|line| self.rows[present[line]].base_line().is_some());
         let takes_base: Vec<bool> = moves.iter().map(has_base).collect();
 
-        for (moved, _) in moves.iter().zip(&takes_base).filter(|(_, takes_base)| **takes_base) {
-            let below = (moved.old.end..present.len()).take_while(|&line| move_of[line].is_none());
-            let below = below.map(|line| &self.rows[present[line]]);
-            let added = below.take_while(|row| row.adder().is_some() || is_blank(self.text(row)));
-            for id in added.filter_map(Row::adder).collect::<Changes>() {
-                self.changes.entry(id).and_modify(|change| change.was_below_move = true);
-            }
-        }
-
         let (mut rows, mut parts) = (Vec::with_capacity(self.rows.len()), BTreeMap::new());
         for line in 0..=present.len() {
             let start = line.checked_sub(1).map_or(0, |above| present[above] + 1);
@@ -94,25 +88,53 @@ impl Weave {
             for n in start..self.rows.len().min(own + 1) {
                 let (mut row, line_of_row) = (self.rows[n].clone(), if n == own { line } else { host });
                 match move_of[line_of_row] {
-                    _ if left_behind.contains(&n) => rows.push((stays_before(line), row)),
+                    _ if left_behind.contains(&n) => rows.push((stays_before(line), n, row)),
                     Some(moved) if takes_base[moved] || row.base_line().is_none() => {
                         // What has moved is a change of its own, with nothing between it and the rest.
                         row.relabel(|id| {
                             *parts.entry((moved, id)).or_insert_with(|| self.add_change(self.changes[&id].clone()))
                         });
-                        rows.push((places[line_of_row], row));
+                        rows.push((places[line_of_row], n, row));
                     }
-                    Some(_) => rows.push((stays_before(line), row)),
-                    None => rows.push((places[line_of_row], row)),
+                    Some(_) => rows.push((stays_before(line), n, row)),
+                    None => rows.push((places[line_of_row], n, row)),
                 }
             }
         }
-        rows.sort_by_key(|(place, _)| *place);
-        self.rows = rows.into_iter().map(|(_, row)| row).collect();
+        rows.sort_by_key(|(place, ..)| *place);
+        let neighbours = self.neighbours();
+        let earlier: Vec<Neighbours> = rows.iter().map(|&(_, n, _)| neighbours[n]).collect();
+        self.rows = rows.into_iter().map(|(.., row)| row).collect();
+        self.note_partings(&earlier);
         if takes_base.contains(&true) {
             self.issue(by.clone(), Effect::Moves, write.when);
         }
         true
+    }
+
+    fn neighbours(&self) -> Vec<Neighbours> {
+        let nearest = |last: &mut Option<usize>, row: &Row| {
+            *last = row.base_line().filter(|_| !is_blank(self.text(row))).or(*last);
+            Some(*last)
+        };
+        let below: Vec<_> = self.rows.iter().rev().scan(None, nearest).collect();
+        self.rows.iter().scan(None, nearest).zip(below.into_iter().rev()).collect()
+    }
+
+    /// `earlier` has the neighbours that each row had before a move.
+    fn note_partings(&mut self, earlier: &[Neighbours]) {
+        let mut kept = BTreeMap::new();
+        for ((row, now), earlier) in self.rows.iter().zip(self.neighbours()).zip(earlier) {
+            if let Some(id) = row.adder().filter(|_| now != *earlier && !is_blank(self.text(row))) {
+                let side =
+                    if now.0 == earlier.0 { Some(Side::Above) } else { (now.1 == earlier.1).then_some(Side::Below) };
+                kept.insert(id, side);
+            }
+        }
+        for (id, side) in kept {
+            let is_same = |change: &Change| change.neighbour.is_none() || change.neighbour == side;
+            self.changes.entry(id).and_modify(|change| change.neighbour = side.filter(|_| is_same(change)));
+        }
     }
 
     /// The first of some absent rows that are no part of the text above them, or else their end.
@@ -198,15 +220,18 @@ impl Weave {
             if next_rank == expected_rank {
                 continue;
             }
-            // A new block at a seam stays with the lines that have not moved. A decorator goes with the line below it.
-            let (upper, lower) = stayed.split_at(stayed.partition_point(|&(row, _)| row < first));
-            let mut place = upper.last().map_or(0, |(_, rank)| rank + 1);
+            // A block at a seam stays with the neighbour that it has kept, or else with the lines that have not moved.
+            // A decorator goes with the line below it.
+            let upper = &stayed[..stayed.partition_point(|&(row, _)| row < first)];
+            let mut adders = self.rows[first..next].iter().filter_map(Row::adder);
+            let keeps_upper = adders.any(|id| self.changes[&id].neighbour == Some(Side::Above));
+            let mut place = if keeps_upper { expected_rank } else { upper.last().map_or(0, |(_, rank)| rank + 1) };
             let mut home = None;
             for block in Vec::from_iter(first..next).chunk_by(|&a, &b| self.rows[a].adder() == self.rows[b].adder()) {
                 let Some(id) = self.rows[block[0]].adder() else { continue };
                 if self.stands_alone(block, first, next) {
-                    if self.changes[&id].was_below_move {
-                        place = lower.first().map_or(filled.len(), |(_, rank)| *rank);
+                    if self.changes[&id].neighbour == Some(Side::Below) {
+                        place = next_rank;
                     }
                     let texts = || block.iter().map(|&n| self.text(&self.rows[n]));
                     let is_decoration = texts().all(is_decorator);
@@ -220,6 +245,12 @@ impl Weave {
                 }
                 block.iter().for_each(|&n| homes[n] = home.unwrap_or(homes[n]));
             }
+        }
+        // A paste can part a change from its last blank lines.
+        let mut last_rows = HashMap::default();
+        for (n, row) in self.rows.iter().enumerate() {
+            let above = row.adder().and_then(|id| last_rows.insert(id, n));
+            homes[n] = homes[above.filter(|_| is_blank(self.text(row))).unwrap_or(n)];
         }
         let mut rows: Vec<usize> = (0..self.rows.len()).collect();
         rows.sort_by_key(|&n| homes[n]);

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::edit::{Write, without_kept_lines};
 use super::select::{Selection, Supports};
 use super::trace::{Trace, span_among};
@@ -14,6 +16,8 @@ use crate::{Span, Text, Version};
 
 /// How many writes may have come between git's dealing with a file and the move of HEAD.
 const MAX_STEPS_MEANWHILE: usize = 32;
+/// How many knots get a diff of their own.
+const MAX_LOOKALIKES: usize = 32;
 
 pub(super) fn is_same_file(one: &Text, other: &Text) -> bool {
     one.body() == other.body() && (one.version() == Version::ABSENT) == (other.version() == Version::ABSENT)
@@ -82,12 +86,29 @@ impl Weave {
             !touching(&made, place).is_empty()
         };
         let is_in_order = self.is_in_base_order();
-        let knots = self.knots(&self.all()).into_iter().filter(|knot| {
-            !commit.is_empty() && (!is_in_order || is_near(knot)) && trace.has_all_of(knot) && !self.is_standoff(knot)
-        });
-        let mut taken: Changes = knots.flat_map(|knot| knot.changes).collect();
+        let mut knots = self.knots(&self.all());
+        knots.retain(|knot| !commit.is_empty() && (!is_in_order || is_near(knot)) && !self.is_standoff(knot));
+        let (held, others): (Vec<Knot>, _) = knots.into_iter().partition(|knot| trace.has_all_of(knot));
+        let held = held.into_iter().chain(self.held_among_lookalikes(others, commit, parser));
+        let mut taken: Changes = held.flat_map(|knot| knot.changes).collect();
         taken.extend(self.needed_to_exist(&taken));
         taken
+    }
+
+    /// A diff can pair a commit's lines with like ones of other changes. So a knot with a line of its own in the commit
+    /// is held against that without them.
+    fn held_among_lookalikes(&self, mut knots: Vec<Knot>, commit: &Text, parser: &Parser) -> Vec<Knot> {
+        let (committed, mut counts) = (HashSet::from_iter(commit.iter()), HashMap::<&str, usize>::default());
+        self.rows.iter().for_each(|row| *counts.entry(self.text(row)).or_default() += 1);
+        let is_sign = |row: &Row| row.is_present() && counts[self.text(row)] == 1 && committed.contains(self.text(row));
+        knots.retain(|knot| self.rows[knot.rows.clone()].iter().any(|row| row.adder().is_some() && is_sign(row)));
+        knots.truncate(MAX_LOOKALIKES);
+        knots.retain(|knot| {
+            let alone = self.without(&(&self.all() - &knot.changes));
+            let trace = Trace::new(&alone, parser.align(&alone.plain(&alone.present()), commit));
+            alone.knots(&knot.changes).iter().all(|knot| trace.has_all_of(knot))
+        });
+        knots
     }
 
     /// Makes `base` the base. Wherever it differs from the old one, and no change accounts for that, the file gets an
@@ -161,7 +182,9 @@ impl Weave {
     /// Puts the blocks of the base in the order that they have in `new`. The file then has them moved.
     fn reorder_base(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) {
         let mut moved = Self::new(self.base.clone());
-        if moved.follow_moves(Write { old: &self.base, new, when }, &parser.align(&self.base, new), by) {
+        let write = Write { old: &self.base, new, when };
+        let alignment = moved.as_one_move(write, None).unwrap_or_else(|| parser.align(&self.base, new));
+        if moved.follow_moves(write, &alignment, by) {
             let mut numbers = vec![0; self.base.len()];
             moved.rows.iter().filter_map(Row::base_line).zip(0..).for_each(|(line, number)| numbers[line] = number);
             for row in &mut self.rows {

@@ -74,8 +74,14 @@ pub(super) struct Change {
     /// The revision of the file that first had it.
     pub made: Rev,
     pub step: Step,
-    /// The lines of the base just above it have since been moved away. Without that move it comes after them.
-    pub was_below_move: bool,
+    /// If a move has parted it from the base's line on one side, the side on which it still has its neighbour.
+    pub neighbour: Option<Side>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Side {
+    Above,
+    Below,
 }
 
 impl Change {
@@ -180,7 +186,7 @@ impl Weave {
     }
 
     pub fn issue(&mut self, by: Maker, effect: Effect, when: When) -> ChangeId {
-        self.add_change(Change { by, effect, made: when.rev, step: when.step, was_below_move: false })
+        self.add_change(Change { by, effect, made: when.rev, step: when.step, neighbour: None })
     }
 
     pub fn add_change(&mut self, change: Change) -> ChangeId {
@@ -310,7 +316,7 @@ impl Weave {
                 (is_sorted, last) = (is_sorted && line >= last, line);
             }
         }
-        self.changes.values_mut().for_each(|change| change.was_below_move &= !is_sorted);
+        self.changes.values_mut().for_each(|change| _ = change.neighbour.take_if(|_| is_sorted));
         self.changes.retain(|id, change| match change.effect {
             Effect::Edits => marked.contains(id),
             Effect::Moves => !is_sorted,

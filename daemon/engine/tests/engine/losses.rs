@@ -247,3 +247,48 @@ fn an_agent_that_writes_over_a_new_file_unseen_does_not_rest_on_its_maker() {
     desk.changes("ann").has("[overwritten]");
     assert_eq!(desk.export(&["bob"]), Ok(desk.text()));
 }
+
+fn boilerplate(name: &str) -> String {
+    format!(
+        "\n\ndef {name}(value):\n    if value is None:\n        return None\n\n    note('{name}')\n    return value\n"
+    )
+}
+
+#[test]
+fn a_person_s_function_that_is_like_a_reverted_one_stays_the_person_s() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    z()\n", &format!("    z()\n{}", boilerplate("anns")));
+    desk.rework(Order::Revert(vec!["ann".into()]));
+    edit(&mut desk, "ann", "a()", "again()");
+    let own = desk.text();
+    desk.save(own.clone() + &boilerplate("persons"));
+    assert_eq!(desk.export(&["ann"]), Ok(own));
+}
+
+#[test]
+fn a_paste_is_not_taken_for_a_lost_move_to_the_same_place() {
+    let (f, g) = ("def f():\n    one()\n    two()\n\n", "def g():\n    three()\n    four()\n\n");
+    let mut desk = committed("m.py", &format!("a = 1\n\n{f}{g}z = 1\n"));
+    desk.read("ann");
+    desk.write("ann", &format!("a = 1\n\n{f}z = 1\n")).done();
+    desk.write("ann", &format!("a = 1\n\n{g}{f}z = 1\n")).done();
+    desk.rework(Order::Revert(vec!["ann".into()]));
+    edit(&mut desk, "ann", "z = 1", "z = 2");
+    desk.save(format!("a = 1\n\n{f}z = 2\n"));
+    desk.save(format!("a = 1\n\n{g}{f}z = 2\n"));
+    assert_eq!(desk.export(&["ann"]), Ok(format!("a = 1\n\n{f}{g}z = 2\n")));
+}
+
+#[test]
+fn a_commit_of_one_of_several_like_functions_and_more_takes_that_one() {
+    for taken in ["ann", "bob", "cy"] {
+        let end = "\n\ndef last():\n    pass\n";
+        let mut desk = committed("m.py", &format!("{BODY}{end}"));
+        for agent in ["ann", "bob", "cy"] {
+            edit(&mut desk, agent, "    z()\n", &format!("    z()\n{}", boilerplate(agent)));
+        }
+        let commit = format!("import more\n{BODY}{}{end}", boilerplate(taken));
+        desk.move_head(Some(&commit), &HeadMove::Commit(None));
+        assert_eq!(desk.export(&[taken]), Ok(commit));
+    }
+}

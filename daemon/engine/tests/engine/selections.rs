@@ -140,6 +140,24 @@ fn a_function_that_another_removed_does_not_travel_with_the_one_above_it() {
 }
 
 #[test]
+fn a_function_stays_beside_one_that_was_committed_at_the_seam_of_a_move() {
+    let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
+    let text = |names: &str| names.split(' ').map(function).collect::<String>();
+    for moved in ["a c b d", "c a b d"] {
+        let mut desk = Desk::new("m.py", text("a b c d"));
+        desk.set_head(Some(&text("a b c d")));
+        desk.save(text("a b d"));
+        desk.save(text(moved));
+        for (agent, names) in [("ann", "ann d"), ("bob", "bob ann d")] {
+            desk.read(agent);
+            desk.write(agent, &text(&moved.replace('d', names))).done();
+        }
+        assert_eq!(desk.commit_work(&["ann"]), text("a b ann c d"));
+        assert_eq!(desk.export(&["bob"]), Ok(text("a b bob ann c d")));
+    }
+}
+
+#[test]
 fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
     let edits = [("    a()\n", "    a()\n\n\ndef g():\n    b()\n"), ("    b()\n", "    b()\n    c()\n")];
     let mut desk = after("m.py", "def f():\n    a()\n", edits);
@@ -173,4 +191,21 @@ fn a_conversion_is_the_work_of_whoever_made_it() {
         assert_eq!(desk.commit_work(&["ann", "bob"]), both);
         assert!(!desk.has_work());
     }
+}
+
+#[test]
+fn a_function_that_was_above_a_long_one_that_a_person_has_moved_stays_above_it() {
+    let function = |name: &str| {
+        let body = (0..3 * name.len()).map(|n| format!("\t{name}_{n}()\n")).collect::<String>();
+        format!("\nfunc {name}() {{\n{body}}}\n")
+    };
+    let text = |names: &str| "package p\n".to_owned() + &names.split(' ').map(function).collect::<String>();
+    let mut desk = Desk::new("m.go", text("a b longest c"));
+    desk.set_head(Some(&text("a b longest c")));
+    desk.read("ann");
+    desk.write("ann", &text("a b n longest c")).done();
+    for saved in ["a b n c", "a longest b n c"] {
+        desk.save(text(saved));
+    }
+    assert_eq!(desk.export(&["ann"]), Ok(text("a b n longest c")));
 }
