@@ -163,7 +163,7 @@ impl Loss {
             return;
         }
         let trace = Trace::new(&before, parser.align(&before.plain(&before.present()), new));
-        let nearest = before.nearest_step(&trace, new, Step::default());
+        let nearest = before.nearest_step(&trace, new, Step::default(), parser);
         let later = &before.changes_where(|change| change.step > nearest) & &self.changes;
         if !later.is_empty() && later != self.changes {
             let back = self.returned(&before.without(&later), weave, (new, news), when, parser);

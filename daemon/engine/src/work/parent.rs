@@ -25,7 +25,7 @@ impl Weave {
         let trace = Trace::new(self, parser.align(head, new));
         let survivors = self.survivors(&trace);
         let last_seen = survivors.iter().map(|id| self.changes[id].step).max();
-        let parent = self.nearest_step(&trace, new, last_seen.unwrap_or_default());
+        let parent = self.nearest_step(&trace, new, last_seen.unwrap_or_default(), parser);
         let later = self.changes_where(|change| change.step > parent);
         let is_blind_agent = by.agent().is_some();
         if !is_blind_agent && later.iter().all(|&id| matches!(self.maker(id), Maker::Formatter | Maker::Head)) {
@@ -80,8 +80,8 @@ impl Weave {
     }
 
     /// The step from `oldest` on after which the file had most nearly the words of `new`, which formatting keeps, and
-    /// then its lines. Of equals it is the oldest.
-    pub fn nearest_step(&self, trace: &Trace, new: &Text, oldest: Step) -> Step {
+    /// then its lines, and then their order. Of equals it is the oldest.
+    pub fn nearest_step(&self, trace: &Trace, new: &Text, oldest: Step, parser: &Parser) -> Step {
         let mut steps: BTreeSet<Step> =
             self.changes.values().map(|change| change.step).filter(|&step| step > oldest).collect();
         if steps.is_empty() {
@@ -90,7 +90,15 @@ impl Weave {
         steps.insert(oldest);
         let by_words = self.distances(trace, new, &steps, |line| words(line).map(key).collect());
         let by_lines = self.distances(trace, new, &steps, |line| vec![key(line)]);
-        by_words.into_iter().zip(by_lines).zip(steps.into_iter().rev()).min().map_or(oldest, |(_, step)| step)
+        let distances = Vec::from_iter(by_words.into_iter().zip(by_lines).zip(steps.into_iter().rev()));
+        let Some(&(least, first)) = distances.iter().min() else { return oldest };
+        let last = distances.iter().find(|(distance, _)| *distance == least).map_or(first, |&(_, step)| step);
+        let lines_to_change = |step| {
+            let then = self.without(&self.changes_where(|change| change.step > step));
+            let hunks = parser.align(&then.plain(&then.present()), new).hunks;
+            hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>()
+        };
+        if last != first && lines_to_change(last) < lines_to_change(first) { last } else { first }
     }
 
     /// How much further from `new` than now the file was after each step, from the last step to the first.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::edit::{Write, adjoin, joined};
-use super::weave::{Changes, Maker, Weave, When};
-use super::words::Passage;
+use super::weave::{ChangeId, Changes, Maker, Row, Weave, When};
+use super::words::{Passage, words};
 use crate::align::Hunk;
 use crate::parser::Parser;
-use crate::text::{indentation, is_blank};
+use crate::text::indentation;
 use crate::{Lines, Span, Text};
 
 /// Blocks that have changed places can hide each other's moves, which show once the first are followed.
@@ -62,9 +62,9 @@ impl Weave {
             let mut hit: Vec<_> = gone.collect();
             // What an agent removed is back.
             let start = hunk.old.start.checked_sub(1).map_or(0, |above| present[above] + 1);
-            let absent = self.rows[start..present.get(hunk.old.end).copied().unwrap_or(self.rows.len())].iter();
-            let is_back = |text| !is_blank(text) && after.holds(text) && !before.holds(text);
-            let back = absent.filter(|row| is_back(self.text(row))).filter_map(|row| row.removed);
+            let rows = &self.rows[start..present.get(hunk.old.end).copied().unwrap_or(self.rows.len())];
+            let back = self.outermost_removed(rows).filter(|(_, text)| after.holds(text) && !before.holds(text));
+            let back = back.map(|(id, _)| id);
             let counted: Changes = hit.iter().copied().collect();
             hit.extend(back.filter(|id| !counted.contains(id)));
             for id in hit.into_iter().filter(|&id| self.maker(id) != by) {
@@ -78,6 +78,17 @@ impl Weave {
         self.note_form(new, by.clone(), when);
         self.tidy();
         damage
+    }
+
+    /// The lines that each change removed, without the bodies and brackets that other blocks may have too.
+    fn outermost_removed<'a>(&'a self, rows: &'a [Row]) -> impl Iterator<Item = (ChangeId, &'a str)> {
+        let mut margins = BTreeMap::new();
+        let removed = rows.iter().filter_map(|row| Some((row.removed?, self.text(row))));
+        removed.filter(|(_, text)| words(text).next().is_some()).filter(move |&(id, text)| {
+            let (own, least) = (indentation(text).len(), margins.entry(id).or_insert(usize::MAX));
+            *least = own.min(*least);
+            own == *least
+        })
     }
 }
 

@@ -292,3 +292,31 @@ fn a_commit_of_one_of_several_like_functions_and_more_takes_that_one() {
         assert_eq!(desk.export(&[taken]), Ok(commit));
     }
 }
+
+#[test]
+fn a_like_function_where_an_agent_moved_one_away_is_no_step_back() {
+    let (moved, first, second) = (boilerplate("moved"), boilerplate("first"), boilerplate("second"));
+    let file = |middle: &[&str]| format!("{BODY}{}\n\ndef last():\n    pass\n", middle.concat());
+    let mut desk = committed("m.py", &file(&[&moved]));
+    desk.save(file(&[&first, &moved]));
+    desk.read("ann");
+    desk.write("ann", &file(&[&first])).done();
+    desk.write("ann", &file(&[&moved, &first])).done();
+    desk.save(file(&[&moved, &first, &second]));
+    desk.changes("ann").lacks("[overwritten]");
+    assert_eq!(desk.export(&["ann"]), Ok(file(&[&moved])));
+}
+
+#[test]
+fn a_block_that_an_agent_removed_is_back_only_with_its_heading() {
+    let file = |block: &str| format!("fn f() {{\n    a();\n{block}    z();\n}}\n");
+    for (heading, is_back) in [("while other", false), ("if old && more", true)] {
+        let mut desk = committed("m.rs", &file("    if old {\n        stop();\n    }\n"));
+        desk.read("ann");
+        desk.write("ann", &file("")).done();
+        edit(&mut desk, "ann", "fn f", "fn g");
+        person(&mut desk, "    z();\n", &format!("    {heading} {{\n        stop();\n    }}\n    z();\n"));
+        let reply = desk.changes("ann");
+        _ = if is_back { reply.has("[overwritten]") } else { reply.lacks("[overwritten]") };
+    }
+}
