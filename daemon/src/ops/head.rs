@@ -49,7 +49,7 @@ impl AgentCall<'_> {
         if known.commit.as_ref() == Some(&commit) && self.agent.committed.lock().is_empty() {
             return None;
         }
-        for mut file in self.daemon.files_with_work(&root, Need::Commits).iter().filter_map(File::lock) {
+        for mut file in self.daemon.files_concerning(&self.agent.name, &root).iter().filter_map(File::lock) {
             self.daemon.try_to_follow_head(&mut file, Need::Commits);
         }
         let mut taken = self.take_committed();

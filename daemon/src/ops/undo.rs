@@ -38,7 +38,7 @@ pub fn undo(call: &mut AgentCall, request: Undo) -> Refusable<Batch> {
 fn lost_work(call: &AgentCall, only: Option<&Target>) -> (Vec<Target>, Vec<Target>) {
     let (mut recoverable, mut conflicting) = (Vec::new(), Vec::new());
     let folder = only.map_or(&call.guard.workspace.root, |only| &only.path);
-    for entry in call.daemon.files_with_work(folder, Need::Commits) {
+    for entry in call.daemon.files_concerning(&call.agent.name, folder) {
         let has_work = entry.lock().is_some_and(|file| file.history.has_work_of(&call.agent.name));
         let Some(target) = call.guard.admit(&entry.path).filter(|_| has_work) else { continue };
         // Only a look at the file tells whether the work has been overwritten.

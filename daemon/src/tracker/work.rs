@@ -186,7 +186,23 @@ impl Daemon {
     }
 
     /// The files with work beneath a folder. What they need of git has been fetched in as few runs as can be.
-    pub fn files_with_work(&self, folder: &Path, need: Need) -> Vec<Arc<File>> {
+    pub fn files_with_work(&self, folder: &Path) -> Vec<Arc<File>> {
+        let files = self.find_work(folder);
+        self.fetch_bases(&files, Need::Base);
+        files
+    }
+
+    /// Those that may concern one agent, which need not wait for the thousands that a switch of branch can rewrite.
+    pub fn files_concerning(&self, agent: &str, folder: &Path) -> Vec<Arc<File>> {
+        let mut files = self.find_work(folder);
+        let is_wanted = |file: LockedFile| file.history.work().is_some_and(|work| work.may_concern(agent));
+        files.retain(|entry| entry.lock().is_some_and(is_wanted));
+        self.fetch_bases(&files, Need::Commits);
+        files
+    }
+
+    /// Has work follow the files that were moved, and then lists those with some.
+    fn find_work(&self, folder: &Path) -> Vec<Arc<File>> {
         for entry in self.files.with_work(folder) {
             if entry.watch.rename().is_some() {
                 self.prepare(&entry);
@@ -198,9 +214,7 @@ impl Daemon {
             }
             self.carry_work(&mut file);
         }
-        let files = self.files.with_work(folder);
-        self.fetch_bases(&files, need);
-        files
+        self.files.with_work(folder)
     }
 
     /// Lets go of the work that is committed, and of the lost work of the agents that `is_over` picks.

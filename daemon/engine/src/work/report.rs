@@ -86,6 +86,11 @@ impl Work {
         standing.chain(self.losses.iter().rev().flat_map(Loss::agents)).any(|agent| **agent == *name)
     }
 
+    /// Whether a move of HEAD can give it work of this agent's, or take some.
+    pub fn may_concern(&self, name: &str) -> bool {
+        self.has_agent(name) || !self.commits.is_empty()
+    }
+
     /// Each agent's part by name, and then that of outside changes. What follows an agent's work is part of that.
     pub fn shares(&self) -> Vec<Share> {
         let (weave, supports) = (&self.weave, Supports::of(&self.weave));

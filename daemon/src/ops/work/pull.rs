@@ -70,7 +70,7 @@ pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
     }
     let began = daemon.clock.instant();
     loop {
-        daemon.files_with_work(&guard.workspace.root, Need::Base);
+        daemon.files_with_work(&guard.workspace.root);
         // The set puts the locks in path order.
         let paths: BTreeSet<&Path> = moves.iter().flat_map(|one| [&*one.from.path, &*one.to.path]).collect();
         let lock = |path: &Path| (path.to_owned(), daemon.lock_file(path, &guard.workspace));

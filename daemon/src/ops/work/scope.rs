@@ -61,7 +61,7 @@ fn unfollowed(guard: &Guard, path: &Path) -> Option<PathBuf> {
 /// The files of the workspace that have work, and that the caller may know of.
 pub fn files(daemon: &Daemon, guard: &Guard) -> Vec<(Target, Arc<File>)> {
     daemon.catch_up(&guard.workspace, Reach::Everything, |_| true);
-    let files = daemon.files_with_work(&guard.workspace.root, Need::Base).into_iter();
+    let files = daemon.files_with_work(&guard.workspace.root).into_iter();
     files.filter_map(|file| Some((guard.admit(&file.path)?, file))).collect()
 }
 
