@@ -38,8 +38,6 @@ struct Case<'a> {
 
 pub fn run(report: &mut Report) {
     let (rust, python) = (sources::rust(), sources::python());
-    let tree = Tree::new();
-    let daemon = Daemon::start(&tree);
     let (mut rng, mut serials) = (Rng::with_seed(1), 0..);
     for (trial, drift, sources) in [
         ("Comments inserted above", Drift::Comments, &rust),
@@ -54,6 +52,9 @@ pub fn run(report: &mut Report) {
         let cases = sources.iter().cycle().filter_map(|file| Case::new(drift, file, &mut rng));
         let cases: Vec<_> = cases.take(TRIALS).collect();
         for (server, address) in contenders() {
+            // Thousands of files in one agent's ledger would pass its caps, which is not what a trial is about.
+            let tree = Tree::new();
+            let daemon = Daemon::start(&tree);
             let mut mcp = Mcp::start(server, &daemon, "ann");
             let play = |(case, serial): (&Case<'_>, usize)| case.play(&tree, &mut mcp, address, serial);
             let outcomes: Vec<_> = cases.iter().zip(&mut serials).map(play).collect();
