@@ -48,35 +48,52 @@ impl Weave {
         self.tidy();
     }
 
-    /// The changes up to the recent write that left the file as a commit has it, if one did. Git reads and writes the
-    /// files before it moves HEAD, and agents go on meanwhile.
-    fn until_file_was(&self, commit: &Text) -> Option<Changes> {
+    /// The changes that stood after each of the latest writes, newest first. Git reads and writes the files before it
+    /// moves HEAD, and agents go on meanwhile.
+    fn recent_states(&self) -> impl Iterator<Item = Changes> {
         let steps: BTreeSet<Step> = self.changes.values().map(|change| change.step).collect();
-        let mut recent = steps
-            .into_iter()
-            .rev()
-            .take(MAX_STEPS_MEANWHILE)
-            .map(|last| self.changes_where(|change| change.step <= last));
-        recent.find(|changes| {
-            let lines = self.arranged(changes).into_iter().map(|row| self.text(&self.rows[row]));
-            self.exists_with(changes) == (commit.version() != Version::ABSENT) && lines.eq(commit.iter())
+        steps.into_iter().rev().take(MAX_STEPS_MEANWHILE).map(|last| self.changes_where(|change| change.step <= last))
+    }
+
+    /// Whether a file with just these changes is the commit's.
+    fn gives(&self, changes: &Changes, commit: &Text) -> bool {
+        let lines = self.arranged(changes).into_iter().map(|row| self.text(&self.rows[row]));
+        self.exists_with(changes) == (commit.version() != Version::ABSENT) && lines.eq(commit.iter())
+    }
+
+    /// The work of one agent, as it is or lately was, if that is just what a commit holds. Its layout may differ,
+    /// since formatting that has been taken back leaves no rows.
+    fn one_agents_work_in(&self, commit: &Text, parser: &Parser) -> Option<Changes> {
+        let known: HashSet<&str> = self.rows.iter().flat_map(|row| words(self.text(row))).collect();
+        if !words(commit.body()).all(|word| known.contains(word)) {
+            return None;
+        }
+        let has_its_words = |text: &Text| words(text.body()).eq(words(commit.body()));
+        let is_restyled = |text: &Text| {
+            has_its_words(text)
+                && !has_its_words(&self.base)
+                && !parser.align(text, commit).hunks.iter().any(Hunk::is_real)
+        };
+        self.recent_states().find_map(|state| {
+            let then = self.without(&(&self.all() - &state));
+            let supports = Supports::of(&then);
+            then.agents().into_iter().find_map(|agent| {
+                let (taken, lacking) = supports.select(&Selection { agents: vec![agent], outside: false });
+                let is_commit =
+                    self.file_with(&taken).is_ok_and(|text| is_same_file(&text, commit) || is_restyled(&text));
+                (lacking.is_empty() && is_commit).then_some(taken)
+            })
         })
     }
 
-    /// The changes that a commit by somebody else holds.
+    /// The changes that a commit holds, where no record says so.
     pub fn held_in(&self, commit: &Text, head: &Text, parser: &Parser) -> Changes {
         if is_same_file(commit, head) {
             return self.all();
         }
-        if let Some(changes) = self.until_file_was(commit) {
+        let whole_file = self.recent_states().find(|changes| self.gives(changes, commit));
+        if let Some(changes) = whole_file.or_else(|| self.one_agents_work_in(commit, parser)) {
             return changes;
-        }
-        let supports = Supports::of(self);
-        for agent in self.agents() {
-            let (taken, lacking) = supports.select(&Selection { agents: vec![agent], outside: false });
-            if lacking.is_empty() && self.file_with(&taken).is_ok_and(|text| is_same_file(&text, commit)) {
-                return taken;
-            }
         }
         let trace = Trace::new(self, parser.align(head, commit));
         // Where the commit has left the base alone it holds nothing, however much its lines look like a change.

@@ -2,7 +2,7 @@
 
 use readledger_engine::{Author, HeadMove, Order};
 
-use crate::desk::{Desk, REAPPLY, swap};
+use crate::desk::{Desk, Dice, REAPPLY, swap};
 
 const BODY: &str = "def f(x):\n    a()\n    z()\n";
 
@@ -318,5 +318,32 @@ fn a_block_that_an_agent_removed_is_back_only_with_its_heading() {
         person(&mut desk, "    z();\n", &format!("    {heading} {{\n        stop();\n    }}\n    z();\n"));
         let reply = desk.changes("ann");
         _ = if is_back { reply.has("[overwritten]") } else { reply.lacks("[overwritten]") };
+    }
+}
+
+/// As after a kill, when the edits are read from the journal and only git knows of the commit between them.
+#[test]
+fn a_commit_that_is_learnt_of_after_later_edits_takes_the_work_as_it_was() {
+    let statements = (0..6).map(|n| format!("    let value_{n} = compute(\"item {n} rev 0\");\n"));
+    let text = format!("fn f() {{\n{}}}\n", String::from_iter(statements));
+    for (seed, mut dice) in Dice::each(60) {
+        let mut desk = committed("m.rs", &text);
+        let mut act = |desk: &mut Desk, rev: usize| match (dice.below(8), desk.text()) {
+            (6.., text) if text.contains("=\n") => desk.save(text.replace("=\n        ", "= ")),
+            (6.., text) => desk.save(text.replace("= ", "=\n        ")),
+            (n, _) => {
+                edit(desk, ["ann", "bob"][n % 2], &format!("item {n} rev "), &format!("item {n} rev {rev}_"));
+            }
+        };
+        (0..10).for_each(|rev| act(&mut desk, rev));
+        let commit = desk.export(&["ann"]).unwrap();
+        (10..14).for_each(|rev| act(&mut desk, rev));
+        let joined = |text: String| text.replace("=\n        ", "= ");
+        let (stood, anns) = (joined(desk.text()), desk.export(&["ann"]).map(joined));
+        desk.move_head(Some(&commit), &HeadMove::Commit(None));
+        assert_eq!(desk.export(&["ann"]).map(joined), anns, "seed {seed}");
+        desk.save(commit);
+        assert_eq!(desk.rework(REAPPLY), [], "seed {seed}");
+        assert_eq!(joined(desk.text()), stood, "seed {seed}");
     }
 }
