@@ -119,7 +119,7 @@ impl Work {
             return;
         }
         let old = self.head.clone();
-        if old.is_empty() && !new.is_empty() {
+        if old.is_empty() {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);
         }
@@ -163,7 +163,9 @@ impl Work {
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
     /// if the revision that took it is the last.
     fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
-        let last = self.weave.changes.values().map(|change| change.step).max();
+        // HEAD may have moved since the last write.
+        let written = self.weave.changes.values().filter(|change| change.by != Maker::Head);
+        let last = written.map(|change| change.step).max();
         self.weave
             .drop_changes(&self.weave.changes_where(|change| Some(change.step) == last && change.by.agent().is_none()));
         if let Some(loss) = self.losses.pop_if(|loss| is_last(loss) && loss.is_accident() && loss.culprit.is_none()) {

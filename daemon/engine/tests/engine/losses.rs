@@ -1,6 +1,6 @@
 //! What counts as a loss, and what brings one back.
 
-use readledger_engine::{Author, HeadMove, Order};
+use readledger_engine::{Author, HeadMove, Order, Time};
 
 use crate::desk::{Desk, Dice, REAPPLY, swap};
 
@@ -345,5 +345,32 @@ fn a_commit_that_is_learnt_of_after_later_edits_takes_the_work_as_it_was() {
         desk.save(commit);
         assert_eq!(desk.rework(REAPPLY), [], "seed {seed}");
         assert_eq!(joined(desk.text()), stood, "seed {seed}");
+    }
+}
+
+#[test]
+fn reapply_never_brings_back_the_removal_that_was_a_part_of_a_save() {
+    for mut steps in 0..6usize.pow(4) {
+        let (mut desk, mut log) = (committed("m.py", BODY), Vec::new());
+        edit(&mut desk, "ann", "a()", "ann()");
+        let edited = desk.text();
+        for _ in 0..4 {
+            log.push(steps % 6);
+            match steps % 6 {
+                0 => desk.remove(),
+                1 => desk.save(""),
+                2 => desk.save(BODY),
+                3 => desk.save(&edited),
+                4 => _ = desk.move_head(Some(&edited), &HeadMove::Commit(None)),
+                _ => _ = desk.move_head(Some(BODY), &HeadMove::Other),
+            }
+            steps /= 6;
+        }
+        let head = desk.history.work().map_or(BODY.to_owned(), |work| work.base().body().to_owned());
+        desk.save(head);
+        if desk.history.work().is_some() {
+            desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(0)] });
+        }
+        assert_ne!(desk.text(), "", "{log:?}");
     }
 }
