@@ -361,8 +361,8 @@ fn reapply_never_brings_back_the_removal_that_was_a_part_of_a_save() {
                 1 => desk.save(""),
                 2 => desk.save(BODY),
                 3 => desk.save(&edited),
-                4 => _ = desk.move_head(Some(&edited), &HeadMove::Commit(None)),
-                _ => _ = desk.move_head(Some(BODY), &HeadMove::Other),
+                4 => desk.move_head(Some(&edited), &HeadMove::Commit(None)),
+                _ => desk.move_head(Some(BODY), &HeadMove::Other),
             }
             steps /= 6;
         }
