@@ -1,14 +1,28 @@
 //! A seeded crowd of agents on separate statements, with a person, a formatter and git among them.
 //!
+//! Agents also write by shell commands, which overlap with all else. Such a write is outside until its command closes,
+//! and stays so if it never does.
+//!
 //! The judge is a list of statements that knows who made each. It shares no code with the engine. Every agent must be
 //! able to commit alone at every moment, and get exactly HEAD with its own statements.
 
-use readledger_engine::{HeadMove, Labels, Order, Span};
+use std::collections::BTreeMap;
+
+use readledger_engine::{HeadMove, Labels, Order, Rev, Span};
 
 use crate::desk::{Desk, Dice, REAPPLY, after, put_range};
 
 const AGENTS: [&str; 5] = ["ann", "bob", "cy", "dee", "eve"];
 const PERSON: &str = "person";
+/// What the judge calls each agent's open command.
+const SHELLS: [&str; 5] = ["ann's shell", "bob's shell", "cy's shell", "dee's shell", "eve's shell"];
+
+/// How a change gets into the file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    Edit,
+    Save,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Language {
@@ -56,6 +70,8 @@ struct Crowd {
     desk: Desk,
     /// What an editor has open.
     buffer: Option<String>,
+    /// The revision that each open command has written.
+    commands: BTreeMap<&'static str, Rev>,
     has_been_formatted: bool,
     log: Vec<String>,
 }
@@ -77,7 +93,8 @@ impl Crowd {
         let text: String = pieces.iter().map(|piece| &*piece.text).collect();
         let mut desk = Desk::new(if language == Language::Python { "m.py" } else { "m.rs" }, &text);
         desk.set_head(Some(&text));
-        Self { language, pieces, desk, buffer: None, has_been_formatted: false, log: Vec::new() }
+        let (commands, log) = Default::default();
+        Self { language, pieces, desk, buffer: None, commands, has_been_formatted: false, log }
     }
 
     fn function(language: Language, name: &str) -> (String, String) {
@@ -129,19 +146,20 @@ impl Crowd {
         dice.pick(&all.collect::<Vec<_>>())
     }
 
-    fn edit(&mut self, who: &'static str, tag: &str, dice: &mut Dice) {
+    fn edit(&mut self, who: &'static str, way: Way, tag: &str, dice: &mut Dice) {
         let quote = if self.language == Language::Python { '\'' } else { '"' };
         let calls = [format!("note({tag})"), format!("note( {quote}{tag}{quote} )"), format!("long({tag}, more)")];
         let call = Self::statement(self.language, &dice.pick(&calls));
         let (choice, mut at) = (dice.below(7), self.pick(dice, who, &[Kind::First, Kind::Statement]));
+        // A save does not show which of two equal lines has come or gone.
         let can_go = self.pieces[at].kind == Kind::Statement
-            && (who != PERSON || self.pieces[at].text != Self::statement(self.language, "flush()"));
+            && (way == Way::Edit || self.pieces[at].text != Self::statement(self.language, "flush()"));
         let (removes, text) = match choice {
             0 if can_go => (true, call),
             1 if can_go => (true, String::new()),
             2 if can_go => (true, self.block(tag, &self.pieces[at].text)),
             3 => (false, self.block(tag, &Self::statement(self.language, "flush()"))),
-            4 if who != PERSON => (false, Self::statement(self.language, "flush()")),
+            4 if way == Way::Edit => (false, Self::statement(self.language, "flush()")),
             5 => {
                 at = self.pick(dice, who, &[Kind::End]);
                 let (heading, end) = Self::function(self.language, tag);
@@ -150,8 +168,8 @@ impl Crowd {
             _ => (false, call),
         };
         let lines = self.lines_of(at);
-        self.log.push(format!("{who} at {lines:?}, removing {removes}: {text:?}"));
-        if who == PERSON {
+        self.log.push(format!("{who} by {way:?} at {lines:?}, removing {removes}: {text:?}"));
+        if way == Way::Save {
             let mut file: Vec<String> = self.desk.text().split_inclusive('\n').map(str::to_owned).collect();
             file.splice(if removes { lines.range() } else { lines.end..lines.end }, [text.clone()]);
             self.desk.save(file.concat());
@@ -170,7 +188,8 @@ impl Crowd {
     /// A person changes a word that an agent wrote, which is then that agent's to commit.
     fn correct(&mut self, dice: &mut Dice, round: usize) {
         let is_call = |piece: &Piece| piece.text.starts_with("    note(") && piece.text.lines().count() == 1;
-        let is_agents = |piece: &Piece| piece.removed_by.is_none() && piece.added_by.is_some_and(|by| by != PERSON);
+        let is_agents =
+            |piece: &Piece| piece.removed_by.is_none() && piece.added_by.is_some_and(|by| AGENTS.contains(&by));
         let all: Vec<usize> =
             (0..self.pieces.len()).filter(|&n| is_call(&self.pieces[n]) && is_agents(&self.pieces[n])).collect();
         if !all.is_empty() {
@@ -186,6 +205,29 @@ impl Crowd {
         }
     }
 
+    /// Opens an agent's command, which writes, or ends the one that is open.
+    fn run_command(&mut self, who: &'static str, round: usize, dice: &mut Dice) {
+        let shell = SHELLS[AGENTS.iter().position(|agent| *agent == who).unwrap()];
+        let Some(rev) = self.commands.remove(shell) else {
+            self.desk.history.begin_work();
+            self.edit(shell, Way::Save, &format!("{who}_{round}"), dice);
+            self.commands.insert(shell, self.desk.history.rev());
+            return;
+        };
+        let ending = dice.pick(&["closes", "closes", "is adopted", "never closes"]);
+        self.log.push(format!("{shell} {ending}"));
+        match ending {
+            "closes" => self.desk.history.credit(rev..=rev, &who.into(), "sed"),
+            "is adopted" => _ = self.desk.history.adopt(&who.into(), |made| made == rev),
+            _ => {}
+        }
+        for by in self.pieces.iter_mut().flat_map(|piece| [&mut piece.added_by, &mut piece.removed_by]) {
+            if *by == Some(shell) {
+                *by = Some(if ending == "never closes" { PERSON } else { who });
+            }
+        }
+    }
+
     fn commit(&mut self, who: &'static str) {
         let how = HeadMove::Commit(Some(who.into()));
         let text = self.desk.export(&[who]).unwrap();
@@ -195,13 +237,19 @@ impl Crowd {
         self.buffer = None;
     }
 
+    /// Once such a removal is committed, nothing says any more on which side of it the other's lines stood.
+    fn has_removed_above_others(&self, who: &str) -> bool {
+        let is_others = |piece: &Piece| piece.added_by.is_some_and(|by| by != who);
+        self.pieces.windows(2).any(|pair| pair[0].removed_by == Some(who) && is_others(&pair[1]))
+    }
+
     fn take_turn(&mut self, round: usize, dice: &mut Dice) {
-        let (who, head, choice) = (dice.pick(&AGENTS), self.desk.export(&["nobody"]).unwrap(), dice.below(28));
+        let (who, head, choice) = (dice.pick(&AGENTS), self.desk.export(&["nobody"]).unwrap(), dice.below(36));
         let has_work = self.text_of(|by| by == who) != self.text_of(|_| false);
         let is_corrected = self.pieces.iter().any(|piece| piece.added_by == Some(who) && piece.kind == Kind::Other);
         self.log.push(format!("round {round}: choice {choice} for {who}"));
         match choice {
-            0 => self.edit(PERSON, &format!("person_{round}"), dice),
+            0 => self.edit(PERSON, Way::Save, &format!("person_{round}"), dice),
             1 => self.correct(dice, round),
             2 | 3 => {
                 self.desk.save(formatted(&self.desk.text()));
@@ -237,14 +285,21 @@ impl Crowd {
                 self.pieces.insert(0, Piece { text, added_by: None, removed_by: None, kind: Kind::Other });
                 self.buffer = None;
             }
-            13 if has_work => {
+            13 if has_work && !self.has_removed_above_others(who) => {
                 let text = self.desk.export(&[who]).unwrap();
                 self.desk.move_head(Some(&text), &HeadMove::Commit(Some(who.into())));
                 self.desk.move_head(Some(&head), &HeadMove::Reset);
                 self.buffer = None;
             }
             14 => self.desk.restart(),
-            _ => self.edit(who, &format!("{who}_{round}"), dice),
+            15..22 => self.run_command(who, round, dice),
+            22..25 => {
+                self.desk.history.begin_work();
+                self.edit(who, Way::Save, &format!("{who}_{round}"), dice);
+                self.desk.credit_last_save(who);
+                assert!(!self.desk.history.overwritten_agents().contains(&who.into()), "{}", self.log.join("\n"));
+            }
+            _ => self.edit(who, Way::Edit, &format!("{who}_{round}"), dice),
         }
     }
 }
@@ -254,7 +309,7 @@ fn agents_on_separate_statements_can_always_commit_and_get_exactly_their_own() {
     for (seed, mut dice) in Dice::each(24) {
         let mut crowd = Crowd::new([Language::Python, Language::Rust][seed as usize % 2], &mut dice);
         crowd.log.push(format!("seed {seed}"));
-        for round in 0..30 {
+        for round in 0..40 {
             crowd.take_turn(round, &mut dice);
             crowd.expect(&crowd.desk.text(), &crowd.text_of(|_| true));
             for who in AGENTS {
