@@ -126,9 +126,36 @@ impl Weave {
         line > 0 && adder(line).is_some() && adder(line) == adder(line - 1)
     }
 
+    /// A new block between blank lines gives the same text whether those above or those below count as its own. So if an
+    /// edge at this line would part it from the ones that it has, it takes the others.
+    fn make_way(&mut self, present: &[usize], line: usize) {
+        if !self.cuts_a_change(present, line) {
+            return;
+        }
+        let edge = present[line];
+        let is_own = |row: &&Row| row.is_present() && row.adder() == self.rows[edge].adder();
+        let above = self.rows[..edge].iter().rev().take_while(is_own).count();
+        let below = self.rows[edge..].iter().take_while(is_own).count();
+        let (start, end) = (edge - above, edge + below);
+        for (own, other, count) in [(edge, start.wrapping_sub(below), below), (start, end, above)] {
+            let is_twin = |n: usize| {
+                let (own, other) = (&self.rows[own + n], self.rows.get(other.wrapping_add(n)));
+                let other = other.filter(|row| row.is_present() && row.adder().is_none());
+                is_blank(self.text(own)) && other.is_some_and(|row| self.text(row) == self.text(own))
+            };
+            if (0..count).all(is_twin) {
+                return (0..count).for_each(|n| self.rows.swap(own + n, other + n));
+            }
+        }
+    }
+
     /// Makes each hunk a change, unless it only puts back lines that were removed there.
     pub fn replace(&mut self, write: Write, hunks: Vec<(Hunk, Maker)>) {
         let (present, total) = (self.present(), self.rows.len());
+        for (hunk, _) in hunks.iter().filter(|(hunk, _)| hunk.is_real()) {
+            self.make_way(&present, hunk.old.start);
+            self.make_way(&present, hunk.old.end);
+        }
         let is_outside = hunks.iter().any(|(_, by)| *by == Maker::Outside);
         let adders: Changes =
             if is_outside { self.rows.iter().filter_map(Row::adder).collect() } else { Changes::new() };

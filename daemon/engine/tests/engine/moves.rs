@@ -158,3 +158,24 @@ fn a_function_keeps_its_last_lines_when_a_like_one_is_added_below() {
     desk.edit("ann", put(view.id(4), "    conn.undo()")).done();
     assert_eq!(desk.text(), both(&DEBIT.replace("commit", "undo"), &credit()));
 }
+
+#[test]
+fn it_does_not_matter_which_blank_line_a_new_function_is_taken_to_have_brought() {
+    let function = |name: &str| format!("func {name}() {{\n\t{name}1()\n}}\n");
+    let file = |names: &[&str]| Vec::from_iter(names.iter().map(|name| function(name))).join("\n");
+    for (base, with_ann, bobs) in [(["a", "z"], ["a", "ann", "z"], "z"), (["z", "a"], ["z", "ann", "a"], "z")] {
+        for is_above in [true, false] {
+            let mut desk = Desk::new("m.go", file(&base));
+            desk.set_head(Some(&file(&base)));
+            let view = desk.read("ann");
+            let (line, new) =
+                if is_above { (3, format!("\n{}", function("ann"))) } else { (4, function("ann") + "\n") };
+            desk.edit("ann", crate::desk::after(view.id(line), &new)).done();
+            let without = |names: &[&str]| file(&Vec::from_iter(names.iter().copied().filter(|name| *name != bobs)));
+            desk.read("bob");
+            desk.write("bob", &without(&with_ann)).done();
+            assert_eq!(desk.export(&["bob"]), Ok(without(&base)));
+            assert_eq!(desk.export(&["ann"]), Ok(file(&with_ann)));
+        }
+    }
+}
