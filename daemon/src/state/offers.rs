@@ -15,6 +15,8 @@ struct Offer {
     changes: Vec<OutsideChange>,
     /// Those on which it has been named since it last grew.
     named_on: Vec<Occasion>,
+    /// The agent has adopted earlier ones, so its commands are known to write the file.
+    was_adopted: bool,
 }
 
 /// When an agent hears of an offer. It does so once on each.
@@ -49,7 +51,7 @@ impl Offers {
     ) -> Vec<(PathBuf, Vec<OutsideChange>)> {
         let mut news = Vec::new();
         for (path, offer) in self.0.lock().get_mut(agent).into_iter().flatten() {
-            if !offer.named_on.contains(&occasion) && is_wanted(path) {
+            if !offer.changes.is_empty() && !offer.named_on.contains(&occasion) && is_wanted(path) {
                 offer.named_on.push(occasion);
                 news.push((path.clone(), offer.changes.clone()));
             }
@@ -65,8 +67,24 @@ impl Offers {
     }
 
     pub fn take(&self, agent: &str, path: &Path) -> Vec<OutsideChange> {
-        let offer = self.0.lock().get_mut(agent).and_then(|offers| offers.remove(path));
-        offer.unwrap_or_default().changes
+        let mut all = self.0.lock();
+        let Some(offers) = all.get_mut(agent) else { return Vec::new() };
+        let offer = offers.remove(path).unwrap_or_default();
+        if offer.was_adopted {
+            offers.insert(path.to_owned(), Offer { was_adopted: true, ..Offer::default() });
+        }
+        offer.changes
+    }
+
+    pub fn note_adoption(&self, agent: &Arc<str>, path: &Path) {
+        self.0.lock().entry(agent.clone()).or_default().entry(path.to_owned()).or_default().was_adopted = true;
+    }
+
+    /// The agents that have adopted what was on offer in a file.
+    pub fn adopters(&self, path: &Path) -> Vec<Arc<str>> {
+        let all = self.0.lock();
+        let adopters = all.iter().filter(|(_, offers)| offers.get(path).is_some_and(|offer| offer.was_adopted));
+        adopters.map(|(name, _)| name.clone()).collect()
     }
 
     pub fn withdraw_all(&self, agent: &str) {

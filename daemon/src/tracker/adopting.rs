@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_engine::{Rev, Version};
+use readledger_proto::notice::is_within;
 
 use super::daemon::Daemon;
 use crate::state::{Agent, File, Occasion, OutsideChange};
@@ -35,6 +36,14 @@ impl Daemon {
                 self.wholes.lock().get(path).is_some_and(|whole| whole.is_outside() && whole.now.shape == *shape)
             }
         }
+    }
+
+    /// The agents that are probably running a generator over its earlier output in a file, which they have adopted. What
+    /// changes there is still not theirs unasked, but is no cause for alarm.
+    pub(super) fn regenerating(&self, path: &Path) -> Vec<Arc<str>> {
+        let mut agents = self.offers.adopters(path);
+        agents.retain(|name| self.commands.all().iter().any(|it| it.effects.may_write && is_within(&it.agent, name)));
+        agents
     }
 
     /// Gives an agent these outside changes to a file, or else all of them. Says whether there were any.

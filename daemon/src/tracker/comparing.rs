@@ -148,6 +148,7 @@ impl Daemon {
                 is_committed |= there.iter().any(|sample| sample.made.shape == known.now.shape);
             }
         }
+        let regenerating = self.regenerating(path);
         let mut wholes = self.wholes.lock();
         if self.disk.stamp(path) != stamp {
             // Another look may have found something newer already, and otherwise the next will.
@@ -165,6 +166,10 @@ impl Daemon {
             let has_room = |bytes: &Arc<[u8]>| wholes.make_room(bytes.len(), self.config.memory_bytes / 4);
             let bytes = found.bytes.clone().filter(|_| after != *committed).filter(has_room);
             whole.replace(Made { bytes, ..found.clone() }, is_committed, self.clock.now());
+            let is_regenerated = whole.is_outside();
+            if let Some(lost) = whole.lost.as_mut().filter(|_| is_regenerated) {
+                lost.is_told |= lost.made.by.as_ref().is_some_and(|agent| regenerating.contains(agent));
+            }
         }
         wholes.put(path, whole);
         drop(wholes);

@@ -193,7 +193,10 @@ impl Daemon {
         } else {
             History::observe_unclaimed
         };
-        self.advance(file, Cause::Disk, |file| observe(&mut file.history, text, self.clock.now()));
+        self.advance(file, Cause::Disk, |file| {
+            observe(&mut file.history, text, self.clock.now());
+            self.regenerating(file.path()).iter().for_each(|agent| file.history.excuse_correction(agent));
+        });
         self.note_outside_step(file, before, is_partial);
         if !file.history.overwritten_agents().is_empty() && repository.is_some_and(|it| self.follows_stash(file, &*it))
         {

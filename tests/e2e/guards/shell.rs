@@ -164,6 +164,35 @@ fn what_is_on_offer_is_told_once_holds_a_commit_once_and_is_adopted_alone() {
 }
 
 #[test]
+fn a_generator_that_runs_again_over_its_adopted_output_raises_no_alarm() {
+    let rig = repository(&[("make.sh", "printf \"$1\\nend\\n\" > out; printf \"$1\\0\" > blob\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("sh make.sh one");
+    ann.run("readledger adopt");
+    let told = has(ann.run("sh make.sh two"), "[offered] blob");
+    assert!(!told.contains("[overwritten]"), "{told}");
+    assert_eq!(authors(&rig, "out"), "oA");
+    ann.run("readledger adopt blob out");
+    assert_eq!(authors(&rig, "out"), "AA");
+    rig.save("out", "the person's\nend\n");
+    rig.cli(&["blame", "out"]).exits(0);
+    has(ann.run("true"), "[overwritten] out");
+    assert_eq!(ann.commit(), "A blob A out");
+}
+
+#[test]
+fn what_was_wiped_and_then_reverted_is_not_reapplied() {
+    let rig = repository(&[("f", "1\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("echo 2 >> f; printf 'a\\0' > blob");
+    bob.run("echo bob > own");
+    rig.shell("git reset -q --hard; git clean -qf");
+    ann.attempt("readledger revert").exits(0).says("blob  no line differs").says("f  no line differs");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(status(&rig), "?? own\n");
+}
+
+#[test]
 fn a_formatter_in_the_same_command_changes_no_author() {
     let rig = repository(&[("fmt.sh", "sed -i 's/=\\([0-9]\\)/ = \\1/' *.py\n"), ("b.py", "b=1\n")]);
     let ann = Talk::new(&rig, "ann");

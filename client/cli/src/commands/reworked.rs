@@ -1,6 +1,7 @@
 //! What `revert` and `reapply` print.
 
 use anyhow::Result;
+use readledger_client::Effect;
 use readledger_client::notice::Author;
 use readledger_client::work::{Obstacle, Reworked, Skipped};
 use serde_json::json;
@@ -39,7 +40,11 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
         lines.push(paint(BOLD, format!("{}:", if outcome.dry_run { words.planned } else { words.done })));
     }
     for file in &outcome.files {
-        let (name, size) = (file_and_effect(&file.path, &file.effect), counts(file.lines_added, file.lines_removed));
+        let name = file_and_effect(&file.path, &file.effect);
+        let size = match file.effect {
+            Effect::Unaltered => "no line differs".to_owned(),
+            _ => counts(file.lines_added, file.lines_removed),
+        };
         lines.push(format!("  {name}  {size}  changes by {}", authors(&file.by)));
     }
     if !outcome.skipped.is_empty() {

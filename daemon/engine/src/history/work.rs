@@ -151,10 +151,11 @@ impl History {
 
     /// Takes in a rework that has been written on a person's order. It may have been planned for another path.
     pub fn record_rework(&mut self, rework: &Rework, time: Time) {
+        let before = self.rev();
         self.pinned = true;
         self.push_outside(rework.text.clone(), time);
         self.begin_work();
-        self.change_work(|work, event| *work = rework.work_at(event.rev));
+        self.change_work(|work, event| *work = rework.work_at(before, event.rev));
     }
 
     /// Keeps as a loss whatever the head lacks of what a commit did. `sides` is the file before and after that commit.
@@ -226,6 +227,11 @@ impl History {
         self.change_work(|work, _| work.adopt(agent, is_wanted))
     }
 
+    /// What the last step corrected of an agent's work is no loss to it.
+    pub fn excuse_correction(&mut self, agent: &Arc<str>) {
+        self.change_work(|work, event| work.excuse_correction(event.rev, agent));
+    }
+
     /// Gives one agent the work of those that `is_giver` picks, and says whether they had any.
     pub fn hand_over(&mut self, is_giver: impl Fn(&str) -> bool, heir: &Arc<str>) -> bool {
         self.change_work(|work, _| work.hand_over(is_giver, heir))
@@ -253,7 +259,9 @@ impl History {
             Making::Undone | Making::Reapplied(_) => Sight::Unseen,
         };
         match (making, self.last_sight) {
-            (Making::Reapplied(rework), _) => self.change_work(|work, event| *work = rework.work_at(event.rev)),
+            (Making::Reapplied(rework), _) => {
+                self.change_work(|work, event| *work = rework.work_at(event.rev.previous(), event.rev))
+            }
             (_, Sight::Seen) => self.change_work(|work, event| work.edit(&agent, head, hunks, event.rev)),
             (_, Sight::Unseen) => self.weave_unseen(&Author::Agent(agent)),
         }

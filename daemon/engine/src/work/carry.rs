@@ -136,7 +136,7 @@ impl Weave {
         {
             return self.become_again(source, units);
         }
-        let head = self.plain(&self.present());
+        let head = self.plain_head();
         let (landings, plain) = source.land(&units, &head, self.exists_with(&self.all()), parser);
         let (mut carried, mut landed) = (Carried::default(), Vec::new());
         for (unit, landing) in units.into_iter().zip(landings) {

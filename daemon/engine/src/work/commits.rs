@@ -125,7 +125,12 @@ impl Work {
         // A hook may have changed the commit since.
         let expected = expected.map(|taken| &taken & &weave.all());
         let expected = expected.filter(|taken| weave.file_with(taken).is_ok_and(|text| is_same_file(&text, &base)));
-        let taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
+        let mut taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
+        if *how == HeadMove::Other {
+            // No commit shows whether it holds changes that cancel out, and one from elsewhere does not.
+            let standoffs = weave.knots(&taken).into_iter().filter(|knot| weave.is_standoff(knot));
+            taken = &taken - &standoffs.flat_map(|knot| knot.changes).collect();
+        }
         let mut lacking = &weave.all() - &taken;
         if *how == HeadMove::Other {
             // What looked like a correction was git on its way to this version, and has wiped what it replaced.
@@ -179,7 +184,7 @@ impl Work {
             let (source, when) = (Source::new(&later, &changes), self.weave.begin_step(event.rev));
             self.weave.carry(source, source.units(), when, event.parser);
         }
-        let given_back = Arc::new(self.weave.plain(&self.weave.present()));
+        let given_back = Arc::new(self.weave.plain_head());
         let head = std::mem::replace(&mut self.head, given_back);
         self.observe(&Author::Outside, head, event);
     }

@@ -1,6 +1,6 @@
 //! Putting an agent's name on changes that had another, or none.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -29,17 +29,32 @@ impl Work {
     }
 
     /// Gives an agent the outside changes of the revisions that `is_wanted` picks, and says whether there were any.
-    /// What was done to some agent's work stays with that, except a correction that is part of an adopted write.
+    /// What was done to another agent's work stays with that, except a correction that is part of an adopted write.
     pub(crate) fn adopt(&mut self, agent: &Arc<str>, is_wanted: impl Fn(Rev) -> bool) -> bool {
-        let (owners, mut writes) = (self.weave.owners(), BTreeSet::new());
+        let (owners, own) = (self.weave.owners(), self.weave.changes_of(std::slice::from_ref(agent)));
+        let mut writes = BTreeMap::new();
         for (id, change) in &mut self.weave.changes {
-            if !owners.contains_key(id) && is_wanted(change.made) {
+            let is_free = owners.get(id).is_none_or(|owner| change.by == Maker::Correction && own.contains(owner));
+            if is_free && is_wanted(change.made) {
                 change.by = Maker::Agent(agent.clone());
-                writes.insert(change.step);
+                writes.insert(change.step, change.made);
             }
         }
-        self.relabel(agent, |change| change.by == Maker::Correction && writes.contains(&change.step));
+        self.relabel(agent, |change| change.by == Maker::Correction && writes.contains_key(&change.step));
+        for &rev in writes.values() {
+            self.excuse_correction(rev, agent);
+            // What the write has lost of the agent's work may now count as written anew.
+            self.losses.iter_mut().filter(|loss| loss.rev == rev).for_each(|loss| loss.checked = None);
+        }
         !writes.is_empty()
+    }
+
+    /// What a revision corrected of an agent's work is no loss to it.
+    pub(crate) fn excuse_correction(&mut self, rev: Rev, agent: &Arc<str>) {
+        for loss in self.losses.iter_mut().filter(|loss| loss.rev == rev && loss.cause == LossCause::Corrected) {
+            loss.settle_by(|by| by.agent() == Some(agent));
+        }
+        self.losses.retain(|loss| !loss.is_empty());
     }
 
     /// Gives one agent the work of those that `is_giver` picks, lost work included.

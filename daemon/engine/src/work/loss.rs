@@ -110,6 +110,14 @@ impl Loss {
         self.lines = lines;
     }
 
+    /// Makes some of its changes a loss of their own, with another cause.
+    pub(super) fn split_off(&mut self, before: &Weave, changes: Changes, cause: LossCause) -> Self {
+        let rest = before.without(&changes);
+        self.settle(&rest, &(&before.all() - &rest.all()));
+        self.before = Packed::of(&rest);
+        Self::new(before, changes, cause, self.rev, self.time)
+    }
+
     /// Settles the changes of the makers that `is_settled` picks.
     pub(super) fn settle_by(&mut self, is_settled: impl Fn(&Maker) -> bool) {
         let before = self.before.unpack();
@@ -128,7 +136,7 @@ impl Loss {
         let is_superseded = |(unit, landing): &(&Knot, Landing)| {
             let is_rewritten = |place: Span| {
                 let rows = place.range().filter_map(|line| Some(&weave.rows[*present.get(line)?]));
-                let is_anew = |id| weave.changes[&id].made > self.rev && weave.maker(id).agent().is_some();
+                let is_anew = |id| weave.changes[&id].made >= self.rev && weave.maker(id).agent().is_some();
                 let is_own = |id| {
                     unit.changes
                         .iter()
@@ -162,9 +170,9 @@ impl Loss {
         if self.is_empty() || new.is_empty() {
             return;
         }
-        let trace = Trace::new(&before, parser.align(&before.plain(&before.present()), new));
+        let trace = Trace::new(&before, parser.align(&before.plain_head(), new));
         let nearest = before.nearest_step(&trace, new, Step::default(), parser);
-        let later = &before.changes_where(|change| change.step > nearest) & &self.changes;
+        let later = &before.changes_after(nearest) & &self.changes;
         if !later.is_empty() && later != self.changes {
             let back = self.returned(&before.without(&later), weave, (new, news), when, parser);
             self.settle(&before, &back);
@@ -183,7 +191,7 @@ impl Loss {
         let (changes, mut trial) = (&self.changes & &before.all(), weave.clone());
         let source = Source { changes: &changes, ..self.source(before) };
         let landed = trial.carry(source, source.units(), when, parser).landed;
-        let trace = Trace::new(&trial, parser.align(&trial.plain(&trial.present()), new));
+        let trace = Trace::new(&trial, parser.align(&trial.plain_head(), new));
         let (back, away): (Vec<_>, Vec<_>) = landed.into_iter().partition(|(_, copies)| {
             let knots = trial.knots(copies);
             let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);

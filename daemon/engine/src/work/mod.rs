@@ -16,6 +16,7 @@ mod packed;
 mod parent;
 mod rebase;
 mod report;
+mod revert;
 mod rework;
 mod saved;
 mod select;
@@ -174,7 +175,7 @@ impl Work {
             let when = self.weave.begin_step(Rev::default());
             self.weave.fit(base, Fit::Underway, when, parser);
         }
-        self.head = Arc::new(self.weave.plain(&self.weave.present()));
+        self.head = Arc::new(self.weave.plain_head());
     }
 
     /// Goes back to the parent of a write. What that lacks is lost, unless the writer only took back its own.
@@ -199,7 +200,7 @@ impl Work {
         if self.losses.is_empty() || is_same_file(new, &self.weave.base) {
             return Vec::new();
         }
-        let old = self.weave.plain(&self.weave.present());
+        let old = self.weave.plain_head();
         let hunks = event.parser.align(&old, new).hunks;
         let (news, mut concerned) = (News::of(&old, new, &hunks), Vec::new());
         // A mere paste brings back only what went with the cut, whatever earlier work it looks like.

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::trace::{Trace, is_hit, span_among};
-use super::weave::{Changes, Effect, Knot, Maker, Step, Weave};
+use super::weave::{Changes, Effect, Maker, Step, Weave};
 use super::words::words;
-use crate::align::{Hunk, touching, words_key};
+use crate::align::words_key;
 use crate::merge::differences;
 use crate::parser::Parser;
 use crate::syntax::key;
@@ -26,7 +26,7 @@ impl Weave {
         let survivors = self.survivors(&trace);
         let last_seen = survivors.iter().map(|id| self.changes[id].step).max();
         let parent = self.nearest_step(&trace, new, last_seen.unwrap_or_default(), parser);
-        let later = self.changes_where(|change| change.step > parent);
+        let later = self.changes_after(parent);
         let is_blind_agent = by.agent().is_some();
         if !is_blind_agent && later.iter().all(|&id| matches!(self.maker(id), Maker::Formatter | Maker::Head)) {
             // The file may be catching up with HEAD.
@@ -51,7 +51,9 @@ impl Weave {
         let kept = self.held(&(&self.all() - &suspects));
         let forward = differences(&self.plain(&kept), new, parser).hunks;
         let mut undone = self.knots(&suspects);
-        undone.retain(|knot| trace.is_hit(knot) && self.reads_as_before(knot, span_among(&kept, knot), &forward, new));
+        // Whoever puts other lines in the place of a change may well have seen it, unless no word of the file is left.
+        let is_unrelated = kept.is_empty() && !share_a_word(head, new);
+        undone.retain(|knot| trace.is_hit(knot) && (is_unrelated || !is_hit(&forward, span_among(&kept, knot))));
         let undone: Changes = undone.into_iter().flat_map(|knot| knot.changes).collect();
         let is_evidence = |id: &_| later.contains(id) && *self.maker(*id) != Maker::Formatter;
         if undone.iter().any(is_evidence) { &later | &undone } else { Changes::new() }
@@ -94,8 +96,8 @@ impl Weave {
         let Some(&(least, first)) = distances.iter().min() else { return oldest };
         let last = distances.iter().find(|(distance, _)| *distance == least).map_or(first, |&(_, step)| step);
         let lines_to_change = |step| {
-            let then = self.without(&self.changes_where(|change| change.step > step));
-            let hunks = parser.align(&then.plain(&then.present()), new).hunks;
+            let then = self.without(&self.changes_after(step));
+            let hunks = parser.align(&then.plain_head(), new).hunks;
             hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>()
         };
         if last != first && lines_to_change(last) < lines_to_change(first) { last } else { first }
@@ -129,14 +131,9 @@ impl Weave {
         }
         distances
     }
+}
 
-    /// Whether the step `forward` from the parent leaves a knot's place alone, or has put something unrelated where the
-    /// knot only inserted lines.
-    fn reads_as_before(&self, knot: &Knot, place: Span, forward: &[Hunk], new: &Text) -> bool {
-        let own: HashSet<&str> = self.rows[knot.rows.clone()].iter().flat_map(|row| words(self.text(row))).collect();
-        let rewords =
-            |hunk: &Hunk| hunk.new.len() > hunk.old.len() && words(new.slice(hunk.new)).any(|word| own.contains(word));
-        let mut near = touching(forward, place).iter().filter(|hunk| hunk.is_real());
-        !near.any(|hunk| hunk.old.overlaps(place) || (place.is_empty() && rewords(hunk)))
-    }
+fn share_a_word(one: &Text, other: &Text) -> bool {
+    let known: HashSet<&str> = words(one.body()).collect();
+    words(other.body()).any(|word| known.contains(word))
 }

@@ -122,7 +122,7 @@ impl Weave {
         knots.truncate(MAX_LOOKALIKES);
         knots.retain(|knot| {
             let alone = self.without(&(&self.all() - &knot.changes));
-            let trace = Trace::new(&alone, parser.align(&alone.plain(&alone.present()), commit));
+            let trace = Trace::new(&alone, parser.align(&alone.plain_head(), commit));
             alone.knots(&knot.changes).iter().all(|knot| trace.has_all_of(knot))
         });
         knots
@@ -207,7 +207,7 @@ impl Weave {
             for row in &mut self.rows {
                 row.line = row.base_line().map_or(row.line.clone(), |line| Line::Base(numbers[line]));
             }
-            self.base = Arc::new(moved.plain(&moved.present()));
+            self.base = Arc::new(moved.plain_head());
             self.issue(by.clone(), Effect::Moves, when);
         }
     }

@@ -156,7 +156,7 @@ impl Loss {
     /// The lines that an agent's lost changes add.
     pub(crate) fn text_of(&self, agent: &str) -> Vec<String> {
         let weave = self.before.unpack();
-        let own = &weave.changes_where(|change| change.by.agent().is_some_and(|name| **name == *agent)) & &self.changes;
+        let own = &weave.changes_of(&[agent.into()]) & &self.changes;
         let rows = weave.rows.iter().filter(|row| row.adder().is_some() && row.is_held_by(&own));
         rows.map(|row| weave.text(row).to_owned()).collect()
     }

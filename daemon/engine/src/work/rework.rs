@@ -6,7 +6,6 @@ use super::carry::Source;
 use super::commits::HeadMove;
 use super::edit::{Write, without_kept_lines};
 use super::rebase::is_same_file;
-use super::select::Supports;
 use super::trace::span_among;
 use super::weave::{Changes, Knot, Maker, Row, Weave};
 use super::{AT_ONCE, Event, Loss, LossCause, Work};
@@ -68,11 +67,12 @@ pub struct Rework {
 }
 
 impl Rework {
-    /// The work once it has been written as `rev`, which may be a revision of another file.
-    pub(crate) fn work_at(&self, rev: Rev) -> Work {
+    /// The work once it has been written over `before` as `rev`. Those may be revisions of another file, or one and the
+    /// same if the text has not changed.
+    pub(crate) fn work_at(&self, before: Rev, rev: Rev) -> Work {
         let mut work = self.work.clone();
         if rev != self.rev {
-            work.redate(|old| if old == self.rev { rev } else { old.min(Rev(rev.0.saturating_sub(1))) });
+            work.redate(|old| if old == self.rev { rev } else { old.min(before) });
         }
         work
     }
@@ -80,9 +80,9 @@ impl Rework {
 
 /// What has been done of an order, and what has not.
 #[derive(Default)]
-struct Outcome {
-    by: Vec<Author>,
-    skipped: Vec<Skipped>,
+pub(super) struct Outcome {
+    pub by: Vec<Author>,
+    pub skipped: Vec<Skipped>,
 }
 
 impl Work {
@@ -117,8 +117,8 @@ impl Work {
         };
         by.sort();
         by.dedup();
-        let is_pull = matches!(order, Order::Pull { .. });
-        work.head = match by.is_empty() && !is_pull {
+        let is_unchanged = by.is_empty() || work.weave.changes == self.weave.changes;
+        work.head = match is_unchanged && !matches!(order, Order::Pull { .. }) {
             true => self.head.clone(),
             false => Arc::new(work.weave.converted_from(&self.weave, work.weave.written_over(&self.head, event)?)?),
         };
@@ -183,7 +183,7 @@ impl Work {
         let moves = Knot { rows: 0..0, changes: &before.moves() & &loss.changes };
         if let Some(&id) = moves.changes.first().filter(|_| is_wanted(&before, &moves)) {
             if weave.is_in_base_order() {
-                let [old, new] = [&weave, &before].map(|weave| weave.plain(&weave.present()));
+                let [old, new] = [&weave, &before].map(|weave| weave.plain_head());
                 weave.follow_moves(
                     Write { old: &old, new: &new, when },
                     &event.parser.align(&old, &new),
@@ -206,46 +206,6 @@ impl Work {
         }
         loss.settle(&before, &carried.done.into_iter().flat_map(|unit| unit.changes).chain(landed).collect());
         self.losses.extend(Some(loss).filter(|loss| !loss.is_empty()));
-        outcome
-    }
-
-    fn revert(&mut self, agents: &[Arc<str>], event: Event) -> Outcome {
-        let (weave, supports) = (&self.weave, Supports::of(&self.weave));
-        let theirs = weave.changes_where(|change| change.by.agent().is_some_and(|name| agents.contains(name)));
-        let adders: Changes = weave.rows.iter().filter_map(Row::adder).collect();
-        // Formatting stays or goes with the work under it, and so does a correction that only removes some of that.
-        let is_passive = |id| {
-            *weave.maker(id) == Maker::Formatter || (*weave.maker(id) == Maker::Correction && !adders.contains(&id))
-        };
-        let mut kept: Changes =
-            weave.all().into_iter().filter(|&id| !theirs.contains(&id) && !is_passive(id)).collect();
-        loop {
-            supports.close(&mut kept, |_| true);
-            supports.extend(&mut kept, |id, kept| is_passive(id) && supports.origins(id).is_subset(kept));
-            let needed = &(&weave.needed_to_exist(&kept) | &weave.check(&kept, &self.head, event.parser)) - &kept;
-            if needed.is_empty() {
-                break;
-            }
-            // One write may have opened a block in one place and closed it in another.
-            kept.extend(weave.changes_where(|change| needed.iter().any(|id| weave.changes[id].step == change.step)));
-        }
-        let (present, mut outcome) = (weave.present(), Outcome::default());
-        for knot in weave.knots(&(&kept & &theirs)) {
-            // What rests on it is in it, or else is the nearest change in the block that it opens.
-            let is_others = |&id: &_| !theirs.contains(&id) && *weave.maker(id) != Maker::Formatter;
-            let (above, rest) = weave.rows.split_at(knot.rows.start);
-            let mut others: Changes = rest[..knot.rows.len()].iter().flat_map(Row::marks).filter(is_others).collect();
-            let beside = above.last().into_iter().chain(rest).chain(above.iter().rev());
-            others.extend(beside.flat_map(Row::marks).find(is_others).filter(|_| others.is_empty()));
-            outcome.skipped.extend(weave.skipped(&knot, span_among(&present, &knot), weave.authors(&others)));
-        }
-        let reverted = &weave.all() - &kept;
-        let loss = Loss::new(weave, reverted.clone(), LossCause::Reverted, event.rev, event.time);
-        outcome.by = loss.agents().cloned().map(Author::Agent).collect();
-        if !outcome.by.is_empty() {
-            self.add_loss(loss);
-            self.weave.drop_changes(&reverted);
-        }
         outcome
     }
 
@@ -288,7 +248,7 @@ impl Work {
             }
         };
         self.weave.take(&landed.into_iter().flat_map(|(_, copies)| copies).collect());
-        self.head = Arc::new(self.weave.plain(&self.weave.present()));
+        self.head = Arc::new(self.weave.plain_head());
         self.rebase(to.clone(), &HeadMove::Other, event);
 
         let (present, units) = (before.present(), Source::new(&before, &aside).units());
@@ -315,7 +275,7 @@ impl Weave {
     }
 
     /// One for each author in a knot.
-    fn skipped(&self, knot: &Knot, place: Span, because_of: Vec<Author>) -> Vec<Skipped> {
+    pub fn skipped(&self, knot: &Knot, place: Span, because_of: Vec<Author>) -> Vec<Skipped> {
         let changes = &knot.changes - &self.changes_where(|change| change.by == Maker::Formatter);
         let skipped = self.authors(&changes).into_iter().map(|by| {
             let is_own = |id| changes.contains(&id) && self.maker(id).author() == by;

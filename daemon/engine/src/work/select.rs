@@ -183,8 +183,7 @@ impl<'a> Supports<'a> {
     /// The changes that a selection comes to, and those that it lacks.
     pub fn select(&self, selection: &Selection) -> (Changes, Changes) {
         let weave = self.weave;
-        let mut taken =
-            weave.changes_where(|change| change.by.agent().is_some_and(|name| selection.agents.contains(name)));
+        let mut taken = weave.changes_of(&selection.agents);
         let mut lacking = self.close(&mut taken, |by| selection.outside && by.agent().is_none());
         self.extend(&mut taken, |id, taken| {
             self.restyles(id, taken) || (selection.outside && weave.maker(id).agent().is_none())

@@ -25,11 +25,11 @@ pub(super) struct Damage {
 impl Weave {
     /// Brings the weave to `new`, which `by` made from the weave's present text.
     pub fn follow(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) -> Damage {
-        let mut old = self.plain(&self.present());
+        let mut old = self.plain_head();
         let mut alignment = parser.align(&old, new);
         let cut = self.undo_cut(new, &alignment.hunks);
         if cut.is_some() {
-            old = self.plain(&self.present());
+            old = self.plain_head();
             alignment = parser.align(&old, new);
         }
         if cut.is_some() || !alignment.moves.is_empty() {
@@ -39,7 +39,7 @@ impl Weave {
             if !self.follow_moves(Write { old: &old, new, when }, &alignment, by) {
                 break;
             }
-            old = self.plain(&self.present());
+            old = self.plain_head();
             alignment = parser.align(&old, new);
         }
         let (write, present, owners) = (Write { old: &old, new, when }, self.present(), self.owners());

@@ -203,6 +203,14 @@ impl Weave {
         self.changes.iter().filter(|(_, change)| is_wanted(change)).map(|(&id, _)| id).collect()
     }
 
+    pub fn changes_of(&self, agents: &[Arc<str>]) -> Changes {
+        self.changes_where(|change| change.by.agent().is_some_and(|name| agents.contains(name)))
+    }
+
+    pub fn changes_after(&self, step: Step) -> Changes {
+        self.changes_where(|change| change.step > step)
+    }
+
     pub fn all(&self) -> Changes {
         self.changes.keys().copied().collect()
     }
@@ -256,6 +264,11 @@ impl Weave {
         let body = rows.iter().flat_map(|&n| [self.text(&self.rows[n]), "\n"]).collect();
         let form = Form { encoding: Encoding::Utf8, final_newline: true };
         Text::compose(Lines::from_body(body), form).expect("UTF-8 holds every character")
+    }
+
+    /// The same for the lines of the file.
+    pub fn plain_head(&self) -> Text {
+        self.plain(&self.present())
     }
 
     /// The changes in knots, in the order of the file.

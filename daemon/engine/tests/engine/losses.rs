@@ -374,3 +374,66 @@ fn reapply_never_brings_back_the_removal_that_was_a_part_of_a_save() {
         assert_ne!(desk.text(), "", "{log:?}");
     }
 }
+
+#[test]
+fn a_line_that_a_person_puts_in_place_of_the_newest_one_is_a_correction() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    drop_all_tables()\n");
+    person(&mut desk, "drop_all_tables()", "pass");
+    let corrected = desk.text();
+    desk.changes("ann").has("[overwritten]");
+    desk.rework(REAPPLY);
+    assert_eq!((desk.text(), desk.export(&["ann"])), (corrected.clone(), Ok(corrected)));
+}
+
+#[test]
+fn a_revert_takes_back_lost_work_too_and_leaves_the_others() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    ann()\n");
+    edit(&mut desk, "bob", "    ann()\n", "    ann()\n    bob()\n");
+    desk.changes("bob");
+    desk.save(BODY);
+    desk.rework(Order::Revert(vec!["ann".into()]));
+    desk.changes("bob").has("[overwritten]");
+    desk.restart();
+    assert_eq!(desk.rework(REAPPLY), []);
+    assert_eq!(desk.blame(), "- - bob -");
+    desk.changes("ann");
+    desk.redo("ann").done();
+    assert_eq!(desk.export(&["ann"]), Ok(BODY.replace("a()\n", "a()\n    ann()\n")));
+}
+
+#[test]
+fn a_revert_leaves_the_lost_work_that_another_s_rests_on() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "a()", "ann(1)");
+    edit(&mut desk, "bob", "ann(1)", "ann(2)");
+    let stood = desk.text();
+    desk.save(BODY);
+    desk.rework(Order::Revert(vec!["ann".into()]));
+    desk.rework(REAPPLY);
+    assert_eq!(desk.text(), stood);
+}
+
+#[test]
+fn changes_that_cancel_out_stay_work_through_a_pull_by_git() {
+    let mut desk = committed("f", "a\nb\nc\n");
+    edit(&mut desk, "ann", "a\n", "a\nmine\n");
+    edit(&mut desk, "bob", "mine\n", "");
+    desk.save("a\nb\nc\nupstream\n");
+    desk.move_head(Some("a\nb\nc\nupstream\n"), &HeadMove::Other);
+    assert_eq!(desk.export(&["ann"]), Ok("a\nmine\nb\nc\nupstream\n".into()));
+}
+
+#[test]
+fn an_adopted_write_that_replaced_the_agent_s_whole_file_has_lost_nothing() {
+    let mut desk = Desk::new("checksum", "");
+    desk.remove();
+    desk.set_head(None);
+    desk.write("ann", "abc\n").done();
+    desk.save("def\n");
+    assert_eq!(desk.history.overwritten_agents(), ["ann".into()]);
+    desk.history.adopt(&"ann".into(), |_| true);
+    desk.history.settle_losses();
+    assert_eq!((desk.history.overwritten_agents(), desk.export(&["ann"])), (vec![], Ok("def\n".into())));
+}

@@ -49,5 +49,9 @@ pub fn adopt(daemon: &Daemon, request: &Adopt) -> Refusable<Adopted> {
 /// What is on offer to an agent's sub-agents is on offer to it too.
 fn take_offer(daemon: &Daemon, path: &Path, family: &[Arc<str>], agent: &Arc<Agent>) -> bool {
     let changes: Vec<_> = family.iter().flat_map(|member| daemon.offers.take(member, path)).collect();
-    !changes.is_empty() && daemon.adopt(path, Some(&changes), agent)
+    let is_adopted = !changes.is_empty() && daemon.adopt(path, Some(&changes), agent);
+    if is_adopted {
+        daemon.offers.note_adoption(&agent.name, path);
+    }
+    is_adopted
 }

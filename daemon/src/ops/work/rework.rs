@@ -115,11 +115,13 @@ fn attempt(
     }
     let before = file.history.head().version();
     if !rework.by.is_empty() {
-        if file.unreadable.as_ref().is_some_and(|why| *why != Unreadable::Missing) {
+        let is_altered = before != rework.text.version();
+        if is_altered && file.unreadable.as_ref().is_some_and(|why| *why != Unreadable::Missing) {
             done.skipped.push(unwritable(target, &rework.by, "what is there is not text".to_owned()));
             return Ok(None);
         }
         match if done.dry_run { Ok(()) } else { write(daemon, &mut file, &rework) } {
+            Ok(()) if !is_altered && done.files.iter().any(|file| file.path == target.shown) => {}
             Ok(()) => done.files.push(reworked_file(target, before, &rework)),
             Err(CommitError::Busy(_) | CommitError::Changed(_)) => return Ok(Some(Busy(rework.by))),
             Err(error) => done.skipped.push(unwritable(target, &rework.by, error.to_string())),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use readledger_engine::{AT_ONCE, Time};
 use readledger_proto::notice::Author;
+use readledger_proto::reply::Effect;
 use readledger_proto::work::{Obstacle, Reworked, ReworkedFile, Skipped};
 
 use super::scope::Paths;
@@ -28,8 +29,16 @@ pub fn revert(
     done: &mut Reworked,
 ) -> Refusable<()> {
     for (target, mut whole) in all(daemon, guard) {
-        let is_theirs = whole.stands() && whole.now.by.as_ref().is_some_and(|name| agents.contains(name));
-        if !is_theirs || !paths.admit(&target) {
+        let is_theirs = |made: &Made| made.by.as_ref().is_some_and(|name| agents.contains(name));
+        if !paths.admit(&target) {
+            continue;
+        }
+        if !(whole.stands() && is_theirs(&whole.now)) {
+            if let Some(lost) = whole.lost.as_mut().filter(|lost| is_theirs(&lost.made) && !lost.is_discarded) {
+                lost.is_discarded = true;
+                let by = author(&lost.made);
+                finish(daemon, &target, Effect::Unaltered, by, whole, done);
+            }
             continue;
         }
         let at_head = committed(daemon, &target, &whole)?;
@@ -103,16 +112,19 @@ fn rework(
         _ if done.dry_run => Ok(()),
         _ => daemon.disk.commit(&[change]).map_err(|error| error.to_string()),
     };
-    if let Err(cause) = outcome {
-        done.skipped.push(skipped(&target, by, Obstacle::Unwritable(cause)));
-        return Ok(());
+    match outcome {
+        Ok(()) => finish(daemon, &target, effect(&before.shape, after), by, whole, done),
+        Err(cause) => done.skipped.push(skipped(&target, by, Obstacle::Unwritable(cause))),
     }
+    Ok(())
+}
+
+fn finish(daemon: &Daemon, target: &Target, effect: Effect, by: Author, whole: Whole, done: &mut Reworked) {
     if done.files.iter().all(|file| file.path != target.shown) {
-        done.files.push(ReworkedFile::new(target.shown.clone(), effect(&before.shape, after), 0, 0, vec![by]));
+        done.files.push(ReworkedFile::new(target.shown.clone(), effect, 0, 0, vec![by]));
     }
     if !done.dry_run {
         daemon.wholes.lock().put(&target.path, whole);
         daemon.save_timer.hurry();
     }
-    Ok(())
 }
