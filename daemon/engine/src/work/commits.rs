@@ -128,8 +128,7 @@ impl Work {
         let mut taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
         if *how == HeadMove::Other {
             // No commit shows whether it holds changes that cancel out, and one from elsewhere does not.
-            let standoffs = weave.knots(&taken).into_iter().filter(|knot| weave.is_standoff(knot));
-            taken = &taken - &standoffs.flat_map(|knot| knot.changes).collect();
+            taken = &taken - &weave.standoffs(&taken);
         }
         let mut lacking = &weave.all() - &taken;
         if *how == HeadMove::Other {

@@ -133,19 +133,22 @@ impl Weave {
             return;
         }
         let edge = present[line];
-        let is_own = |row: &&Row| row.is_present() && row.adder() == self.rows[edge].adder();
-        let above = self.rows[..edge].iter().rev().take_while(is_own).count();
-        let below = self.rows[edge..].iter().take_while(is_own).count();
-        let (start, end) = (edge - above, edge + below);
-        for (own, other, count) in [(edge, start.wrapping_sub(below), below), (start, end, above)] {
-            let is_twin = |n: usize| {
-                let (own, other) = (&self.rows[own + n], self.rows.get(other.wrapping_add(n)));
-                let other = other.filter(|row| row.is_present() && row.adder().is_none());
-                is_blank(self.text(own)) && other.is_some_and(|row| self.text(row) == self.text(own))
-            };
-            if (0..count).all(is_twin) {
-                return (0..count).for_each(|n| self.rows.swap(own + n, other + n));
-            }
+        let is_own = |row: &Row| row.adder() == self.rows[edge].adder();
+        let (is_added, is_its) = (|n: &usize| self.rows[*n].adder().is_some(), |n: &usize| is_own(&self.rows[*n]));
+        let start = (0..edge).rev().take_while(is_added).filter(is_its).last().unwrap_or(edge);
+        let end = (edge..self.rows.len()).take_while(is_added).filter(is_its).last().unwrap_or(edge) + 1;
+        let are_twins = |own: &Row, other: &Row| {
+            let is_gap = |row: &Row| row.is_present() && self.text(row).is_empty();
+            is_own(own) && other.adder().is_none() && is_gap(own) && is_gap(other)
+        };
+        let (above, below) = (edge - start, end - edge);
+        let can_swap = |&(own, other, count): &(usize, usize, usize)| {
+            let others = self.rows.get(other..other.wrapping_add(count));
+            others.is_some_and(|others| self.rows[own..].iter().zip(others).all(|(own, other)| are_twins(own, other)))
+        };
+        let swaps = [(edge, start.wrapping_sub(below), below), (start, end, above)];
+        if let Some((own, other, count)) = swaps.into_iter().find(can_swap) {
+            (0..count).for_each(|n| self.rows.swap(own + n, other + n));
         }
     }
 

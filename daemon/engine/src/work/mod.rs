@@ -186,6 +186,10 @@ impl Work {
         }
         let is_own = |maker: &Maker| *maker == Maker::Head || (maker == by && by.agent().is_some());
         let lost = &unseen - &self.weave.changes_where(|change| is_own(&change.by));
+        if !new.is_empty() && lost == self.weave.standoffs(&lost) {
+            // A write cannot be said to lack changes that cancel out.
+            return self.weave.drop_changes(&(&unseen - &lost));
+        }
         let loss = Loss::new(&self.weave, lost, LossCause::Overwritten, event.rev, event.time);
         let loss = Loss { checked: Some(new.version()), ..loss };
         let is_wipe = new.is_empty() || is_same_file(new, &self.weave.base);

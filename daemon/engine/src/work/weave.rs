@@ -296,6 +296,11 @@ impl Weave {
             && before.map(|row| self.text(row)).eq(rows().filter(|row| row.is_present()).map(|row| self.text(row)))
     }
 
+    /// Those of some changes that are in such knots.
+    pub fn standoffs(&self, changes: &Changes) -> Changes {
+        self.knots(changes).into_iter().filter(|knot| self.is_standoff(knot)).flat_map(|knot| knot.changes).collect()
+    }
+
     /// Takes changes out, as if they had never been made.
     pub fn drop_changes(&mut self, changes: &Changes) {
         let moves = self.moves();

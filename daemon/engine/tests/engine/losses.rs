@@ -417,12 +417,17 @@ fn a_revert_leaves_the_lost_work_that_another_s_rests_on() {
 
 #[test]
 fn changes_that_cancel_out_stay_work_through_a_pull_by_git() {
-    let mut desk = committed("f", "a\nb\nc\n");
-    edit(&mut desk, "ann", "a\n", "a\nmine\n");
-    edit(&mut desk, "bob", "mine\n", "");
-    desk.save("a\nb\nc\nupstream\n");
-    desk.move_head(Some("a\nb\nc\nupstream\n"), &HeadMove::Other);
-    assert_eq!(desk.export(&["ann"]), Ok("a\nmine\nb\nc\nupstream\n".into()));
+    for is_file_first in [true, false] {
+        let (mut desk, pulled) = (committed("f", "a\nb\nc\n"), "a\nb\nc\nupstream\n");
+        edit(&mut desk, "ann", "a\n", "a\nmine\n");
+        edit(&mut desk, "bob", "mine\n", "");
+        if is_file_first {
+            desk.save(pulled);
+        }
+        desk.move_head(Some(pulled), &HeadMove::Other);
+        desk.save(pulled);
+        assert_eq!(desk.export(&["ann"]), Ok("a\nmine\nb\nc\nupstream\n".into()));
+    }
 }
 
 #[test]
