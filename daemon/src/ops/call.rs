@@ -172,7 +172,7 @@ impl<'a> AgentCall<'a> {
             self.daemon.catch_up(&self.guard.workspace, Reach::Signalled, |path| path == target.path);
         }
         self.await_memory(target);
-        self.daemon.prepare_at(&target.path);
+        self.daemon.prepare_at(&target.path, Look::ToRead);
         let clock = &self.daemon.clock;
         let (began, mut look) = (clock.instant(), Look::ToRead);
         loop {

@@ -34,7 +34,7 @@ pub fn merge_in(daemon: &Daemon, request: &MergeIn) -> Refusable<()> {
     let agent = request.agent.as_ref().and_then(|name| daemon.admit(name));
     let (target, began) = (guard.writable(&request.path)?, daemon.clock.instant());
     while daemon.clock.elapsed(began) < PATIENCE {
-        daemon.prepare_at(&target.path);
+        daemon.prepare_at(&target.path, Look::ToWrite);
         let mut file = daemon.lock_file(&target.path, &guard.workspace);
         if daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current {
             let present = present(daemon, &guard, &target, &file)?;

@@ -162,7 +162,7 @@ impl AgentCall<'_> {
         let mut waiting = Vec::new();
         let mut patience = if self.is_sweep { PATIENCE_OF_SWEEP } else { PATIENCE };
         for entry in paths.iter().filter_map(|path| self.daemon.files.get(path)) {
-            self.daemon.prepare(&entry);
+            self.daemon.prepare(&entry, Look::ForNews);
             let Some(mut file) = entry.try_lock(patience) else {
                 patience /= 2;
                 self.agent.alert(&entry.path);

@@ -49,7 +49,7 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
     }
     for (target, _) in batch.jobs.values() {
         call.await_memory(target);
-        call.daemon.prepare_at(&target.path);
+        call.daemon.prepare_at(&target.path, Look::ToWrite);
     }
     let clock = &call.daemon.clock;
     let began = clock.instant();

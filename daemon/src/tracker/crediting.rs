@@ -112,7 +112,7 @@ impl Daemon {
 
     /// The agents whose work stands in a file.
     pub fn authors_of(&self, path: &Path) -> BTreeSet<Arc<str>> {
-        self.prepare_at(path);
+        self.fetch_bases(self.files.get(path).as_slice(), Need::Commits);
         let mut agents = BTreeSet::new();
         if let Some(mut file) = self.files.lock(path) {
             self.try_to_follow_head(&mut file, Need::Commits);

@@ -11,7 +11,7 @@ use crate::state::{LockedFile, Workspace, renamed};
 const PRIVATE_KEYS: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
 
 pub(super) fn holds_private_key(text: &Text) -> bool {
-    PRIVATE_KEYS.iter().any(|marker| text.body().contains(marker))
+    PRIVATE_KEYS.iter().any(|marker| memchr::memmem::find(text.body().as_bytes(), marker.as_bytes()).is_some())
 }
 
 impl Daemon {

@@ -150,19 +150,21 @@ impl Daemon {
     }
 
     /// Fetches what a look at a file will need of git. Call it with no file locked.
-    pub fn prepare(&self, entry: &Arc<File>) {
+    pub fn prepare(&self, entry: &Arc<File>, look: Look) {
         let Some(file) = entry.try_lock(Duration::ZERO) else { return };
         let Some(footing) = &file.footing else { return };
-        let has_changed = || self.disk.stamp(file.path()) != file.stamp.map(LastStamp::stamp);
-        let need = if !footing.has_base && has_changed() { Need::Base } else { Need::Commits };
+        let has_changed = self.disk.stamp(file.path()) != file.stamp.map(LastStamp::stamp);
+        let need = if !footing.has_base && has_changed { Need::Base } else { Need::Commits };
         drop(file);
-        self.fetch_bases(std::slice::from_ref(entry), need);
+        if has_changed || look == Look::ToWrite {
+            self.fetch_bases(std::slice::from_ref(entry), need);
+        }
     }
 
     /// The same for the file at a path, if it is in the table.
-    pub fn prepare_at(&self, path: &Path) {
+    pub fn prepare_at(&self, path: &Path, look: Look) {
         if let Some(entry) = self.files.get(path) {
-            self.prepare(&entry);
+            self.prepare(&entry, look);
         }
     }
 
@@ -205,7 +207,7 @@ impl Daemon {
     fn find_work(&self, folder: &Path) -> Vec<Arc<File>> {
         for entry in self.files.with_work(folder) {
             if entry.watch.rename().is_some() {
-                self.prepare(&entry);
+                self.prepare(&entry, Look::ForNews);
             }
             let Some(mut file) = entry.lock() else { continue };
             if entry.watch.rename().is_some() {

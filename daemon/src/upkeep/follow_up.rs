@@ -88,7 +88,7 @@ impl FollowUp {
             _ => FIRST_RETRY,
         };
         let Some(entry) = daemon.files.get(&path) else { return };
-        daemon.prepare(&entry);
+        daemon.prepare(&entry, Look::ForNews);
         let Some(mut file) = entry.try_lock(Duration::ZERO) else {
             let retry = retry.max(Duration::from_millis(2));
             return again(Pause::Retrying(retry), retry);

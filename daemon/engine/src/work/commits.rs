@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::carry::Source;
 use super::packed::Packed;
-use super::rebase::{Fit, is_same_file};
+use super::rebase::{NewBase, is_same_file};
 use super::select::{Selection, Supports};
 use super::weave::{Changes, Maker, When};
 use super::{Event, Loss, LossCause, Work};
@@ -101,10 +101,10 @@ impl Work {
         if is_same_file(&self.weave.base, &base) {
             self.weave.base = base;
         } else if let Some(rev) = found_at {
-            self.weave.fit(base, Fit::First, When { rev, ..When::default() }, event.parser);
+            self.weave.fit(base, NewBase::First, When { rev, ..When::default() }, event.parser);
         } else if *how == HeadMove::Underway {
             let when = self.weave.begin_step(Rev::default());
-            self.weave.fit(base, Fit::Underway, when, event.parser);
+            self.weave.fit(base, NewBase::Underway, when, event.parser);
         } else if let Some(first) = dropped.filter(|_| *how == HeadMove::Reset) {
             self.give_back(first, event);
             self.weave.base = base;
@@ -123,8 +123,7 @@ impl Work {
         let (agents, weave) = (self.weave.agents(), &mut self.weave);
         let expected = if let HeadMove::Commit(Some(agent)) = how { self.expected.remove(agent) } else { None };
         // A hook may have changed the commit since.
-        let expected = expected.map(|taken| &taken & &weave.all());
-        let expected = expected.filter(|taken| weave.file_with(taken).is_ok_and(|text| is_same_file(&text, &base)));
+        let expected = expected.map(|taken| &taken & &weave.all()).filter(|taken| weave.gives(taken, &base));
         let mut taken = expected.unwrap_or_else(|| weave.held_in(&base, &self.head, event.parser));
         if *how == HeadMove::Other {
             // No commit shows whether it holds changes that cancel out, and one from elsewhere does not.
@@ -151,7 +150,7 @@ impl Work {
             weave.base = base;
         } else {
             let when = weave.begin_step(Default::default());
-            weave.fit(base, Fit::Later, when, event.parser);
+            weave.fit(base, NewBase::Later, when, event.parser);
         }
         // A correction that outlasts the work under it is an outside change like any other.
         let owners = weave.owners();

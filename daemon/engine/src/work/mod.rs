@@ -36,7 +36,7 @@ pub use format2::SavedWork2;
 use loss::News;
 pub use loss::{Culprit, Loss, LossCause};
 use packed::Packed;
-use rebase::{Fit, is_same_file};
+use rebase::{NewBase, is_same_file};
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
@@ -173,7 +173,7 @@ impl Work {
             let Weave { base, issued, .. } = std::mem::replace(&mut self.weave, loss.before.unpack());
             self.weave.issued = self.weave.issued.max(issued);
             let when = self.weave.begin_step(Rev::default());
-            self.weave.fit(base, Fit::Underway, when, parser);
+            self.weave.fit(base, NewBase::Underway, when, parser);
         }
         self.head = Arc::new(self.weave.plain_head());
     }
@@ -208,7 +208,7 @@ impl Work {
         let hunks = event.parser.align(&old, new).hunks;
         let (news, mut concerned) = (News::of(&old, new, &hunks), Vec::new());
         // A mere paste brings back only what went with the cut, whatever earlier work it looks like.
-        let cut = self.weave.pasted_cuts(new, &hunks).pop_first().filter(|_| hunks.len() == 1);
+        let cut = if hunks.len() == 1 { self.weave.pasted_cuts(new, &hunks).pop_first() } else { None };
         let oldest = cut.map_or(Rev::default(), |id| self.weave.changes[&id].made);
         for loss in self
             .losses

@@ -25,7 +25,7 @@ pub(super) fn is_same_file(one: &Text, other: &Text) -> bool {
 
 /// What a new base is to the work.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fit {
+pub(super) enum NewBase {
     /// It is HEAD's version as the work began, when the file may have had outside changes.
     First,
     /// HEAD has moved on to it, and it may have done some of the work.
@@ -55,8 +55,8 @@ impl Weave {
         steps.into_iter().rev().take(MAX_STEPS_MEANWHILE).map(|last| self.changes_where(|change| change.step <= last))
     }
 
-    /// Whether a file with just these changes is the commit's.
-    fn gives(&self, changes: &Changes, commit: &Text) -> bool {
+    /// Whether a file with just these changes has the commit's lines.
+    pub fn gives(&self, changes: &Changes, commit: &Text) -> bool {
         let lines = self.arranged(changes).into_iter().map(|row| self.text(&self.rows[row]));
         self.exists_with(changes) == (commit.version() != Version::ABSENT) && lines.eq(commit.iter())
     }
@@ -69,11 +69,9 @@ impl Weave {
             return None;
         }
         let has_its_words = |text: &Text| words(text.body()).eq(words(commit.body()));
-        let is_restyled = |text: &Text| {
-            has_its_words(text)
-                && !has_its_words(&self.base)
-                && !parser.align(text, commit).hunks.iter().any(Hunk::is_real)
-        };
+        let is_new = !has_its_words(&self.base);
+        let is_restyled =
+            |text: &Text| is_new && has_its_words(text) && !parser.align(text, commit).hunks.iter().any(Hunk::is_real);
         self.recent_states().find_map(|state| {
             let then = self.without(&(&self.all() - &state));
             let supports = Supports::of(&then);
@@ -130,8 +128,8 @@ impl Weave {
 
     /// Makes `base` the base. Wherever it differs from the old one, and no change accounts for that, the file gets an
     /// outside change.
-    pub fn fit(&mut self, base: Arc<Text>, fit: Fit, when: When, parser: &Parser) {
-        let by = if fit == Fit::First { &Maker::Outside } else { &Maker::Head };
+    pub fn fit(&mut self, base: Arc<Text>, kind: NewBase, when: When, parser: &Parser) {
+        let by = if kind == NewBase::First { &Maker::Outside } else { &Maker::Head };
         self.reorder_base(&base, by, when, parser);
         let (old, existed) = (self.base.clone(), self.exists_with(&self.all()));
         let hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
@@ -175,7 +173,7 @@ impl Weave {
         for (n, id) in replaced {
             let (line, removed) = rows[n].as_ref().map_or((0, None), |row| (row.base_line().unwrap_or(0), row.removed));
             // A line that both have removed is done with, unless what replaced it has yet to be committed.
-            let is_done = fit == Fit::Later
+            let is_done = kind == NewBase::Later
                 && removed.is_some_and(|remover| taken.contains(&remover) || !adders.contains(&remover));
             rows[n] = (!is_done).then(|| Row { removed, ..Row::added(id, &old, line) });
         }

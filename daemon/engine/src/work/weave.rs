@@ -352,7 +352,8 @@ impl Weave {
             let (earlier, later) = row.adder().zip(row.removed)?;
             (weave.maker(earlier) == weave.maker(later)).then_some((earlier, later, weave.changes[&later].step))
         };
-        let steps: BTreeSet<Step> = self.rows.iter().filter_map(|row| Some(draft_of(self, row)?.2)).collect();
+        let absent = self.rows.iter().filter(|row| !row.is_present());
+        let steps: BTreeSet<Step> = absent.filter_map(|row| Some(draft_of(self, row)?.2)).collect();
         if steps.len() < 2 * DRAFT_STEPS {
             return;
         }
