@@ -52,6 +52,8 @@ pub struct Whole {
     pub committed: Shape,
     pub now: Made,
     pub lost: Option<Former>,
+    /// The commit at `head` has taken it, and the rest is as it was before that. It is kept in case HEAD steps back.
+    pub is_done: bool,
 }
 
 impl Shape {
@@ -136,6 +138,8 @@ impl Whole {
 #[derive(Default)]
 pub struct Wholes {
     all: BTreeMap<PathBuf, Whole>,
+    /// The agents' work that has been committed.
+    done: BTreeMap<PathBuf, Whole>,
     unsaved: BTreeSet<PathBuf>,
     /// Those in which an agent has work, standing or lost.
     owned: BTreeSet<PathBuf>,
@@ -153,11 +157,15 @@ impl FromIterator<(PathBuf, Whole)> for Wholes {
 
 impl Wholes {
     pub fn mark_all_unsaved(&mut self) {
-        self.unsaved.extend(self.all.keys().cloned());
+        self.unsaved.extend(self.all.keys().chain(self.done.keys()).cloned());
     }
 
     pub fn get(&self, path: &Path) -> Option<&Whole> {
         self.all.get(path)
+    }
+
+    pub fn done(&self, path: &Path) -> Option<&Whole> {
+        self.done.get(path)
     }
 
     pub fn under<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Whole)> {
@@ -174,7 +182,10 @@ impl Wholes {
         let old = self.all.remove(path);
         self.bytes -= old.as_ref().map_or(0, Whole::weight);
         self.owned.remove(path);
-        if whole.stands() || whole.lost.is_some() {
+        if whole.is_done {
+            self.done.insert(path.to_owned(), whole);
+        } else if whole.stands() || whole.lost.is_some() {
+            self.done.remove(path);
             if whole.now.by.is_some() || whole.lost.as_ref().is_some_and(|lost| lost.made.by.is_some()) {
                 self.owned.insert(path.to_owned());
             }
@@ -208,8 +219,13 @@ impl Wholes {
         }
     }
 
+    pub fn forget_done(&mut self, is_over: impl Fn(&str) -> bool) {
+        let over = self.done.extract_if(.., |_, whole| whole.now.by.as_deref().is_none_or(&is_over));
+        self.unsaved.extend(over.map(|(path, _)| path));
+    }
+
     pub fn take_unsaved(&mut self) -> Vec<(PathBuf, Option<Whole>)> {
         let unsaved = std::mem::take(&mut self.unsaved).into_iter();
-        unsaved.map(|path| (path.clone(), self.all.get(&path).cloned())).collect()
+        unsaved.map(|path| (path.clone(), self.all.get(&path).or(self.done.get(&path)).cloned())).collect()
     }
 }

@@ -8,9 +8,9 @@ use readledger_engine::{History, Text};
 use super::crediting::is_of_lines;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
-use crate::disk::{Stamp, is_executable};
-use crate::git::{GitError, Head};
-use crate::state::{Anchor, Found, LockedFile, Made, Phase, Shape, Suspect, Unreadable, Whole, Workspace};
+use crate::disk::is_executable;
+use crate::git::GitError;
+use crate::state::{Anchor, LockedFile, Phase, Shape, Suspect, Unreadable, Workspace};
 
 /// What came of a look at a file's lines.
 pub(super) enum Looked {
@@ -127,57 +127,5 @@ impl Daemon {
             self.files.total().memory + 3 * size <= self.config.memory_bytes / 2 || self.commands.concern(path);
         workspace.tree.unkept.lock().extend((!has_room).then(|| path.to_owned()));
         has_room
-    }
-
-    /// Keeps up the record of a file's shape.
-    fn follow_whole(
-        &self,
-        path: &Path,
-        now: &Anchor,
-        committed: &Shape,
-        found: &Made,
-        stamp: Option<Stamp>,
-    ) -> Result<(), GitError> {
-        let ((checkout, head), known) = (now, self.wholes.lock().get(path).cloned());
-        // It may have been committed on the way, and have gone with a switch of branch.
-        let mut is_committed = false;
-        if let Some(known) = known.filter(|known| known.stands() && known.now.shape != found.shape) {
-            for stop in checkout.route(&known.head)?.1.iter().filter(|stop| stop.commit != known.head.commit) {
-                let there =
-                    self.samples_at(checkout, &Head { commit: stop.commit.clone(), ..Head::default() }, &[path])?;
-                is_committed |= there.iter().any(|sample| sample.made.shape == known.now.shape);
-            }
-        }
-        let regenerating = self.regenerating(path);
-        let mut wholes = self.wholes.lock();
-        if self.disk.stamp(path) != stamp {
-            // Another look may have found something newer already, and otherwise the next will.
-            return Ok(());
-        }
-        let at_head = Made { shape: committed.clone(), by: None, bytes: None };
-        let as_committed = || Whole { head: head.clone(), committed: committed.clone(), now: at_head, lost: None };
-        let mut whole = wholes.get(path).cloned().unwrap_or_else(as_committed);
-        if std::mem::replace(&mut whole.committed, committed.clone()) != *committed {
-            whole.lost = None;
-        }
-        whole.head = head.clone();
-        let (before, after) = (whole.now.shape.clone(), found.shape.clone());
-        if before != after {
-            let has_room = |bytes: &Arc<[u8]>| wholes.make_room(bytes.len(), self.config.memory_bytes / 4);
-            let bytes = found.bytes.clone().filter(|_| after != *committed).filter(has_room);
-            whole.replace(Made { bytes, ..found.clone() }, is_committed, self.clock.now());
-            let is_regenerated = whole.is_outside();
-            if let Some(lost) = whole.lost.as_mut().filter(|_| is_regenerated) {
-                lost.is_told |= lost.made.by.as_ref().is_some_and(|agent| regenerating.contains(agent));
-            }
-        }
-        wholes.put(path, whole);
-        drop(wholes);
-        self.save_timer.note_work();
-        if before.differs_from(&after) {
-            let found = Found::Whole { before, after };
-            self.commands.note(path, |activity| activity.found.push(found.clone()));
-        }
-        Ok(())
     }
 }

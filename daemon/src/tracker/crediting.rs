@@ -11,10 +11,10 @@ use super::daemon::Daemon;
 use super::work::Need;
 use crate::state::{Agent, File, Found, LockedFile, OutsideChange, Whole};
 
-/// Whether two versions differ, and by what lines can tell. Any other change is one of a whole file.
+/// Whether two versions differ, and by what lines can tell.
 pub(super) fn is_of_lines(before: &Text, after: &Text) -> bool {
     let (before, after) = (before.version(), after.version());
-    before != after && (after.is_text() || (before.is_text() && after == Version::ABSENT))
+    before != after && (before.is_text() || after.is_text())
 }
 
 impl Daemon {
@@ -31,7 +31,7 @@ impl Daemon {
     /// Lets the open commands know of the last step of a file, which is an outside one from `before`.
     pub(super) fn note_outside_step(&self, file: &LockedFile, before: Arc<Text>, is_partial: bool) {
         let after = file.history.head().clone();
-        if is_of_lines(&before, &after) {
+        if before.version() != after.version() {
             let found =
                 Found::Lines { file: Arc::downgrade(&file.entry), rev: file.history.rev(), before, after, is_partial };
             self.commands.note(file.path(), |activity| activity.found.push(found.clone()));

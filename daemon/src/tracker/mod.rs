@@ -21,6 +21,7 @@ mod sample;
 mod secrets;
 mod signals;
 mod tree;
+mod wholes;
 mod work;
 mod workspaces;
 

@@ -90,6 +90,7 @@ impl Daemon {
         self.wholes.lock().forget_losses(|lost| {
             is_old(Time(lost.time)) && lost.made.by.as_ref().is_none_or(|name| self.agents.get(name).is_none())
         });
+        self.wholes.lock().forget_done(|name| self.agents.get(name).is_none());
     }
 
     /// Has files looked at whether or not the watcher has heard of them.

@@ -224,6 +224,37 @@ fn binary_files_modes_and_links_are_work_that_outlasts_a_restart_and_a_wipe() {
 }
 
 #[test]
+fn binary_files_modes_and_links_get_their_author_back_when_their_commit_is_dropped() {
+    for how in ["--soft", "--hard"] {
+        let rig = repository(&[("go.sh", "true\n")]);
+        let ann = Talk::new(&rig, "ann");
+        ann.run("printf '\\0new' > new.bin; chmod +x go.sh; ln -s go.sh link");
+        let files = ann.commit();
+        rig.cli(&["status"]).exits(0);
+        rig.stop_daemon();
+        rig.cli(&["status"]).exits(0);
+        git(&rig, &["reset", "-q", how, "HEAD~"]);
+        rig.cli(&["reapply"]).exits(0);
+        assert_eq!((ann.commit(), status(&rig)), (files, String::new()), "{how}");
+    }
+}
+
+#[test]
+fn text_can_give_way_to_a_link_or_a_binary_file_and_the_reverse() {
+    let rig = repository(&[("NOTES", "a\nb\n"), ("table", "1\n"), ("blob", "\0")]);
+    let ann = Talk::new(&rig, "ann");
+    for script in ["mv NOTES GUIDE", "ln -s GUIDE NOTES", "echo 2 >> table", "printf '\\0' > table", "echo text > blob"]
+    {
+        assert_eq!(ann.run(script), "", "{script}");
+    }
+    let before = status(&rig);
+    rig.shell("git reset -q --hard; git clean -qf");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(status(&rig), before);
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("A GUIDE T NOTES M blob M table", ""));
+}
+
+#[test]
 fn a_command_that_would_destroy_anothers_file_is_held_once_and_is_then_a_loss() {
     let rig = repository(&[("d/f", "1\n"), ("g", "1\n")]);
     let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));

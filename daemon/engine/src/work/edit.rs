@@ -6,7 +6,7 @@ use super::weave::{ChangeId, Changes, Effect, Maker, Row, Weave, When};
 use crate::align::{Hunk, Kind, align_quote};
 use crate::syntax::{is_closer, is_section_heading};
 use crate::text::{depth, is_blank};
-use crate::{Lines, Span, Text, Version};
+use crate::{Lines, Span, Text};
 
 /// How far equal lines let a hunk slide.
 const MAX_SLIDE: usize = 64;
@@ -57,7 +57,7 @@ impl Weave {
         self.form = new.form();
         let lives = self.changes_where(|change| matches!(change.effect, Effect::Creates | Effect::Deletes));
         let (existed, last) = (self.exists_with(&lives), self.last_of_life(&lives));
-        if new.version() == Version::OPAQUE || existed == new.version().is_text() {
+        if existed == new.version().is_text() {
             return;
         }
         match last.filter(|&id| *self.maker(id) == by) {

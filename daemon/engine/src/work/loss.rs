@@ -91,8 +91,11 @@ impl Loss {
         Source { were_replaced: self.cause == LossCause::Corrected, ..Source::new(before, &self.changes) }
     }
 
-    pub(super) fn deletes(&self) -> bool {
-        self.changes.iter().any(|id| self.before.runs.changes[id].effect == Effect::Deletes)
+    /// Whether the file was empty or gone before it, as `empty` is.
+    pub(super) fn leaves(&self, empty: &Text) -> bool {
+        // Most losses are spared being unpacked.
+        let has_lines = self.before.runs.rows.iter().any(|(row, _)| row.is_present());
+        !has_lines && self.before.unpack().is_now(empty)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -67,6 +67,8 @@ pub(crate) enum Sight {
 pub(crate) struct Event<'a> {
     pub rev: Rev,
     pub time: Time,
+    /// It came [at once](AT_ONCE) after the write before.
+    pub is_at_once: bool,
     pub parser: &'a Parser,
 }
 
@@ -111,6 +113,10 @@ impl Work {
     }
 
     fn follow(&mut self, by: Maker, new: Arc<Text>, event: Event) {
+        if !self.head.version().is_text() && !new.version().is_text() {
+            self.head = new;
+            return;
+        }
         if self.is_appended_to(&new) {
             let (when, end) = (self.weave.begin_step(event.rev), self.head.len());
             let hunk = Hunk::unsure(Span::sized(end, 0), Span::new(end, new.len()));
@@ -120,9 +126,10 @@ impl Work {
             return;
         }
         let old = self.head.clone();
-        if old.is_empty() {
-            let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
-            self.forget_emptying(is_last, event.parser);
+        // A wipe takes a person's new empty file, and undoes a removal that has stood for a while.
+        let is_wipe = is_same_file(&new, &self.weave.base) && (new.is_empty() || !event.is_at_once);
+        if old.is_empty() && !is_wipe {
+            self.forget_emptying(|loss| loss.rev.next() == event.rev && event.is_at_once, event.parser);
         }
         self.step_back(&by, &new, event);
         if self.weave.agents().is_empty() && !self.losses.is_empty() {
@@ -216,7 +223,7 @@ impl Work {
             .rev()
             .take(MAX_RECOGNISED)
             .filter(|loss| loss.rev >= oldest)
-            .filter(|loss| if new.is_empty() { loss.deletes() } else { news.concerns(loss) })
+            .filter(|loss| if new.is_empty() { loss.leaves(new) } else { news.concerns(loss) })
         {
             let when = self.weave.begin_step(event.rev);
             loss.recognise(&mut self.weave, new, &news, when, event.parser);

@@ -19,6 +19,9 @@ use crate::{Span, Text};
 impl Weave {
     /// The changes that the parent of `new` lacks.
     pub fn unseen_by(&self, head: &Text, new: &Text, by: &Maker, parser: &Parser) -> Changes {
+        if new.is_empty() && self.is_now(new) {
+            return Changes::new();
+        }
         if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() {
             return self.all();
         }

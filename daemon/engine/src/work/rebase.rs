@@ -12,7 +12,7 @@ use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Step, Weave, When};
 use super::words::words;
 use crate::align::{Hunk, Kind, align_quote, kept_runs, touching};
 use crate::parser::Parser;
-use crate::{Span, Text, Version};
+use crate::{Span, Text};
 
 /// How many writes may have come between git's dealing with a file and the move of HEAD.
 const MAX_STEPS_MEANWHILE: usize = 32;
@@ -20,7 +20,7 @@ const MAX_STEPS_MEANWHILE: usize = 32;
 const MAX_LOOKALIKES: usize = 32;
 
 pub(super) fn is_same_file(one: &Text, other: &Text) -> bool {
-    one.body() == other.body() && (one.version() == Version::ABSENT) == (other.version() == Version::ABSENT)
+    one.body() == other.body() && one.version().is_text() == other.version().is_text()
 }
 
 /// What a new base is to the work.
@@ -58,7 +58,7 @@ impl Weave {
     /// Whether a file with just these changes has the commit's lines.
     pub fn gives(&self, changes: &Changes, commit: &Text) -> bool {
         let lines = self.arranged(changes).into_iter().map(|row| self.text(&self.rows[row]));
-        self.exists_with(changes) == (commit.version() != Version::ABSENT) && lines.eq(commit.iter())
+        self.exists_with(changes) == commit.version().is_text() && lines.eq(commit.iter())
     }
 
     /// The work of one agent, as it is or lately was, if that is just what a commit holds. Its layout may differ,
@@ -240,7 +240,7 @@ impl Weave {
 
     /// Keeps the file there or gone as it was, whether or not the new base is.
     fn fit_life(&mut self, existed: bool, by: &Maker, when: When) {
-        let base_exists = self.base.version() != Version::ABSENT;
+        let base_exists = self.base.version().is_text();
         let shares_lines = self.rows.iter().all(Row::is_present)
             || self.rows.iter().any(|row| row.base_line().is_some() && row.is_present());
         if existed == base_exists && (!existed || shares_lines) {

@@ -219,7 +219,8 @@ impl Weave {
     /// encoding cannot hold.
     pub fn file_with(&self, changes: &Changes) -> Result<Text, char> {
         if !self.exists_with(changes) {
-            return Ok(Text::placeholder(Version::ABSENT));
+            let is_deleted = self.base.version().is_text();
+            return Ok(Text::placeholder(if is_deleted { Version::ABSENT } else { self.base.version() }));
         }
         let rows: Vec<&Row> = self.arranged(changes).into_iter().map(|n| &self.rows[n]).collect();
         let final_newline = match rows.last() {

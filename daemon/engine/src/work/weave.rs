@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::revision::{Author, Rev};
 use crate::storage::Conversion;
 use crate::text::{Ending, Form};
-use crate::{Encoding, Lines, Text, Version};
+use crate::{Encoding, Lines, Text};
 
 /// An author's replaced lines are kept for this many steps, in case an editor saves a version that had them.
 const DRAFT_STEPS: usize = 32;
@@ -254,9 +254,15 @@ impl Weave {
         lives.max_by_key(|id| self.changes[id].step).copied()
     }
 
+    /// Whether there is a text file. A binary file or a link has no lines, and so counts as none.
     pub fn exists_with(&self, changes: &Changes) -> bool {
         let creates = |id| self.changes[&id].effect == Effect::Creates;
-        self.last_of_life(changes).map_or(self.base.version() != Version::ABSENT, creates)
+        self.last_of_life(changes).map_or(self.base.version().is_text(), creates)
+    }
+
+    /// Whether the file is gone, or is empty, just as a text without lines is.
+    pub fn is_now(&self, empty: &Text) -> bool {
+        !self.rows.iter().any(Row::is_present) && self.exists_with(&self.all()) == empty.version().is_text()
     }
 
     /// Some rows as a text to compare with others. It lacks the file's encoding and line endings.

@@ -442,3 +442,37 @@ fn an_adopted_write_that_replaced_the_agent_s_whole_file_has_lost_nothing() {
     desk.history.settle_losses();
     assert_eq!((desk.history.overwritten_agents(), desk.export(&["ann"])), (vec![], Ok("def\n".into())));
 }
+
+#[test]
+fn an_empty_file_keeps_its_author_through_a_stash_and_a_reset() {
+    for before in [None, Some("a\n")] {
+        let mut desk = Desk::new("__init__.py", "a\n");
+        let put_back = |desk: &mut Desk| if let Some(text) = before { desk.save(text) } else { desk.remove() };
+        put_back(&mut desk);
+        desk.set_head(before);
+        desk.read("ann");
+        desk.write("ann", "").done();
+        put_back(&mut desk);
+        desk.save("");
+        desk.commit_work(&["ann"]);
+        desk.move_head(before, &HeadMove::Reset);
+        let work = desk.history.work().unwrap();
+        let authors = Vec::from_iter(work.shares().into_iter().map(|share| share.by));
+        assert_eq!((authors, work.losses().len()), (vec![Author::Agent("ann".into())], 0), "{before:?}");
+    }
+}
+
+#[test]
+fn a_person_s_removal_comes_back_unless_it_was_a_part_of_the_wipe() {
+    for (delay, wanted) in [(10, Some(BODY.into())), (60_000, None)] {
+        let mut desk = committed("m.py", BODY);
+        desk.history.begin_work();
+        desk.count_from_base();
+        desk.remove();
+        desk.history.observe(crate::desk::text(BODY), Time(delay));
+        if desk.history.work().is_some() {
+            desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(delay)] });
+        }
+        assert_eq!(desk.bytes(), wanted);
+    }
+}

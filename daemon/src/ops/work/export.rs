@@ -102,9 +102,12 @@ fn export_at(
         let Some(export) = export else { continue };
         lacking.extend(export.lacks.into_iter().map(|author| (target.shown.clone(), author)));
         if base != export.text.version() {
+            if file.history.head().version() == Version::OPAQUE && !wholes::is_agents(daemon, target) {
+                return Err(problem::export_not_text(&target.shown));
+            }
             let is_new = shares.iter().any(|share| share.creates);
             let moved_from = scope::moved_from(&moves, target).filter(|_| is_new);
-            exported.files.push(exported_file(target, &file, &export.text, is_new, moved_from)?);
+            exported.files.push(exported_file(target, &file, &export.text, is_new, moved_from));
         }
     }
     let is_selected =
@@ -129,13 +132,10 @@ fn exported_file(
     text: &Arc<Text>,
     is_new: bool,
     moved_from: Option<FilePath>,
-) -> Refusable<ExportedFile> {
-    if file.history.head().version() == Version::OPAQUE {
-        return Err(problem::export_not_text(&target.shown));
-    }
+) -> ExportedFile {
     // A file that HEAD has keeps its mode there: a change to that is work on the whole file.
     let executable = file.mode.filter(|_| is_new).map(is_executable);
-    Ok(ExportedFile::new(target.shown.clone(), text.bytes().map(Vec::from), false, executable, moved_from))
+    ExportedFile::new(target.shown.clone(), text.bytes().map(Vec::from), false, executable, moved_from)
 }
 
 /// What an export does not hold of one file: others' changes, and what the selected agents have lost.

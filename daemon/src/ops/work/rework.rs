@@ -57,6 +57,9 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     along_with.extend(rework_wholes::times_of_losses(daemon, &guard));
     let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     let mut done = begin(daemon, request.dry_run)?;
+    if !done.dry_run {
+        rework_wholes::make_way_for_text(daemon, &guard, &paths, &along_with)?;
+    }
     carry_out(daemon, &guard, &paths, files, order, &mut done)?;
     rework_wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
     done.older = older;

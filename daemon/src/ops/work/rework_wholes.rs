@@ -62,13 +62,36 @@ pub fn times_of_losses(daemon: &Daemon, guard: &Guard) -> Vec<Time> {
     losses.filter(|lost| lost.made.by.is_some() || lost.culprit.is_some()).map(|lost| Time(lost.time)).collect()
 }
 
+/// Removes each binary file or link of HEAD's that has replaced text which is to come back. Do it before the lines.
+pub fn make_way_for_text(daemon: &Daemon, guard: &Guard, paths: &Paths, times: &[Time]) -> Refusable<()> {
+    for (target, whole) in all(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
+        let is_text = |lost: &Former| matches!(lost.made.shape, Shape::Text { .. });
+        let comes_back = whole.lost.as_ref().is_some_and(|lost| is_text(lost) && is_due(lost, &target, paths, times));
+        if comes_back && !whole.stands() && !whole.now.shape.is_lines() {
+            let target = guard.allow_writing(target)?;
+            let old = content(&present(daemon, &target, &whole.now)?);
+            let removal = FileChange::new(&target.path, old.as_deref(), None);
+            let removal = FileChange { forms: (form(&whole.now.shape), Form::File), ..removal };
+            // If it stays, the lines say why they are not back.
+            drop(daemon.disk.commit(&[removal]));
+        }
+    }
+    Ok(())
+}
+
+fn is_due(lost: &Former, target: &Target, paths: &Paths, times: &[Time]) -> bool {
+    paths.hold(target) || (!lost.is_discarded && times.iter().any(|time| time.0.abs_diff(lost.time) <= AT_ONCE))
+}
+
+fn form(shape: &Shape) -> Form {
+    if matches!(shape, Shape::Link { .. }) { Form::Symlink } else { Form::File }
+}
+
 /// Brings back those that are named, and those that were lost at one of these times. Do it after the lines.
 pub fn reapply(daemon: &Daemon, guard: &Guard, paths: &Paths, times: &[Time], done: &mut Reworked) -> Refusable<()> {
     daemon.catch_up(&guard.workspace, Reach::Everything, |path| daemon.wholes.lock().get(path).is_some());
     for (target, mut whole) in all(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
-        let is_due =
-            |lost: &Former| !lost.is_discarded && times.iter().any(|time| time.0.abs_diff(lost.time) <= AT_ONCE);
-        let Some(Former { made, .. }) = whole.lost.take().filter(|lost| paths.hold(&target) || is_due(lost)) else {
+        let Some(Former { made, .. }) = whole.lost.take().filter(|lost| is_due(lost, &target, paths, times)) else {
             continue;
         };
         if whole.stands() || (matches!(made.shape, Shape::Text { .. }) && !made.shape.has_content_of(&whole.now.shape))
@@ -100,7 +123,6 @@ fn rework(
     let (target, after) = (guard.allow_writing(target)?, &whole.now.shape);
     let old = content(&present(daemon, &target, before)?);
     let new = if after.has_content_of(&before.shape) { old.clone() } else { bytes };
-    let form = |shape: &Shape| if matches!(shape, Shape::Link { .. }) { Form::Symlink } else { Form::File };
     let mode = before.shape.is_executable().and(daemon.disk.stamp(&target.path)).map_or(PLAIN_MODE, |stamp| stamp.mode);
     let change = FileChange {
         forms: (form(&before.shape), form(after)),

@@ -23,6 +23,11 @@ pub fn author(made: &Made) -> Author {
     made.by.as_ref().map_or(Author::Outside, |name| Author::Agent(name.to_string()))
 }
 
+/// Whether a file is a binary file or a link that an agent has made.
+pub fn is_agents(daemon: &Daemon, target: &Target) -> bool {
+    daemon.wholes.lock().get(&target.path).is_some_and(|whole| whole.now.by.is_some() && !whole.now.shape.is_lines())
+}
+
 pub fn effect(before: &Shape, after: &Shape) -> Effect {
     wire::effect(*before != Shape::Absent, *after != Shape::Absent)
 }
@@ -38,9 +43,12 @@ pub fn report(
         let mut list = |made: &Made, effect, overwritten| {
             let Some(name) = made.by.as_ref().filter(|name| is_asked(&target, name)) else { return };
             let files = by_agent.entry(name.to_string()).or_default();
-            if let Err(place) = files.binary_search_by(|file| file.path.cmp(&target.shown)) {
-                let file = FileWork::new(target.shown.clone(), effect, 0, 0, Vec::new(), overwritten, Vec::new(), None);
-                files.insert(place, file);
+            let file = FileWork::new(target.shown.clone(), effect, 0, 0, Vec::new(), overwritten, Vec::new(), None);
+            match files.binary_search_by(|file| file.path.cmp(&target.shown)) {
+                // By its lines alone, a file that was or is something else than text has come or gone.
+                Ok(place) if overwritten == 0 => files[place].effect = file.effect,
+                Ok(_) => {}
+                Err(place) => files.insert(place, file),
             }
         };
         if whole.stands() {
