@@ -185,8 +185,8 @@ impl Wholes {
         if whole.is_done {
             self.done.insert(path.to_owned(), whole);
         } else if whole.stands() || whole.lost.is_some() {
-            self.done.remove(path);
             if whole.now.by.is_some() || whole.lost.as_ref().is_some_and(|lost| lost.made.by.is_some()) {
+                self.done.remove(path);
                 self.owned.insert(path.to_owned());
             }
             self.bytes += whole.weight();

@@ -55,7 +55,7 @@ impl Checkout {
         Ok(summary)
     }
 
-    /// Where HEAD is, and the commits made since it was at `from` that may have taken work, ending with its own.
+    /// Where HEAD is, and its stops since `from` that may have taken work or given it back, ending with its own.
     pub(super) fn route(&self, from: &Head) -> Result<(Head, Arc<[Stop]>), GitError> {
         if self.head()? == *from {
             return Ok((from.clone(), Arc::new([])));
@@ -88,7 +88,7 @@ impl Checkout {
             if last.0.as_ref() != Some(&to) {
                 // What a commit took shows best against the place that it was made from.
                 let before = std::mem::replace(&mut last, (Some(to), kind));
-                if kind == MoveKind::Commit {
+                if matches!(kind, MoveKind::Commit | MoveKind::Reset | MoveKind::Checkout) {
                     places.extend([before, last.clone()]);
                 }
             }

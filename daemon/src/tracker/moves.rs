@@ -36,7 +36,7 @@ impl Daemon {
             && there.history.inherit_work(&mut file.history)
         {
             // The work came with a base of its own, and has yet to be counted from what HEAD holds at this path.
-            there.footing = None;
+            (there.footing, there.seen_at) = (None, None);
             self.note_moved_work(&there);
             for file in [file, &mut there] {
                 self.note_work(file);

@@ -20,7 +20,7 @@ impl Daemon {
     ) -> Result<(), GitError> {
         let (checkout, head) = now;
         let is_committed = self.was_committed_on_the_way(path, checkout, found)?;
-        let (given_back, regenerating) = (self.given_back(path, checkout, committed)?, self.regenerating(path));
+        let (given_back, regenerating) = (self.given_back(path, checkout, committed, found)?, self.regenerating(path));
         let mut wholes = self.wholes.lock();
         if self.disk.stamp(path) != stamp {
             // Another look may have found something newer already, and otherwise the next will.
@@ -30,7 +30,7 @@ impl Daemon {
             let now = Made { shape: committed.clone(), by: None, bytes: None };
             Whole { head: head.clone(), committed: committed.clone(), now, lost: None, is_done: false }
         };
-        let mut whole = wholes.get(path).cloned().or(given_back).unwrap_or_else(as_committed);
+        let mut whole = given_back.or_else(|| wholes.get(path).cloned()).unwrap_or_else(as_committed);
         whole.head = head.clone();
         if whole.committed != *committed {
             whole.lost = None;
@@ -75,11 +75,18 @@ impl Daemon {
         Ok(is_committed)
     }
 
-    /// An agent's work as it stood before its commit, if a reset has dropped that.
-    fn given_back(&self, path: &Path, checkout: &Checkout, committed: &Shape) -> Result<Option<Whole>, GitError> {
+    /// An agent's work as it stood before its commit, if HEAD is back there: by a reset, or with the file as it was.
+    fn given_back(
+        &self,
+        path: &Path,
+        checkout: &Checkout,
+        committed: &Shape,
+        found: &Made,
+    ) -> Result<Option<Whole>, GitError> {
         let done = self.wholes.lock().done(path).filter(|done| done.committed == *committed).cloned();
         let Some(mut whole) = done else { return Ok(None) };
-        if !checkout.route(&whole.head)?.1.iter().any(|stop| stop.kind == MoveKind::Reset) {
+        let is_reset = checkout.route(&whole.head)?.1.iter().any(|stop| stop.kind == MoveKind::Reset);
+        if !is_reset && found.shape != whole.now.shape {
             return Ok(None);
         }
         let bytes = self.samples_at(checkout, &whole.head, &[path])?.pop().and_then(|sample| sample.made.bytes);

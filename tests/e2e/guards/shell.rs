@@ -228,7 +228,7 @@ fn binary_files_modes_and_links_get_their_author_back_when_their_commit_is_dropp
     for how in ["--soft", "--hard"] {
         let rig = repository(&[("go.sh", "true\n")]);
         let ann = Talk::new(&rig, "ann");
-        ann.run("printf '\\0new' > new.bin; chmod +x go.sh; ln -s go.sh link");
+        ann.run("printf '\\0new' > new.bin; chmod +x go.sh; ln -s go.sh link; touch empty");
         let files = ann.commit();
         rig.cli(&["status"]).exits(0);
         rig.stop_daemon();
@@ -236,6 +236,42 @@ fn binary_files_modes_and_links_get_their_author_back_when_their_commit_is_dropp
         git(&rig, &["reset", "-q", how, "HEAD~"]);
         rig.cli(&["reapply"]).exits(0);
         assert_eq!((ann.commit(), status(&rig)), (files, String::new()), "{how}");
+    }
+}
+
+#[test]
+fn authors_return_through_a_reset_that_head_has_moved_on_from() {
+    let rig = repository(&[("f", "1\n"), ("g", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("git switch -qc up && echo 2 > g && git commit -qam Theirs && git switch -q -");
+    ann.run("echo 2 >> f");
+    ann.commit();
+    rig.shell("git reset -q HEAD~ && git merge -q up");
+    assert_eq!(authors(&rig, "f"), ".A");
+}
+
+#[test]
+fn a_file_can_be_moved_to_where_a_commit_has_deleted_one() {
+    let rig = repository(&[("old", "1\n"), ("new", "2\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("rm old");
+    ann.commit();
+    ann.run("git mv new old");
+    rig.shell("git reset -q --hard");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!((ann.commit().as_str(), rig.text("old").as_str()), ("D new A old", "2\n"));
+}
+
+#[test]
+fn work_that_is_stashed_for_a_look_at_its_own_branch_is_still_its_author_s() {
+    for look in ["true", "readledger status"] {
+        let rig = repository(&[("f", "1\n"), ("gone", "1\n"), ("go.sh", "true\n")]);
+        let ann = Talk::new(&rig, "ann");
+        ann.run("echo 2 >> f; rm gone; chmod +x go.sh");
+        ann.run("readledger commit -m Change --branch topic");
+        let steps = ["git stash -q", "git switch -q topic", "git switch -q -", "git stash pop -q"];
+        bash(&rig, &steps.join(&format!(" && {look} && "))).exits(0);
+        assert_eq!(ann.commit(), "M f M go.sh D gone", "{look}");
     }
 }
 

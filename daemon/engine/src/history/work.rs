@@ -118,10 +118,13 @@ impl History {
         self.work.iter_mut().for_each(|work| work.expect_commit(agent, export));
     }
 
-    /// Drops the losses that are back, or have been written anew.
+    /// Drops the losses that are back, or have been written anew. The head must be newer than the last move of HEAD.
     pub fn settle_losses(&mut self) {
-        if self.work().is_some_and(|work| !work.losses().is_empty()) {
-            self.change_work(|work, event| work.settle_losses(event.parser));
+        if self.work().is_some_and(Work::may_come_back) {
+            self.change_work(|work, event| {
+                work.recognise_in_place(event);
+                work.settle_losses(event.parser);
+            });
         }
     }
 

@@ -65,7 +65,13 @@ impl Work {
     /// Remembers what an agent's next commit will take.
     pub(crate) fn expect_commit(&mut self, agent: &Arc<str>, export: Option<&Export>) {
         self.expected.remove(agent);
-        self.expected.extend(export.map(|export| (agent.clone(), export.changes.clone())));
+        let Some(Export { text, lacks, changes }) = export else { return };
+        if lacks.is_empty() && text.version() == self.weave.base.version() {
+            // HEAD will not change here, as after a move past nothing but others' new lines. So this is done with.
+            self.weave.take(changes);
+        } else {
+            self.expected.insert(agent.clone(), changes.clone());
+        }
     }
 
     /// Whether it has been given a base. The first must be what HEAD held when the work began.

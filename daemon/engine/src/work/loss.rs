@@ -11,10 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::carry::Source;
 use super::packed::Packed;
-use super::trace::Trace;
-use super::weave::{Changes, Effect, Knot, Maker, Row, Step, Weave, When};
-use super::words::words;
-use crate::align::{Hunk, words_key};
+use super::weave::{Changes, Effect, Knot, Maker, Weave};
+use crate::align::words_key;
 use crate::merge::Landing;
 use crate::parser::Parser;
 use crate::revision::{Author, Rev, Time};
@@ -91,13 +89,6 @@ impl Loss {
         Source { were_replaced: self.cause == LossCause::Corrected, ..Source::new(before, &self.changes) }
     }
 
-    /// Whether the file was empty or gone before it, as `empty` is.
-    pub(super) fn leaves(&self, empty: &Text) -> bool {
-        // Most losses are spared being unpacked.
-        let has_lines = self.before.runs.rows.iter().any(|(row, _)| row.is_present());
-        !has_lines && self.before.unpack().is_now(empty)
-    }
-
     pub(super) fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }
@@ -163,81 +154,6 @@ impl Loss {
         let settled = units.iter().zip(landings).filter(is_superseded).flat_map(|(unit, _)| unit.changes.clone());
         self.settle(&before, &settled.chain(before.conversions_shown_in(head)).collect());
     }
-
-    /// Gives back to the weave whatever of the loss a write has put back, as `git stash pop` does.
-    /// That may be from before its last changes, which then stay lost.
-    pub(super) fn recognise(&mut self, weave: &mut Weave, new: &Text, news: &News, when: When, parser: &Parser) {
-        let before = self.before.unpack();
-        let back = self.returned(&before, weave, (new, news), when, parser);
-        self.settle(&before, &back);
-        if self.is_empty() || new.is_empty() {
-            return;
-        }
-        let trace = Trace::new(&before, parser.align(&before.plain_head(), new));
-        let nearest = before.nearest_step(&trace, new, Step::default(), parser);
-        let later = &before.changes_after(nearest) & &self.changes;
-        if !later.is_empty() && later != self.changes {
-            let back = self.returned(&before.without(&later), weave, (new, news), when, parser);
-            self.settle(&before, &back);
-        }
-    }
-
-    /// Carries those of its changes in `before` that the write has, and gives them.
-    fn returned(
-        &self,
-        before: &Weave,
-        weave: &mut Weave,
-        (new, news): (&Text, &News),
-        when: When,
-        parser: &Parser,
-    ) -> Changes {
-        let (changes, mut trial) = (&self.changes & &before.all(), weave.clone());
-        let source = Source { changes: &changes, ..self.source(before) };
-        let landed = trial.carry(source, source.units(), when, parser).landed;
-        let trace = Trace::new(&trial, parser.align(&trial.plain_head(), new));
-        let (back, away): (Vec<_>, Vec<_>) = landed.into_iter().partition(|(_, copies)| {
-            let knots = trial.knots(copies);
-            let rows = knots.first().zip(knots.last()).map_or(0..0, |(first, last)| first.rows.start..last.rows.end);
-            let knot = Knot { rows, changes: copies.clone() };
-            // Where work was taken out on purpose, something like it is somebody's new attempt.
-            if self.is_accident() { trace.has_most_of(&knot) } else { trace.has_all_of(&knot) }
-        });
-        // Lines can be missing for other reasons, and a copy looks like its original. While the rest is away, only lines
-        // that the write has brought are a sign.
-        let is_brought =
-            |row: &Row| row.is_present() && row.adder().is_some() && has_all(&news.added, before.text(row));
-        let adds = |unit: &Knot| before.rows[unit.rows.clone()].iter().any(is_brought);
-        let is_all_back = away.is_empty() && self.cause != LossCause::Reverted;
-        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (is_all_back || adds(unit))) {
-            return Changes::new();
-        }
-        trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
-        *weave = trial;
-        back.into_iter().flat_map(|(unit, _)| unit.changes).collect()
-    }
-}
-
-/// The words that a write adds and removes. They spare most writes a merge with each loss.
-pub(super) struct News<'a> {
-    added: HashSet<&'a str>,
-    removed: HashSet<&'a str>,
-}
-
-impl<'a> News<'a> {
-    pub fn of(old: &'a Text, new: &'a Text, hunks: &[Hunk]) -> Self {
-        let added = hunks.iter().flat_map(|hunk| words(new.slice(hunk.new))).collect();
-        Self { added, removed: hunks.iter().flat_map(|hunk| words(old.slice(hunk.old))).collect() }
-    }
-
-    /// Whether it has all the words of a line that the loss added, or has removed those of one that the loss removed.
-    pub fn concerns(&self, loss: &Loss) -> bool {
-        let mut lines = loss.before.marked_lines(&loss.changes);
-        lines.any(|(line, is_added)| has_all(if is_added { &self.added } else { &self.removed }, line))
-    }
-}
-
-fn has_all(known: &HashSet<&str>, line: &str) -> bool {
-    words(line).next().is_some() && words(line).all(|word| known.contains(word))
 }
 
 /// Formatting is nobody's loss, and what an author had replaced itself does not count.

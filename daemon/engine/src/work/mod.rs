@@ -5,6 +5,7 @@
 
 mod carry;
 mod check;
+mod comeback;
 mod commits;
 mod conversion;
 mod credit;
@@ -29,11 +30,11 @@ mod words;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use comeback::MAX_RECOGNISED;
 pub use commits::{Export, HeadMove};
 use edit::Write;
 use foldhash::HashMap;
 pub use format2::SavedWork2;
-use loss::News;
 pub use loss::{Culprit, Loss, LossCause};
 use packed::Packed;
 use rebase::{NewBase, is_same_file};
@@ -50,8 +51,6 @@ use crate::{Span, Text};
 
 /// Writes within this many milliseconds of each other are taken for parts of one event.
 pub const AT_ONCE: u64 = 2000;
-/// How many of the latest losses an outside write may be found to bring back.
-const MAX_RECOGNISED: usize = 8;
 /// How many losses are kept that are only to be told, or that no agent has a part in.
 const MAX_MINOR_LOSSES: usize = 8;
 
@@ -132,10 +131,6 @@ impl Work {
             self.forget_emptying(|loss| loss.rev.next() == event.rev && event.is_at_once, event.parser);
         }
         self.step_back(&by, &new, event);
-        if self.weave.agents().is_empty() && !self.losses.is_empty() {
-            // Work that comes back has been merged with HEAD's version, and not with the file that lagged behind it.
-            self.weave.drop_changes(&self.weave.changes_where(|change| change.by == Maker::Head));
-        }
         let concerned = self.recognise_losses(&new, event);
 
         let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));
@@ -161,11 +156,11 @@ impl Work {
     /// Whether a write only adds new lines at the end. A log grows faster than it can be compared with its past.
     fn is_appended_to(&self, new: &Text) -> bool {
         let is_new = |added: &str| !added.trim().is_empty();
-        let may_come_back = |row: &Row| row.removed.is_some_and(|id| self.weave.maker(id).agent().is_none());
+        let may_return = |row: &Row| row.removed.is_some_and(|id| self.weave.maker(id).agent().is_none());
         new.body().strip_prefix(self.head.body()).is_some_and(is_new)
-            && self.losses.is_empty()
+            && !self.may_come_back()
             && self.weave.rows.last().is_some_and(Row::is_present)
-            && !self.weave.rows.iter().any(may_come_back)
+            && !self.weave.rows.iter().any(may_return)
     }
 
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
@@ -204,33 +199,6 @@ impl Work {
             self.add_loss(loss);
         }
         self.weave.drop_changes(&unseen);
-    }
-
-    /// Returns the revisions of the earlier losses whose words the write has to do with.
-    fn recognise_losses(&mut self, new: &Text, event: Event) -> Vec<Rev> {
-        if self.losses.is_empty() || is_same_file(new, &self.weave.base) {
-            return Vec::new();
-        }
-        let old = self.weave.plain_head();
-        let hunks = event.parser.align(&old, new).hunks;
-        let (news, mut concerned) = (News::of(&old, new, &hunks), Vec::new());
-        // A mere paste brings back only what went with the cut, whatever earlier work it looks like.
-        let cut = if hunks.len() == 1 { self.weave.pasted_cuts(new, &hunks).pop_first() } else { None };
-        let oldest = cut.map_or(Rev::default(), |id| self.weave.changes[&id].made);
-        for loss in self
-            .losses
-            .iter_mut()
-            .rev()
-            .take(MAX_RECOGNISED)
-            .filter(|loss| loss.rev >= oldest)
-            .filter(|loss| if new.is_empty() { loss.leaves(new) } else { news.concerns(loss) })
-        {
-            let when = self.weave.begin_step(event.rev);
-            loss.recognise(&mut self.weave, new, &news, when, event.parser);
-            concerned.extend(Some(loss.rev).filter(|&rev| rev < event.rev));
-        }
-        self.losses.retain(|loss| !loss.is_empty());
-        concerned
     }
 
     fn add_loss(&mut self, loss: Loss) {

@@ -32,8 +32,10 @@ impl Weave {
         let later = self.changes_after(parent);
         let is_blind_agent = by.agent().is_some();
         if !is_blind_agent && later.iter().all(|&id| matches!(self.maker(id), Maker::Formatter | Maker::Head)) {
-            // The file may be catching up with HEAD.
-            return if later.iter().any(|&id| *self.maker(id) == Maker::Head) { later } else { Changes::new() };
+            // The file may be catching up with HEAD. Where it still lags, that is not the doing of this write.
+            let lag = &later & &self.changes_where(|change| change.by == Maker::Head);
+            let left = self.knots(&lag).into_iter().filter(|knot| !trace.is_hit(knot)).flat_map(|knot| knot.changes);
+            return if lag.is_empty() { lag } else { &later - &left.collect() };
         }
         // Work that was restored after the parent was read stands earlier in the order than it came.
         let earlier = &self.all() - &later;

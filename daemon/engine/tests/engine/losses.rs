@@ -476,3 +476,32 @@ fn a_person_s_removal_comes_back_unless_it_was_a_part_of_the_wipe() {
         assert_eq!(desk.bytes(), wanted);
     }
 }
+
+#[test]
+fn lines_that_a_reset_has_uncommitted_are_no_part_of_the_next_command() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "bob", "a()", "bob()");
+    person(&mut desk, "def f", "import mine\ndef f");
+    desk.rework(Order::Revert(vec!["bob".into()]));
+    desk.set_head(Some(&desk.text()));
+    desk.move_head(Some(BODY), &HeadMove::Reset);
+    person(&mut desk, "z()", "ann()");
+    desk.credit_last_save("ann");
+    assert_eq!(desk.blame(), "outside - - ann");
+}
+
+#[test]
+fn work_is_known_again_if_head_has_been_at_a_branch_that_holds_it_and_has_left_it_in_the_file() {
+    for stays in [true, false] {
+        let mut desk = committed("m.py", BODY);
+        edit(&mut desk, "ann", "a()", "ann()");
+        desk.move_head(Some(&desk.text()), &HeadMove::Other);
+        desk.move_head(Some(BODY), &HeadMove::Other);
+        if !stays {
+            desk.save(BODY);
+        }
+        desk.history.settle_losses();
+        desk.changes("ann").lacks("[overwritten]");
+        assert_eq!(desk.blame(), if stays { "- ann -" } else { "- - -" });
+    }
+}

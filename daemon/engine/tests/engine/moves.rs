@@ -179,3 +179,18 @@ fn it_does_not_matter_which_blank_line_a_new_function_is_taken_to_have_brought()
         }
     }
 }
+
+#[test]
+fn a_move_past_nothing_but_another_s_new_function_is_done_with_by_a_commit() {
+    let [a, b, new] = ["a", "b", "new"].map(|name| format!("def {name}():\n    {name}1()\n\n"));
+    let mut desk = Desk::new("m.py", format!("{a}{b}"));
+    desk.set_head(Some(&format!("{a}{b}")));
+    for (agent, text) in
+        [("ann", format!("{a}{new}{b}")), ("bob", format!("{a}{new}")), ("bob", format!("{a}{b}{new}"))]
+    {
+        desk.read(agent);
+        desk.write(agent, &text).done();
+    }
+    assert_eq!(desk.commit_work(&["bob"]), format!("{a}{b}"));
+    assert_eq!(desk.commit_work(&["ann"]), desk.text());
+}

@@ -13,7 +13,7 @@ use crate::host::Kind;
 use crate::ops::Refusable;
 use crate::ops::paths::{Guard, Target};
 use crate::state::{File, LockedFile};
-use crate::tracker::{Daemon, Look, Need};
+use crate::tracker::{Daemon, Look, Need, Refreshed};
 use crate::watch::Reach;
 
 /// The most names that a refusal offers.
@@ -68,10 +68,12 @@ pub fn files(daemon: &Daemon, guard: &Guard) -> Vec<(Target, Arc<File>)> {
 /// Locks a file, as it is on disk and counted from HEAD. Nothing if it then has no work.
 pub fn open(daemon: &Daemon, entry: &Arc<File>) -> Result<Option<LockedFile>, GitError> {
     let Some(mut file) = entry.lock() else { return Ok(None) };
-    // A file that is half-written stays as it was last seen whole.
-    let _ = daemon.refresh(&mut file, Look::ForNews);
+    // Git writes files before it moves HEAD, so in this order the file is never the older of the two.
     daemon.follow_head(&mut file, Need::Base)?;
-    file.history.settle_losses();
+    // A file that is half-written stays as it was last seen whole.
+    if daemon.refresh(&mut file, Look::ForNews) == Refreshed::Current {
+        file.history.settle_losses();
+    }
     daemon.note_work(&mut file);
     Ok(Some(file).filter(|file| file.history.work().is_some()))
 }
