@@ -33,9 +33,10 @@ impl Daemon {
         let mut whole = given_back.or_else(|| wholes.get(path).cloned()).unwrap_or_else(as_committed);
         whole.head = head.clone();
         if whole.committed != *committed {
-            whole.lost = None;
-            if whole.stands() && whole.now.by.is_some() && whole.now.shape == *committed {
-                let now = Made { bytes: None, ..whole.now.clone() };
+            let lost = whole.lost.take().filter(|lost| !lost.is_discarded).map(|lost| lost.made);
+            let mut work = lost.into_iter().chain(whole.stands().then(|| whole.now.clone()));
+            if let Some(taken) = work.find(|made| made.by.is_some() && made.shape == *committed) {
+                let now = Made { bytes: None, ..taken };
                 wholes.put(path, Whole { now, is_done: true, ..whole.clone() });
             }
             whole.committed = committed.clone();

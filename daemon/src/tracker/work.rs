@@ -38,6 +38,11 @@ fn due(
     let path = footing.checkout.relative(file.path());
     let changed = stops.iter().filter(|stop| stop.changed.as_ref().is_none_or(|changed| changed.contains(path)));
     let mut commits: Vec<_> = changed.map(|stop| (stop.commit.clone(), stop.kind)).collect();
+    if file.history.work().is_some_and(Work::has_standing_agents) {
+        // A branch that HEAD has been at and has left with no commit has taken none of what still stands.
+        let runs = commits.chunk_by(|(_, kind), (_, next)| [*kind, *next] == [MoveKind::Checkout; 2]);
+        commits = runs.filter_map(<[_]>::last).cloned().collect();
+    }
     if !commits.is_empty() && !file.history.work().is_some_and(Work::has_base) {
         commits.insert(0, (footing.head.commit.clone(), MoveKind::Unknown));
     }

@@ -38,7 +38,7 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         done: "Took back",
         planned: "Would take back",
         skipped: "Kept",
-        nothing: format!("Nothing to take back: {name} has no work here."),
+        nothing: format!("Nothing to take back: no work of {name} stands here."),
     };
     reworked::print(&outcome, &words, global)
 }

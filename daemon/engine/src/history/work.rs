@@ -10,8 +10,7 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
-    AT_ONCE, Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight,
-    Work,
+    Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight, Work,
 };
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -52,10 +51,7 @@ impl History {
     }
 
     fn event(&self, rev: Rev) -> Event<'_> {
-        let mut times = self.times();
-        let time = times.next().unwrap_or_default();
-        let is_at_once = times.next().is_some_and(|earlier| time.0.abs_diff(earlier.0) <= AT_ONCE);
-        Event { rev, time, is_at_once, parser: &self.parser }
+        Event { rev, time: self.times().next().unwrap_or_default(), parser: &self.parser }
     }
 
     /// Runs a change of the work, which is let go if that leaves nothing in it.

@@ -29,7 +29,7 @@ impl Work {
             Loss::new(&commit, commit.all(), LossCause::Corrected, event.rev, event.time)
         });
         // Work that comes back has been merged with HEAD's version, and not with the file that lagged behind it.
-        let has_agents = !self.weave.agents().is_empty();
+        let has_agents = self.has_standing_agents();
         let lag = self.weave.changes_where(|change| change.by == Maker::Head && !has_agents);
         let mut weave = self.weave.without(&lag);
         let (old, standing) = (weave.plain_head(), weave.all());
@@ -54,7 +54,7 @@ impl Work {
     /// The same where HEAD has moved and the file has not been seen to. It must have been looked at since.
     pub(crate) fn recognise_in_place(&mut self, event: Event) {
         let (head, standing) = (self.head.clone(), self.weave.all());
-        if self.weave.changes.values().any(|change| change.by == Maker::Head) && self.weave.agents().is_empty() {
+        if self.weave.changes.values().any(|change| change.by == Maker::Head) && !self.has_standing_agents() {
             self.recognise_losses(&head, event);
         }
         if self.weave.all() != standing {

@@ -66,8 +66,6 @@ pub(crate) enum Sight {
 pub(crate) struct Event<'a> {
     pub rev: Rev,
     pub time: Time,
-    /// It came [at once](AT_ONCE) after the write before.
-    pub is_at_once: bool,
     pub parser: &'a Parser,
 }
 
@@ -125,10 +123,11 @@ impl Work {
             return;
         }
         let old = self.head.clone();
-        // A wipe takes a person's new empty file, and undoes a removal that has stood for a while.
-        let is_wipe = is_same_file(&new, &self.weave.base) && (new.is_empty() || !event.is_at_once);
+        // A new empty file that goes again was on the way to nothing.
+        let is_wipe = new.is_empty() && is_same_file(&new, &self.weave.base);
         if old.is_empty() && !is_wipe {
-            self.forget_emptying(|loss| loss.rev.next() == event.rev && event.is_at_once, event.parser);
+            let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
+            self.forget_emptying(is_last, event.parser);
         }
         self.step_back(&by, &new, event);
         let concerned = self.recognise_losses(&new, event);
@@ -164,7 +163,8 @@ impl Work {
     }
 
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
-    /// if the revision that took it is the last.
+    /// if the revision that took it is the last. The emptying is never one, however long it was seen to last: the next
+    /// look may have come late, and `reapply` must not delete a file for that.
     fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
         // HEAD may have moved since the last write.
         let written = self.weave.changes.values().filter(|change| change.by != Maker::Head);

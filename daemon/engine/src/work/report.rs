@@ -80,7 +80,12 @@ impl Work {
         self.losses.iter().flat_map(Loss::agents).cloned().chain(self.weave.agents()).collect()
     }
 
-    /// Whether this agent is one of them.
+    /// Whether the work of any stands.
+    pub fn has_standing_agents(&self) -> bool {
+        self.weave.changes.values().any(|change| change.by.agent().is_some())
+    }
+
+    /// Whether this agent has something in it, standing or lost.
     pub fn has_agent(&self, name: &str) -> bool {
         let standing = self.weave.changes.values().filter_map(|change| change.by.agent());
         standing.chain(self.losses.iter().rev().flat_map(Loss::agents)).any(|agent| **agent == *name)

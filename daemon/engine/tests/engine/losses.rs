@@ -463,18 +463,15 @@ fn an_empty_file_keeps_its_author_through_a_stash_and_a_reset() {
 }
 
 #[test]
-fn a_person_s_removal_comes_back_unless_it_was_a_part_of_the_wipe() {
-    for (delay, wanted) in [(10, Some(BODY.into())), (60_000, None)] {
-        let mut desk = committed("m.py", BODY);
-        desk.history.begin_work();
-        desk.count_from_base();
-        desk.remove();
-        desk.history.observe(crate::desk::text(BODY), Time(delay));
-        if desk.history.work().is_some() {
-            desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(delay)] });
-        }
-        assert_eq!(desk.bytes(), wanted);
-    }
+fn reapply_brings_back_no_removal_however_late_the_rest_of_the_save_was_seen() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "a()", "ann()");
+    desk.commit_work(&["ann"]);
+    let file = desk.text();
+    desk.remove();
+    desk.history.observe(crate::desk::text(&file), Time(60_000));
+    desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(60_000)] });
+    assert_eq!(desk.bytes(), Some(file.into()));
 }
 
 #[test]
