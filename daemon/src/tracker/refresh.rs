@@ -188,6 +188,8 @@ impl Daemon {
         let repository = file.footing.as_ref().map(|footing| footing.checkout.repository.clone());
         let observe = if is_rebasing(file) {
             History::observe_in_rebase
+        } else if self.commands.concern(file.path()) {
+            History::observe_claimed
         } else if self.commands.may_write(file.path()) {
             History::observe
         } else {

@@ -181,6 +181,16 @@ fn a_generator_that_runs_again_over_its_adopted_output_raises_no_alarm() {
 }
 
 #[test]
+fn a_command_owns_its_lines_whatever_reverted_ones_they_equal() {
+    let rig = repository(&[("f", "limit = 1\n")]);
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("sed -i s/1/2/ f");
+    ann.run("readledger revert");
+    bob.run("sed -i s/1/2/ f");
+    assert_eq!(bob.commit(), "M f");
+}
+
+#[test]
 fn what_was_wiped_and_then_reverted_is_not_reapplied() {
     let rig = repository(&[("f", "1\n")]);
     let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));

@@ -28,7 +28,7 @@ use crate::align::{Alignment, Hunk};
 use crate::parser::Parser;
 pub(crate) use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
-use crate::work::{Sight, Work};
+use crate::work::{Event, Sight, Work};
 use crate::{Language, Lines, Span, Text, Version};
 
 /// The most steps that a history keeps.
@@ -157,6 +157,15 @@ impl History {
             self.pinned |= self.work.is_some();
             self.push_outside(text, time);
             self.weave_unseen(&Author::Outside);
+        }
+    }
+
+    /// The same for a write to a file that an agent's command accounts for.
+    pub fn observe_claimed(&mut self, text: Arc<Text>, time: Time) {
+        if text.version() != self.head.version() {
+            self.pinned |= self.work.is_some();
+            self.push_outside(text.clone(), time);
+            self.change_work(|work, event| work.observe(&Author::Outside, text, Event { is_claimed: true, ..event }));
         }
     }
 

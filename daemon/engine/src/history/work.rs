@@ -51,7 +51,7 @@ impl History {
     }
 
     fn event(&self, rev: Rev) -> Event<'_> {
-        Event { rev, time: self.times().next().unwrap_or_default(), parser: &self.parser }
+        Event { rev, time: self.times().next().unwrap_or_default(), is_claimed: false, parser: &self.parser }
     }
 
     /// Runs a change of the work, which is let go if that leaves nothing in it.

@@ -39,6 +39,8 @@ impl Work {
         let cut = if hunks.len() == 1 { weave.pasted_cuts(new, &hunks).pop_first() } else { None };
         let oldest = cut.map_or(Rev::default(), |id| weave.changes[&id].made);
         let recent = self.losses.iter_mut().rev().take(MAX_RECOGNISED).chain(&mut elsewhere);
+        // What was put aside on purpose is the work of whichever agent writes it anew.
+        let recent = recent.filter(|loss| loss.is_accident() || !event.is_claimed);
         for loss in recent.filter(|loss| loss.rev >= oldest && news.concerns(loss, new)) {
             let when = weave.begin_step(event.rev);
             loss.recognise(&mut weave, new, &news, when, event.parser);

@@ -66,6 +66,8 @@ pub(crate) enum Sight {
 pub(crate) struct Event<'a> {
     pub rev: Rev,
     pub time: Time,
+    /// An agent's open command accounts for the file.
+    pub is_claimed: bool,
     pub parser: &'a Parser,
 }
 

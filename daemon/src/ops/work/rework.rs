@@ -57,9 +57,6 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     along_with.extend(rework_wholes::times_of_losses(daemon, &guard));
     let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     let mut done = begin(daemon, request.dry_run)?;
-    if !done.dry_run {
-        rework_wholes::make_way_for_text(daemon, &guard, &paths, &along_with)?;
-    }
     carry_out(daemon, &guard, &paths, files, order, &mut done)?;
     rework_wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
     done.older = older;
@@ -120,8 +117,14 @@ fn attempt(
     if !rework.by.is_empty() {
         let is_altered = before != rework.text.version();
         if is_altered && file.unreadable.as_ref().is_some_and(|why| *why != Unreadable::Missing) {
-            done.skipped.push(unwritable(target, &rework.by, "what is there is not text".to_owned()));
-            return Ok(None);
+            if let Err(cause) = rework_wholes::make_way_for_text(daemon, target, done.dry_run) {
+                done.skipped.push(unwritable(target, &rework.by, cause));
+                return Ok(None);
+            }
+            if !done.dry_run {
+                // The next attempt finds it gone.
+                return Ok(Some(Busy(rework.by)));
+            }
         }
         match if done.dry_run { Ok(()) } else { write(daemon, &mut file, &rework) } {
             Ok(()) if !is_altered && done.files.iter().any(|file| file.path == target.shown) => {}

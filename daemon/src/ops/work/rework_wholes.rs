@@ -62,25 +62,17 @@ pub fn times_of_losses(daemon: &Daemon, guard: &Guard) -> Vec<Time> {
     losses.filter(|lost| lost.made.by.is_some() || lost.culprit.is_some()).map(|lost| Time(lost.time)).collect()
 }
 
-/// Removes each binary file or link of HEAD's that has replaced text which is to come back. Do it before the lines.
-pub fn make_way_for_text(daemon: &Daemon, guard: &Guard, paths: &Paths, times: &[Time]) -> Refusable<()> {
-    for (target, whole) in all(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
-        let is_text = |lost: &Former| matches!(lost.made.shape, Shape::Text { .. });
-        let comes_back = whole.lost.as_ref().is_some_and(|lost| is_text(lost) && is_due(lost, &target, paths, times));
-        if comes_back && !whole.stands() && !whole.now.shape.is_lines() {
-            let target = guard.allow_writing(target)?;
-            let old = content(&present(daemon, &target, &whole.now)?);
-            let removal = FileChange::new(&target.path, old.as_deref(), None);
-            let removal = FileChange { forms: (form(&whole.now.shape), Form::File), ..removal };
-            // If it stays, the lines say why they are not back.
-            drop(daemon.disk.commit(&[removal]));
-        }
-    }
-    Ok(())
-}
-
-fn is_due(lost: &Former, target: &Target, paths: &Paths, times: &[Time]) -> bool {
-    paths.hold(target) || (!lost.is_discarded && times.iter().any(|time| time.0.abs_diff(lost.time) <= AT_ONCE))
+/// Removes a binary file or link that is just what HEAD has, so that the text which it replaced can come back.
+pub fn make_way_for_text(daemon: &Daemon, target: &Target, dry_run: bool) -> Result<(), String> {
+    let has_replaced_text = |whole: &Whole| {
+        let was_text = whole.lost.as_ref().is_some_and(|lost| matches!(lost.made.shape, Shape::Text { .. }));
+        was_text && !whole.stands() && !whole.now.shape.is_lines()
+    };
+    let whole = daemon.wholes.lock().get(&target.path).cloned().filter(has_replaced_text);
+    let there = whole.and_then(|whole| present(daemon, target, &whole.now).ok()).ok_or("what is there is not text")?;
+    let (old, forms) = (content(&there), (form(&there.made.shape), Form::File));
+    let removal = FileChange { forms, ..FileChange::new(&target.path, old.as_deref(), None) };
+    if dry_run { Ok(()) } else { daemon.disk.commit(&[removal]).map_err(|error| error.to_string()) }
 }
 
 fn form(shape: &Shape) -> Form {
@@ -91,7 +83,9 @@ fn form(shape: &Shape) -> Form {
 pub fn reapply(daemon: &Daemon, guard: &Guard, paths: &Paths, times: &[Time], done: &mut Reworked) -> Refusable<()> {
     daemon.catch_up(&guard.workspace, Reach::Everything, |path| daemon.wholes.lock().get(path).is_some());
     for (target, mut whole) in all(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
-        let Some(Former { made, .. }) = whole.lost.take().filter(|lost| is_due(lost, &target, paths, times)) else {
+        let is_due =
+            |lost: &Former| !lost.is_discarded && times.iter().any(|time| time.0.abs_diff(lost.time) <= AT_ONCE);
+        let Some(Former { made, .. }) = whole.lost.take().filter(|lost| paths.hold(&target) || is_due(lost)) else {
             continue;
         };
         if whole.stands() || (matches!(made.shape, Shape::Text { .. }) && !made.shape.has_content_of(&whole.now.shape))
