@@ -20,6 +20,13 @@ pub struct Stop {
     pub kind: MoveKind,
 }
 
+impl Stop {
+    /// Whether a file, which is named from the top of the checkout, may differ from the stop before.
+    pub fn changes(&self, path: &Path) -> bool {
+        self.changed.as_ref().is_none_or(|changed| changed.contains(path))
+    }
+}
+
 /// What git has answered since HEAD last moved.
 #[derive(Debug, Default)]
 pub struct Answers {

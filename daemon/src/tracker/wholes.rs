@@ -19,7 +19,7 @@ impl Daemon {
         stamp: Option<Stamp>,
     ) -> Result<(), GitError> {
         let (checkout, head) = now;
-        let is_committed = self.was_committed_on_the_way(path, checkout, found)?;
+        let was_committed = self.was_committed_on_the_way(path, checkout, found)?;
         let (given_back, regenerating) = (self.given_back(path, checkout, committed, found)?, self.regenerating(path));
         let mut wholes = self.wholes.lock();
         if self.disk.stamp(path) != stamp {
@@ -31,6 +31,7 @@ impl Daemon {
             Whole { head: head.clone(), committed: committed.clone(), now, lost: None, is_done: false }
         };
         let mut whole = given_back.or_else(|| wholes.get(path).cloned()).unwrap_or_else(as_committed);
+        let is_committed = was_committed || !whole.stands();
         whole.head = head.clone();
         if whole.committed != *committed {
             let lost = whole.lost.take().filter(|lost| !lost.is_discarded).map(|lost| lost.made);
@@ -86,7 +87,9 @@ impl Daemon {
     ) -> Result<Option<Whole>, GitError> {
         let done = self.wholes.lock().done(path).filter(|done| done.committed == *committed).cloned();
         let Some(mut whole) = done else { return Ok(None) };
-        let is_reset = checkout.route(&whole.head)?.1.iter().any(|stop| stop.kind == MoveKind::Reset);
+        let stops = checkout.route(&whole.head)?.1;
+        let last = stops.iter().rfind(|stop| stop.changes(checkout.relative(path)));
+        let is_reset = last.is_some_and(|stop| stop.kind == MoveKind::Reset);
         if !is_reset && found.shape != whole.now.shape {
             return Ok(None);
         }

@@ -36,7 +36,7 @@ fn due(
     need: Need,
 ) -> Vec<(Option<CommitId>, MoveKind)> {
     let path = footing.checkout.relative(file.path());
-    let changed = stops.iter().filter(|stop| stop.changed.as_ref().is_none_or(|changed| changed.contains(path)));
+    let changed = stops.iter().filter(|stop| stop.changes(path));
     let mut commits: Vec<_> = changed.map(|stop| (stop.commit.clone(), stop.kind)).collect();
     if file.history.work().is_some_and(Work::has_standing_agents) {
         // A branch that HEAD has been at and has left with no commit has taken none of what still stands.

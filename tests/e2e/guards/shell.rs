@@ -286,6 +286,20 @@ fn work_that_is_stashed_for_a_look_at_its_own_branch_is_still_its_author_s() {
 }
 
 #[test]
+fn a_switch_to_before_a_binary_file_and_back_is_no_loss() {
+    let rig = repository(&[("f", "1\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("printf '\\0' > blob");
+    ann.commit();
+    let steps =
+        ["git commit -q --allow-empty -m Draft", "git reset -q HEAD~", "git switch -qd HEAD~", "git switch -q -"];
+    bash(&rig, &steps.join(" && readledger status && ")).exits(0);
+    assert!(!ann.run("true").contains("[overwritten]"));
+    rig.cli(&["reapply", "blob"]).exits(0).says("Nothing to bring back");
+    assert_eq!(status(&rig), "");
+}
+
+#[test]
 fn text_can_give_way_to_a_link_or_a_binary_file_and_the_reverse() {
     let rig = repository(&[("NOTES", "a\nb\n"), ("table", "1\n"), ("blob", "\0")]);
     let ann = Talk::new(&rig, "ann");
