@@ -126,7 +126,7 @@ impl Work {
         }
         let old = self.head.clone();
         // A new empty file that goes again was on the way to nothing.
-        let is_wipe = new.is_empty() && is_same_file(&new, &self.weave.base);
+        let is_wipe = !new.version().is_text() && !self.weave.base.version().is_text();
         if old.is_empty() && !is_wipe {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);

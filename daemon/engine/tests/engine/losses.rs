@@ -464,14 +464,16 @@ fn an_empty_file_keeps_its_author_through_a_stash_and_a_reset() {
 
 #[test]
 fn reapply_brings_back_no_removal_however_late_the_rest_of_the_save_was_seen() {
-    let mut desk = committed("m.py", BODY);
-    edit(&mut desk, "ann", "a()", "ann()");
-    desk.commit_work(&["ann"]);
-    let file = desk.text();
-    desk.remove();
-    desk.history.observe(crate::desk::text(&file), Time(60_000));
-    desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(60_000)] });
-    assert_eq!(desk.bytes(), Some(file.into()));
+    for file in ["ann()\n", ""] {
+        let mut desk = committed("m.py", BODY);
+        desk.read("ann");
+        desk.write("ann", file).done();
+        desk.commit_work(&["ann"]);
+        desk.remove();
+        desk.history.observe(crate::desk::text(file), Time(60_000));
+        desk.rework(Order::Reapply { is_named: false, along_with: vec![Time(60_000)] });
+        assert_eq!(desk.bytes(), Some(file.into()));
+    }
 }
 
 #[test]
