@@ -38,7 +38,7 @@ pub struct Former {
     pub time: u64,
     /// The agent whose command took it, and the start of that command.
     pub culprit: Option<(Arc<str>, String)>,
-    /// It was reverted, and comes back only if its path is named.
+    /// It was reverted, or HEAD's version has changed since. It comes back only if its path is named.
     pub is_discarded: bool,
     /// Its author has heard, or need not.
     pub is_told: bool,

@@ -34,7 +34,10 @@ impl Daemon {
         let is_committed = was_committed || !whole.stands();
         whole.head = head.clone();
         if whole.committed != *committed {
-            let lost = whole.lost.take().filter(|lost| !lost.is_discarded).map(|lost| lost.made);
+            let lost = whole.lost.take_if(|lost| lost.made.shape == *committed || lost.made.by.is_none());
+            // An agent's loss from under another version comes back only by name, or by itself.
+            whole.lost.iter_mut().for_each(|older| older.is_discarded = true);
+            let lost = lost.map(|lost| lost.made);
             let mut work = lost.into_iter().chain(whole.stands().then(|| whole.now.clone()));
             if let Some(taken) = work.find(|made| made.by.is_some() && made.shape == *committed) {
                 let now = Made { bytes: None, ..taken };

@@ -300,6 +300,17 @@ fn a_switch_to_before_a_binary_file_and_back_is_no_loss() {
 }
 
 #[test]
+fn a_stashed_binary_file_keeps_its_author_through_a_branch_that_has_another() {
+    let rig = repository(&[("blob", "\0first")]);
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("git switch -qc other && printf '\\0other' > blob && git commit -qam Other && git switch -q -");
+    ann.run("printf '\\0own' > blob");
+    let steps = ["git stash -q", "git switch -q other", "git switch -q -", "git stash pop -q"];
+    bash(&rig, &steps.join(" && readledger status && ")).exits(0);
+    assert_eq!(ann.commit(), "M blob");
+}
+
+#[test]
 fn text_can_give_way_to_a_link_or_a_binary_file_and_the_reverse() {
     let rig = repository(&[("NOTES", "a\nb\n"), ("table", "1\n"), ("blob", "\0")]);
     let ann = Talk::new(&rig, "ann");
