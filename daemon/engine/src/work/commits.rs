@@ -126,7 +126,7 @@ impl Work {
             self.settle_losses(event.parser);
             self.losses.iter_mut().for_each(|loss| loss.is_old = true);
         }
-        let (agents, weave) = (self.weave.agents(), &mut self.weave);
+        let (agents, weave) = (self.weave.agents(), &self.weave);
         let expected = if let HeadMove::Commit(Some(agent)) = how { self.expected.remove(agent) } else { None };
         // A hook may have changed the commit since.
         let expected = expected.map(|taken| &taken & &weave.all()).filter(|taken| weave.gives(taken, &base));
@@ -148,9 +148,9 @@ impl Work {
         }
         let commit = weave.without(&lacking);
         if !commit.agents().is_empty() {
-            self.commits.push(Packed::of(&commit));
-            self.commits.drain(..self.commits.len().saturating_sub(MAX_COMMITS));
+            self.remember_commit(Packed::of(&commit));
         }
+        let weave = &mut self.weave;
         weave.take(&taken);
         if is_same_file(&weave.base, &base) {
             weave.base = base;
@@ -177,6 +177,11 @@ impl Work {
             .cloned()
             .collect();
         &commit.agents() | &(&(&agents - &left) - &wiped)
+    }
+
+    pub(super) fn remember_commit(&mut self, taken: Packed) {
+        self.commits.push(taken);
+        self.commits.drain(..self.commits.len().saturating_sub(MAX_COMMITS));
     }
 
     /// Makes what the commits from `first` on had taken work again.

@@ -254,7 +254,14 @@ impl Work {
     /// Drops what is lost no longer, because it is back or has been written anew.
     pub(crate) fn settle_losses(&mut self, parser: &Parser) {
         self.losses.iter_mut().for_each(|loss| loss.settle_superseded(&self.weave, &self.head, parser));
-        self.losses.retain(|loss| !loss.is_empty());
+        for loss in Vec::from_iter(self.losses.extract_if(.., |loss| loss.is_empty())) {
+            // HEAD has gone to a branch that holds it, and the stash may yet be popped on the old one.
+            let is_its_base = |base: &Text| is_same_file(base, &loss.before.base);
+            let is_known = is_its_base(&self.weave.base) || self.commits.iter().any(|commit| is_its_base(&commit.base));
+            if loss.cause == LossCause::Stashed && !is_known {
+                self.remember_commit(loss.before);
+            }
+        }
     }
 
     /// Gives up the losses of the agents that `is_over` picks, and all that no other agent has a part in.

@@ -504,3 +504,24 @@ fn work_is_known_again_if_head_has_been_at_a_branch_that_holds_it_and_has_left_i
         assert_eq!(desk.blame(), if stays { "- ann -" } else { "- - -" });
     }
 }
+
+#[test]
+fn a_stash_is_known_again_after_a_branch_that_holds_it_whichever_of_file_and_head_is_seen_first() {
+    for (is_first_going, is_first_returning) in [(true, true), (true, false), (false, true), (false, false)] {
+        let mut desk = committed("m.py", BODY);
+        edit(&mut desk, "ann", "    z()\n", "    z()\n    ann()\n");
+        let stashed = desk.text();
+        desk.save(BODY);
+        desk.history.explain_loss(readledger_engine::LossCause::Stashed);
+        for (branch, is_file_first) in [(&*stashed, is_first_going), (BODY, is_first_returning)] {
+            if is_file_first {
+                desk.save(branch);
+            }
+            desk.move_head(Some(branch), &HeadMove::Other);
+            desk.save(branch);
+            desk.history.settle_losses();
+        }
+        desk.save(&stashed);
+        assert_eq!(desk.blame(), "- - - ann");
+    }
+}
