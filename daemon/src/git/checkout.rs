@@ -138,6 +138,14 @@ impl Repository for Checkout {
         Some(name.strip_prefix("refs/heads/").unwrap_or(&name).chars().take(200).collect())
     }
 
+    fn is_writing(&self) -> bool {
+        self.folders.own.join("index.lock").exists()
+    }
+
+    fn wrote_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.folders.own.join("index")).and_then(|index| index.modified()).ok()
+    }
+
     fn stashed_at(&self) -> Option<SystemTime> {
         let log = fs::read(self.folders.common.join("logs/refs/stash")).ok()?;
         reflog::time_of(String::from_utf8_lossy(&log).lines().next_back()?)

@@ -42,6 +42,12 @@ pub trait Repository: fmt::Debug + Send + Sync {
     /// What git is in the middle of, if anything.
     fn operation(&self) -> Option<Operation>;
 
+    /// Whether a git holds the index's lock, as it does while it rewrites files.
+    fn is_writing(&self) -> bool;
+
+    /// When the index was last written, which git does after the files.
+    fn wrote_at(&self) -> Option<SystemTime>;
+
     /// When the latest stash was made, to the second.
     fn stashed_at(&self) -> Option<SystemTime>;
 

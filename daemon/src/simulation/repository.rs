@@ -43,6 +43,14 @@ impl Repository for Commits {
         Some("main".to_owned())
     }
 
+    fn is_writing(&self) -> bool {
+        false
+    }
+
+    fn wrote_at(&self) -> Option<std::time::SystemTime> {
+        None
+    }
+
     fn stashed_at(&self) -> Option<std::time::SystemTime> {
         None
     }

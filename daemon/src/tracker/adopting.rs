@@ -42,7 +42,10 @@ impl Daemon {
     /// changes there is still not theirs unasked, but is no cause for alarm.
     pub(super) fn regenerating(&self, path: &Path) -> Vec<Arc<str>> {
         let mut agents = self.offers.adopters(path);
-        agents.retain(|name| self.commands.all().iter().any(|it| it.effects.may_write && is_within(&it.agent, name)));
+        if !agents.is_empty() {
+            let open = self.commands.all();
+            agents.retain(|name| open.iter().any(|it| it.effects.may_write && is_within(&it.agent, name)));
+        }
         agents
     }
 

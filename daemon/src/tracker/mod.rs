@@ -11,6 +11,7 @@ mod comparing;
 mod crediting;
 mod daemon;
 mod dropping;
+mod emptying;
 mod expected;
 mod feed;
 mod forgetting;

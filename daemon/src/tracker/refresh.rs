@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{History, LossCause, Text, Version};
+use readledger_engine::{History, LossCause, Text, Version, Writer};
 
 use super::advance::Cause;
 use super::comparing::shape_of;
@@ -33,6 +33,12 @@ fn is_rebasing(file: &LockedFile) -> bool {
 
 impl Daemon {
     pub fn refresh(&self, file: &mut LockedFile, look: Look) -> Refreshed {
+        let refreshed = self.look_at_disk(file, look);
+        self.confirm_emptying(file);
+        refreshed
+    }
+
+    fn look_at_disk(&self, file: &mut LockedFile, look: Look) -> Refreshed {
         let entry = file.entry.clone();
         if entry.watch.begin_arming() {
             if self.watch.arm(&file.workspace.root, &entry.path) {
@@ -186,18 +192,22 @@ impl Daemon {
         let before = file.history.head().clone();
         self.follow_outside_changes(file, &text);
         let repository = file.footing.as_ref().map(|footing| footing.checkout.repository.clone());
-        let observe = if is_rebasing(file) {
-            History::observe_in_rebase
+        let regenerating = self.regenerating(file.path());
+        let writer = if is_rebasing(file) {
+            Writer::Rebase
         } else if self.commands.concern(file.path()) {
-            History::observe_claimed
+            Writer::Command
+        } else if !regenerating.is_empty() {
+            Writer::Generator
         } else if self.commands.may_write(file.path()) {
-            History::observe
+            Writer::Unknown
         } else {
-            History::observe_unclaimed
+            Writer::NoCommand
         };
+        self.doubt_emptying(file, &text);
         self.advance(file, Cause::Disk, |file| {
-            observe(&mut file.history, text, self.clock.now());
-            self.regenerating(file.path()).iter().for_each(|agent| file.history.excuse_correction(agent));
+            file.history.observe_from(writer, text, self.clock.now());
+            regenerating.iter().for_each(|agent| file.history.excuse_correction(agent));
         });
         self.note_outside_step(file, before, is_partial);
         if !file.history.overwritten_agents().is_empty() && repository.is_some_and(|it| self.follows_stash(file, &*it))

@@ -72,7 +72,7 @@ impl Daemon {
             return Ok(false);
         };
         let mut is_committed = false;
-        for stop in checkout.route(&known.head)?.1.iter() {
+        for stop in checkout.route(&known.head)?.1.iter().filter(|stop| stop.changes(checkout.relative(path))) {
             let there = self.samples_at(checkout, &Head { commit: stop.commit.clone(), ..Head::default() }, &[path])?;
             is_committed &= stop.kind != MoveKind::Reset;
             is_committed |= there.iter().any(|sample| sample.made.shape == known.now.shape);

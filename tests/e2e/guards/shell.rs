@@ -181,6 +181,16 @@ fn a_generator_that_runs_again_over_its_adopted_output_raises_no_alarm() {
 }
 
 #[test]
+fn a_generator_whose_output_keeps_no_word_raises_none_either() {
+    let rig = repository(&[("make.sh", "echo $1 > digest\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("sh make.sh one");
+    ann.run("readledger adopt");
+    assert!(!ann.run("sh make.sh two").contains("[overwritten]"));
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("A digest", ""));
+}
+
+#[test]
 fn a_command_owns_its_lines_whatever_reverted_ones_they_equal() {
     let rig = repository(&[("f", "limit = 1\n")]);
     let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
@@ -420,6 +430,47 @@ fn a_persons_changes_to_files_that_no_agent_read_survive_a_wipe() {
     assert_eq!((status(&rig), rig.text("draft/plan")), (before, "my only copy\n".to_owned()));
     rig.stop_daemon();
     assert!(rig.state_holds("my only copy") && !rig.state_holds("hush") && !rig.state_holds("built"));
+}
+
+#[test]
+fn a_file_that_a_person_deleted_moved_or_emptied_is_so_again_after_a_wipe() {
+    let files = ["own", "gone", "old", "full", "dropped", "linked"].map(|path| (path, "1\n"));
+    let rig = repository(&[&files[..], &[("blank", "")]].concat());
+    Talk::new(&rig, "ann").run("echo 2 >> own");
+    rig.shell("rm gone blank; mv old new; : > full; git rm -q dropped; git reset -q; ln -sf own linked");
+    rig.cli(&["status"]).exits(0);
+    let before = status(&rig);
+    rig.stop_daemon();
+    rig.shell("git reset -q --hard; git clean -qf");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!((status(&rig), rig.text("full")), (before, String::new()));
+}
+
+#[test]
+fn a_file_that_git_or_an_editor_removed_on_the_way_to_writing_it_stays() {
+    for (remove, put_back) in
+        [("touch .git/index.lock; rm f", "rm .git/index.lock; git checkout -q f"), ("rm f", "echo 1 > f")]
+    {
+        let rig = repository(&[("own", "1\n"), ("f", "1\n")]);
+        Talk::new(&rig, "ann").run("echo 2 >> own");
+        rig.shell(remove);
+        rig.cli(&["status"]).exits(0);
+        rig.stop_daemon();
+        rig.shell(&format!("git show HEAD:own > own; {put_back}"));
+        rig.cli(&["reapply"]).exits(0);
+        assert_eq!(status(&rig), " M own\n", "{remove}");
+    }
+}
+
+#[test]
+fn the_deletion_of_an_empty_file_keeps_its_author_through_a_branch_that_has_lines_there() {
+    let rig = repository(&[("blank", "")]);
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("git switch -qc other && echo 1 > blank && git commit -qam Other && git switch -q -");
+    ann.run("rm blank");
+    let steps = ["git stash -q", "git switch -q other", "git switch -q -", "git stash pop -q"];
+    bash(&rig, &steps.join(" && readledger status && ")).exits(0);
+    assert_eq!(ann.commit(), "D blank");
 }
 
 #[test]

@@ -28,7 +28,7 @@ use crate::align::{Alignment, Hunk};
 use crate::parser::Parser;
 pub(crate) use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
-use crate::work::{Event, Sight, Work};
+use crate::work::{Event, Sight, Work, Writer};
 use crate::{Language, Lines, Span, Text, Version};
 
 /// The most steps that a history keeps.
@@ -153,39 +153,23 @@ impl History {
 
     /// Takes the version that is on disk, which an outside process wrote if it is new.
     pub fn observe(&mut self, text: Arc<Text>, time: Time) {
-        if text.version() != self.head.version() {
-            self.pinned |= self.work.is_some();
-            self.push_outside(text, time);
-            self.weave_unseen(&Author::Outside);
-        }
+        self.observe_from(Writer::Unknown, text, time);
     }
 
-    /// The same for a write to a file that an agent's command accounts for.
-    pub fn observe_claimed(&mut self, text: Arc<Text>, time: Time) {
-        if text.version() != self.head.version() {
-            self.pinned |= self.work.is_some();
-            self.push_outside(text.clone(), time);
-            self.change_work(|work, event| work.observe(&Author::Outside, text, Event { is_claimed: true, ..event }));
+    /// The same where something is known of that process.
+    pub fn observe_from(&mut self, writer: Writer, text: Arc<Text>, time: Time) {
+        if text.version() == self.head.version() {
+            return;
         }
-    }
-
-    /// The same for a write that no agent's command can have made. Appends in a row are then one step, or a log would
-    /// soon outrun its readers.
-    pub fn observe_unclaimed(&mut self, text: Arc<Text>, time: Time) {
-        if self.head.is_empty() || text.len() <= self.head.len() || !text.body().starts_with(self.head.body()) {
-            return self.observe(text, time);
-        }
-        self.push_outside(text, time);
-        self.weave_unseen(&Author::Outside);
-        self.pinned = false;
-    }
-
-    /// The same while git replays commits. What it then writes is on HEAD's way, and nobody's change.
-    pub fn observe_in_rebase(&mut self, text: Arc<Text>, time: Time) {
-        if text.version() != self.head.version() {
-            self.push_outside(text.clone(), time);
-            self.change_work(|work, event| work.observe_in_rebase(text, event));
-        }
+        // Appends in a row are one step, or a log would soon outrun its readers.
+        let is_log = writer == Writer::NoCommand
+            && !self.head.is_empty()
+            && text.len() > self.head.len()
+            && text.body().starts_with(self.head.body());
+        self.pinned |= self.work.is_some() && !is_log;
+        self.push_outside(text.clone(), time);
+        self.change_work(|work, event| work.observe(&Author::Outside, text, Event { writer, ..event }));
+        self.pinned &= !is_log;
     }
 
     fn push_outside(&mut self, text: Arc<Text>, time: Time) {

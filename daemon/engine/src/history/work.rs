@@ -11,6 +11,7 @@ use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
     Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight, Work,
+    Writer,
 };
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -51,7 +52,7 @@ impl History {
     }
 
     fn event(&self, rev: Rev) -> Event<'_> {
-        Event { rev, time: self.times().next().unwrap_or_default(), is_claimed: false, parser: &self.parser }
+        Event { rev, time: self.times().next().unwrap_or_default(), writer: Writer::Unknown, parser: &self.parser }
     }
 
     /// Runs a change of the work, which is let go if that leaves nothing in it.
@@ -122,6 +123,11 @@ impl History {
                 work.settle_losses(event.parser);
             });
         }
+    }
+
+    /// Says whether the head, which has no lines, is more than a stage of a save. Only then can a wipe take that away.
+    pub fn set_emptying_meant(&mut self, is_meant: bool) {
+        self.work.iter_mut().for_each(|work| work.is_emptying_meant = is_meant);
     }
 
     /// Names the cause of what the last step overwrote.

@@ -8,7 +8,7 @@ use super::rebase::is_same_file;
 use super::trace::Trace;
 use super::weave::{Changes, Knot, Maker, Row, Step, Weave, When};
 use super::words::words;
-use super::{Event, Loss, LossCause, Work};
+use super::{Event, Loss, LossCause, Work, Writer};
 use crate::Text;
 use crate::align::Hunk;
 use crate::parser::Parser;
@@ -40,7 +40,7 @@ impl Work {
         let oldest = cut.map_or(Rev::default(), |id| weave.changes[&id].made);
         let recent = self.losses.iter_mut().rev().take(MAX_RECOGNISED).chain(&mut elsewhere);
         // What was put aside on purpose is the work of whichever agent writes it anew.
-        let recent = recent.filter(|loss| loss.is_accident() || !event.is_claimed);
+        let recent = recent.filter(|loss| loss.is_accident() || event.writer != Writer::Command);
         for loss in recent.filter(|loss| loss.rev >= oldest && news.concerns(loss, new)) {
             let when = weave.begin_step(event.rev);
             loss.recognise(&mut weave, new, &news, when, event.parser);

@@ -61,13 +61,27 @@ pub(crate) enum Sight {
     Unseen,
 }
 
+/// What is known of the outside process behind a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writer {
+    /// Nothing.
+    Unknown,
+    /// No agent's command can have made the write.
+    NoCommand,
+    /// An agent's open command accounts for the file.
+    Command,
+    /// It is probably a generator, run again over output that its agent has adopted.
+    Generator,
+    /// Git is replaying commits. What it writes is on HEAD's way, and nobody's change.
+    Rebase,
+}
+
 /// A write, as the file's history has it.
 #[derive(Clone, Copy)]
 pub(crate) struct Event<'a> {
     pub rev: Rev,
     pub time: Time,
-    /// An agent's open command accounts for the file.
-    pub is_claimed: bool,
+    pub writer: Writer,
     pub parser: &'a Parser,
 }
 
@@ -84,12 +98,14 @@ pub struct Work {
     commits: Vec<Packed>,
     /// What each agent's commit in the making will take.
     expected: BTreeMap<Arc<str>, Changes>,
+    /// The head has no lines, and is known to be more than a stage of a save.
+    pub(crate) is_emptying_meant: bool,
 }
 
 impl Work {
     pub(crate) fn new(head: Arc<Text>) -> Self {
         let (weave, (losses, commits, expected)) = (Weave::new(head.clone()), Default::default());
-        Self { head, weave, found_at: Some(Rev::default()), losses, commits, expected }
+        Self { head, weave, found_at: Some(Rev::default()), losses, commits, expected, is_emptying_meant: false }
     }
 
     /// Takes in an agent's edit, whose hunks are exact.
@@ -104,18 +120,12 @@ impl Work {
 
     /// Takes in a write by somebody who may not have seen what it replaces.
     pub(crate) fn observe(&mut self, author: &Author, new: Arc<Text>, event: Event) {
-        self.follow(Maker::of(author), new, event);
-    }
-
-    pub(crate) fn observe_in_rebase(&mut self, new: Arc<Text>, event: Event) {
-        self.follow(Maker::Head, new, event);
-    }
-
-    fn follow(&mut self, by: Maker, new: Arc<Text>, event: Event) {
+        let by = if event.writer == Writer::Rebase { Maker::Head } else { Maker::of(author) };
         if !self.head.version().is_text() && !new.version().is_text() {
             self.head = new;
             return;
         }
+        let was_emptying_meant = std::mem::take(&mut self.is_emptying_meant);
         if self.is_appended_to(&new) {
             let (when, end) = (self.weave.begin_step(event.rev), self.head.len());
             let hunk = Hunk::unsure(Span::sized(end, 0), Span::new(end, new.len()));
@@ -126,7 +136,8 @@ impl Work {
         }
         let old = self.head.clone();
         // A new empty file that goes again was on the way to nothing.
-        let is_wipe = !new.version().is_text() && !self.weave.base.version().is_text();
+        let is_wipe = (!new.version().is_text() && !self.weave.base.version().is_text())
+            || (was_emptying_meant && is_same_file(&new, &self.weave.base));
         if old.is_empty() && !is_wipe {
             let is_last = |loss: &Loss| loss.rev.next() == event.rev && event.time.0.abs_diff(loss.time.0) <= AT_ONCE;
             self.forget_emptying(is_last, event.parser);
@@ -165,8 +176,8 @@ impl Work {
     }
 
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,
-    /// if the revision that took it is the last. The emptying is never one, however long it was seen to last: the next
-    /// look may have come late, and `reapply` must not delete a file for that.
+    /// if the revision that took it is the last. Nor is the emptying, however long it was seen to last: the next look may
+    /// have come late, and `reapply` must not delete a file for that.
     fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
         // HEAD may have moved since the last write.
         let written = self.weave.changes.values().filter(|change| change.by != Maker::Head);
@@ -184,7 +195,7 @@ impl Work {
 
     /// Goes back to the parent of a write. What that lacks is lost, unless the writer only took back its own.
     fn step_back(&mut self, by: &Maker, new: &Text, event: Event) {
-        let unseen = &self.weave.unseen_by(&self.head, new, by, event.parser) - &self.weave.conversions_shown_in(new);
+        let unseen = &self.weave.unseen_by(&self.head, new, by, event) - &self.weave.conversions_shown_in(new);
         if unseen.is_empty() {
             return;
         }

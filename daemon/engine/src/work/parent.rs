@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::trace::{Trace, is_hit, span_among};
 use super::weave::{Changes, Effect, Maker, Step, Weave};
 use super::words::words;
+use super::{Event, Writer};
 use crate::align::words_key;
 use crate::merge::differences;
 use crate::parser::Parser;
@@ -18,11 +19,14 @@ use crate::{Span, Text};
 
 impl Weave {
     /// The changes that the parent of `new` lacks.
-    pub fn unseen_by(&self, head: &Text, new: &Text, by: &Maker, parser: &Parser) -> Changes {
+    pub fn unseen_by(&self, head: &Text, new: &Text, by: &Maker, event: Event) -> Changes {
+        let parser = event.parser;
         if new.is_empty() && self.is_now(new) {
             return Changes::new();
         }
-        if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() {
+        // The deletion of an empty file leaves no row that a write could be seen to undo.
+        let is_undeleted = self.base.is_empty() && self.base.version().is_text() && !self.exists_with(&self.all());
+        if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() || is_undeleted {
             return self.all();
         }
         let trace = Trace::new(self, parser.align(head, new));
@@ -57,7 +61,7 @@ impl Weave {
         let forward = differences(&self.plain(&kept), new, parser).hunks;
         let mut undone = self.knots(&suspects);
         // Whoever puts other lines in the place of a change may well have seen it, unless no word of the file is left.
-        let is_unrelated = kept.is_empty() && !share_a_word(head, new);
+        let is_unrelated = kept.is_empty() && event.writer != Writer::Generator && !share_a_word(head, new);
         undone.retain(|knot| trace.is_hit(knot) && (is_unrelated || !is_hit(&forward, span_among(&kept, knot))));
         let undone: Changes = undone.into_iter().flat_map(|knot| knot.changes).collect();
         let is_evidence = |id: &_| later.contains(id) && *self.maker(*id) != Maker::Formatter;

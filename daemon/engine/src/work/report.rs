@@ -85,6 +85,11 @@ impl Work {
         self.weave.changes.values().any(|change| change.by.agent().is_some())
     }
 
+    /// Whether a change has left the file without lines, which may be only a stage of a save.
+    pub fn has_doubtful_emptying(&self) -> bool {
+        self.head.is_empty() && !self.is_emptying_meant && !self.weave.changes.is_empty()
+    }
+
     /// Whether this agent has something in it, standing or lost.
     pub fn has_agent(&self, name: &str) -> bool {
         let standing = self.weave.changes.values().filter_map(|change| change.by.agent());

@@ -18,6 +18,7 @@ pub struct SavedWork {
     found_at: Option<Rev>,
     losses: Vec<SavedLoss>,
     commits: Vec<SavedWeave>,
+    is_emptying_meant: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +82,7 @@ impl Work {
             weave: SavedWeave::of(&Packed::of(&self.weave), texts),
             found_at: self.found_at,
             commits: self.commits.iter().map(|commit| SavedWeave::of(commit, texts)).collect(),
+            is_emptying_meant: self.is_emptying_meant,
         }
     }
 
@@ -101,6 +103,7 @@ impl Work {
             found_at: saved.found_at,
             losses,
             commits,
+            is_emptying_meant: saved.is_emptying_meant,
             ..Self::new(head)
         })
     }
