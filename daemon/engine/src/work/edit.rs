@@ -126,32 +126,6 @@ impl Weave {
         line > 0 && adder(line).is_some() && adder(line) == adder(line - 1)
     }
 
-    /// A new block between blank lines gives the same text whether those above or those below count as its own. So if an
-    /// edge at this line would part it from the ones that it has, it takes the others.
-    fn make_way(&mut self, present: &[usize], line: usize) {
-        if !self.cuts_a_change(present, line) {
-            return;
-        }
-        let edge = present[line];
-        let is_own = |row: &Row| row.adder() == self.rows[edge].adder();
-        let (is_added, is_its) = (|n: &usize| self.rows[*n].adder().is_some(), |n: &usize| is_own(&self.rows[*n]));
-        let start = (0..edge).rev().take_while(is_added).filter(is_its).last().unwrap_or(edge);
-        let end = (edge..self.rows.len()).take_while(is_added).filter(is_its).last().unwrap_or(edge) + 1;
-        let are_twins = |own: &Row, other: &Row| {
-            let is_gap = |row: &Row| row.is_present() && self.text(row).is_empty();
-            is_own(own) && other.adder().is_none() && is_gap(own) && is_gap(other)
-        };
-        let (above, below) = (edge - start, end - edge);
-        let can_swap = |&(own, other, count): &(usize, usize, usize)| {
-            let others = self.rows.get(other..other.wrapping_add(count));
-            others.is_some_and(|others| self.rows[own..].iter().zip(others).all(|(own, other)| are_twins(own, other)))
-        };
-        let swaps = [(edge, start.wrapping_sub(below), below), (start, end, above)];
-        if let Some((own, other, count)) = swaps.into_iter().find(can_swap) {
-            (0..count).for_each(|n| self.rows.swap(own + n, other + n));
-        }
-    }
-
     /// Makes each hunk a change, unless it only puts back lines that were removed there.
     pub fn replace(&mut self, write: Write, hunks: Vec<(Hunk, Maker)>) {
         let (present, total) = (self.present(), self.rows.len());

@@ -11,6 +11,7 @@ mod conversion;
 mod credit;
 mod edit;
 mod format2;
+mod gaps;
 mod loss;
 mod moves;
 mod packed;
@@ -231,6 +232,7 @@ impl Work {
         }
         self.weave.tidy();
         self.weave.fold_drafts();
+        self.weave.keep_gaps_with_removed_blocks();
     }
 
     /// Takes over the work of a file that was removed by the revision `gone`, and has come here as `head`.

@@ -75,7 +75,8 @@ impl Weave {
         let has_base = |moved: &Hunk| moved.old.range().any(|line| self.rows[present[line]].base_line().is_some());
         let takes_base: Vec<bool> = moves.iter().map(has_base).collect();
 
-        let (mut rows, mut parts) = (Vec::with_capacity(self.rows.len()), BTreeMap::new());
+        // Each row's new place, and the move that takes it there.
+        let mut ways = Vec::with_capacity(self.rows.len());
         for line in 0..=present.len() {
             let start = line.checked_sub(1).map_or(0, |above| present[above] + 1);
             let own = present.get(line).copied().unwrap_or(self.rows.len());
@@ -86,30 +87,45 @@ impl Weave {
             let ending = move_of[host].map(|n| moves[n].old).filter(|moved| !is_replaced && moved.end == line);
             let left_behind = ending.map_or(own, |moved| self.next_block(start..own, write.old.slice(moved)))..own;
             for n in start..self.rows.len().min(own + 1) {
-                let (mut row, line_of_row) = (self.rows[n].clone(), if n == own { line } else { host });
-                match move_of[line_of_row] {
-                    _ if left_behind.contains(&n) => rows.push((stays_before(line), n, row)),
-                    Some(moved) if takes_base[moved] || row.base_line().is_none() => {
-                        // What has moved is a change of its own, with nothing between it and the rest.
-                        row.relabel(|id| {
-                            *parts.entry((moved, id)).or_insert_with(|| self.add_change(self.changes[&id].clone()))
-                        });
-                        rows.push((places[line_of_row], n, row));
-                    }
-                    Some(_) => rows.push((stays_before(line), n, row)),
-                    None => rows.push((places[line_of_row], n, row)),
-                }
+                let line_of_row = if n == own { line } else { host };
+                let stays = |moved: usize| !takes_base[moved] && self.rows[n].base_line().is_some();
+                ways.push(match move_of[line_of_row] {
+                    moved if left_behind.contains(&n) || moved.is_some_and(stays) => (stays_before(line), None),
+                    moved => (places[line_of_row], moved),
+                });
             }
         }
-        rows.sort_by_key(|(place, ..)| *place);
+        self.part_changes(&Vec::from_iter(ways.iter().map(|&(_, moved)| moved)));
+        let mut order = Vec::from_iter(0..self.rows.len());
+        order.sort_by_key(|&n| ways[n].0);
         let neighbours = self.neighbours();
-        let earlier: Vec<Neighbours> = rows.iter().map(|&(_, n, _)| neighbours[n]).collect();
-        self.rows = rows.into_iter().map(|(.., row)| row).collect();
+        let earlier: Vec<Neighbours> = order.iter().map(|&n| neighbours[n]).collect();
+        self.rows = order.into_iter().map(|n| self.rows[n].clone()).collect();
         self.note_partings(&earlier);
-        if takes_base.contains(&true) {
+        let has_traded = self.keep_gaps_with_new_blocks();
+        if takes_base.contains(&true) || has_traded {
             self.issue(by.clone(), Effect::Moves, write.when);
         }
         true
+    }
+
+    /// Makes each part of a change that goes its own way a change of its own, with nothing between it and the rest.
+    /// `moves` has the move that takes each row. A new blank line makes no such part.
+    fn part_changes(&mut self, moves: &[Option<usize>]) {
+        let (mut parts, mut whole) = (BTreeMap::new(), Changes::new());
+        let is_gap = |row: &Row| row.is_present() && is_blank(self.text(row));
+        let (gaps, filled): (Vec<usize>, Vec<usize>) = (0..self.rows.len()).partition(|&n| is_gap(&self.rows[n]));
+        for n in filled {
+            let mut row = self.rows[n].clone();
+            row.relabel(|id| {
+                let part = || if whole.insert(id) { id } else { self.add_change(self.changes[&id].clone()) };
+                *parts.entry((moves[n], id)).or_insert_with(part)
+            });
+            self.rows[n] = row;
+        }
+        for n in gaps {
+            self.rows[n].relabel(|id| parts.get(&(moves[n], id)).copied().unwrap_or(id));
+        }
     }
 
     fn neighbours(&self) -> Vec<Neighbours> {
@@ -185,6 +201,14 @@ impl Weave {
                 (moved.old.start, moved.new.start) = (moved.old.start - 1, moved.new.start - 1);
             }
         }
+        // A block that leaves or reaches an end of the file has its blank lines on the other side there.
+        let [from, to] = places.remove("").unwrap_or_default();
+        let is_beside =
+            |line: usize, side: fn(&Hunk) -> Span| moves.iter().any(|it| side(it).touches(Span::line(line)));
+        let from = Vec::from_iter(from.into_iter().filter(|&line| gone[line] && is_beside(line, |it| it.old)));
+        let to = Vec::from_iter(to.into_iter().filter(|&line| came[line] && is_beside(line, |it| it.new)));
+        let gaps = from.into_iter().zip(to);
+        moves.extend(gaps.map(|(old, new)| Hunk { old: Span::line(old), new: Span::line(new), kind: Kind::Exact }));
         moves
     }
 
@@ -193,7 +217,9 @@ impl Weave {
         if self.moves().is_subset(changes) {
             return self.held(changes);
         }
-        self.in_base_order().into_iter().filter(|&n| self.rows[n].is_held_by(changes)).collect()
+        let mut rows = Vec::from_iter(self.in_base_order().into_iter().filter(|&n| self.rows[n].is_held_by(changes)));
+        self.spread_gaps(&mut rows);
+        rows
     }
 
     /// All rows, as they would stand if no line of the base had moved.
@@ -245,12 +271,6 @@ impl Weave {
                 }
                 block.iter().for_each(|&n| homes[n] = home.unwrap_or(homes[n]));
             }
-        }
-        // A paste can part a change from its last blank lines.
-        let mut last_rows = HashMap::default();
-        for (n, row) in self.rows.iter().enumerate() {
-            let above = row.adder().and_then(|id| last_rows.insert(id, n));
-            homes[n] = homes[above.filter(|_| is_blank(self.text(row))).unwrap_or(n)];
         }
         let mut rows: Vec<usize> = (0..self.rows.len()).collect();
         rows.sort_by_key(|&n| homes[n]);

@@ -133,12 +133,7 @@ impl Weave {
         self.reorder_base(&base, by, when, parser);
         let (old, existed) = (self.base.clone(), self.exists_with(&self.all()));
         let hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
-        let mut row_of = vec![0; old.len()];
-        self.rows
-            .iter()
-            .enumerate()
-            .filter_map(|(n, row)| Some((n, row.base_line()?)))
-            .for_each(|(n, line)| row_of[line] = n);
+        let row_of = self.rows_of_base();
 
         let (mut numbers, mut replaced, mut new_rows) = (vec![None; self.rows.len()], Vec::new(), Vec::new());
         for run in kept_runs(Hunk { old: old.span(), new: base.span(), kind: Kind::Exact }, &hunks) {

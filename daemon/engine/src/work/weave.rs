@@ -248,6 +248,13 @@ impl Weave {
         (0..self.rows.len()).filter(|&n| self.rows[n].is_held_by(changes)).collect()
     }
 
+    /// The row of each line of the base.
+    pub fn rows_of_base(&self) -> Vec<usize> {
+        let mut rows = vec![0; self.base.len()];
+        (0..).zip(&self.rows).filter_map(|(n, row)| Some((n, row.base_line()?))).for_each(|(n, line)| rows[line] = n);
+        rows
+    }
+
     /// The latest of these changes that creates or deletes the file.
     pub fn last_of_life(&self, changes: &Changes) -> Option<ChangeId> {
         let lives = changes.iter().filter(|id| matches!(self.changes[id].effect, Effect::Creates | Effect::Deletes));

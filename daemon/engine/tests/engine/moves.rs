@@ -2,7 +2,7 @@
 
 use readledger_engine::Class;
 
-use crate::desk::{Desk, after, put, put_range, swap};
+use crate::desk::{Desk, Dice, after, put, put_range, swap};
 
 const DEBIT: &str =
     "def debit(conn):\n    cur = conn.cursor()\n    cur.run('DEBIT')\n    conn.commit()\n    return cur\n";
@@ -176,6 +176,64 @@ fn it_does_not_matter_which_blank_line_a_new_function_is_taken_to_have_brought()
             desk.write("bob", &without(&with_ann)).done();
             assert_eq!(desk.export(&["bob"]), Ok(without(&base)));
             assert_eq!(desk.export(&["ann"]), Ok(file(&with_ann)));
+        }
+    }
+}
+
+/// Go functions with a blank line between each two.
+fn functions(names: &[char]) -> String {
+    Vec::from_iter(names.iter().map(|name| format!("func {name}() {{\n\t{name}1()\n}}\n"))).join("\n")
+}
+
+/// Has an agent remove one of them or add its own, with the blank line above it or the one below. Gives its name.
+fn change_function(
+    desk: &mut Desk,
+    dice: &mut Dice,
+    (agent, own): (&'static str, char),
+    names: &mut Vec<char>,
+) -> char {
+    let (at, view, prefers_above) = (dice.below(names.len()), desk.read(agent), dice.below(2) == 0);
+    let (edit, name) = if names[at] < 'x' && dice.below(2) == 0 {
+        let first = 4 * at + usize::from(at + 1 < names.len() && !(prefers_above && at > 0));
+        (put_range(view.id(first), view.id(first + 3), ""), names.remove(at))
+    } else {
+        let (line, new) = match prefers_above || at + 1 == names.len() {
+            true => (4 * at + 3, format!("\n{}", functions(&[own]))),
+            false => (4 * at + 4, functions(&[own]) + "\n"),
+        };
+        names.insert(at + 1, own);
+        (after(view.id(line), &new), own)
+    };
+    desk.edit(agent, edit).done();
+    assert_eq!(desk.text(), functions(names));
+    name
+}
+
+#[test]
+fn functions_come_and_go_with_one_blank_line_each_whatever_a_person_has_moved() {
+    let base = ['a', 'b', 'c', 'd', 'e'];
+    for (seed, mut dice) in Dice::each(600) {
+        let (mut desk, mut names) = (Desk::new("m.go", functions(&base)), base.to_vec());
+        desk.set_head(Some(&functions(&base)));
+        if dice.below(2) == 0 {
+            desk.history.begin_work();
+        }
+        let changed = [("ann", 'x'), ("bob", 'y')].map(|agent| {
+            if dice.below(2) == 0 {
+                let moved = names.remove(dice.below(names.len()));
+                names.insert(dice.below(names.len() + 1), moved);
+                desk.save(functions(&names));
+            }
+            (agent.0, change_function(&mut desk, &mut dice, agent, &mut names))
+        });
+        for (agent, name) in changed {
+            let text = desk.export(&[agent]).unwrap_or_else(|others| panic!("seed {seed}: {others:?}"));
+            let mut wanted = Vec::from_iter(base.into_iter().filter(|&other| other != name));
+            if !base.contains(&name) {
+                let at = text.find(&format!("func {name}")).unwrap();
+                wanted.insert(text[..at].matches("func").count(), name);
+            }
+            assert_eq!(text, functions(&wanted), "seed {seed}");
         }
     }
 }
