@@ -3,6 +3,7 @@
 mod callers;
 mod edits;
 mod history;
+mod lives;
 mod shell;
 mod team;
 

@@ -9,7 +9,7 @@ use crate::mcp::has;
 use crate::rig::{BINARY, Ran, Rig, numbered, run};
 use crate::scene::GIT_INIT;
 
-fn bash(rig: &Rig, script: &str) -> Ran {
+pub(super) fn bash(rig: &Rig, script: &str) -> Ran {
     let folder = Path::new(BINARY).parent().unwrap().display();
     run(rig.program("bash").args(["-c", &format!("PATH={folder}:$PATH\n{script}")]), "")
 }
@@ -27,12 +27,12 @@ impl Talk<'_> {
 
     /// What the model is told after a command that is not held.
     #[track_caller]
-    fn run(&self, script: &str) -> String {
+    pub(super) fn run(&self, script: &str) -> String {
         self.run_while(script, || ()).unwrap()
     }
 
     /// The result of a command, whatever its exit code.
-    fn attempt(&self, script: &str) -> Ran {
+    pub(super) fn attempt(&self, script: &str) -> Ran {
         let mut ran = None;
         self.tool("Bash", json!({"command": script}), || json!(ran.insert(bash(self.rig, script)).stdout)).unwrap();
         ran.unwrap()
@@ -210,6 +210,17 @@ fn what_was_wiped_and_then_reverted_is_not_reapplied() {
     ann.attempt("readledger revert").exits(0).says("blob  no line differs").says("f  no line differs");
     rig.cli(&["reapply"]).exits(0);
     assert_eq!(status(&rig), "?? own\n");
+}
+
+#[test]
+fn a_revert_brings_deleted_files_back_with_the_modes_that_they_had() {
+    let rig = repository(&[("bin/run", "true\n"), ("plain", "1\n")]);
+    rig.shell("chmod +x bin/run; git commit -qam Mode");
+    let ann = Talk::new(&rig, "ann");
+    ann.run("chmod +x plain");
+    ann.run("rm -r bin plain");
+    ann.run("readledger revert");
+    assert_eq!(status(&rig), "");
 }
 
 #[test]

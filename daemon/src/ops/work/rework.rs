@@ -9,7 +9,7 @@ use readledger_wording::{OUTSIDE, problem};
 
 use super::rework_wholes;
 use super::scope::{self, Paths};
-use crate::disk::{CommitError, FileChange};
+use crate::disk::{CommitError, FileChange, PLAIN_MODE, with_executable};
 use crate::ops::paths::{Guard, Target};
 use crate::ops::{Refusable, oversight, wire};
 use crate::state::{File, LockedFile, Unreadable};
@@ -99,6 +99,8 @@ fn attempt(
     order: &Order,
     done: &mut Reworked,
 ) -> Refusable<Option<Busy>> {
+    let is_executable =
+        matches!(order, Order::Revert(_)).then(|| rework_wholes::was_executable(daemon, target)).flatten();
     let Some(mut file) = entry.lock() else { return Ok(None) };
     let is_current = daemon.refresh(&mut file, Look::ToWrite) == Refreshed::Current;
     if let Err(error) = daemon.follow_head(&mut file, Need::Base) {
@@ -126,7 +128,7 @@ fn attempt(
                 return Ok(Some(Busy(rework.by)));
             }
         }
-        match if done.dry_run { Ok(()) } else { write(daemon, &mut file, &rework) } {
+        match if done.dry_run { Ok(()) } else { write(daemon, &mut file, &rework, is_executable) } {
             Ok(()) if !is_altered && done.files.iter().any(|file| file.path == target.shown) => {}
             Ok(()) => done.files.push(reworked_file(target, before, &rework)),
             Err(CommitError::Busy(_) | CommitError::Changed(_)) => return Ok(Some(Busy(rework.by))),
@@ -138,12 +140,18 @@ fn attempt(
     Ok(None)
 }
 
-fn write(daemon: &Daemon, file: &mut LockedFile, rework: &Rework) -> Result<(), CommitError> {
+/// `is_executable` is for a file that is to come back otherwise than it was last seen.
+fn write(
+    daemon: &Daemon,
+    file: &mut LockedFile,
+    rework: &Rework,
+    is_executable: Option<bool>,
+) -> Result<(), CommitError> {
     let head = file.history.head().clone();
     if head.version() != rework.text.version() {
         let (before, after) = (head.bytes(), rework.text.bytes());
-        let change =
-            FileChange { mode: file.mode, ..FileChange::new(file.path(), before.as_deref(), after.as_deref()) };
+        let mode = is_executable.map(|is_set| with_executable(file.mode.unwrap_or(PLAIN_MODE), is_set)).or(file.mode);
+        let change = FileChange { mode, ..FileChange::new(file.path(), before.as_deref(), after.as_deref()) };
         file.entry.watch.expect_echo();
         daemon.disk.commit(&[change]).inspect_err(|_| _ = file.entry.watch.suspect())?;
     }

@@ -56,6 +56,15 @@ pub fn revert(
     Ok(())
 }
 
+/// Whether a file that is gone was executable before an agent had to do with it. Call it with no file locked.
+pub fn was_executable(daemon: &Daemon, target: &Target) -> Option<bool> {
+    let checkout = daemon.checkout(&target.path).filter(|_| daemon.disk.kind(&target.path).is_none())?;
+    let lost = daemon.wholes.lock().get(&target.path).and_then(|whole| whole.accident()?.made.shape.is_executable());
+    lost.or_else(|| {
+        daemon.samples_at(&checkout, &checkout.head().ok()?, &[&target.path]).ok()?.pop()?.made.shape.is_executable()
+    })
+}
+
 /// When agents, or the commands of agents, lost some.
 pub fn times_of_losses(daemon: &Daemon, guard: &Guard) -> Vec<Time> {
     let losses = all(daemon, guard).into_iter().filter_map(|(_, whole)| whole.accident().cloned());
