@@ -113,7 +113,10 @@ impl Life<'_> {
         ];
         let own = Vec::from_iter(disk.iter().filter(|(path, _)| path.starts_with(&format!("{who}/"))));
         if let Some((old, (mode, content))) = self.rng.choice(own) {
-            scripts.extend([format!("rm {old}"), format!("mv {old} {new}")]);
+            // At this pace, a new file that a person removes cannot be told from one that the next wipe has taken.
+            if who != PERSON || self.at("HEAD").contains_key(old) {
+                scripts.extend([format!("rm {old}"), format!("mv {old} {new}")]);
+            }
             if mode != LINK {
                 let sign = if mode == "100755" { '-' } else { '+' };
                 scripts.extend([format!("chmod {sign}x {old}"), format!("cp {old} {new}"), format!(": > {old}")]);

@@ -95,14 +95,16 @@ impl Weave {
         }
         let trace = Trace::new(self, parser.align(head, commit));
         // Where the commit has left the base alone it holds nothing, however much its lines look like a change.
-        let (made, base_rows) = (parser.align(&self.base, commit).hunks, self.held(&Changes::new()));
+        let unmoved = self.without(&self.moves());
+        let (made, base_rows) = (parser.align(&self.base, commit).hunks, unmoved.held(&Changes::new()));
         let is_near = |knot: &Knot| {
             let place = span_among(&base_rows, knot).widened(knot.rows.len(), self.base.len());
             !touching(&made, place).is_empty()
         };
-        let is_in_order = self.is_in_base_order();
+        let near: Changes =
+            unmoved.knots(&unmoved.all()).into_iter().filter(is_near).flat_map(|knot| knot.changes).collect();
         let mut knots = self.knots(&self.all());
-        knots.retain(|knot| !commit.is_empty() && (!is_in_order || is_near(knot)) && !self.is_standoff(knot));
+        knots.retain(|knot| !commit.is_empty() && !knot.changes.is_disjoint(&near) && !self.is_standoff(knot));
         let (held, others): (Vec<Knot>, _) = knots.into_iter().partition(|knot| trace.has_all_of(knot));
         let held = held.into_iter().chain(self.held_among_lookalikes(others, commit, parser));
         let mut taken: Changes = held.flat_map(|knot| knot.changes).collect();

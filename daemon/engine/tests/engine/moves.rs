@@ -1,6 +1,6 @@
 //! Edits that follow their lines to another place in the file.
 
-use readledger_engine::Class;
+use readledger_engine::{Class, HeadMove};
 
 use crate::desk::{Desk, Dice, after, put, put_range, swap};
 
@@ -235,6 +235,28 @@ fn functions_come_and_go_with_one_blank_line_each_whatever_a_person_has_moved() 
             }
             assert_eq!(text, functions(&wanted), "seed {seed}");
         }
+    }
+}
+
+#[test]
+fn a_pull_takes_no_half_of_an_agents_move_beside_a_persons() {
+    let file = |names: &str| functions(&Vec::from_iter(names.chars()));
+    for (persons, cut, pasted) in
+        [("abcgdef", "abcgef", "adbcgef"), ("abcdgef", "abcdgf", "aebcdgf"), ("abcdefg", "abcefg", "adbcefg")]
+    {
+        let mut desk = Desk::new("m.go", file("abcdefg"));
+        desk.set_head(Some(&file("abcdefg")));
+        desk.history.begin_work();
+        desk.save(file(persons));
+        for names in [cut, pasted] {
+            desk.read("ann");
+            desk.write("ann", &file(names)).done();
+        }
+        let pulled = |text: String| text.replace("a1()", "upstream()");
+        let wanted = pulled(desk.export(&["ann"]).unwrap());
+        desk.move_head(Some(&pulled(file("abcdefg"))), &HeadMove::Other);
+        desk.save(pulled(file(pasted)));
+        assert_eq!(desk.export(&["ann"]), Ok(wanted), "{persons}");
     }
 }
 
