@@ -25,17 +25,25 @@ struct View {
     syntax: Arc<Syntax>,
     /// The first line of the block that each line opens.
     first_inside: BTreeMap<usize, usize>,
+    /// The knot of each row that is in one, among the changes that made it.
+    knots: Vec<Option<usize>>,
 }
 
 impl View {
-    fn new(weave: &Weave, rows: Vec<usize>, text: &Text, parser: &Parser) -> Self {
+    fn new(weave: &Weave, changes: &Changes, rows: Vec<usize>, text: &Text, parser: &Parser) -> Self {
         let (syntax, mut lines) = (parser.syntax(text), vec![None; weave.rows.len()]);
         rows.iter().enumerate().for_each(|(line, &row)| lines[row] = Some(line));
         let nesting = Nesting::of(text, &syntax, parser.language);
         let inside = nesting.block.iter().enumerate().rev().filter_map(|(line, block)| Some(((*block)?, line)));
         let mut first_inside = BTreeMap::new();
         inside.for_each(|(block, line)| _ = first_inside.insert(block, line));
-        Self { rows, lines, nesting, syntax, first_inside }
+        let mut knots = vec![None; weave.rows.len()];
+        (0..).zip(weave.knots(changes)).for_each(|(n, knot)| knots[knot.rows].fill(Some(n)));
+        Self { rows, lines, nesting, syntax, first_inside, knots }
+    }
+
+    fn are_knotted(&self, row: usize, other: usize) -> bool {
+        self.knots[row].is_some() && self.knots[row] == self.knots[other]
     }
 
     /// The rows that enclose a line in one way, from the inside out.
@@ -63,8 +71,6 @@ struct Check<'a> {
     result: View,
     base: OnceCell<View>,
     parser: &'a Parser,
-    /// The knot of each row that is in one.
-    knots: Vec<Option<usize>>,
 }
 
 impl Weave {
@@ -75,12 +81,9 @@ impl Weave {
         if parser.language.is_prose() || result.body() == head.body() || result.is_empty() {
             return Changes::new();
         }
-        let mut knots = vec![None; self.rows.len()];
-        for (n, knot) in self.knots(&self.all()).into_iter().enumerate() {
-            knots[knot.rows].fill(Some(n));
-        }
-        let (file, view) = (View::new(self, self.present(), head, parser), View::new(self, rows, &result, parser));
-        let check = Check { weave: self, taken, file, result: view, base: OnceCell::new(), parser, knots };
+        let file = View::new(self, &self.all(), self.present(), head, parser);
+        let view = View::new(self, taken, rows, &result, parser);
+        let check = Check { weave: self, taken, file, result: view, base: OnceCell::new(), parser };
         let mut needed = &check.enclosing_changes() | &check.changes_around_removed_lines();
         if parser.language.indentation_is_syntax() {
             needed.extend(check.changes_of_blocks());
@@ -135,8 +138,9 @@ impl Check<'_> {
         }
         let mut needed = Changes::new();
         for (step, removed) in by_step.into_iter().rev().take(MAX_TRIES) {
-            let rows = weave.held(&(&weave.changes_where(|change| change.step < step) | self.taken));
-            let earlier = View::new(weave, rows.clone(), &weave.plain(&rows), self.parser);
+            let changes = &weave.changes_where(|change| change.step < step) | self.taken;
+            let rows = weave.held(&changes);
+            let earlier = View::new(weave, &changes, rows.clone(), &weave.plain(&rows), self.parser);
             needed.extend(removed.into_iter().flat_map(|row| self.differences(&earlier, row)));
         }
         needed
@@ -165,7 +169,7 @@ impl Check<'_> {
     /// A block stays the same when its first line is changed. A section or a definition goes by its name.
     fn is_same_heading(&self, file: &View, in_file: usize, in_result: usize) -> bool {
         let [one, other] = [in_file, in_result].map(|row| self.weave.text(&self.weave.rows[row]));
-        let is_replaced = self.are_knotted(in_file, in_result);
+        let is_replaced = file.are_knotted(in_file, in_result);
         let is_elsewhere = |name: &str| {
             file.name_at(in_file) != Some(name) && file.syntax.definitions.all().iter().any(|one| one.name == name)
         };
@@ -178,23 +182,20 @@ impl Check<'_> {
     /// Whether a line of the base is enclosed neither as it was there, nor as the line that has replaced it is.
     fn is_stranded(&self, line: usize) -> bool {
         let row = self.result.rows[line];
-        let base = self
-            .base
-            .get_or_init(|| View::new(self.weave, self.weave.arranged(&Changes::new()), &self.weave.base, self.parser));
+        let (weave, none) = (self.weave, Changes::new());
+        let base = self.base.get_or_init(|| View::new(weave, &none, weave.arranged(&none), &weave.base, self.parser));
         let next = self.file.rows.partition_point(|&other| other < row);
-        let successor = self.file.rows.get(next).filter(|&&other| self.knots[other] == self.knots[row]).map(|_| next);
+        let successor =
+            self.file.rows.get(next).filter(|&&other| self.file.knots[other] == self.file.knots[row]).map(|_| next);
         let is_enclosed_as = |view: &View, other: usize| {
             LINKS[..2].iter().all(|&links| {
                 let (theirs, own) = (view.around(other, links), self.result.around(line, links));
-                theirs.len() == own.len() && theirs.iter().zip(&own).all(|(&a, &b)| a == b || self.are_knotted(a, b))
+                theirs.len() == own.len()
+                    && theirs.iter().zip(&own).all(|(&a, &b)| a == b || self.file.are_knotted(a, b))
             })
         };
         !base.lines[row].is_some_and(|line| is_enclosed_as(base, line))
             && !successor.is_some_and(|line| is_enclosed_as(&self.file, line))
-    }
-
-    fn are_knotted(&self, row: usize, other: usize) -> bool {
-        self.knots[row].is_some() && self.knots[row] == self.knots[other]
     }
 
     /// Where indentation is syntax, no block may be left empty. Not every grammar finds fault with that.

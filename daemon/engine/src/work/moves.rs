@@ -8,12 +8,13 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::edit::Write;
-use super::weave::{Change, Changes, Effect, Maker, Row, Side, Weave};
+use super::weave::{Change, Changes, Effect, Maker, Row, Side, Weave, When};
 use super::words::words;
 use crate::align::{Alignment, Hunk, Kind, increasing};
+use crate::parser::Parser;
 use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
-use crate::{Lines, Span};
+use crate::{Lines, Span, Text};
 
 /// The filled lines of the base that are nearest above and below a row.
 type Neighbours = (Option<usize>, Option<usize>);
@@ -52,6 +53,14 @@ impl Weave {
         let span = Span::new(lines().next()?.0, lines().last()?.0 + 1);
         self.drop_changes(&undone);
         Some(span)
+    }
+
+    /// Gives the rows the order that their lines have in `new`, and says whether any moved.
+    pub fn reorder_as(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) -> bool {
+        let old = self.plain_head();
+        let write = Write { old: &old, new, when };
+        let alignment = self.as_one_move(write, None).unwrap_or_else(|| parser.align(&old, new));
+        self.follow_moves(write, &alignment, by)
     }
 
     /// Takes the rows of moved lines to the hunks that add them, and says whether there were any.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::edit::{Write, without_kept_lines};
+use super::edit::without_kept_lines;
 use super::select::{Selection, Supports};
 use super::trace::{Trace, span_among};
 use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Step, Weave, When};
@@ -194,9 +194,7 @@ impl Weave {
     /// Puts the blocks of the base in the order that they have in `new`. The file then has them moved.
     fn reorder_base(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) {
         let mut moved = Self::new(self.base.clone());
-        let write = Write { old: &self.base, new, when };
-        let alignment = moved.as_one_move(write, None).unwrap_or_else(|| parser.align(&self.base, new));
-        if moved.follow_moves(write, &alignment, by) {
+        if moved.reorder_as(new, by, when, parser) {
             let mut numbers = vec![0; self.base.len()];
             moved.rows.iter().filter_map(Row::base_line).zip(0..).for_each(|(line, number)| numbers[line] = number);
             for row in &mut self.rows {

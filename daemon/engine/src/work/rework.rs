@@ -183,12 +183,7 @@ impl Work {
         let moves = Knot { rows: 0..0, changes: &before.moves() & &loss.changes };
         if let Some(&id) = moves.changes.first().filter(|_| is_wanted(&before, &moves)) {
             if weave.is_in_base_order() {
-                let [old, new] = [&weave, &before].map(|weave| weave.plain_head());
-                weave.follow_moves(
-                    Write { old: &old, new: &new, when },
-                    &event.parser.align(&old, &new),
-                    before.maker(id),
-                );
+                weave.reorder_as(&before.plain_head(), before.maker(id), when, event.parser);
             }
             landed.extend(moves.changes);
         }

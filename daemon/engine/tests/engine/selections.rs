@@ -160,10 +160,12 @@ fn a_function_stays_beside_one_that_was_committed_at_the_seam_of_a_move() {
 #[test]
 fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
     let edits = [("    a()\n", "    a()\n\n\ndef g():\n    b()\n"), ("    b()\n", "    b()\n    c()\n")];
-    let mut desk = after("m.py", "def f():\n    a()\n", edits);
-    desk.read("cy");
-    desk.delete("cy").done();
-    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+    for base in ["def f():\n    a()\n", "def f(\n    x,\n):\n    a()\n"] {
+        let mut desk = after("m.py", base, edits);
+        desk.read("cy");
+        desk.delete("cy").done();
+        assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+    }
 }
 
 #[test]
