@@ -68,15 +68,19 @@ impl Weave {
 
     /// The hunks without the lines that stay, each at the best of the places that give the same text.
     pub fn settle(&self, write: Write, hunks: &[Hunk]) -> Vec<Hunk> {
-        let mut hunks = without_kept_lines(hunks, write.old, write.new);
+        let hunks = without_kept_lines(hunks, write.old, write.new);
         if hunks.iter().all(|hunk| !hunk.old.is_empty() && !hunk.new.is_empty()) {
             return hunks;
         }
-        let present = self.present();
+        self.slide_all(write, hunks, &self.present())
+    }
+
+    /// `rows` has the row of each old line, in order.
+    pub fn slide_all(&self, write: Write, mut hunks: Vec<Hunk>, rows: &[usize]) -> Vec<Hunk> {
         for n in 0..hunks.len() {
             let start = n.checked_sub(1).map_or(0, |above| hunks[above].old.end);
             let end = hunks.get(n + 1).map_or(write.old.len(), |below| below.old.start);
-            hunks[n] = self.slid(hunks[n], Span::new(start, end), write, &present);
+            hunks[n] = self.slid(hunks[n], Span::new(start, end), write, rows);
         }
         hunks
     }

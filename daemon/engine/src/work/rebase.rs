@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::edit::without_kept_lines;
+use super::edit::{Write, without_kept_lines};
 use super::select::{Selection, Supports};
 use super::trace::{Trace, span_among};
 use super::weave::{Changes, Effect, Knot, Line, Maker, Row, Step, Weave, When};
@@ -134,8 +134,11 @@ impl Weave {
         let by = if kind == NewBase::First { &Maker::Outside } else { &Maker::Head };
         self.reorder_base(&base, by, when, parser);
         let (old, existed) = (self.base.clone(), self.exists_with(&self.all()));
-        let hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
+        let mut hunks = without_kept_lines(&parser.align(&old, &base).hunks, &old, &base);
         let row_of = self.rows_of_base();
+        if kind == NewBase::First && row_of.is_sorted() {
+            hunks = self.slide_all(Write { old: &old, new: &base, when }, hunks, &row_of);
+        }
 
         let (mut numbers, mut replaced, mut new_rows) = (vec![None; self.rows.len()], Vec::new(), Vec::new());
         for run in kept_runs(Hunk { old: old.span(), new: base.span(), kind: Kind::Exact }, &hunks) {

@@ -274,3 +274,16 @@ fn a_move_past_nothing_but_another_s_new_function_is_done_with_by_a_commit() {
     assert_eq!(desk.commit_work(&["bob"]), format!("{a}{b}"));
     assert_eq!(desk.commit_work(&["ann"]), desk.text());
 }
+
+#[test]
+fn a_function_keeps_its_blank_lines_below_one_that_a_person_added_before_work_began() {
+    let function = |name: &str| format!("def {name}():\n    {name}1()\n\n\n");
+    let file = |names: &[&str]| String::from_iter(names.iter().map(|name| function(name))) + "z = 1\n";
+    let mut desk = Desk::new("m.py", file(&["a", "p"]));
+    desk.set_head(Some(&file(&["a"])));
+    let view = desk.read("ann");
+    desk.edit("ann", after(view.id(8), &function("n"))).done();
+    let view = desk.read("bob");
+    desk.edit("bob", after(view.id(10), "    more()\n")).done();
+    assert_eq!(desk.export(&["ann"]), Ok(file(&["a", "n"])));
+}
