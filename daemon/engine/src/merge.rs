@@ -5,7 +5,9 @@
 
 use std::cell::OnceCell;
 
-use crate::align::{Alignment, Hunk, Kind, project, touching};
+use foldhash::HashSet;
+
+use crate::align::{Alignment, Hunk, Kind, project, touching, words_key};
 use crate::parser::Parser;
 use crate::text::{Form, depth, is_blank, spliced};
 use crate::{Encoding, Language, Span, Text, Version};
@@ -119,10 +121,21 @@ impl<'a> Merge<'a> {
 
     fn is_in_theirs(&self, hunk: Hunk) -> bool {
         let across = self.across.get_or_init(|| differences(self.ours.text, self.theirs.text, self.parser));
+        if hunk.new.is_empty() && self.has_kept_elsewhere(hunk.old, across) {
+            return false;
+        }
         let differs = |other: &Hunk| other.old.overlaps(hunk.new) || (hunk.new.is_empty() && other.old == hunk.new);
         let has_moved = |moved: &Hunk| moved.old.covers(hunk.new) && moved.old.overlaps(hunk.new);
         !touching(&across.hunks, hunk.new).iter().any(|other| other.is_real() && differs(other))
             || across.moves.iter().any(has_moved)
+    }
+
+    /// Lines that we remove are gone from their place too if they have only moved them.
+    fn has_kept_elsewhere(&self, removed: Span, across: &Alignment) -> bool {
+        let extra = across.hunks.iter().flat_map(|other| self.theirs.text.slice(other.new).lines());
+        let extra: HashSet<u64> = extra.filter_map(words_key).collect();
+        let removed = Vec::from_iter(self.base.slice(removed).lines().filter_map(words_key));
+        removed.iter().filter(|key| extra.contains(key)).count() * 2 > removed.len()
     }
 }
 

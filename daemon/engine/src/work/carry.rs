@@ -21,6 +21,8 @@ pub(super) struct Carried {
     pub done: Vec<Knot>,
     /// Each with the lines that were in its way.
     pub conflicts: Vec<(Knot, Span)>,
+    /// Its moves were left, as lines that they would part have been changed together.
+    pub has_torn_move: bool,
 }
 
 /// Some changes of a weave, which lead from the text without them to the text with them.
@@ -136,9 +138,10 @@ impl Weave {
         {
             return self.become_again(source, units);
         }
+        let has_torn_move = !self.carry_moves(source, when, parser);
         let head = self.plain_head();
         let (landings, plain) = source.land(&units, &head, self.exists_with(&self.all()), parser);
-        let (mut carried, mut landed) = (Carried::default(), Vec::new());
+        let (mut carried, mut landed) = (Carried { has_torn_move, ..Carried::default() }, Vec::new());
         for (unit, landing) in units.into_iter().zip(landings) {
             match landing {
                 Landing::At(place) | Landing::Over(place) => landed.push((place, unit)),
@@ -163,6 +166,41 @@ impl Weave {
             landed.into_iter().map(|(_, unit)| (copies(&unit), unit)).map(|(to, unit)| (unit, to)).collect();
         self.tidy();
         carried
+    }
+
+    /// Makes the source's moves, unless lines have moved here too. Lines that are new here go with the one above. False if
+    /// that cannot be done.
+    fn carry_moves(&mut self, source: Source, when: When, parser: &Parser) -> bool {
+        let moves = &source.weave.moves() & source.changes;
+        let Some(&id) = moves.first().filter(|_| self.is_in_base_order()) else { return true };
+        let (by, source) = (source.weave.maker(id), source.weave.without(&(source.changes - &moves)));
+        let unmoved = Vec::from_iter(source.in_base_order().into_iter().filter(|&n| source.rows[n].is_present()));
+        let head = self.plain_head();
+        // For each line, the row of the source whose place it takes.
+        let (mut places, mut from) = (Vec::new(), 0);
+        for Hunk { old, new, .. } in differences(&source.plain(&unmoved), &head, parser).hunks {
+            let is_decoration = new.range().all(|line| is_decorator(head.line(line)));
+            let host = old.start.saturating_sub(usize::from(old.is_empty() && !is_decoration));
+            let is_torn =
+                |two: &[usize]| two[0] > two[1] || source.rows[two[0] + 1..two[1]].iter().any(Row::is_present);
+            if !new.is_empty() && unmoved[old.range()].windows(2).any(is_torn) {
+                return false;
+            }
+            places.extend(&unmoved[from..old.start]);
+            places.extend(new.range().map(|_| unmoved.get(host).copied().unwrap_or(usize::MAX)));
+            from = old.end;
+        }
+        places.extend(&unmoved[from..]);
+        let (mut wanted, mut lines) = (Vec::from_iter(0..places.len()), Vec::from_iter(0..places.len()));
+        wanted.sort_by_key(|&line| places[line]);
+        // One block at a time, since the move of one is never mistaken.
+        for block in wanted.chunk_by(|line, next| line + 1 == *next).rev() {
+            let (at, mut rows) = (lines.iter().position(|&line| line == block[0]).unwrap_or_default(), self.present());
+            rows[at..lines.len()].rotate_left(block.len());
+            lines.drain(at..at + block.len());
+            self.reorder_as(&self.plain(&rows), by, when, parser);
+        }
+        true
     }
 
     /// Nothing has happened since the changes left, so the weave can be just as it was.

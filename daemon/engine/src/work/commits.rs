@@ -188,8 +188,8 @@ impl Work {
     fn give_back(&mut self, first: usize, event: Event) {
         for commit in self.commits.split_off(first).iter().rev() {
             let later = std::mem::replace(&mut self.weave, commit.unpack());
-            // Without later work, all that the file has had since is seen as one write, which may be a wipe.
-            let changes = if later.agents().is_empty() { Changes::new() } else { later.all() };
+            // Without later work, all else that the file has had since is seen as one write, which may be a wipe.
+            let changes = if later.agents().is_empty() { later.moves() } else { later.all() };
             let (source, when) = (Source::new(&later, &changes), self.weave.begin_step(event.rev));
             self.weave.carry(source, source.units(), when, event.parser);
         }

@@ -124,7 +124,11 @@ impl Loss {
             return;
         }
         let (before, present) = (self.before.unpack(), weave.present());
-        let source = self.source(&before);
+        // Its lines are looked for where they stand in a file that has lost the moves too.
+        let moves = &before.moves() & &self.changes;
+        let unmoved = (!moves.is_empty() && weave.is_in_base_order()).then(|| before.without(&moves));
+        let changes = &self.changes - &moves;
+        let source = Source { changes: &changes, ..self.source(unmoved.as_ref().unwrap_or(&before)) };
         let units = source.units();
         let (landings, _) = source.land(&units, &weave.plain(&present), true, parser);
         let is_superseded = |(unit, landing): &(&Knot, Landing)| {
@@ -139,7 +143,7 @@ impl Loss {
                 rows.filter(move |row| row.adder().is_some_and(|id| is_anew(id) && is_own(id)))
                     .map(|row| weave.text(row))
             };
-            let lost = before.rows[unit.rows.clone()].iter().filter(|row| row.is_present());
+            let lost = source.weave.rows[unit.rows.clone()].iter().filter(|row| row.is_present());
             let lost: Vec<u64> = lost.filter_map(|row| words_key(before.text(row))).collect();
             match *landing {
                 Landing::Done => true,

@@ -174,6 +174,7 @@ impl Work {
             && !self.may_come_back()
             && self.weave.rows.last().is_some_and(Row::is_present)
             && !self.weave.rows.iter().any(may_return)
+            && self.weave.moves().is_empty()
     }
 
     /// Editors and git empty or remove a file on the way to writing it, and so does a move. What went with it is no loss,

@@ -16,6 +16,9 @@ use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
 use crate::{Lines, Span, Text};
 
+/// The most blank lines that a style puts between two blocks.
+const MAX_GAP: usize = 2;
+
 /// The filled lines of the base that are nearest above and below a row.
 type Neighbours = (Option<usize>, Option<usize>);
 
@@ -212,8 +215,9 @@ impl Weave {
         }
         // A block that leaves or reaches an end of the file has its blank lines on the other side there.
         let [from, to] = places.remove("").unwrap_or_default();
-        let is_beside =
-            |line: usize, side: fn(&Hunk) -> Span| moves.iter().any(|it| side(it).touches(Span::line(line)));
+        let is_beside = |line: usize, side: fn(&Hunk) -> Span| {
+            moves.iter().any(|it| side(it).widened(MAX_GAP, usize::MAX).has(line))
+        };
         let from = Vec::from_iter(from.into_iter().filter(|&line| gone[line] && is_beside(line, |it| it.old)));
         let to = Vec::from_iter(to.into_iter().filter(|&line| came[line] && is_beside(line, |it| it.new)));
         let gaps = from.into_iter().zip(to);

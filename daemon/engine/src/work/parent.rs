@@ -76,7 +76,7 @@ impl Weave {
         let (mut survivors, mut line) = (Changes::new(), 0);
         for row in &self.rows {
             match (row.adder(), row.removed) {
-                (Some(id), None) if trace.is_in_place(line) => {
+                (Some(id), None) if trace.is_kept(line) => {
                     survivors.extend(words_key(self.text(row)).filter(|key| !replaced.contains(key)).map(|_| id));
                 }
                 (None, Some(id)) if !adders.contains(&id) && trace.is_calm(Span::sized(line, 0)) => {

@@ -165,7 +165,9 @@ impl Work {
             // It went with the loss. That is not an agent's to take back.
             weave.drop_changes(&weave.changes_where(|change| change.made == loss.rev));
         }
-        let source = loss.source(&before);
+        let moves = Knot { rows: 0..0, changes: &before.moves() & &loss.changes };
+        let changes = if is_wanted(&before, &moves) { loss.changes.clone() } else { &loss.changes - &moves.changes };
+        let source = Source { changes: &changes, ..loss.source(&before) };
         let units = source.units().into_iter().filter(|unit| is_wanted(&before, unit)).collect();
         let when = weave.begin_step(event.rev);
         let carried = weave.carry(source, units, when, event.parser);
@@ -180,12 +182,10 @@ impl Work {
             outcome.skipped.extend(before.skipped(unit, place, in_the_way));
         }
         let mut landed: Changes = carried.landed.into_iter().flat_map(|(unit, _)| unit.changes).collect();
-        let moves = Knot { rows: 0..0, changes: &before.moves() & &loss.changes };
-        if let Some(&id) = moves.changes.first().filter(|_| is_wanted(&before, &moves)) {
-            if weave.is_in_base_order() {
-                weave.reorder_as(&before.plain_head(), before.maker(id), when, event.parser);
-            }
-            landed.extend(moves.changes);
+        if carried.has_torn_move {
+            outcome.skipped.extend(before.skipped(&moves, Span::default(), Vec::new()));
+        } else {
+            landed.extend(&moves.changes & &changes);
         }
         for &id in &loss.changes {
             if let Some(conversion) = before.changes[&id].conversion()

@@ -30,13 +30,11 @@ impl<'a> Trace<'a> {
         Self { weave, present: weave.present(), alignment }
     }
 
-    pub fn is_in_place(&self, line: usize) -> bool {
-        !matches!(fate(&self.alignment.hunks, line), Fate::Within(hunk) if hunk.is_real())
-    }
-
-    fn has_moved(&self, line: usize) -> bool {
+    /// Whether the other text has a line, at its place or moved.
+    pub fn is_kept(&self, line: usize) -> bool {
         let moves = &self.alignment.moves;
-        moves.get(moves.partition_point(|moved| moved.old.end <= line)).is_some_and(|moved| moved.old.has(line))
+        !matches!(fate(&self.alignment.hunks, line), Fate::Within(hunk) if hunk.is_real())
+            || moves.get(moves.partition_point(|moved| moved.old.end <= line)).is_some_and(|moved| moved.old.has(line))
     }
 
     /// Whether nothing but formatting has changed at these lines or beside them.
@@ -85,7 +83,7 @@ impl<'a> Trace<'a> {
     /// Whether it was made from a text that had the knot, though it may have been changed or moved since.
     pub fn has_most_of(&self, knot: &Knot) -> bool {
         let telling = self.telling_lines(knot);
-        let kept = telling.iter().filter(|&&line| self.is_in_place(line) || self.has_moved(line));
+        let kept = telling.iter().filter(|&&line| self.is_kept(line));
         kept.count() * 2 > telling.len() || (telling.is_empty() && self.has_all_of(knot))
     }
 

@@ -19,6 +19,7 @@ mod restyling;
 mod rewrapped;
 mod round_trips;
 mod selections;
+mod shuffles;
 mod stand_ins;
 mod undo;
 mod vet;

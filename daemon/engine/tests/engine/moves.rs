@@ -180,41 +180,43 @@ fn it_does_not_matter_which_blank_line_a_new_function_is_taken_to_have_brought()
     }
 }
 
-/// Go functions with a blank line between each two.
-fn functions(names: &[char]) -> String {
-    Vec::from_iter(names.iter().map(|name| format!("func {name}() {{\n\t{name}1()\n}}\n"))).join("\n")
+/// Go functions with `gap` blank lines between each two.
+fn functions(names: &[char], gap: usize) -> String {
+    Vec::from_iter(names.iter().map(|name| format!("func {name}() {{\n\t{name}1()\n}}\n"))).join(&"\n".repeat(gap))
 }
 
-/// Has an agent remove one of them or add its own, with the blank line above it or the one below. Gives its name.
+/// Has an agent remove one of them or add its own, with the blank lines above it or those below. Gives its name.
 fn change_function(
     desk: &mut Desk,
     dice: &mut Dice,
     (agent, own): (&'static str, char),
     names: &mut Vec<char>,
+    gap: usize,
 ) -> char {
-    let (at, view, prefers_above) = (dice.below(names.len()), desk.read(agent), dice.below(2) == 0);
+    let (at, view) = (dice.below(names.len()), desk.read(agent));
+    let (first, takes_above) = ((3 + gap) * at + 1, dice.below(2) == 0 || at + 1 == names.len());
     let (edit, name) = if names[at] < 'x' && dice.below(2) == 0 {
-        let first = 4 * at + usize::from(at + 1 < names.len() && !(prefers_above && at > 0));
-        (put_range(view.id(first), view.id(first + 3), ""), names.remove(at))
+        let first = if takes_above && at > 0 { first - gap } else { first };
+        (put_range(view.id(first), view.id(first + 2 + gap), ""), names.remove(at))
     } else {
-        let (line, new) = match prefers_above || at + 1 == names.len() {
-            true => (4 * at + 3, format!("\n{}", functions(&[own]))),
-            false => (4 * at + 4, functions(&[own]) + "\n"),
-        };
+        let (blanks, function) = ("\n".repeat(gap), functions(&[own], gap));
+        let (line, new) =
+            if takes_above { (first + 2, blanks + &function) } else { (first + 2 + gap, function + &blanks) };
         names.insert(at + 1, own);
         (after(view.id(line), &new), own)
     };
     desk.edit(agent, edit).done();
-    assert_eq!(desk.text(), functions(names));
+    assert_eq!(desk.text(), functions(names, gap));
     name
 }
 
 #[test]
-fn functions_come_and_go_with_one_blank_line_each_whatever_a_person_has_moved() {
+fn functions_come_and_go_with_their_blank_lines_whatever_a_person_has_moved() {
     let base = ['a', 'b', 'c', 'd', 'e'];
     for (seed, mut dice) in Dice::each(600) {
-        let (mut desk, mut names) = (Desk::new("m.go", functions(&base)), base.to_vec());
-        desk.set_head(Some(&functions(&base)));
+        let gap = 1 + dice.below(2);
+        let (mut desk, mut names) = (Desk::new("m.go", functions(&base, gap)), base.to_vec());
+        desk.set_head(Some(&functions(&base, gap)));
         if dice.below(2) == 0 {
             desk.history.begin_work();
         }
@@ -222,9 +224,9 @@ fn functions_come_and_go_with_one_blank_line_each_whatever_a_person_has_moved() 
             if dice.below(2) == 0 {
                 let moved = names.remove(dice.below(names.len()));
                 names.insert(dice.below(names.len() + 1), moved);
-                desk.save(functions(&names));
+                desk.save(functions(&names, gap));
             }
-            (agent.0, change_function(&mut desk, &mut dice, agent, &mut names))
+            (agent.0, change_function(&mut desk, &mut dice, agent, &mut names, gap))
         });
         for (agent, name) in changed {
             let text = desk.export(&[agent]).unwrap_or_else(|others| panic!("seed {seed}: {others:?}"));
@@ -233,14 +235,14 @@ fn functions_come_and_go_with_one_blank_line_each_whatever_a_person_has_moved() 
                 let at = text.find(&format!("func {name}")).unwrap();
                 wanted.insert(text[..at].matches("func").count(), name);
             }
-            assert_eq!(text, functions(&wanted), "seed {seed}");
+            assert_eq!(text, functions(&wanted, gap), "seed {seed}");
         }
     }
 }
 
 #[test]
 fn a_pull_takes_no_half_of_an_agents_move_beside_a_persons() {
-    let file = |names: &str| functions(&Vec::from_iter(names.chars()));
+    let file = |names: &str| functions(&Vec::from_iter(names.chars()), 1);
     for (persons, cut, pasted) in
         [("abcgdef", "abcgef", "adbcgef"), ("abcdgef", "abcdgf", "aebcdgf"), ("abcdefg", "abcefg", "adbcefg")]
     {
