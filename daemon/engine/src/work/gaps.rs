@@ -1,5 +1,5 @@
-//! The blank lines between blocks. One is as good as another in the file, but a commit has only some of the changes, and
-//! there each block must come and go with blank lines that are beside it.
+//! The blank lines between blocks. One is as good as another in the file, so the weave gives each block that comes or
+//! goes those that are beside it. A commit of that block then rests on nobody else's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -60,45 +60,23 @@ impl Weave {
         has_traded
     }
 
-    /// Out of the file's order, a new block may have its blank lines on the side where there are some already, or at an end
-    /// of the file, and none on the other. They change sides if it stands apart in the file.
-    pub fn spread_gaps(&self, rows: &mut [usize]) {
-        let (is_gap, present) = (|n: &usize| is_blank(self.text(&self.rows[*n])), self.present());
-        let maker = |n: usize| self.rows[n].adder().map(|id| self.maker(id));
-        let mut end = 0;
-        for length in Vec::from_iter(rows.chunk_by(|&n, &next| maker(n) == maker(next)).map(<[_]>::len)) {
-            let start = end;
-            end += length;
-            let sides = [rows[..start].last().is_none_or(is_gap), rows.get(end).is_none_or(is_gap)];
-            let block = &mut rows[start..end];
-            let Some(first) = block.iter().position(|n| !is_gap(n) && maker(*n).is_some()) else { continue };
-            let last = block.iter().rposition(|n| !is_gap(n)).unwrap_or(first);
-            let stands_apart = present[..present.partition_point(|&n| n < block[first])].last().is_none_or(is_gap)
-                && present.get(present.partition_point(|&n| n <= block[last])).is_none_or(is_gap);
-            match (sides, first, length - 1 - last) {
-                ([true, false], above, 0) if stands_apart => block.rotate_left(above),
-                ([false, true], 0, below) if stands_apart => block.rotate_right(below),
-                _ => {}
-            }
-        }
-    }
-
     /// A block that is removed takes a blank line from beside it in the file. After a move or another removal, the base has
     /// that one elsewhere, so it is traded for one that the base has beside the block.
     pub fn keep_gaps_with_removed_blocks(&mut self) {
         if !self.rows.iter().any(|row| !row.is_present() && row.adder().is_none() && is_blank(self.text(row))) {
             return;
         }
-        let mut gaps = Gaps::of(self);
+        let mut removals = Removals::of(self);
         for stray in 0..self.base.len() {
-            for other in gaps.trades_for(stray) {
-                gaps.removers.swap(stray, other);
-                let [one, two] = self.rows.get_disjoint_mut([gaps.rows[stray], gaps.rows[other]]).expect("two lines");
-                if gaps.is_in_order {
+            for other in removals.trades_for(stray) {
+                removals.removers.swap(stray, other);
+                let [one, two] =
+                    self.rows.get_disjoint_mut([removals.rows[stray], removals.rows[other]]).expect("two lines");
+                if removals.is_in_order {
                     std::mem::swap(&mut one.removed, &mut two.removed);
                 } else {
                     std::mem::swap(&mut one.line, &mut two.line);
-                    gaps.rows.swap(stray, other);
+                    removals.rows.swap(stray, other);
                 }
             }
         }
@@ -106,7 +84,7 @@ impl Weave {
 }
 
 /// What has been removed of the base.
-struct Gaps {
+struct Removals {
     base: Arc<Text>,
     /// While this holds, a line that is present can take no other's number.
     is_in_order: bool,
@@ -117,7 +95,7 @@ struct Gaps {
     beside: BTreeMap<ChangeId, BTreeSet<usize>>,
 }
 
-impl Gaps {
+impl Removals {
     fn of(weave: &Weave) -> Self {
         let (base, rows) = (weave.base.clone(), weave.rows_of_base());
         let removers: Vec<_> = rows.iter().map(|&n| weave.rows[n].removed).collect();

@@ -22,6 +22,7 @@ mod revert;
 mod rework;
 mod saved;
 mod select;
+mod spacing;
 mod swap;
 mod trace;
 mod unseen;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::edit::Write;
+use super::spacing::MAX_GAP;
 use super::weave::{Change, Changes, Effect, Maker, Row, Side, Weave, When};
 use super::words::words;
 use crate::align::{Alignment, Hunk, Kind, increasing};
@@ -15,9 +16,6 @@ use crate::parser::Parser;
 use crate::syntax::{is_closer, is_decorator};
 use crate::text::{depth, is_blank};
 use crate::{Lines, Span, Text};
-
-/// The most blank lines that a style puts between two blocks.
-const MAX_GAP: usize = 2;
 
 /// The filled lines of the base that are nearest above and below a row.
 type Neighbours = (Option<usize>, Option<usize>);
@@ -227,12 +225,10 @@ impl Weave {
 
     /// The rows that some changes hold, in the order that the file would have with just them.
     pub fn arranged(&self, changes: &Changes) -> Vec<usize> {
-        if self.moves().is_subset(changes) {
-            return self.held(changes);
-        }
-        let mut rows = Vec::from_iter(self.in_base_order().into_iter().filter(|&n| self.rows[n].is_held_by(changes)));
-        self.spread_gaps(&mut rows);
-        rows
+        let mut rows =
+            if self.moves().is_subset(changes) { Vec::from_iter(0..self.rows.len()) } else { self.in_base_order() };
+        rows.retain(|&n| self.rows[n].is_held_by(changes));
+        self.spaced(rows)
     }
 
     /// All rows, as they would stand if no line of the base had moved.

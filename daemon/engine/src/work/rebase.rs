@@ -45,6 +45,7 @@ impl Weave {
         self.rows.retain(|row| !row.removed.is_some_and(|id| changes.contains(&id)));
         self.changes.retain(|id, _| !changes.contains(id));
         self.base = Arc::new(base);
+        self.note_spacing();
         self.tidy();
     }
 

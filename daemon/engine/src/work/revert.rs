@@ -29,7 +29,7 @@ impl Work {
         if loss.agents().next().is_some() {
             outcome.by.extend(loss.agents().cloned().map(Author::Agent));
             self.add_loss(loss);
-            self.weave.drop_changes(&reverted);
+            self.weave.take_back(&reverted);
         }
         outcome
     }
