@@ -50,8 +50,11 @@ impl Weave {
         let is_lacking = |gap: &Gap| gap.blanks.is_empty() && usual(gap).all(|(fewest, _)| fewest > 0);
         let lack = |gap: &Gap| if is_lacking(gap) { most(gap) } else { 0 };
         let mut gaps = self.gaps(&rows);
+        // Nothing is known of a line that neither has.
+        let is_known = |n: &usize| self.rows[*n].is_present() || self.rows[*n].adder().is_none();
         let each = |count: &dyn Fn(&Gap) -> usize| {
-            Vec::from_iter((0..).zip(&gaps).flat_map(|(n, gap)| repeat_n(n, count(gap))))
+            let known = (0..).zip(&gaps).filter(|(_, gap)| gap.above.iter().chain(&gap.below).all(is_known));
+            Vec::from_iter(known.flat_map(|(n, gap)| repeat_n(n, count(gap))))
         };
         let (from, to) = (each(&|gap| gap.blanks.len().saturating_sub(most(gap))), each(&lack));
         for (from, to) in from.into_iter().zip(to) {

@@ -169,6 +169,14 @@ fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
 }
 
 #[test]
+fn lines_that_have_left_the_file_are_spaced_as_they_were_written() {
+    let edits = [("    a()\n", "    a()\n\n    if b:\n        b()\n"), ("z()", "y()")];
+    let mut desk = after("m.py", "def f():\n    a()\n    z()\n", edits);
+    desk.delete("bob").done();
+    assert_eq!(desk.export(&["ann"]).unwrap(), "def f():\n    a()\n\n    if b:\n        b()\n    z()\n");
+}
+
+#[test]
 fn a_conversion_is_the_work_of_whoever_made_it() {
     let cases = [("a\nb\n", "a\nb"), ("a\nb", "a\nb\n"), ("a\r\nb\r\n", "a\nb\n"), ("\u{feff}a\nb\n", "a\nb\n")];
     for (base, converted) in cases {
