@@ -92,6 +92,18 @@ fn new_moved_and_deleted_files_keep_their_modes_filters_and_endings() {
 }
 
 #[test]
+fn a_file_that_git_is_to_ignore_from_now_on_leaves_the_commit_and_stays_on_disk() {
+    let rig = Rig::repository("echo shared > settings");
+    rig.shell("echo private >> settings; git rm -q --cached settings");
+    done(rig.agent("ann").write(Write::new(".gitignore", "settings\n")));
+    rig.commit("ann", &["--include", "settings"]).exits(0).says("settings (deleted)");
+    assert_eq!(
+        rig.prints("git ls-tree --name-only HEAD; git status -s; cat settings"),
+        ".gitignore\nshared\nprivate\n"
+    );
+}
+
+#[test]
 fn the_first_commit_a_detached_head_and_a_linked_worktree_are_as_for_git() {
     let rig = Rig::new();
     rig.shell(GIT_INIT);

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 
-use readledger_client::Write;
+use readledger_client::{Agent, Write};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::commits::STATE;
@@ -15,6 +15,14 @@ impl Rig {
         let before = self.prints(STATE);
         self.cli(&[&["pull"], more].concat()).exits(1).says(words);
         assert_eq!(self.prints(STATE), before);
+    }
+
+    /// Runs a script as a command of an agent's.
+    #[track_caller]
+    fn shell_of(&self, agent: &str, script: &str) {
+        self.cli(&["open-command", "--agent", agent, script]).exits(0);
+        self.shell(script);
+        self.cli(&["close-command", "--agent", agent, script]).exits(0);
     }
 
     /// Ann has a commit and more work, Bob has work, and the colleague has pushed a line between theirs.
@@ -111,6 +119,64 @@ fn commits_and_work_follow_a_rename_and_what_is_staged_stays() {
         rig.prints("git status -s; git show :log; git show :moved | grep -v line; grep -v line moved"),
         "M  log\nMM moved\ntop\nold\nstaged\nann\ntheirs\nstaged\nann\ntheirs\nbob\nstaged\n"
     );
+}
+
+/// Ann has moved `f` to `moved` in her shell, with Bob's line in it.
+fn moved_by_ann() -> (Rig, Agent) {
+    let (rig, _, bob) = Rig::with_remote();
+    replace(&bob, "f", "line 20.", "bob");
+    rig.shell_of("ann", "git mv f moved");
+    (rig, bob)
+}
+
+#[test]
+fn incoming_changes_follow_a_move_that_is_not_committed() {
+    let (rig, _) = moved_by_ann();
+    for script in ["change f 'line 5.' theirs", "echo more >> f; chmod +x f"] {
+        rig.colleague("main", script);
+        rig.cli(&["pull"]).exits(0);
+    }
+    assert_eq!(rig.prints("git status -s; grep -v line moved"), "RM f -> moved\ntheirs\nbob\nmore\n");
+    let renamed = "R100\tf\tmoved\n";
+    assert_eq!(rig.prints("git diff --cached -M --name-status"), renamed);
+    rig.commit("ann", &[]).exits(0);
+    assert_eq!(
+        rig.prints("git show --format= -M --name-status; git ls-tree HEAD moved | cut -c-6"),
+        renamed.to_owned() + "100755\n"
+    );
+    rig.commit("bob", &[]).exits(0).says("moved  +1 -1");
+    assert_eq!(rig.prints("git status -s"), "");
+}
+
+#[test]
+fn a_conflict_in_a_moved_file_is_with_the_line_and_not_with_the_move() {
+    let (rig, bob) = moved_by_ann();
+    rig.colleague("main", "change f 'line 20.' theirs");
+    rig.cli(&["pull"]).exits(1).says("moved:20  a change by bob");
+    rig.cli(&["pull", "--set-aside"]).exits(0);
+    has(done(bob.changes()), "+bob");
+    rig.commit("ann", &[]).exits(0).says("moved (moved from f)  +0 -0");
+    assert_eq!(rig.prints("git status -s; grep -v line moved"), "theirs\n");
+}
+
+#[test]
+fn a_move_that_the_upstream_has_made_too_is_done() {
+    let (rig, _) = moved_by_ann();
+    rig.colleague("main", "git mv f moved; change moved 'line 5.' theirs");
+    rig.cli(&["pull"]).exits(0);
+    assert_eq!(rig.prints("git status -s; grep -v line moved"), " M moved\ntheirs\nbob\n");
+    rig.commit("ann", &[]).exits(1).says("nothing to commit");
+    rig.commit("bob", &[]).exits(0).says("moved  +1 -1");
+}
+
+#[test]
+fn a_move_whose_branch_was_squashed_is_done() {
+    let (rig, _) = moved_by_ann();
+    rig.commit("ann", &["--branch", "ann"]).exits(0);
+    rig.shell("git push -q origin ann");
+    rig.colleague("main", "git merge -q --squash origin/ann; change moved 'line 5.' theirs");
+    rig.cli(&["pull"]).exits(0).says("ann is merged");
+    assert_eq!(rig.prints("git status -s; grep -v line moved"), " M moved\ntheirs\nbob\n");
 }
 
 #[test]
@@ -237,16 +303,11 @@ fn attributes_apply_to_the_files_that_come_with_them() {
 #[test]
 fn a_persons_line_stays_outside_through_a_rename_and_the_next_command() {
     let (rig, ..) = Rig::with_remote();
-    let run = |agent: &str, script: &str| {
-        rig.cli(&["open-command", "--agent", agent, script]).exits(0);
-        rig.shell(script);
-        rig.cli(&["close-command", "--agent", agent, script]).exits(0);
-    };
-    run("bob", "echo bob >> f");
+    rig.shell_of("bob", "echo bob >> f");
     rig.shell("echo mine >> f");
     rig.colleague("main", "git mv f g");
     rig.cli(&["pull"]).exits(0);
-    run("ann", "echo ann >> g");
+    rig.shell_of("ann", "echo ann >> g");
     rig.commit("ann", &[]).exits(0);
     assert_eq!(rig.prints("git show HEAD:g | tail -n 2"), "line 30.\nann\n");
 }

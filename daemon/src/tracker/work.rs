@@ -208,8 +208,13 @@ impl Daemon {
         files
     }
 
-    /// Has work follow the files that were moved, and then lists those with some.
     fn find_work(&self, folder: &Path) -> Vec<Arc<File>> {
+        self.carry_all_work(folder);
+        self.files.with_work(folder)
+    }
+
+    /// Has the work beneath a folder follow the files that were moved.
+    pub fn carry_all_work(&self, folder: &Path) {
         for entry in self.files.with_work(folder) {
             if entry.watch.rename().is_some() {
                 self.prepare(&entry, Look::ForNews);
@@ -221,7 +226,6 @@ impl Daemon {
             }
             self.carry_work(&mut file);
         }
-        self.files.with_work(folder)
     }
 
     /// Lets go of the work that is committed, and of the lost work of the agents that `is_over` picks.

@@ -4,6 +4,7 @@ mod callers;
 mod edits;
 mod history;
 mod lives;
+mod renames;
 mod shell;
 mod team;
 

@@ -17,7 +17,7 @@ pub(super) fn bash(rig: &Rig, script: &str) -> Ran {
 impl Talk<'_> {
     /// Runs a command, which must succeed, and does something else before the hook hears of its end.
     #[track_caller]
-    fn run_while(&self, script: &str, meanwhile: impl FnOnce()) -> Told {
+    pub(super) fn run_while(&self, script: &str, meanwhile: impl FnOnce()) -> Told {
         self.tool("Bash", json!({"command": script}), || {
             let stdout = bash(self.rig, script).exits(0).stdout;
             meanwhile();
@@ -40,7 +40,7 @@ impl Talk<'_> {
 
     /// Commits its work, and lists the files of the commit.
     #[track_caller]
-    fn commit(&self) -> String {
+    pub(super) fn commit(&self) -> String {
         self.attempt("readledger commit -m Change").exits(0);
         git(self.rig, &["show", "--format=", "--name-status", "--no-renames"])
             .split_whitespace()
@@ -49,12 +49,12 @@ impl Talk<'_> {
     }
 }
 
-fn status(rig: &Rig) -> String {
+pub(super) fn status(rig: &Rig) -> String {
     git(rig, &["status", "--porcelain", "--untracked-files=all"])
 }
 
 /// A letter for each line: `A` for an agent's, `o` for an outside one and `.` for one that is committed.
-fn authors(rig: &Rig, path: &str) -> String {
+pub(super) fn authors(rig: &Rig, path: &str) -> String {
     let letter = |line: &serde_json::Value| match line["by"]["kind"].as_str() {
         Some("agent") => 'A',
         Some(_) => 'o',

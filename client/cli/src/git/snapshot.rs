@@ -141,6 +141,8 @@ fn include_outside(repo: &Repository, selection: &Selection, left_out: &[LeftOut
 
     for included in &selection.include {
         let mut changed = changed_files(repo, &selection.root, std::slice::from_ref(included))?;
+        // Git lists an ignored file only if `git rm --cached` has staged its removal.
+        let untracked = ignored_among(repo, changed.iter().filter(|path| repo.top.join(path).is_file()).collect())?;
         if changed.is_empty() {
             let place = selection.root.join(included).canonicalize();
             let place = place.with_context(|| format!("cannot include {}", included.display()))?;
@@ -155,7 +157,9 @@ fn include_outside(repo: &Repository, selection: &Selection, left_out: &[LeftOut
             if is_denied(&place) {
                 bail!("cannot include {}: --deny forbids it", shown.display());
             }
-            if let Some(exported) = files.get_mut(&path) {
+            if untracked.contains(&path) && !holds_work(&path) {
+                files.insert(path, None);
+            } else if let Some(exported) = files.get_mut(&path) {
                 if let Some(wanted) = exported {
                     wanted.mode = mode_on_disk(repo, &path).or(wanted.mode);
                 }

@@ -41,7 +41,10 @@ impl Index<'_> {
             || tree::differences(self, &tree::or_empty(self, from)?, to),
             || self.git("ls-files").args(["-z", "--stage", "-v"]).run(),
         );
-        let changes = changes?;
+        let mut changes = changes?;
+        if let Some(from) = from.filter(|_| incoming.is_some()) {
+            changes.extend(self.under_staged_renames(from, &changes)?);
+        }
         let staged = parse(&listing?, &changes)?;
 
         let entry_at = |path: &Path| staged.get(path).and_then(|staged| staged.entry.as_ref());
@@ -79,6 +82,18 @@ impl Index<'_> {
         self.set_flags(&present, &staged, is_hidden)?;
         present.retain(|path| !is_hidden(path));
         Ok(present)
+    }
+
+    /// The changes to files whose renaming is staged, as changes at their new paths.
+    fn under_staged_renames(&self, from: &str, changes: &[Difference]) -> Result<Vec<Difference>> {
+        let renames = self.git("diff-index").args(["--cached", "-z", "-M", "--raw", "--diff-filter=R", from, "--"]);
+        let changed: HashMap<_, _> = changes.iter().map(|file| (&file.path, file)).collect();
+        let follow = |rename: Difference| {
+            let file = *changed.get(&rename.renamed_from?)?;
+            let is_wanted = file.new.is_some() && !changed.contains_key(&rename.path);
+            is_wanted.then(|| Difference { path: rename.path, ..file.clone() })
+        };
+        Ok(readledger_git::differences(renames)?.into_iter().filter_map(follow).collect())
     }
 
     /// A person hides local changes behind these flags, and a new entry has neither.

@@ -246,12 +246,18 @@ impl History {
         self.change_work(|work, _| work.hand_over(is_giver, heir))
     }
 
-    /// Takes over the work of a file that an outside process moved here, unless agents have some here. The deletion
+    /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The deletion
     /// there and the creation here stay outside changes of their revisions.
     pub fn inherit_work(&mut self, source: &mut Self) -> bool {
-        let is_free = self.work().is_none_or(|work| work.agents().is_empty()) && self.head.version().is_text();
-        let Some(work) = source.work().filter(|_| is_free && source.head.is_empty()) else { return false };
-        let moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
+        let has_moved = source.head.is_empty() && self.head.version().is_text();
+        let Some(work) = source.work().filter(|_| has_moved) else { return false };
+        let mut moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
+        if let Some(own) = self.work() {
+            if own.is_rewritten_by(&moved, self.rev()) {
+                return false;
+            }
+            moved.keep_losses_of(own, self.rev());
+        }
         (self.work, self.pinned) = (Some(Box::new(moved)), true);
         source.change_work(|work, _| work.leave_behind());
         true

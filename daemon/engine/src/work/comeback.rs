@@ -30,8 +30,12 @@ impl Work {
         });
         // Work that comes back has been merged with HEAD's version, and not with the file that lagged behind it.
         let has_agents = self.has_standing_agents();
-        let lag = self.weave.changes_where(|change| change.by == Maker::Head && !has_agents);
-        let mut weave = self.weave.without(&lag);
+        let mut left_out = self.weave.changes_where(|change| change.by == Maker::Head && !has_agents);
+        // Nor is the removal that took it in the way, if it comes back with its file.
+        if let Some(loss) = self.losses.last().filter(|_| self.head.is_empty()) {
+            left_out.extend(self.weave.changes_where(|change| change.made == loss.rev));
+        }
+        let mut weave = self.weave.without(&left_out);
         let (old, standing) = (weave.plain_head(), weave.all());
         let hunks = event.parser.align(&old, new).hunks;
         let (news, mut concerned) = (News::of(&old, new, &hunks), Vec::new());

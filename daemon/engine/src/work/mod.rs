@@ -16,7 +16,9 @@ mod loss;
 mod moves;
 mod packed;
 mod parent;
+mod pull;
 mod rebase;
+mod rename;
 mod report;
 mod revert;
 mod rework;
@@ -39,6 +41,7 @@ use foldhash::HashMap;
 pub use format2::SavedWork2;
 pub use loss::{Culprit, Loss, LossCause};
 use packed::Packed;
+pub use pull::Incoming;
 use rebase::{NewBase, is_same_file};
 pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
@@ -235,29 +238,6 @@ impl Work {
         self.weave.tidy();
         self.weave.fold_drafts();
         self.weave.keep_gaps_with_removed_blocks();
-    }
-
-    /// Takes over the work of a file that was removed by the revision `gone`, and has come here as `head`.
-    pub(crate) fn moved(mut self, gone: Rev, head: Arc<Text>, event: Event) -> Self {
-        self.forget_emptying(|loss| loss.rev == gone, event.parser);
-        self.redate(|_| Rev::default());
-        (self.found_at, self.commits) = (Some(event.rev), Vec::new());
-        self.observe(&Author::Outside, head, event);
-        self
-    }
-
-    /// For work that goes to another file, whose revisions have nothing to do with these.
-    fn redate(&mut self, new: impl Fn(Rev) -> Rev) {
-        self.weave.changes.values_mut().for_each(|change| change.made = new(change.made));
-        for loss in &mut self.losses {
-            loss.rev = new(loss.rev);
-            Arc::make_mut(&mut loss.before.runs).changes.values_mut().for_each(|change| change.made = new(change.made));
-        }
-    }
-
-    /// Leaves what a move has left at the old path: the deletion of the base.
-    pub(crate) fn leave_behind(&mut self) {
-        self.losses.clear();
     }
 
     /// Names the cause of the losses of one revision, which were taken for overwritten.

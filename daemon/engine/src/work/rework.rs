@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use super::carry::Source;
-use super::commits::HeadMove;
-use super::edit::{Write, without_kept_lines};
+use super::edit::without_kept_lines;
+use super::pull::Incoming;
 use super::rebase::is_same_file;
-use super::trace::span_among;
 use super::weave::{Changes, Knot, Maker, Row, Weave};
 use super::{AT_ONCE, Event, Loss, LossCause, Work};
 use crate::align::Hunk;
-use crate::merge::{apply, differences};
+use crate::merge::apply;
 use crate::revision::{Author, Rev, Time};
 use crate::text::Form;
 use crate::{Span, Text, Version};
@@ -30,12 +29,11 @@ pub enum Order {
     /// Take back the work of these agents that nobody else's rests on.
     Revert(Vec<Arc<str>>),
     /// Bring in the changes from the base to another version of it.
-    Pull {
-        /// That version.
-        to: Arc<Text>,
-        /// The base with the work that `to` has taken in by another way.
-        merged: Option<Arc<Text>>,
-    },
+    Pull(Incoming),
+    /// The same for a file that has been moved away since the last commit. It stays gone.
+    PullAtOldPath(Incoming),
+    /// The same where it is now, given the base at its old path. What comes in is a part of the move.
+    PullAtNewPath(Arc<Text>, Incoming),
 }
 
 /// A change that was left as it is, or that a pull sets aside.
@@ -91,7 +89,9 @@ impl Work {
         let mut work = self.clone();
         let Outcome { mut by, skipped } = match order {
             Order::Revert(agents) => work.revert(agents, event),
-            Order::Pull { to, merged } => work.pull(to, merged.as_ref(), event),
+            Order::Pull(incoming) => work.pull(incoming, event),
+            Order::PullAtOldPath(incoming) => work.pull_at_old_path(incoming, event),
+            Order::PullAtNewPath(old_base, incoming) => work.pull_at_new_path(old_base, incoming, event),
             Order::Redo(agent) => {
                 let is_own = |by: &Maker| by.agent() == Some(agent);
                 let is_wanted = |loss: &Loss| loss.agents().any(|name| name == agent);
@@ -118,7 +118,8 @@ impl Work {
         by.sort();
         by.dedup();
         let is_unchanged = by.is_empty() || work.weave.changes == self.weave.changes;
-        work.head = match is_unchanged && !matches!(order, Order::Pull { .. }) {
+        let is_pull = matches!(order, Order::Pull(_) | Order::PullAtOldPath(_) | Order::PullAtNewPath(..));
+        work.head = match is_unchanged && !is_pull {
             true => self.head.clone(),
             false => Arc::new(work.weave.converted_from(&self.weave, work.weave.written_over(&self.head, event)?)?),
         };
@@ -203,72 +204,9 @@ impl Work {
         self.losses.extend(Some(loss).filter(|loss| !loss.is_empty()));
         outcome
     }
-
-    pub(crate) fn set_aside_commit(&mut self, author: &Author, [before, after]: [Arc<Text>; 2], event: Event) {
-        let mut commit = Weave::new(before);
-        let when = commit.begin_step(Rev::default());
-        commit.follow(&after, &Maker::of(author), when, event.parser);
-        let mut loss = Loss::new(&commit, commit.all(), LossCause::SetAside, event.rev, event.time);
-        loss.settle_superseded(&self.weave, &self.head, event.parser);
-        self.add_loss(loss);
-    }
-
-    /// The incoming changes are carried into the weave, which keeps all that stands as it is. Whatever is in their way is
-    /// set aside first.
-    fn pull(&mut self, to: &Arc<Text>, merged: Option<&Arc<Text>>, event: Event) -> Outcome {
-        if let Some(merged) = merged.filter(|_| !is_same_file(&self.weave.base, to)) {
-            self.rebase(merged.clone(), &HeadMove::Other, event);
-        }
-        let mut incoming = Weave::new(self.weave.base.clone());
-        let (base, when) = (self.weave.base.clone(), incoming.begin_step(event.rev));
-        let hunks = differences(&base, to, event.parser).hunks.into_iter();
-        let hunks = hunks.map(|hunk| (hunk, if hunk.is_real() { Maker::Head } else { Maker::Formatter }));
-        incoming.replace(Write { old: &base, new: to, when }, hunks.collect());
-        incoming.note_form(to, Maker::Head, when);
-        let (all, before, mut aside) = (incoming.all(), self.weave.clone(), Changes::new());
-        let source = Source::new(&incoming, &all);
-        let landed = loop {
-            let standing = before.without(&aside);
-            self.weave = standing.clone();
-            let when = self.weave.begin_step(event.rev);
-            let mut carried = self.weave.carry(source, source.units(), when, event.parser);
-            // Formatting that comes in gives way.
-            carried.conflicts.retain(|(unit, _)| unit.changes.iter().any(|&id| *incoming.maker(id) == Maker::Head));
-            if carried.conflicts.is_empty() || standing.changes.is_empty() {
-                break carried.landed;
-            }
-            for (unit, place) in carried.conflicts {
-                let replaced: Vec<usize> = incoming.rows[unit.rows].iter().filter_map(Row::base_line).collect();
-                aside.extend(standing.in_the_way(&replaced, place));
-            }
-        };
-        self.weave.take(&landed.into_iter().flat_map(|(_, copies)| copies).collect());
-        self.head = Arc::new(self.weave.plain_head());
-        self.rebase(to.clone(), &HeadMove::Other, event);
-
-        let (present, units) = (before.present(), Source::new(&before, &aside).units());
-        let skipped =
-            units.iter().flat_map(|unit| before.skipped(unit, span_among(&present, unit), Vec::new())).collect();
-        self.add_loss(Loss::new(&before, aside, LossCause::SetAside, event.rev, event.time));
-        Outcome { by: Vec::new(), skipped }
-    }
 }
 
 impl Weave {
-    /// The changes to these lines of the base, or else those at this place of the file, or else all.
-    fn in_the_way(&self, base_lines: &[usize], place: Span) -> Changes {
-        let (all, present) = (self.all(), self.present());
-        let changes_lines = |unit: &Knot| {
-            self.rows[unit.rows.clone()].iter().filter_map(Row::base_line).any(|line| base_lines.contains(&line))
-        };
-        let is_at_place = |unit: &Knot| place.touches(span_among(&present, unit));
-        let tests: [&dyn Fn(&Knot) -> bool; 2] = [&changes_lines, &is_at_place];
-        let found = tests.map(|test| {
-            Source::new(self, &all).units().into_iter().filter(test).flat_map(|unit| unit.changes).collect()
-        });
-        found.into_iter().find(|some: &Changes| !some.is_empty()).unwrap_or(all)
-    }
-
     /// One for each author in a knot.
     pub fn skipped(&self, knot: &Knot, place: Span, because_of: Vec<Author>) -> Vec<Skipped> {
         let changes = &knot.changes - &self.changes_where(|change| change.by == Maker::Formatter);

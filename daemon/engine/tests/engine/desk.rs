@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use readledger_engine::{
     Address, AlsoFailing, Author, Budget, Call, Class, Direction, Encoding, Excerpt, Generation, HeadMove, History,
-    Item, Label, Labels, Language, Ledger, Matching, Moment, Notice, Order, OthersWork, Overwrite, Place, Plan,
-    Proposal, Read, Reader, Reading, Refusal, Rules, Selection, Span, State, StoredWork, Text, Time, Version, Visit,
-    patch,
+    Incoming, Item, Label, Labels, Language, Ledger, Matching, Moment, Notice, Order, OthersWork, Overwrite, Place,
+    Plan, Proposal, Read, Reader, Reading, Refusal, Rules, Selection, Span, State, StoredWork, Text, Time, Version,
+    Visit, patch,
 };
 
 const RULES: Rules = Rules { spread_long_strings: true, max_bytes: 1 << 20 };
@@ -333,7 +333,7 @@ impl Desk {
     pub fn pull(&mut self, content: &str) -> Vec<Author> {
         self.history.begin_work();
         self.count_from_base();
-        let order = Order::Pull { to: text_of(content.as_bytes(), Encoding::Utf8), merged: None };
+        let order = Order::Pull(Incoming { to: text_of(content.as_bytes(), Encoding::Utf8), merged: None });
         let rework = self.history.plan_rework(&order, Time(0)).unwrap().unwrap();
         self.history.record_rework(&rework, Time(0));
         self.move_head(Some(content), &HeadMove::Other);

@@ -2,7 +2,7 @@
 //!
 //! The judge reads the number in each statement, and shares no code with the engine.
 
-use readledger_engine::{HeadMove, Order, Time};
+use readledger_engine::{HeadMove, Incoming, Order, Time};
 
 use crate::desk::{Desk, Dice, REAPPLY, swap, text};
 
@@ -137,8 +137,12 @@ impl Race {
         self.log.push("pull".into());
         self.desk.history.begin_work();
         self.desk.count_from_base();
-        let rework =
-            self.desk.history.plan_rework(&Order::Pull { to: text(&to), merged: None }, Time(0)).unwrap().unwrap();
+        let rework = self
+            .desk
+            .history
+            .plan_rework(&Order::Pull(Incoming { to: text(&to), merged: None }), Time(0))
+            .unwrap()
+            .unwrap();
         if rework.skipped.is_empty() {
             self.desk.history.record_rework(&rework, Time(0));
             self.meanwhile();

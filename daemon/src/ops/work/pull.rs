@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{Author, Encoding, Order, Rework, Text, Version};
+use readledger_engine::{self as engine, Author, Encoding, Order, Rework, Text, Version};
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Dropped, Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
 use readledger_wording::problem;
@@ -27,7 +27,15 @@ const MAX_BYTES: usize = 1 << 30;
 /// What is at a path, if anything is.
 type Content = Option<(Vec<u8>, Form)>;
 
+/// An end of a move that has been made in the checkout, and is not committed.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Old,
+    New,
+}
+
 /// One file that differs between the two commits.
+#[derive(Clone)]
 struct Move<'a> {
     request: &'a Incoming,
     /// They are the same unless it is renamed.
@@ -39,6 +47,7 @@ struct Move<'a> {
     merged: Content,
     /// The local commits in conflict, each with its author and the file before and after it.
     dropped: Vec<(Author, [Arc<Text>; 2])>,
+    end: Option<End>,
 }
 
 impl Move<'_> {
@@ -68,6 +77,7 @@ pub fn move_files(daemon: &Daemon, request: &MoveFiles) -> Refusable<Reworked> {
     if !request.dry_run {
         fetch_dropped(daemon, &checkout, &request.dropped, &mut moves);
     }
+    follow_own_moves(daemon, &guard, &mut moves);
     let began = daemon.clock.instant();
     loop {
         daemon.files_with_work(&guard.workspace.root);
@@ -119,7 +129,13 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
         found.into_iter().zip(targets).map(content).collect()
     };
     let (old, new) = (contents(&request.from, &froms)?, contents(&request.to, &tos)?);
-    let merged = request.merged.as_ref().map_or_else(|| Ok(old.clone()), |tree| contents(tree, &froms))?;
+    let merged = match &request.merged {
+        // The work that has been merged may be what renames a file.
+        Some(tree) => {
+            contents(tree, &froms)?.into_iter().zip(contents(tree, &tos)?).map(|(from, to)| from.or(to)).collect()
+        }
+        None => old.clone(),
+    };
     let sides = old.into_iter().zip(new).zip(merged);
     let moves = request.files.iter().zip(froms.into_iter().zip(tos)).zip(sides);
     Ok(moves
@@ -131,8 +147,32 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
             new,
             merged,
             dropped: Vec::new(),
+            end: None,
         })
         .collect())
+}
+
+/// Sends the changes of each file after it, if it has been moved here to a path that HEAD lacks.
+fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut Vec<Move>) {
+    daemon.carry_all_work(&guard.workspace.root);
+    let mut taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
+    let mut new_place = |one: &Move| {
+        let path = daemon.follow_move(&daemon.files.lock(&one.from.path)?)?;
+        let is_free = if one.is_rename() { one.to.path == path } else { taken.insert(path.clone()) };
+        let is_new = daemon.at_head(&path, Encoding::Utf8).ok()??.version() == Version::ABSENT;
+        let is_followed = !daemon.watch.is_ignored(&guard.workspace.root, &path);
+        let target = guard.admit(&path).filter(|_| is_free && is_new && is_followed && one.new.is_some())?;
+        Some((*guard.allow_writing(target).ok()?).clone())
+    };
+    for one in std::mem::take(moves) {
+        let Some(place) = new_place(&one) else {
+            moves.push(one);
+            continue;
+        };
+        // Where the commits make the same move, they leave nothing at the old path either.
+        moves.extend((!one.is_rename()).then(|| Move { end: Some(End::Old), ..one.clone() }));
+        moves.push(Move { from: place.clone(), to: place, dropped: Vec::new(), end: Some(End::New), ..one });
+    }
 }
 
 /// Gives each file its versions around the local commits that conflict there.
@@ -171,7 +211,7 @@ fn attempt(
         let Move { from, to, .. } = step.file;
         let mut told = match &mut step.rework {
             Some(rework) => {
-                let order = Order::Pull { to: rework.text.clone(), merged: None };
+                let order = Order::Pull(engine::Incoming { to: rework.text.clone(), merged: None });
                 let is_secret = daemon.has_secret_name(&files[&from.path]);
                 done.skipped.extend(rework.skipped.drain(..).map(|left| skipped(from, left, &order, is_secret)));
                 reworked_file(to, files[&from.path].history.head().version(), rework)
@@ -246,11 +286,18 @@ fn plan<'a>(
         };
     };
     if file.history.work().is_none() {
-        daemon.count_from(file, checkout.clone(), checkout.head().map_err(|error| error.to_string())?, old);
+        let base = if one.end == Some(End::New) { Arc::new(Text::placeholder(Version::ABSENT)) } else { old.clone() };
+        daemon.count_from(file, checkout.clone(), checkout.head().map_err(|error| error.to_string())?, base);
     }
     daemon.follow_head(file, Need::Base).map_err(|error| error.to_string())?;
     file.history.begin_work();
-    let order = Order::Pull { to, merged: text(&one.merged).filter(|_| one.merged != one.old) };
+    let incoming = engine::Incoming { to, merged: text(&one.merged).filter(|_| one.merged != one.old) };
+    let order = match (one.end, &before) {
+        (None, _) => Order::Pull(incoming),
+        (Some(End::Old), None) => Order::PullAtOldPath(incoming),
+        (Some(End::New), Some(_)) => Order::PullAtNewPath(old, incoming),
+        _ => return Err("it has just been moved".to_owned()),
+    };
     let rework = file.history.plan_rework(&order, daemon.clock.now()).expect("work has begun");
     let rework = rework.map_err(|character| format!("its encoding cannot hold {character:?}"))?;
     if one.old.is_none() && rework.skipped.iter().any(|left| left.by == Author::Outside) {

@@ -1,0 +1,62 @@
+//! Lines keep their authors when a shell moves their file.
+
+use super::shell::{authors, status};
+use super::{Talk, repository};
+use crate::rig::Rig;
+
+/// Bob has changed the second line of `f`.
+fn changed_by_bob(rig: &Rig) -> [Talk<'_>; 2] {
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(rig, session));
+    bob.run("sed -i s/two/bob/ f");
+    [ann, bob]
+}
+
+fn files() -> Rig {
+    repository(&[("f", "one\ntwo\nthree\n"), ("old", "other\n")])
+}
+
+/// Runs a command, and again if it is held.
+fn insist(talk: &Talk, script: &str) {
+    talk.run_while(script, || ()).or_else(|_| talk.run_while(script, || ())).unwrap();
+}
+
+#[test]
+fn a_file_that_is_moved_away_and_back_is_as_it_was() {
+    for place in ["f.bak", "../f"] {
+        let rig = files();
+        let [ann, bob] = changed_by_bob(&rig);
+        insist(&ann, &format!("mv f {place}"));
+        insist(&ann, &format!("mv {place} f"));
+        ann.attempt("readledger commit -m Change").exits(1).says("nothing to commit");
+        assert_eq!(authors(&rig, "f"), ".A.", "{place}");
+        assert_eq!((bob.commit().as_str(), status(&rig).as_str()), ("M f", ""), "{place}");
+    }
+}
+
+#[test]
+fn work_is_moved_to_where_the_mover_has_deleted_a_file() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    ann.run("rm old");
+    insist(&ann, "mv f old");
+    assert_eq!((ann.commit().as_str(), rig.prints("git show HEAD:old").as_str()), ("D f M old", "one\ntwo\nthree\n"));
+    assert_eq!((bob.commit().as_str(), status(&rig).as_str()), ("M old", ""));
+}
+
+#[test]
+fn a_rewrite_by_way_of_another_file_takes_no_line_of_a_person_s() {
+    let rig = files();
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("echo mine >> f");
+    ann.run("sed s/one/ann/ f > draft");
+    insist(&ann, "mv draft f");
+    assert_eq!(authors(&rig, "f"), "A..o");
+}
+
+#[test]
+fn blame_follows_a_person_s_move_at_once() {
+    let rig = files();
+    changed_by_bob(&rig);
+    rig.shell("mv f g");
+    assert_eq!(authors(&rig, "g"), "oAo");
+}
