@@ -140,17 +140,21 @@ impl Daemon {
 
     /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
     fn carry_moved_work(&self, command: &Command, start: &str, agent: &Arc<Agent>, own: &BTreeMap<&Path, Vec<&Found>>) {
-        let mut arrivals = Vec::new();
-        for to in own.keys() {
-            let moves = command.effects.writers_of(to).into_iter().filter(|writer| writer.action == Action::Moves);
-            for (from, changes) in moves.filter_map(|writer| own.get_key_value(writer.source_of(to)?.as_path())) {
-                let edits: Vec<&Found> = changes.iter().copied().take_while(|found| found.leaves_text()).collect();
-                self.credit_command(from, &edits, agent, start);
-                self.carry(from, to);
-                arrivals.push(*to);
-            }
+        let mut moves = BTreeSet::new();
+        for &path in own.keys() {
+            let named = command.effects.writers_of(path).into_iter().filter(|writer| writer.action == Action::Moves);
+            moves.extend(named.filter_map(|writer| Some((writer.source_of(path)?, path.to_owned()))));
+            // What a script does is known only from the watcher.
+            moves.extend(self.files.lock(path).and_then(|file| Some((path.to_owned(), file.moved_to()?.to_owned()))));
         }
-        self.count_all_from_head(arrivals.into_iter());
+        moves.retain(|(from, to)| own.contains_key(from.as_path()) && own.contains_key(to.as_path()));
+        for (from, to) in &moves {
+            let edits: Vec<&Found> =
+                own[from.as_path()].iter().copied().take_while(|found| found.leaves_text()).collect();
+            self.credit_command(from, &edits, agent, start);
+            self.carry(from, to);
+        }
+        self.count_all_from_head(moves.iter().map(|(_, to)| to.as_path()));
     }
 
     /// For a file that is only copied, moved or restored: whether it now is what that would make it.

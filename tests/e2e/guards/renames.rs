@@ -60,3 +60,31 @@ fn blame_follows_a_person_s_move_at_once() {
     rig.shell("mv f g");
     assert_eq!(authors(&rig, "g"), "oAo");
 }
+
+#[test]
+fn a_file_that_is_deleted_and_written_anew_is_work_only_where_it_differs() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("rm f");
+    ann.run(r"printf 'one\ntwo\nann\n' > f");
+    assert_eq!(authors(&rig, "f"), "..A");
+    bob.run("sed -i s/one/bob/ f");
+    assert_eq!((bob.commit().as_str(), rig.prints("git show HEAD:f").as_str()), ("M f", "bob\ntwo\nthree\n"));
+}
+
+#[test]
+fn a_file_that_is_committed_where_another_was_moved_from_is_in_the_index() {
+    let rig = files();
+    let ann = Talk::new(&rig, "ann");
+    ann.run("git mv f g");
+    ann.run("echo see g > f");
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("M f A g", ""));
+}
+
+#[test]
+fn a_script_moves_work_as_mv_does() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    insist(&ann, r#"python3 -c "import os; os.rename('f', 'g')""#);
+    assert_eq!((ann.commit().as_str(), bob.commit().as_str(), status(&rig).as_str()), ("D f A g", "M g", ""));
+}

@@ -105,6 +105,7 @@ impl Snapshot {
 
     /// What it omits, with those of the checkout's [changed files](changed_files) that hold nobody's work.
     pub(super) fn omitted_among(self, changed: Vec<PathBuf>) -> Omitted {
+        let changed = BTreeSet::from_iter(changed);
         let Omitted { changes, ignored, nested, .. } = &self.omitted;
         let named = changes.iter().map(|change| &change.path).chain(ignored).chain(nested).map(FilePath::as_path);
         let named: BTreeSet<_> = named.chain(self.changes.keys().map(PathBuf::as_path)).collect();

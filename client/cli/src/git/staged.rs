@@ -63,7 +63,11 @@ impl Index<'_> {
                     None => file.new.clone(),
                 },
                 None if !is_staged(file) || renames.values().any(|source| source.path == file.path) => file.new.clone(),
-                None => entry_at(&file.path).map(|staged| self.combine(file, staged, is_own)).transpose()?.flatten(),
+                None => match entry_at(&file.path) {
+                    Some(staged) => self.combine(file, staged, is_own)?,
+                    // The removal that `git mv` has staged is over once another file is committed in its place.
+                    None => file.new.clone().filter(|_| is_own && self.top.join(&file.path).exists()),
+                },
             };
             // An entry that stays keeps its stamp.
             if entry.as_ref() == entry_at(&file.path) && file.old.is_some() {

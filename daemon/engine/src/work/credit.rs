@@ -12,6 +12,10 @@ impl Work {
     /// Gives an agent the outside changes that some revisions made. What they took of its own work is then no loss.
     pub(crate) fn credit(&mut self, revs: &RangeInclusive<Rev>, agent: &Arc<str>, command: Option<&str>) {
         self.relabel(agent, |change| revs.contains(&change.made) && change.by.agent().is_none());
+        let head = self.head.clone();
+        if let Some(rewrite) = self.forget_own_removal(agent, &head) {
+            self.edit(agent, head, &[rewrite], *revs.end());
+        }
         for loss in self.losses.iter_mut().filter(|loss| revs.contains(&loss.rev) && loss.cause != LossCause::Reverted)
         {
             loss.settle_by(|by| by.agent() == Some(agent));

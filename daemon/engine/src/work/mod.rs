@@ -32,6 +32,7 @@ mod weave;
 mod words;
 
 use std::collections::BTreeMap;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use comeback::MAX_RECOGNISED;
@@ -47,7 +48,7 @@ pub use report::Share;
 pub use rework::{Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
-use weave::{Changes, Maker, Row, Weave};
+use weave::{Changes, Effect, Maker, Row, Weave};
 
 use crate::align::Hunk;
 use crate::parser::Parser;
@@ -115,12 +116,26 @@ impl Work {
 
     /// Takes in an agent's edit, whose hunks are exact.
     pub(crate) fn edit(&mut self, agent: &Arc<str>, new: Arc<Text>, hunks: &[Hunk], rev: Rev) {
+        let rewrite = self.forget_own_removal(agent, &new);
         let when = self.weave.begin_step(rev);
-        self.weave.edit(agent, Write { old: &self.head, new: &new, when }, hunks);
+        self.weave.edit(agent, Write { old: &self.head, new: &new, when }, rewrite.as_ref().map_or(hunks, from_ref));
         self.weave.note_form(&new, Maker::Agent(agent.clone()), when);
         self.weave.note_conversions(&self.head, &new, &Maker::Agent(agent.clone()), when);
         self.head = new;
         self.tidy();
+    }
+
+    /// An agent that deletes a file and then writes it as `new` has changed only what differs. This goes back to before
+    /// the deletion, if nobody else has written since, and gives the hunk from there.
+    fn forget_own_removal(&mut self, agent: &Arc<str>, new: &Text) -> Option<Hunk> {
+        let removal = self.weave.changes.values().rfind(|change| change.effect == Effect::Deletes)?;
+        let since = self.weave.changes_where(|change| change.step >= removal.step);
+        if new.is_empty() || since.iter().any(|&id| self.weave.maker(id).agent() != Some(agent)) {
+            return None;
+        }
+        self.weave.drop_changes(&since);
+        self.head = Arc::new(self.weave.file_with(&self.weave.all()).unwrap_or_else(|_| self.weave.plain_head()));
+        Some(Hunk::unsure(self.head.span(), new.span()))
     }
 
     /// Takes in a write by somebody who may not have seen what it replaces.
