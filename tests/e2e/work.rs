@@ -134,6 +134,16 @@ fn a_wipe_raises_the_alarm_and_one_command_undoes_it() {
 }
 
 #[test]
+fn a_revert_leaves_no_empty_folder_and_a_redo_makes_it_again() {
+    let (rig, ann, _) = Rig::two_at_work();
+    done(ann.write(Write::new("crates/new/src/lib.rs", "n\n")));
+    rig.save("crates/other", "o\n");
+    assert_eq!(rig.prints("readledger revert ann > /dev/null; find crates"), "crates\ncrates/other\n");
+    rig.cli(&["undo", "--redo", "--agent", "ann"]).exits(0);
+    assert_eq!(rig.text("crates/new/src/lib.rs"), "n\n");
+}
+
+#[test]
 fn a_revert_keeps_what_anothers_work_rests_on() {
     let rig = Rig::repository("seq -f 'line %g' 30 > f");
     let (bob, cy) = (rig.agent("bob"), rig.agent("cy"));

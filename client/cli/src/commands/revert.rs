@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use readledger_client::Effect;
 use readledger_client::work::Revert;
 
 use super::{Global, reworked, whose};
 use crate::exit::{Exit, usage};
-use crate::git::StagedFiles;
+use crate::git::{StagedFiles, remove_emptied_folders};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,6 +35,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     if let Some(Err(error)) = staged.map(|staged| staged.follow(&outcome.files)) {
         eprintln!("readledger: what was taken back is still staged: {error:#}");
     }
+    let deleted = outcome.files.iter().filter(|file| file.effect == Effect::Deleted && !args.dry_run);
+    remove_emptied_folders(workspace.root(), deleted.map(|file| file.path.as_path()));
     let words = reworked::Words {
         done: "Took back",
         planned: "Would take back",

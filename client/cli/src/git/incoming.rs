@@ -194,12 +194,7 @@ impl<'a> IncomingFiles<'a> {
         if self.how.is_stopped_by(&moved?.skipped) {
             return Ok(false);
         }
-        let here = env::current_dir().unwrap_or_default();
-        for file in self.files.iter().filter_map(left_path) {
-            let above = file.ancestors().skip(1).map(|folder| self.top.join(folder));
-            // A folder that still holds anything refuses, and so keeps those above it.
-            let _ = above.take_while(|folder| *folder != here).try_for_each(fs::remove_dir);
-        }
+        remove_emptied_folders(self.top, self.files.iter().filter_map(left_path));
         // Without its empty folder, git takes a submodule for deleted.
         for folder in &self.new_submodules {
             let _ = fs::create_dir_all(self.top.join(folder));
@@ -220,4 +215,14 @@ impl<'a> IncomingFiles<'a> {
 /// The path at which a file no longer is afterwards.
 fn left_path(file: &Incoming) -> Option<&Path> {
     file.renamed_from.as_ref().or((file.new_mode == 0).then_some(&file.path)).map(FilePath::as_path)
+}
+
+/// Removes the folders beneath `top` that these deleted files have left empty, as git does.
+pub fn remove_emptied_folders<'a>(top: &Path, deleted: impl Iterator<Item = &'a Path>) {
+    let here = env::current_dir().unwrap_or_default();
+    for file in deleted {
+        let above = file.ancestors().skip(1).map(|folder| top.join(folder));
+        // A folder that still holds anything refuses, and so keeps those above it.
+        let _ = above.take_while(|folder| *folder != here && folder != top).try_for_each(fs::remove_dir);
+    }
 }

@@ -35,6 +35,7 @@ mod unstage;
 pub use copy::PrivateCopy;
 pub use hand_over::hand_over;
 pub use history::Agents;
+pub use incoming::remove_emptied_folders;
 pub use repository::{Repository, both};
 pub use selection::Selection;
 pub use sent::Sent;
