@@ -88,3 +88,29 @@ fn a_script_moves_work_as_mv_does() {
     insist(&ann, r#"python3 -c "import os; os.rename('f', 'g')""#);
     assert_eq!((ann.commit().as_str(), bob.commit().as_str(), status(&rig).as_str()), ("D f A g", "M g", ""));
 }
+
+/// Saves `f` as an editor does, so slowly that the daemon sees the temporary file.
+fn save_by_rename(rig: &Rig, content: &str) {
+    rig.save("f.tmp", content);
+    rig.cli(&["status"]).exits(0);
+    rig.shell("mv f.tmp f");
+}
+
+#[test]
+fn a_stale_save_is_mended_without_its_temporary_file() {
+    let rig = files();
+    changed_by_bob(&rig);
+    save_by_rename(&rig, "one\ntwo\nthree\nmine\n");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!((authors(&rig, "f").as_str(), status(&rig).as_str()), (".A.o", " M f\n"));
+}
+
+#[test]
+fn authors_return_with_a_reset_after_a_save_by_rename() {
+    let rig = files();
+    let [_, bob] = changed_by_bob(&rig);
+    bob.commit();
+    save_by_rename(&rig, "one\nbob\nthree\nmine\n");
+    rig.shell("git reset -q HEAD~");
+    assert_eq!(authors(&rig, "f"), ".A.o");
+}

@@ -254,6 +254,10 @@ impl History {
         let mut moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
         if let Some(own) = self.work() {
             if own.is_rewritten_by(&moved, self.rev()) {
+                // An editor's temporary file is not to come back with `reapply`.
+                if moved.agents().is_empty() {
+                    source.change_work(|work, _| work.leave_behind());
+                }
                 return false;
             }
             moved.keep_losses_of(own, self.rev());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::weave::{Change, Effect, Row};
+use super::weave::{Effect, Row};
 use super::words::words;
 use super::{Event, Loss, LossCause, Work};
 use crate::Text;
@@ -32,30 +32,36 @@ impl Work {
         self.losses.clear();
     }
 
-    /// Whether the file that was moved over this one at `rev` was made from it, as by `sort f > new; mv new f`. Then
-    /// this work knows the authors better.
+    /// Whether the file that was moved over this one at `rev` was made from it, as by an editor's save or by
+    /// `sort f > new; mv new f`. Then this work knows the authors better.
     pub(crate) fn is_rewritten_by(&self, moved: &Self, rev: Rev) -> bool {
         let weave = &self.weave;
         let is_agents_line = |row: &Row| {
             let is_agents = row.adder().is_some_and(|id| weave.maker(id).agent().is_some());
             is_agents && row.is_present() && words(weave.text(row)).next().is_some()
         };
+        let is_edited_since = weave.changes.values().any(|change| change.made == rev && change.by.agent().is_some());
         let removals = weave.changes.values().filter(|change| change.effect == Effect::Deletes);
         let removals: Vec<_> = removals.map(|change| change.step).collect();
-        let is_earlier = |change: &Change| change.made < rev && !removals.contains(&change.step);
+        let has_past = weave.changes.values().any(|change| change.made < rev && !removals.contains(&change.step))
+            || self.losses_despite_move(rev).next().is_some()
+            || !self.commits.is_empty();
         let is_draft = !moved.weave.base.version().is_text() && moved.weave.authors(&moved.weave.all()).len() == 1;
-        weave.rows.iter().any(is_agents_line)
-            || weave.changes.values().any(|change| change.made == rev && change.by.agent().is_some())
-            || (is_draft && weave.changes.values().any(is_earlier))
+        weave.rows.iter().any(is_agents_line) || is_edited_since || (is_draft && has_past)
     }
 
-    /// Takes over what was lost at the path to which it was moved at `rev`. That a file is there again is no loss.
+    /// Takes over what was lost at the path to which it was moved at `rev`.
     pub(crate) fn keep_losses_of(&mut self, replaced: &Self, rev: Rev) {
-        let was_there = |loss: &Loss| loss.before.runs.rows.iter().any(|(row, _)| row.is_present());
-        for loss in replaced.losses.iter().filter(|loss| loss.rev != rev || was_there(loss)) {
+        for loss in replaced.losses_despite_move(rev) {
             // The work that a correction went with is gone.
             let cause = if loss.cause == LossCause::Corrected { LossCause::Overwritten } else { loss.cause };
             self.losses.push(Loss { cause, ..loss.clone() });
         }
+    }
+
+    /// That a file was moved here at `rev`, where one had been removed, is no loss.
+    fn losses_despite_move(&self, rev: Rev) -> impl Iterator<Item = &Loss> {
+        let was_there = |loss: &Loss| loss.before.runs.rows.iter().any(|(row, _)| row.is_present());
+        self.losses.iter().filter(move |loss| loss.rev != rev || was_there(loss))
     }
 }
