@@ -16,12 +16,21 @@ use crate::state::{Destination, Listing, LockedFile, Task};
 const PATIENCE: Duration = Duration::from_millis(100);
 /// How many entries of new folders are looked through for a file that went missing.
 const MAX_ENTRIES: usize = 20_000;
+/// How many moves of one file are followed. They may go round in a circle.
+const MAX_HOPS: usize = 16;
 
 impl Daemon {
     /// Where a file that is gone is now, if it was moved and still exists.
     pub fn follow_move(&self, file: &LockedFile) -> Option<PathBuf> {
         let time = SystemTime::UNIX_EPOCH + Duration::from_millis(file.history.times().next()?.0);
         self.find_moved(file.path(), file.moved_to()?, time)
+    }
+
+    /// The same through all of its moves, for a file that may have been wiped and restored since.
+    pub fn follow_moves(&self, from: &Path) -> Option<PathBuf> {
+        let next = |path: &PathBuf| Some(self.files.lock(path)?.last_moved_to()?.to_owned());
+        let places = std::iter::successors(next(&from.to_owned()), next).take(MAX_HOPS);
+        places.last().filter(|path| self.disk.kind(path) == Some(Kind::File))
     }
 
     /// Takes work along to where an outside process has moved its file. It waits for a request, since an editor's

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -90,12 +91,9 @@ impl Life<'_> {
         }
     }
 
-    /// One of readledger's commands in an agent's own shell. It may be held once.
     fn order(&self, agent: usize, words: &str) {
         println!("{}$ readledger {words}", AGENTS[agent]);
-        let attempt = || self.talks[agent].attempt(&format!("readledger {words}"));
-        let ran = attempt();
-        if ran.stderr.contains("[held]") { attempt() } else { ran }.exits(0);
+        self.talks[agent].order(words);
     }
 
     /// A command that changes something of an author's.
@@ -206,9 +204,13 @@ fn live(seed: u64) {
 }
 
 /// `LIFE_SEEDS`, such as `100..200`, asks for others.
-#[test]
-fn each_file_keeps_its_author_whatever_becomes_of_it() {
+pub(super) fn seeds() -> Range<u64> {
     let seeds = std::env::var("LIFE_SEEDS").unwrap_or("0..3".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
-    (first.parse().unwrap()..end.parse().unwrap()).for_each(live);
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn each_file_keeps_its_author_whatever_becomes_of_it() {
+    seeds().for_each(live);
 }

@@ -7,6 +7,7 @@ mod lives;
 mod renames;
 mod shell;
 mod team;
+mod wanderings;
 
 use std::cell::Cell;
 use std::path::PathBuf;

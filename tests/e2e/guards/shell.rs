@@ -38,6 +38,14 @@ impl Talk<'_> {
         ran.unwrap()
     }
 
+    /// One of readledger's commands, which may be held once.
+    #[track_caller]
+    pub(super) fn order(&self, words: &str) {
+        let attempt = || self.attempt(&format!("readledger {words}"));
+        let ran = attempt();
+        if ran.stderr.contains("[held]") { attempt() } else { ran }.exits(0);
+    }
+
     /// Commits its work, and lists the files of the commit.
     #[track_caller]
     pub(super) fn commit(&self) -> String {
