@@ -149,6 +149,18 @@ fn incoming_changes_follow_a_move_that_is_not_committed() {
 }
 
 #[test]
+fn a_line_that_a_person_wrote_before_a_move_stays_outside_through_a_pull() {
+    let (rig, ..) = Rig::with_remote();
+    rig.shell("echo mine >> f");
+    rig.colleague("main", "change f 'line 5.' five");
+    rig.cli(&["pull"]).exits(0);
+    rig.shell_of("ann", "mv f moved");
+    rig.colleague("main", "change f 'line 9.' nine");
+    rig.cli(&["pull"]).exits(0);
+    rig.commit("ann", &[]).exits(0).says("moved (moved from f)  +0 -0");
+}
+
+#[test]
 fn a_conflict_in_a_moved_file_is_with_the_line_and_not_with_the_move() {
     let (rig, bob) = moved_by_ann();
     rig.colleague("main", "change f 'line 20.' theirs");

@@ -87,7 +87,7 @@ impl Work {
     pub(super) fn pull_at_new_path(&mut self, old_base: &Arc<Text>, incoming: &Incoming, event: Event) -> Outcome {
         let Some(creation) = self.weave.last_change_of_life() else { return Outcome::default() };
         let (own, commits) = (self.weave.clone(), std::mem::take(&mut self.commits));
-        let since = own.changes_after(creation.step);
+        let since = own.changes_where(|change| change.step > creation.step || change.by != creation.by);
         self.weave = Weave { issued: own.issued, ..Weave::new(old_base.clone()) };
         let when = self.weave.begin_step(creation.made);
         self.weave.follow(&own.without(&since).plain_head(), &creation.by, when, event.parser);
