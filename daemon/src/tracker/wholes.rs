@@ -46,6 +46,7 @@ impl Daemon {
             whole.committed = committed.clone();
         }
         let (before, after) = (whole.now.shape.clone(), found.shape.clone());
+        let is_change = before.differs_from(&after) || (before != after && whole.stands());
         if before != after {
             let has_room = |bytes: &Arc<[u8]>| wholes.make_room(bytes.len(), self.config.memory_bytes / 4);
             let bytes = found.bytes.clone().filter(|_| after != *committed).filter(has_room);
@@ -58,7 +59,7 @@ impl Daemon {
         wholes.put(path, whole);
         drop(wholes);
         self.save_timer.note_work();
-        if before.differs_from(&after) {
+        if is_change {
             let found = Found::Whole { before, after };
             self.commands.note(path, |activity| activity.found.push(found.clone()));
         }

@@ -579,3 +579,15 @@ fn work_that_a_command_edits_and_then_moves_or_stashes_is_its_own() {
     assert!(!ann.run("git stash pop").contains("[offered]"));
     assert_eq!(ann.commit(), "D g");
 }
+
+#[test]
+fn a_mode_or_a_removal_that_its_agent_has_replaced_with_text_is_no_loss() {
+    let rig = repository(&[("tool", "old\n"), ("image", "\0")]);
+    let ann = Talk::new(&rig, "ann");
+    for script in ["chmod +x tool", "rm tool image", "echo new | tee tool > image"] {
+        assert_eq!(ann.run(script), "");
+    }
+    rig.shell("git reset -q --hard");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(rig.prints("cat tool image; find tool -perm -u+x"), "new\nnew\n");
+}
