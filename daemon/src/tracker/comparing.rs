@@ -39,7 +39,9 @@ impl Daemon {
             return Looked::BeingWritten;
         }
         match shape_of(&file).zip(file.compared.clone()) {
-            Some((now, before)) if !now.differs_from(&before) && self.wholes.lock().get(path).is_none() => {
+            Some((now, before))
+                if (now == before || now == Shape::Absent) && self.wholes.lock().get(path).is_none() =>
+            {
                 if now != Shape::Absent {
                     file.compared = Some(now);
                 }

@@ -591,3 +591,14 @@ fn a_mode_or_a_removal_that_its_agent_has_replaced_with_text_is_no_loss() {
     rig.cli(&["reapply"]).exits(0);
     assert_eq!(rig.prints("cat tool image; find tool -perm -u+x"), "new\nnew\n");
 }
+
+#[test]
+fn a_file_that_was_gone_when_the_daemon_started_comes_back_with_its_new_mode() {
+    let rig = repository(&[("tool", "old\n"), ("other", "other\n")]);
+    let ann = Talk::new(&rig, "ann");
+    ann.run("rm tool; chmod +x other");
+    rig.stop_daemon();
+    ann.run("cp other tool");
+    ann.commit();
+    assert_eq!(rig.prints("git ls-tree HEAD tool | cut -c-6; git status -s"), "100755\n");
+}

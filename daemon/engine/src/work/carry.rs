@@ -84,7 +84,11 @@ impl<'a> Source<'a> {
         let merge =
             Merge::new(&base, Side { text: &ours, hunks: &hunks }, Side { text: &theirs, hunks: &plain_drift }, parser);
 
-        let (existed, will_exist) = (weave.exists_with(&rest), weave.exists_with(&wanted));
+        // A file was not there before it was created, even if HEAD has since gone to a branch that has one.
+        let lives = weave.changes_where(|change| matches!(change.effect, Effect::Creates | Effect::Deletes));
+        let first = (&lives & self.changes).into_iter().map(|id| &weave.changes[&id]).min_by_key(|change| change.step);
+        let is_created = first.is_some_and(|change| change.effect == Effect::Creates);
+        let (existed, will_exist) = (weave.exists_with(&rest) && !is_created, weave.exists_with(&wanted));
         let is_taken = |place| touching(&drift, place).iter().any(|other| other.is_real() && other.old.tangles(place));
         let land = |(hunk, unit): (&Hunk, &Knot)| match merge.land(*hunk) {
             // Where one agent has taken out another's lines, the text is as it was and both still have work.

@@ -7,7 +7,7 @@ use super::carry::Source;
 use super::packed::Packed;
 use super::rebase::{NewBase, is_same_file};
 use super::select::{Selection, Supports};
-use super::weave::{Changes, Maker, When};
+use super::weave::{Changes, Effect, Maker, When};
 use super::{Event, Loss, LossCause, Work};
 use crate::Text;
 use crate::parser::Parser;
@@ -143,6 +143,11 @@ impl Work {
                 self.losses.iter_mut().filter(|loss| loss.cause == LossCause::Corrected && Some(loss.rev) == last_write)
             {
                 loss.cause = LossCause::Overwritten;
+                // A new file is lost with the lines that it began with.
+                let before = loss.before.unpack();
+                let steps: Vec<_> = loss.changes.iter().map(|id| before.changes[id].step).collect();
+                loss.changes
+                    .extend(before.changes_where(|it| it.effect == Effect::Creates && steps.contains(&it.step)));
                 lacking.extend(&loss.changes);
             }
         }

@@ -1,6 +1,6 @@
 //! Each agent's work: what a commit of it holds, and what becomes of it under other hands.
 
-use readledger_engine::{Author, Class, Order};
+use readledger_engine::{Author, Class, HeadMove, Order};
 
 use crate::desk::{Desk, REAPPLY, after, swap};
 
@@ -244,6 +244,28 @@ fn work_lasts_through_a_stash_and_a_visit_to_another_branch() {
     }
     desk.save("a\nB\nc\n");
     assert_eq!(desk.export(&["ann"]), Ok("a\nB\nc\n".into()));
+}
+
+#[test]
+fn a_new_file_lasts_through_a_stash_and_a_visit_to_a_branch_that_has_another_by_its_name() {
+    for (is_stash_seen, is_head_first) in [(false, false), (false, true), (true, false), (true, true)] {
+        let mut desk = Desk::new("f", "");
+        desk.remove();
+        desk.write("ann", "let new;\n").done();
+        desk.count_from_base();
+        if is_stash_seen {
+            desk.remove();
+        }
+        if is_head_first {
+            desk.move_head(Some("let other;\n"), &HeadMove::Other);
+        }
+        desk.save("let other;\n");
+        desk.move_head(Some("let other;\n"), &HeadMove::Other);
+        desk.move_head(None, &HeadMove::Other);
+        desk.remove();
+        desk.save("let new;\n");
+        assert_eq!(desk.export(&["ann"]), Ok("let new;\n".into()), "{is_stash_seen} {is_head_first}");
+    }
 }
 
 #[test]
