@@ -107,7 +107,7 @@ impl Whole {
         let stood = self.stands() && !is_committed;
         let old = std::mem::replace(&mut self.now, found);
         // A person who saves a file again has lost nothing.
-        let is_wipe = !self.stands() && self.lost.as_ref().is_none_or(|lost| lost.made.by.is_none());
+        let is_wipe = self.now.shape == self.committed && self.lost.as_ref().is_none_or(|lost| lost.made.by.is_none());
         if stood && (old.by.is_some() || is_wipe) {
             self.lost = Some(Former::new(old, time));
         }

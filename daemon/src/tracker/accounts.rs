@@ -24,7 +24,10 @@ pub fn explained<'a>(
         }
     }
     let sets_mode = |action| !matches!(action, Action::Replaces | Action::Appends | Action::Edits | Action::Touches);
-    if modes.len() as i64 <= allowance(writers, sets_mode) {
+    // Whoever creates a file gives it a mode.
+    let is_creation =
+        |found: &&Found| matches!(found, Found::Lines { before, .. } if before.version() == Version::ABSENT);
+    if modes.len() as i64 <= allowance(writers, sets_mode) + i64::from(changes.iter().any(is_creation)) {
         changes.extend(modes);
     }
     changes

@@ -602,3 +602,13 @@ fn a_file_that_was_gone_when_the_daemon_started_comes_back_with_its_new_mode() {
     ann.commit();
     assert_eq!(rig.prints("git ls-tree HEAD tool | cut -c-6; git status -s"), "100755\n");
 }
+
+#[test]
+fn a_file_that_is_made_anew_has_its_mode_from_the_same_command() {
+    let rig = repository(&[("tool", "old\n")]);
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("chmod +x tool; git commit -qam Mode");
+    ann.run("rm tool");
+    assert_eq!(ann.run("echo new > tool"), "");
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("M tool", ""));
+}

@@ -252,7 +252,7 @@ fn a_new_file_lasts_through_a_stash_and_a_visit_to_a_branch_that_has_another_by_
         let mut desk = Desk::new("f", "");
         desk.remove();
         desk.write("ann", "let new;\n").done();
-        desk.count_from_base();
+        desk.move_head(None, &HeadMove::Other);
         if is_stash_seen {
             desk.remove();
         }
