@@ -38,17 +38,9 @@ impl Daemon {
         if self.refresh(&mut file, Look::ForNews) == Refreshed::BeingWritten {
             return Looked::BeingWritten;
         }
-        match shape_of(&file).zip(file.compared.clone()) {
-            Some((now, before))
-                if (now == before || now == Shape::Absent) && self.wholes.lock().get(path).is_none() =>
-            {
-                if now != Shape::Absent {
-                    file.compared = Some(now);
-                }
-                Looked::OnlyLines
-            }
-            _ => Looked::InPart,
-        }
+        let was_text = matches!(file.compared, Some(Shape::Text { .. }));
+        let is_alike = shape_of(&file) == file.compared || shape_of(&file) == Some(Shape::Absent);
+        if was_text && is_alike && self.wholes.lock().get(path).is_none() { Looked::OnlyLines } else { Looked::InPart }
     }
 
     /// The suspects have one anchor. Returns those that are being written.

@@ -8,6 +8,7 @@ mod renames;
 mod shell;
 mod team;
 mod wanderings;
+mod wholes;
 
 use std::cell::Cell;
 use std::path::PathBuf;
