@@ -76,7 +76,9 @@ impl Daemon {
         for stop in checkout.route(&known.head)?.1.iter().filter(|stop| stop.changes(checkout.relative(path))) {
             let there = self.samples_at(checkout, &Head { commit: stop.commit.clone(), ..Head::default() }, &[path])?;
             is_committed &= stop.kind != MoveKind::Reset;
-            is_committed |= there.iter().any(|sample| sample.made.shape == known.now.shape);
+            // A branch that merely lacks the file has not taken its removal.
+            let is_visit = stop.kind == MoveKind::Checkout && known.now.shape == Shape::Absent;
+            is_committed |= !is_visit && there.iter().any(|sample| sample.made.shape == known.now.shape);
         }
         Ok(is_committed)
     }

@@ -133,10 +133,10 @@ fn the_removal_of_a_binary_file_keeps_its_author_through_a_branch_that_lacks_it(
     ann.run(r"printf '\0' > image");
     ann.commit();
     ann.run("rm image");
-    for script in ["git stash -q", "git switch -qd HEAD~"] {
-        rig.shell(script);
+    let (away, back) = ("git stash -q; git switch -qd HEAD~", "git switch -q -");
+    for script in [away, &format!("{back}; git stash pop -q"), &format!("{away}; {back}"), "git stash pop -q"] {
+        rig.unwatched(|| rig.shell(script));
         rig.cli(&["status"]).exits(0);
     }
-    rig.unwatched(|| rig.shell("git switch -q -; git stash pop -q"));
     assert_eq!(ann.commit(), "D image");
 }
