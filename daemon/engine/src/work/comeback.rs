@@ -88,6 +88,12 @@ impl Loss {
         let before = self.before.unpack();
         let back = self.returned(&before, weave, (new, news), when, parser);
         self.settle(&before, &back);
+        let removal = before.last_of_life(&self.changes).filter(|_| self.is_accident() && !new.version().is_text());
+        if let Some(id) = removal.filter(|_| before.is_now(new) && !is_same_file(&before.base, &weave.base)) {
+            // A removal is back whichever of HEAD's versions it takes, as git may have passed through another.
+            weave.follow(new, before.maker(id), when, parser);
+            self.settle(&before, &before.all());
+        }
         if self.is_empty() || new.is_empty() {
             return;
         }

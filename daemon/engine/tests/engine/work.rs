@@ -269,6 +269,20 @@ fn a_new_file_lasts_through_a_stash_and_a_visit_to_a_branch_that_has_another_by_
 }
 
 #[test]
+fn a_stashed_removal_lasts_though_a_switch_is_seen_to_remove_the_file_on_its_way() {
+    let (mut desk, _) = Desk::seen("f", "a\nb\n");
+    desk.delete("ann").done();
+    desk.save("a\nb\n");
+    desk.remove();
+    for text in ["a\n", "a\nb\n"] {
+        desk.move_head(Some(text), &HeadMove::Other);
+        desk.save(text);
+    }
+    desk.remove();
+    assert_eq!(desk.export(&["ann"]), Ok(String::new()));
+}
+
+#[test]
 fn reapply_brings_back_everyone_and_nothing_that_was_undone() {
     let mut desk = two_at_work();
     desk.edit("bob", swap("d", "discarded")).done();
