@@ -114,3 +114,25 @@ fn authors_return_with_a_reset_after_a_save_by_rename() {
     rig.shell("git reset -q HEAD~");
     assert_eq!(authors(&rig, "f"), ".A.o");
 }
+
+#[test]
+fn a_removed_line_stays_its_agent_s_long_after_a_person_s_move() {
+    let rig = files();
+    let bob = Talk::new(&rig, "bob");
+    bob.run("sed -i /two/d f");
+    rig.shell("mv f g");
+    rig.cli(&["status"]).exits(0);
+    rig.shell("echo mine >> g");
+    rig.cli(&["status"]).exits(0);
+    bob.attempt("readledger work").exits(0).says("g +0 -1");
+}
+
+#[test]
+fn a_person_s_move_does_not_become_the_work_of_the_next_command_there() {
+    let rig = files();
+    let ann = Talk::new(&rig, "ann");
+    rig.shell("mv f g");
+    rig.cli(&["status"]).exits(0);
+    ann.run_while("echo ann >> g", || drop(rig.cli(&["status"]).exits(0))).unwrap();
+    assert_eq!(authors(&rig, "g"), "oooA");
+}

@@ -250,7 +250,8 @@ impl History {
     /// there and the creation here stay outside changes of their revisions.
     pub fn inherit_work(&mut self, source: &mut Self) -> bool {
         let has_moved = source.head.is_empty() && self.head.version().is_text();
-        let Some(work) = source.work().filter(|_| has_moved) else { return false };
+        // What went with the removal there is a loss until it is taken over, so this happens only once.
+        let Some(work) = source.work().filter(|work| has_moved && !work.losses().is_empty()) else { return false };
         let mut moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
         if let Some(own) = self.work() {
             if own.is_rewritten_by(&moved, self.rev()) {

@@ -157,11 +157,11 @@ fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut Vec<Move>) {
     daemon.carry_all_work(&guard.workspace.root);
     let mut taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
     let mut new_place = |one: &Move| {
-        let path = daemon.follow_moves(&one.from.path)?;
+        let path = daemon.follow_moves(&one.from.path).filter(|_| one.old.is_some() && one.new.is_some())?;
         let is_free = if one.is_rename() { one.to.path == path } else { taken.insert(path.clone()) };
         let is_new = daemon.at_head(&path, Encoding::Utf8).ok()??.version() == Version::ABSENT;
         let is_followed = !daemon.watch.is_ignored(&guard.workspace.root, &path);
-        let target = guard.admit(&path).filter(|_| is_free && is_new && is_followed && one.new.is_some())?;
+        let target = guard.admit(&path).filter(|_| is_free && is_new && is_followed)?;
         Some((*guard.allow_writing(target).ok()?).clone())
     };
     for one in std::mem::take(moves) {
