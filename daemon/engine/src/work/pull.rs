@@ -6,22 +6,13 @@ use super::carry::Source;
 use super::commits::HeadMove;
 use super::edit::Write;
 use super::rebase::{NewBase, is_same_file};
-use super::rework::Outcome;
+use super::rework::{Incoming, Outcome};
 use super::trace::span_among;
 use super::weave::{Change, Changes, Knot, Maker, Row, Weave, When};
 use super::{Event, Loss, LossCause, Work};
 use crate::merge::differences;
 use crate::revision::{Author, Rev};
 use crate::{Span, Text, Version};
-
-/// What a pull brings for one file.
-#[derive(Clone, Debug)]
-pub struct Incoming {
-    /// The new version of the base.
-    pub to: Arc<Text>,
-    /// The base with the work that `to` has taken in by another way.
-    pub merged: Option<Arc<Text>>,
-}
 
 impl Work {
     pub(crate) fn set_aside_commit(&mut self, author: &Author, [before, after]: [Arc<Text>; 2], event: Event) {

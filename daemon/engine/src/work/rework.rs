@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::carry::Source;
 use super::edit::without_kept_lines;
-use super::pull::Incoming;
 use super::rebase::is_same_file;
 use super::weave::{Changes, Knot, Maker, Row, Weave};
 use super::{AT_ONCE, Event, Loss, LossCause, Work};
@@ -34,6 +33,15 @@ pub enum Order {
     PullAtOldPath(Incoming),
     /// The same where it is now, given the base at its old path. What comes in is a part of the move.
     PullAtNewPath(Arc<Text>, Incoming),
+}
+
+/// What a pull brings for one file.
+#[derive(Clone, Debug)]
+pub struct Incoming {
+    /// The new version of the base.
+    pub to: Arc<Text>,
+    /// The base with the work that `to` has taken in by another way.
+    pub merged: Option<Arc<Text>>,
 }
 
 /// A change that was left as it is, or that a pull sets aside.
