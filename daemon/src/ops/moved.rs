@@ -26,6 +26,7 @@ impl AgentCall<'_> {
                 // One that is being written has not gone anywhere.
                 let _ = self.daemon.refresh(&mut file, Look::ForNews);
             }
+            self.daemon.carry_work(&mut file);
             if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
                 self.carry_ledger(&mut file);
             }

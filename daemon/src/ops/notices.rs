@@ -173,6 +173,7 @@ impl AgentCall<'_> {
                 self.has_visited(&entry) || self.daemon.refresh(&mut file, Look::ForNews) == Refreshed::Current;
             let has_news = self.has_news(&file);
             if has_news {
+                self.daemon.carry_work(&mut file);
                 // Git writes the files before it moves HEAD, so only now may a change turn out to be a loss.
                 self.daemon.try_to_follow_head(&mut file, Need::Commits);
             }

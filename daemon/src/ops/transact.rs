@@ -67,13 +67,15 @@ pub fn run(call: &mut AgentCall, batch: &Batch) -> Refusable<Receipt> {
             }
             Err(AttemptError::Busy(path) | AttemptError::Changed(path)) => Err(problem::busy(&shown(call, &path))),
         };
-        // No journal has a secret's writes.
-        let is_secret = |part: &&Part| outcome.is_ok() && !call.is_dry_run && call.daemon.has_secret_name(&part.file);
-        let secrets: Vec<_> = parts.iter().filter(is_secret).map(|part| part.file.path().clone()).collect();
+        // No journal has a secret's writes, or where a file came from.
+        let written = parts.iter().filter(|_| outcome.is_ok() && !call.is_dry_run);
+        let to_save =
+            written.filter(|part| matches!(part.job, Job::Arrive(_)) || call.daemon.has_secret_name(&part.file));
+        let to_save: Vec<_> = to_save.map(|part| part.file.path().clone()).collect();
         for part in parts {
             call.close(part.target, part.file);
         }
-        upkeep::save_files(call.daemon, &secrets);
+        upkeep::save_files(call.daemon, &to_save);
         return outcome.map(|written| make_durable(call, written));
     }
 }
@@ -125,7 +127,22 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Wr
     let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
     let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
-    Ok(Written { receipt: Receipt::new(files.chain(removed).collect(), call.is_dry_run), unsynced })
+    let receipt = Receipt::new(files.chain(removed).collect(), call.is_dry_run);
+    if !call.is_dry_run {
+        note_origins(parts);
+    }
+    Ok(Written { receipt, unsynced })
+}
+
+/// Tells the work at the new path of each move which lines it has only brought along.
+fn note_origins(parts: &mut [Part]) {
+    for n in 0..parts.len() {
+        let Job::Arrive(from) = parts[n].job else { continue };
+        let source = parts.iter().find(|part| part.target.path == from.path);
+        if let Some(origin) = source.and_then(|part| Some(part.file.history.work()?.base().clone())) {
+            parts[n].file.history.note_origin(&origin);
+        }
+    }
 }
 
 /// A plan for each part, or one refusal for all that fail.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use readledger_engine::{Rev, Text, Time};
+use readledger_engine::{Rev, Text, Time, Version};
 use readledger_shell::{Action, Effects, Writer};
 
 use super::file::File;
@@ -71,8 +71,12 @@ pub enum Found {
 }
 
 impl Found {
-    pub fn leaves_text(&self) -> bool {
-        matches!(self, Self::Lines { after, .. } if after.version().is_text())
+    pub fn rev(&self) -> Option<Rev> {
+        if let Self::Lines { rev, .. } = self { Some(*rev) } else { None }
+    }
+
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::Lines { after, .. } if after.version() == Version::ABSENT)
     }
 
     pub fn change(&self) -> OutsideChange {
@@ -102,6 +106,12 @@ pub struct Course {
     pub rivals: Vec<Arc<Command>>,
 }
 
+impl Course {
+    pub fn is_contested(&self, path: &Path) -> bool {
+        self.rivals.iter().any(|rival| rival.accounts_for(path))
+    }
+}
+
 /// Oldest first.
 #[derive(Default)]
 pub struct Commands(Mutex<Vec<(Arc<Command>, Course)>>);
@@ -127,6 +137,14 @@ impl Commands {
 
     pub fn course(&self, command: &Arc<Command>) -> Option<Course> {
         self.0.lock().iter().find(|(open, _)| Arc::ptr_eq(open, command)).map(|(_, course)| course.clone())
+    }
+
+    /// The command that accounts for a file with no rival, and what it has found there.
+    pub fn only_one_for(&self, path: &Path) -> Option<(Arc<Command>, Activity)> {
+        self.0.lock().iter().find_map(|(command, course)| {
+            let activity = course.files.get(path).filter(|activity| !activity.is_unclear)?;
+            (command.accounts_for(path) && !course.is_contested(path)).then(|| (command.clone(), activity.clone()))
+        })
     }
 
     pub fn end(&self, is_over: impl Fn(&Arc<Command>) -> bool) {

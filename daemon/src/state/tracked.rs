@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{History, Language, Ledger, Text, Time, Version};
+use readledger_engine::{History, Language, Ledger, Rev, Text, Time, Version};
 
 use super::checkouts::Footing;
 use super::expected::Expectations;
@@ -38,6 +38,8 @@ pub struct Tracked {
     pub compared: Option<Shape>,
     /// Oldest first.
     pub moves: Vec<Move>,
+    /// The last time that an outside process moved it, whether or not another file has taken its place.
+    pub departure: Option<Departure>,
     pub expected: Expectations,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
@@ -98,6 +100,16 @@ pub struct Move {
     pub to: PathBuf,
 }
 
+/// A step at which an outside process took a file to another path, where its work is to follow.
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub rev: Rev,
+    pub time: Time,
+    pub to: PathBuf,
+    /// The work has followed, or is to stay.
+    pub is_settled: bool,
+}
+
 /// What the store lacks of a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Unsaved {
@@ -133,6 +145,7 @@ impl Tracked {
             mode: None,
             compared: None,
             moves: Vec::new(),
+            departure: None,
             footing: None,
             seen_at: None,
             branches: BTreeMap::new(),
@@ -177,6 +190,14 @@ impl Tracked {
     /// Where the step of this time took the file, if that was a move.
     pub fn moved_at(&self, time: Time) -> Option<&Path> {
         self.moves.iter().rfind(|step| step.time == time).map(|step| step.to.as_path())
+    }
+
+    pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {
+        self.departure = self.history.times().next().map(|time| Departure { rev, time, to, is_settled: false });
+    }
+
+    pub fn settle_departure(&mut self) {
+        self.departure.iter_mut().for_each(|departure| departure.is_settled = true);
     }
 
     /// Records that the last step of the history, which took the file away, was a move.

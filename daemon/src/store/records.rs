@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_engine::{
-    Authorship, Generation, SavedHistory, SavedLedger, SavedStep, SavedWork, SavedWork2, Text, Time,
+    Authorship, Generation, Rev, SavedHistory, SavedLedger, SavedStep, SavedWork, SavedWork2, Text, Time,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,8 @@ pub enum WorkRecord {
         /// The branch on which each agent began.
         branches: BTreeMap<Arc<str>, Option<String>>,
         seen_at: Option<CommitId>,
+        /// The revision, time and new path of a move that it has yet to follow.
+        departure: Option<(Rev, u64, Vec<u8>)>,
     },
     /// It has none, and HEAD was here when it was last seen.
     SeenAt(CommitId),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use readledger_engine::Version;
 use readledger_shell::{Action, Effects, Writer};
 
 use super::accounts;
@@ -109,7 +110,7 @@ impl Daemon {
         let mut own = BTreeMap::new();
         for (path, activity) in changed() {
             let writers = command.effects.writers_of(path);
-            let is_contested = course.rivals.iter().any(|rival| rival.accounts_for(path));
+            let is_contested = course.is_contested(path);
             let may_be_its = credit == Credit::Given && !is_contested && !activity.is_unclear && !writers.is_empty();
             let mut explained = Vec::new();
             if may_be_its && self.has_its_origin(command, &course, path, &writers) {
@@ -123,7 +124,7 @@ impl Daemon {
             own.extend((!explained.is_empty()).then_some((path.as_path(), explained)));
         }
         let start = self.start_of(command);
-        self.carry_moved_work(command, &start, &agent, &own);
+        self.carry_moved_work(command, &own);
         for (path, changes) in &own {
             self.credit_command(path, changes, &agent, &start);
         }
@@ -139,22 +140,38 @@ impl Daemon {
     }
 
     /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
-    fn carry_moved_work(&self, command: &Command, start: &str, agent: &Arc<Agent>, own: &BTreeMap<&Path, Vec<&Found>>) {
-        let mut moves = BTreeSet::new();
-        for &path in own.keys() {
-            let named = command.effects.writers_of(path).into_iter().filter(|writer| writer.action == Action::Moves);
-            moves.extend(named.filter_map(|writer| Some((writer.source_of(path)?, path.to_owned()))));
-            // What a script does is known only from the watcher.
-            moves.extend(self.files.lock(path).and_then(|file| Some((path.to_owned(), file.moved_to()?.to_owned()))));
+    fn carry_moved_work(&self, command: &Command, own: &BTreeMap<&Path, Vec<&Found>>) {
+        let mut moved = Vec::new();
+        for (&from, changes) in own {
+            let named = command.effects.destination_of(from).filter(|to| own.contains_key(to.as_path()));
+            if let Some(to) = self.note_command_move(from, changes, named) {
+                self.carry_whole(from, &to);
+                moved.push(from);
+            }
         }
-        moves.retain(|(from, to)| own.contains_key(from.as_path()) && own.contains_key(to.as_path()));
-        for (from, to) in &moves {
-            let edits: Vec<&Found> =
-                own[from.as_path()].iter().copied().take_while(|found| found.leaves_text()).collect();
-            self.credit_command(from, &edits, agent, start);
-            self.carry(from, to);
+        for mut file in moved.iter().filter_map(|from| self.files.lock(from)) {
+            self.carry_work(&mut file);
         }
-        self.count_all_from_head(moves.iter().map(|(_, to)| to.as_path()));
+        if !moved.is_empty() {
+            self.count_all_from_head(own.keys().copied());
+        }
+    }
+
+    /// Where a command with these changes to a file has moved it. Its text has `named` the place, unless it is a script.
+    /// The watcher knows best by which step the file left.
+    fn note_command_move(&self, from: &Path, changes: &[&Found], named: Option<PathBuf>) -> Option<PathBuf> {
+        let Some(mut file) = self.files.lock(from) else { return named };
+        let seen = file.departure.clone().filter(|seen| changes.iter().any(|found| found.rev() == Some(seen.rev)));
+        let to = named.or_else(|| Some(seen.as_ref()?.to.clone()))?;
+        let removals = changes.iter().filter(|found| found.is_removal());
+        let likely = removals.chain(changes).find_map(|found| found.rev());
+        if let Some(rev) = seen.map_or(likely, |seen| (!seen.is_settled).then_some(seen.rev)) {
+            file.note_departure(rev, to.clone());
+        }
+        if file.history.head().version() == Version::ABSENT && file.moved_to().is_none() {
+            file.note_move(to.clone());
+        }
+        Some(to)
     }
 
     /// For a file that is only copied, moved or restored: whether it now is what that would make it.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{Author, Text, Version, Work};
+use readledger_engine::{Author, Text, Work};
 
 use super::advance::Cause;
 use super::daemon::Daemon;
@@ -70,20 +70,13 @@ impl Daemon {
         self.mark_unsaved(file);
     }
 
-    /// Takes the work in a file along to where a command has moved it.
-    pub(super) fn carry(&self, from: &Path, to: &Path) {
+    /// Takes the author of a whole file along to where a command has moved it.
+    pub(super) fn carry_whole(&self, from: &Path, to: &Path) {
         let mut wholes = self.wholes.lock();
         let arrived = wholes.get(to).map(|whole| whole.now.shape.clone());
         let take_departed = |whole: &mut Whole| whole.lost.take_if(|lost| arrived.as_ref() == Some(&lost.made.shape));
         if let Some(departed) = wholes.change(from, take_departed).flatten() {
             wholes.change(to, |whole| whole.now.by = departed.made.by);
-        }
-        drop(wholes);
-        if let Some(mut file) = self.files.lock(from).filter(|file| file.history.head().version() == Version::ABSENT) {
-            if file.moved_to().is_none() {
-                file.note_move(to.to_owned());
-            }
-            self.carry_work(&mut file);
         }
     }
 

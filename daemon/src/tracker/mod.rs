@@ -5,6 +5,7 @@
 mod accounts;
 mod adopting;
 mod advance;
+mod carrying;
 mod checkouts;
 mod commands;
 mod comparing;

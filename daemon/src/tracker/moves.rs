@@ -1,19 +1,15 @@
-//! Telling a file that was moved from one that was deleted, and taking its work along.
+//! Telling a file that was moved from one that was deleted.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use readledger_engine::Author;
+use readledger_engine::Time;
 
 use super::daemon::Daemon;
-use super::look::{Look, Refreshed};
 use crate::disk::Stamp;
 use crate::host::Kind;
 use crate::state::{Destination, Listing, LockedFile, Task};
 
-/// How long work waits for the file that it has been moved to. It is tried again with the next request.
-const PATIENCE: Duration = Duration::from_millis(100);
 /// How many entries of new folders are looked through for a file that went missing.
 const MAX_ENTRIES: usize = 20_000;
 /// How many moves of one file are followed. They may go round in a circle.
@@ -22,8 +18,7 @@ const MAX_HOPS: usize = 16;
 impl Daemon {
     /// Where a file that is gone is now, if it was moved and still exists.
     pub fn follow_move(&self, file: &LockedFile) -> Option<PathBuf> {
-        let time = SystemTime::UNIX_EPOCH + Duration::from_millis(file.history.times().next()?.0);
-        self.find_moved(file.path(), file.moved_to()?, time)
+        self.find_moved(file.path(), file.moved_to()?, file.history.times().next()?)
     }
 
     /// The same through all of its moves, for a file that may have been wiped and restored since.
@@ -33,36 +28,9 @@ impl Daemon {
         places.last().filter(|path| self.disk.kind(path) == Some(Kind::File))
     }
 
-    /// Takes work along to where an outside process has moved its file. It waits for a request, since an editor's
-    /// backup is a move too, for a moment.
-    pub fn carry_work(&self, file: &mut LockedFile) {
-        let is_moved_outside = file.history.work().is_some() && file.history.last_author() == Some(&Author::Outside);
-        let Some(to) = self.follow_move(file).filter(|_| is_moved_outside) else { return };
-        // Waiting long for a second lock out of path order could deadlock.
-        if file.workspace.holds(&to)
-            && let Some(mut there) = self.files.entry(&to, &file.workspace).try_lock(PATIENCE)
-            && self.refresh(&mut there, Look::ForNews) == Refreshed::Current
-            && there.history.inherit_work(&mut file.history)
-        {
-            // The work came with a base of its own, and has yet to be counted from what HEAD holds at this path.
-            (there.footing, there.seen_at) = (None, None);
-            self.note_moved_work(&there);
-            for file in [file, &mut there] {
-                self.note_work(file);
-                self.mark_unsaved(file);
-            }
-        }
-    }
-
-    /// Has the agents whose work has come to a file take it up there with their next call.
-    pub fn note_moved_work(&self, file: &LockedFile) {
-        for agent in file.history.agents_with_work().iter().filter_map(|name| self.agents.get(name)) {
-            agent.has_moved_work.store(true, Ordering::Relaxed);
-        }
-    }
-
     /// The file that was moved to `to`, there or wherever it has been renamed since.
-    fn find_moved(&self, from: &Path, to: &Path, time: SystemTime) -> Option<PathBuf> {
+    pub(super) fn find_moved(&self, from: &Path, to: &Path, time: Time) -> Option<PathBuf> {
+        let time = SystemTime::UNIX_EPOCH + Duration::from_millis(time.0);
         let is_file = |path: &PathBuf| self.disk.kind(path) == Some(Kind::File);
         Some(to.to_owned()).filter(is_file).or_else(|| Some(self.moves.after_renames(from, to, time)).filter(is_file))
     }
@@ -70,7 +38,7 @@ impl Daemon {
     /// Finds out where a missing file went, if the watcher saw it renamed.
     pub(super) fn trace_move(&self, file: &mut LockedFile) {
         let found = match (file.entry.watch.take_rename(), file.stamp) {
-            (Some(Destination::Known(to)), _) => self.find_moved(file.path(), &to, self.clock.wall()),
+            (Some(Destination::Known(to)), _) => self.find_moved(file.path(), &to, self.clock.now()),
             (Some(Destination::Unwatched), Some(last)) => {
                 let found = self.find_in_new_folders(&file.workspace.root, last.stamp());
                 found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))
@@ -79,7 +47,9 @@ impl Daemon {
         };
         if let Some(to) = found {
             self.note_alias(&to, file.path(), &file.workspace);
-            file.note_move(to);
+            file.note_move(to.clone());
+            let rev = file.history.rev();
+            file.note_departure(rev, to);
             self.mark_unsaved(file);
         }
     }

@@ -10,10 +10,10 @@ use super::comparing::shape_of;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use super::work::Need;
-use crate::disk::LoadError;
+use crate::disk::{LoadError, Stamp};
 use crate::git::{Operation, Repository};
 use crate::host::OpenFile;
-use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
+use crate::state::{Destination, File, LastStamp, LockedFile, Phase, Unreadable};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
@@ -29,6 +29,12 @@ fn last_stamp(opened: &dyn OpenFile) -> LastStamp {
 fn is_rebasing(file: &LockedFile) -> bool {
     let operation = file.footing.as_ref().and_then(|footing| footing.checkout.repository.operation());
     matches!(operation, Some(Operation::Rebase | Operation::Autostash))
+}
+
+fn look_later(entry: &File) -> Refreshed {
+    entry.watch.suspect();
+    entry.alert_readers();
+    Refreshed::BeingWritten
 }
 
 impl Daemon {
@@ -58,19 +64,19 @@ impl Daemon {
         {
             return Refreshed::Current;
         }
-        let mut is_partial = false;
+        let (mut is_partial, rename) = (false, entry.watch.rename());
         let found = match self.load(file) {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
+                rename.inspect(|rename| entry.watch.dismiss_rename(rename));
                 if file.stamp != Some(LastStamp::Settled(opened.stamp())) {
                     file.stamp = Some(last_stamp(&*opened));
                 }
                 (file.mode, file.unreadable) = (Some(opened.mode()), None);
                 return Refreshed::Current;
             }
-            Ok(opened) if self.may_be_half_written(&*opened, file, look) => {
-                entry.watch.suspect();
-                entry.alert_readers();
-                return Refreshed::BeingWritten;
+            Ok(opened) if self.may_be_half_written(&*opened, file, look) => return look_later(&entry),
+            Err(LoadError::Missing) if look != Look::AsItIs && self.is_aside_for_save(file) => {
+                return look_later(&entry);
             }
             Ok(opened) => {
                 (file.stamp, file.mode) = (Some(last_stamp(&*opened)), Some(opened.mode()));
@@ -97,12 +103,20 @@ impl Daemon {
             }
         };
         self.take(file, found, is_partial);
+        if let Some(rename) = rename.filter(|_| file.unreadable != Some(Unreadable::Missing)) {
+            // Another file has taken the place of one that was renamed.
+            entry.watch.dismiss_rename(&rename);
+            if let Destination::Known(to) = rename {
+                let rev = file.history.rev();
+                file.note_departure(rev, to);
+            }
+        }
         Refreshed::Current
     }
 
     fn load(&self, file: &LockedFile) -> Result<Box<dyn OpenFile>, LoadError> {
         let load = || self.disk.load(file.path(), self.config.max_file_bytes as u64);
-        let (rename, mut loaded) = (file.entry.watch.rename(), load());
+        let mut loaded = load();
         let stamp = loaded.as_ref().ok().map(|opened| opened.stamp());
         if stamp.is_some_and(|stamp| stamp.nlink > 1 && file.stamp != Some(LastStamp::Settled(stamp))) {
             // A write through another link is reported only to that link's folder.
@@ -112,10 +126,6 @@ impl Daemon {
             loaded = load();
         }
         file.entry.watch.set_plain(loaded.is_ok());
-        if let (Ok(_), Some(rename)) = (&loaded, rename) {
-            // The rename was an editor's backup, and the file is back.
-            file.entry.watch.dismiss_rename(&rename);
-        }
         loaded
     }
 
@@ -125,7 +135,7 @@ impl Daemon {
             let (old, new) = (file.history.head().bytes(), opened.bytes());
             !old.is_some_and(|old| !old.is_empty() && (new.starts_with(&old) || new.len() == old.len()))
         };
-        let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened);
+        let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened.stamp());
         match look {
             Look::AsItIs => false,
             // A rebase that does not stop passes through versions that mean nothing.
@@ -138,8 +148,17 @@ impl Daemon {
         }
     }
 
-    pub(super) fn is_recent(&self, opened: &dyn OpenFile) -> bool {
-        self.clock.wall().duration_since(opened.stamp().changed_at()).is_ok_and(|age| age < QUIET)
+    /// Whether a missing file has just had `~` put after its name. Vim and Emacs do that before they write it anew.
+    fn is_aside_for_save(&self, file: &LockedFile) -> bool {
+        let Some(last) = file.stamp.filter(|_| file.unreadable.is_none()) else { return false };
+        let mut backup = file.path().as_os_str().to_owned();
+        backup.push("~");
+        let is_it = |stamp: Stamp| stamp.inode == last.stamp().inode && self.is_recent(stamp);
+        self.disk.stamp(backup.as_ref()).is_some_and(is_it) && !self.commands.concern(file.path())
+    }
+
+    pub(super) fn is_recent(&self, stamp: Stamp) -> bool {
+        self.clock.wall().duration_since(stamp.changed_at()).is_ok_and(|age| age < QUIET)
     }
 
     /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if

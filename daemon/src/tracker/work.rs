@@ -213,21 +213,6 @@ impl Daemon {
         self.files.with_work(folder)
     }
 
-    /// Has the work beneath a folder follow the files that were moved.
-    pub fn carry_all_work(&self, folder: &Path) {
-        for entry in self.files.with_work(folder) {
-            if entry.watch.rename().is_some() {
-                self.prepare(&entry, Look::ForNews);
-            }
-            let Some(mut file) = entry.lock() else { continue };
-            if entry.watch.rename().is_some() {
-                // One that is being written has not gone anywhere.
-                let _ = self.refresh(&mut file, Look::ForNews);
-            }
-            self.carry_work(&mut file);
-        }
-    }
-
     /// Lets go of the work that is committed, and of the lost work of the agents that `is_over` picks.
     pub fn release_work(&self, file: &mut LockedFile, is_over: impl Fn(&str) -> bool) {
         if file.history.work().is_some() {

@@ -12,8 +12,8 @@ use super::recovery;
 use crate::config::Config;
 use crate::host::Host;
 use crate::state::{
-    Agent, Claim, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone, Weight,
-    WrittenFile,
+    Agent, Claim, Departure, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone,
+    Weight, WrittenFile,
 };
 use crate::store::{
     AgentRow, AuthorsRecord, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of,
@@ -173,7 +173,13 @@ fn load_file(
             None
         }
         WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
-        WorkRecord::Some { work, head, branches, seen_at } => {
+        WorkRecord::Some { work, head, branches, seen_at, departure } => {
+            file.departure = departure.map(|(rev, time, to)| Departure {
+                rev,
+                time: Time(time),
+                to: path_of(to),
+                is_settled: false,
+            });
             (file.branches, file.seen_at) = (branches, seen_at);
             Some((StoredWork::Whole(work), head))
         }

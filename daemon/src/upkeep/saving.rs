@@ -202,12 +202,14 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
         return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect(), authors.map(Box::new));
     }
     let (saved_history, mut versions) = history.save();
+    let departure = file.departure.as_ref().filter(|departure| !departure.is_settled);
     let work = match history.work() {
         Some(work) => WorkRecord::Some {
             work: work.save(&mut versions),
             head: file.footing.as_ref().map(|footing| footing.head.clone()),
             branches: file.branches.clone(),
             seen_at: file.seen_at.clone(),
+            departure: departure.map(|it| (it.rev, it.time.0, bytes_of(&it.to).to_vec())),
         },
         None => file.seen_at.clone().map_or(WorkRecord::None, WorkRecord::SeenAt),
     };

@@ -73,6 +73,20 @@ impl Effects {
     pub fn writers_of(&self, path: &Path) -> Vec<&Writer> {
         self.writers.iter().filter(|writer| writer.target.holds(path)).collect()
     }
+
+    /// Where its moves take a file in the end, if elsewhere. To copy a file and then remove it is to move it.
+    pub fn destination_of(&self, path: &Path) -> Option<PathBuf> {
+        let (mut place, mut copy) = (path.to_owned(), None);
+        for writer in &self.writers {
+            match (writer.action, writer.destination_of(&place)) {
+                (Action::Moves, Some(to)) => (place, copy) = (to, None),
+                (Action::Copies, Some(to)) => copy = Some(to),
+                (Action::Removes, _) if writer.target.holds(&place) => place = copy.take()?,
+                _ => {}
+            }
+        }
+        (place != path).then_some(place)
+    }
 }
 
 /// Up to the first that is more than a name, a path or an option, and so might hold a password.

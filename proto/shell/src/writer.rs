@@ -102,6 +102,12 @@ impl Writer {
         Some(from.iter().chain(path.strip_prefix(to).ok()?).collect())
     }
 
+    /// Where it copies or moves the file at `path`, if it does and that is known.
+    pub(crate) fn destination_of(&self, path: &Path) -> Option<PathBuf> {
+        let (from, to) = self.route.as_ref()?;
+        Some(to.iter().chain(path.strip_prefix(from).ok()?).collect::<PathBuf>()).filter(|to| self.target.holds(to))
+    }
+
     /// Whether it can leave a file so, whatever happened to that before.
     pub fn can_leave(&self, after: Content) -> bool {
         match (self.action, after, &self.text) {

@@ -3,6 +3,7 @@
 use super::shell::{authors, status};
 use super::{Talk, repository};
 use crate::rig::Rig;
+use crate::scene::{done, patch, read};
 
 /// Bob has changed the second line of `f`.
 fn changed_by_bob(rig: &Rig) -> [Talk<'_>; 2] {
@@ -135,4 +136,104 @@ fn a_person_s_move_does_not_become_the_work_of_the_next_command_there() {
     rig.cli(&["status"]).exits(0);
     ann.run_while("echo ann >> g", || drop(rig.cli(&["status"]).exits(0))).unwrap();
     assert_eq!(authors(&rig, "g"), "oooA");
+}
+
+/// Ann runs a script that takes `f` to `to`, in which Bob has a line. Each then commits only their own.
+fn moves_bobs_line(script: &str, to: &str, files_of_ann: &str) {
+    for is_looked_at_meanwhile in [false, true] {
+        let rig = files();
+        let [ann, bob] = changed_by_bob(&rig);
+        let look = || drop(is_looked_at_meanwhile.then(|| rig.cli(&["status"]).exits(0)));
+        ann.run_while(script, look).or_else(|_| ann.run_while(script, look)).unwrap();
+        assert!(!bob.run("true").contains("overwritten"), "{script}");
+        assert_eq!(ann.commit(), files_of_ann, "{script}");
+        assert_eq!(rig.prints(&format!("git show HEAD:{to}")), rig.text(to).replace("bob", "two"), "{script}");
+        assert_eq!((bob.commit(), status(&rig).as_str()), (format!("M {to}"), ""), "{script}");
+    }
+}
+
+#[test]
+fn work_follows_its_file_though_another_takes_the_old_name() {
+    moves_bobs_line("git mv f g; echo see g > f", "g", "M f A g");
+    moves_bobs_line("mv f g; git checkout -q f", "g", "A g");
+    moves_bobs_line("mv f t; mv old f; mv t old", "old", "M f M old");
+    moves_bobs_line("mv old older; mv f old", "old", "D f M old A older");
+    moves_bobs_line("echo ann >> f; mv f t; mv t g; touch f", "g", "M f A g");
+}
+
+#[test]
+fn to_copy_a_file_and_remove_it_is_to_move_it() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    insist(&ann, "cp f g && rm f");
+    assert_eq!((ann.commit().as_str(), rig.prints("git show HEAD:g").as_str()), ("D f A g", "one\ntwo\nthree\n"));
+    assert_eq!((bob.commit().as_str(), status(&rig).as_str()), ("M g", ""));
+}
+
+#[test]
+fn a_person_s_swap_swaps_the_work() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    ann.run("echo ann >> old");
+    rig.shell("mv f t; mv old f; mv t old");
+    assert_eq!((authors(&rig, "f").as_str(), authors(&rig, "old").as_str()), ("oA", "oAo"));
+    bob.attempt("readledger commit -m Change").exits(1).says("[rests_on]").says("--include old");
+}
+
+#[test]
+fn work_stays_in_a_file_that_is_rewritten_from_its_renamed_self() {
+    let rig = files();
+    let [_, bob] = changed_by_bob(&rig);
+    rig.shell("mv f earlier; sed s/one/mine/ earlier > f");
+    assert_eq!((authors(&rig, "f").as_str(), bob.commit().as_str()), ("oA.", "M f"));
+}
+
+#[test]
+fn an_editor_s_backup_takes_no_work_whenever_it_is_seen() {
+    let rig = files();
+    let [_, bob] = changed_by_bob(&rig);
+    rig.shell("mv f f~");
+    rig.cli(&["status"]).exits(0);
+    assert!(!bob.run("true").contains("overwritten"));
+    rig.shell("sed s/one/mine/ f~ > f; rm f~");
+    assert!(!bob.run("true").contains("overwritten"));
+    assert_eq!((authors(&rig, "f").as_str(), bob.commit().as_str()), ("oA.", "M f"));
+}
+
+#[test]
+fn a_stale_save_is_a_loss_though_its_backup_is_kept() {
+    let rig = files();
+    changed_by_bob(&rig);
+    rig.shell("mv f f~; git show HEAD:f > f");
+    rig.cli(&["reapply"]).exits(0);
+    assert_eq!(authors(&rig, "f"), ".A.");
+}
+
+#[test]
+fn what_a_person_does_to_the_committed_lines_of_a_moved_file_is_not_the_mover_s() {
+    let text = |order: [u8; 3]| String::from_iter(order.map(|n| format!("def f{n}():\n    return g{n}(x, y)\n\n\n")));
+    let changes = [text([1, 2, 3]).replace("g2", "mine"), text([1, 3, 2]), text([1, 2, 3]).replace("x, y", "x,y")];
+    for (is_by_patch, changed) in [false, true].into_iter().flat_map(|it| changes.iter().map(move |text| (it, text))) {
+        let rig = repository(&[("f.py", &text([1, 2, 3]))]);
+        if is_by_patch {
+            read(&rig.agent("ann"), "f.py");
+            done(rig.agent("ann").patch(patch("*** Update File: f.py\n*** Move to: g.py\n")));
+        } else {
+            rig.cli(&["open-command", "--agent", "ann", "mv f.py g.py"]).exits(0);
+            rig.shell("mv f.py g.py");
+            rig.cli(&["close-command", "--agent", "ann", "mv f.py g.py"]).exits(0);
+        }
+        rig.save("g.py", changed);
+        rig.cli(&["commit", "--agent", "ann", "-m", "Move"]).exits(0);
+        assert_eq!((rig.prints("git show HEAD:g.py"), status(&rig).as_str()), (text([1, 2, 3]), " M g.py\n"));
+    }
+}
+
+#[test]
+fn another_s_change_to_a_moved_file_takes_nothing_from_the_mover() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("git mv f g");
+    bob.run("sed -i s/two/bob/ g");
+    assert_eq!((ann.commit().as_str(), bob.commit().as_str(), status(&rig).as_str()), ("D f A g", "M g", ""));
 }

@@ -14,14 +14,10 @@ fn lines_of(who: &str, text: &str) -> Vec<String> {
     text.lines().filter(|line| line.starts_with(&format!("{who} "))).map(str::to_owned).collect()
 }
 
-fn add_line(who: &str, path: &str, step: usize) -> String {
-    format!("perl -pi -e 's/^\\[{who}]$/$&\\n{who} t{step}/' {path}")
-}
-
 /// A command that adds a line of an author's, or replaces one.
 fn write_line(who: &str, path: &str, step: usize, rng: &mut Rng) -> String {
     match rng.bool() {
-        true => add_line(who, path, step),
+        true => format!("perl -pi -e 's/^\\[{who}]$/$&\\n{who} t{step}/' {path}"),
         false => format!("perl -0pi -e 's/^{who} .*/{who} t{step}/m' {path}"),
     }
 }
@@ -83,7 +79,7 @@ impl Wandering<'_> {
                 assert_eq!(lines_of("up", &self.rig.text(self.path)), lines_of("up", &self.rig.text("../theirs/f")));
                 return;
             }
-            13 => return self.person(&add_line("me", self.path, step)),
+            13 => return self.person(&write_line("me", self.path, step, rng)),
             _ => {
                 let script = write_line(AGENTS[agent], self.path, step, rng);
                 println!("{}$ {script}", AGENTS[agent]);

@@ -10,8 +10,8 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
-    Authorship, Event, Export, HeadMove, LossCause, Order, Rework, SavedWork, SavedWork2, Selection, Sight, Work,
-    Writer,
+    Authorship, Event, Export, HeadMove, LossCause, MovedWork, Order, Rework, SavedWork, SavedWork2, Selection, Sight,
+    Work, Writer,
 };
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -246,26 +246,29 @@ impl History {
         self.change_work(|work, _| work.hand_over(is_giver, heir))
     }
 
-    /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The deletion
-    /// there and the creation here stay outside changes of their revisions.
-    pub fn inherit_work(&mut self, source: &mut Self) -> bool {
-        let has_moved = source.head.is_empty() && self.head.version().is_text();
-        // What went with the removal there is a loss until it is taken over, so this happens only once.
-        let Some(work) = source.work().filter(|work| has_moved && !work.losses().is_empty()) else { return false };
-        let mut moved = work.clone().moved(source.rev(), self.head.clone(), self.event(self.rev()));
-        if let Some(own) = self.work() {
-            if own.is_rewritten_by(&moved, self.rev()) {
-                // An editor's temporary file is not to come back with `reapply`.
-                if moved.agents().is_empty() {
-                    source.change_work(|work, _| work.leave_behind());
-                }
-                return false;
-            }
-            moved.keep_losses_of(own, self.rev());
-        }
-        (self.work, self.pinned) = (Some(Box::new(moved)), true);
-        source.change_work(|work, _| work.leave_behind());
+    /// The work that the file had as it left its path, by the step that made a revision.
+    pub fn work_before(&self, left: Rev) -> Option<MovedWork> {
+        let work = self.work().filter(|_| left > self.oldest && self.keeps(left))?;
+        Some(work.before(left, self.text(left.previous()), self.event(left)))
+    }
+
+    /// Lets go of that work. What the file has been through since stays as outside changes of their revisions.
+    pub fn leave_work(&mut self, left: Rev) {
+        self.change_work(|work, event| work.leave_behind(left, event));
+    }
+
+    /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The creation
+    /// here is an outside change of the last revision, and so is what the revisions `along` did at the old path.
+    pub fn take_over_work(&mut self, moved: &MovedWork, along: &[Rev]) -> bool {
+        let arrive = || moved.arrive(self.head.clone(), self.work(), along, self.event(self.rev()));
+        let Some(work) = self.head.version().is_text().then(arrive).flatten() else { return false };
+        (self.work, self.pinned) = (Some(Box::new(work)), true);
         true
+    }
+
+    /// For a file that an agent's last step has moved here from one whose work is counted from `origin`.
+    pub fn note_origin(&mut self, origin: &Text) {
+        self.change_work(|work, event| work.note_origin(origin, event));
     }
 
     /// Weaves in the last step, which an agent made from `old`.

@@ -214,7 +214,7 @@ impl Weave {
         (self.rows, self.form) = (source.weave.rows.clone(), source.weave.form);
         self.rows.iter_mut().for_each(|row| row.relabel(label));
         for (id, change) in source.weave.changes.iter().filter(|(id, _)| !labels.contains_key(id)) {
-            if change.effect == Effect::Edits {
+            if change.effect.has_rows() {
                 self.changes.entry(*id).or_insert_with(|| change.clone());
             }
         }

@@ -104,6 +104,9 @@ impl Work {
     pub(crate) fn rebase(&mut self, base: Arc<Text>, how: &HeadMove, event: Event) -> BTreeSet<Arc<str>> {
         let (found_at, mut committed) = (self.found_at.take(), BTreeSet::new());
         let dropped = self.commits.iter().rposition(|commit| is_same_file(&commit.base, &base));
+        if found_at.is_some() {
+            self.weave.come_home(&base);
+        }
         if is_same_file(&self.weave.base, &base) {
             self.weave.base = base;
         } else if let Some(rev) = found_at {

@@ -125,8 +125,9 @@ impl Weave {
 
     /// Whether a line of the file and the one above it were added together.
     pub fn cuts_a_change(&self, present: &[usize], line: usize) -> bool {
-        let adder =
-            |line: usize| self.rows[*present.get(line)?].adder().filter(|&id| *self.maker(id) != Maker::Formatter);
+        let adder = |line: usize| {
+            self.writer(&self.rows[*present.get(line)?]).filter(|&id| *self.maker(id) != Maker::Formatter)
+        };
         line > 0 && adder(line).is_some() && adder(line) == adder(line - 1)
     }
 

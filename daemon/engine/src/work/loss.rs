@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::carry::Source;
 use super::packed::Packed;
-use super::weave::{Changes, Effect, Knot, Maker, Weave};
+use super::weave::{Changes, Knot, Maker, Weave};
 use crate::align::words_key;
 use crate::merge::Landing;
 use crate::parser::Parser;
@@ -171,7 +171,7 @@ fn count_lines(weave: &Weave, changes: &Changes) -> BTreeMap<Author, (usize, usi
             remover.inspect(|by| lines.entry(by.author()).or_default().1 += 1);
         }
     }
-    for by in weave.changes_where(|change| change.effect != Effect::Edits).into_iter().filter_map(maker) {
+    for by in weave.changes_where(|change| !change.effect.has_rows()).into_iter().filter_map(maker) {
         lines.entry(by.author()).or_default();
     }
     lines

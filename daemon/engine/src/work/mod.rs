@@ -43,6 +43,7 @@ pub use format2::SavedWork2;
 pub use loss::{Culprit, Loss, LossCause};
 use packed::Packed;
 use rebase::{NewBase, is_same_file};
+pub use rename::MovedWork;
 pub use report::Share;
 pub use rework::{Incoming, Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};

@@ -98,7 +98,11 @@ impl Weave {
             let left_behind = ending.map_or(own, |moved| self.next_block(start..own, write.old.slice(moved)))..own;
             for n in start..self.rows.len().min(own + 1) {
                 let line_of_row = if n == own { line } else { host };
-                let stays = |moved: usize| !takes_base[moved] && self.rows[n].base_line().is_some();
+                // Brought lines have no number to tell their old place by. So they stay, and are removed and added anew.
+                let stays = |moved: usize| match self.rows[n].adder() {
+                    Some(id) => self.brings(id),
+                    None => !takes_base[moved],
+                };
                 ways.push(match move_of[line_of_row] {
                     moved if left_behind.contains(&n) || moved.is_some_and(stays) => (stays_before(line), None),
                     moved => (places[line_of_row], moved),

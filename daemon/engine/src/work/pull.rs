@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::carry::Source;
 use super::commits::HeadMove;
 use super::edit::Write;
-use super::rebase::{NewBase, is_same_file};
+use super::rebase::is_same_file;
 use super::rework::{Incoming, Outcome};
 use super::trace::span_among;
-use super::weave::{Change, Changes, Knot, Maker, Row, Weave, When};
+use super::weave::{Changes, Knot, Maker, Row, Weave, When};
 use super::{Event, Loss, LossCause, Work};
 use crate::merge::differences;
 use crate::revision::{Author, Rev};
@@ -88,11 +88,7 @@ impl Work {
         let outcome = self.pull(incoming, event);
 
         // All that came from the old path is again a part of the file's creation.
-        let (standing, when) = (self.weave.all(), When { rev: creation.made, step: creation.step });
-        self.weave.fit(own.base.clone(), NewBase::First, when, event.parser);
-        for (_, change) in self.weave.changes.iter_mut().filter(|(id, _)| !standing.contains(id)) {
-            change.by = creation.by.clone();
-        }
+        self.bring_base(creation.by, When { rev: creation.made, step: creation.step }, event);
         self.weave.changes.extend(own.changes.into_iter().filter(|(_, change)| change.conversion().is_some()));
         (self.weave.form, self.commits) = (own.form, commits);
         outcome
@@ -100,11 +96,6 @@ impl Work {
 }
 
 impl Weave {
-    /// The change that created the file, or deleted it.
-    fn last_change_of_life(&self) -> Option<Change> {
-        self.last_of_life(&self.all()).map(|id| self.changes[&id].clone())
-    }
-
     /// The changes to these lines of the base, or else those at this place of the file, or else all.
     fn in_the_way(&self, base_lines: &[usize], place: Span) -> Changes {
         let (all, present) = (self.all(), self.present());

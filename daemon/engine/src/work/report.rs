@@ -153,7 +153,7 @@ impl Work {
     /// The other agents that replaced or removed lines of this one after `since`.
     pub(crate) fn rewriters(&self, agent: &str, since: Rev) -> Vec<Arc<str>> {
         let changes = &self.weave.changes;
-        let replaced = self.weave.rows.iter().filter_map(|row| row.adder().zip(row.removed));
+        let replaced = self.weave.rows.iter().filter_map(|row| self.weave.writer(row).zip(row.removed));
         let rewrites = replaced.filter(|(own, _)| changes[own].by.agent().is_some_and(|name| **name == *agent));
         let rewrites = rewrites.map(|(_, remover)| &changes[&remover]).filter(|change| change.made > since);
         let names: BTreeSet<&Arc<str>> =

@@ -37,6 +37,9 @@ impl<'a> Supports<'a> {
         supports.link_replacements();
         supports.link_insertions();
         supports.link_formatting();
+        for brought in weave.brought() {
+            weave.changes.keys().for_each(|&id| supports.need(id, brought));
+        }
         supports
     }
 
@@ -47,7 +50,7 @@ impl<'a> Supports<'a> {
     }
 
     fn follow(&mut self, id: ChangeId, other: ChangeId) {
-        if id != other {
+        if id != other && !self.weave.brings(other) {
             self.follows.entry(id).or_default().insert(other);
         }
     }

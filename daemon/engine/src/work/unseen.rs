@@ -43,7 +43,7 @@ impl Weave {
             alignment = parser.align(&old, new);
         }
         let (write, present, owners) = (Write { old: &old, new, when }, self.present(), self.owners());
-        let owner_of = |line: usize| self.rows[present[line]].adder().and_then(|id| owners.get(&id).copied());
+        let owner_of = |line: usize| owners.get(&self.writer(&self.rows[present[line]])?).copied();
         let agent_of = |line: usize| owner_of(line).and_then(|id| self.maker(id).agent());
 
         let (mut made, mut damage) = (Vec::new(), Damage::default());

@@ -55,7 +55,7 @@ impl Maker {
     }
 }
 
-/// Only a change that edits has rows.
+/// Only a change that edits or brings has rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Effect {
     Edits,
@@ -64,6 +64,14 @@ pub(super) enum Effect {
     /// It puts lines of the base in another order.
     Moves,
     Converts(Conversion),
+    /// It adds the committed lines of a file that has been moved here. What is done to them is no correction of its maker.
+    Brings,
+}
+
+impl Effect {
+    pub fn has_rows(self) -> bool {
+        matches!(self, Self::Edits | Self::Brings)
+    }
 }
 
 /// What one maker did at one place in one write.
@@ -219,6 +227,19 @@ impl Weave {
         self.changes_where(|change| change.effect == Effect::Moves)
     }
 
+    pub fn brought(&self) -> Changes {
+        self.changes_where(|change| change.effect == Effect::Brings)
+    }
+
+    pub fn brings(&self, id: ChangeId) -> bool {
+        self.changes[&id].effect == Effect::Brings
+    }
+
+    /// The change that added a row, unless that only brought it from another path.
+    pub fn writer(&self, row: &Row) -> Option<ChangeId> {
+        row.adder().filter(|&id| !self.brings(id))
+    }
+
     pub fn authors(&self, changes: &Changes) -> Vec<Author> {
         let authors: BTreeSet<Author> = changes.iter().map(|&id| self.maker(id).author()).collect();
         authors.into_iter().collect()
@@ -259,6 +280,11 @@ impl Weave {
     pub fn last_of_life(&self, changes: &Changes) -> Option<ChangeId> {
         let lives = changes.iter().filter(|id| matches!(self.changes[id].effect, Effect::Creates | Effect::Deletes));
         lives.max_by_key(|id| self.changes[id].step).copied()
+    }
+
+    /// The change that created the file, or deleted it.
+    pub fn last_change_of_life(&self) -> Option<Change> {
+        self.last_of_life(&self.all()).map(|id| self.changes[&id].clone())
     }
 
     /// Whether there is a text file. A binary file or a link has no lines, and so counts as none.
@@ -349,7 +375,7 @@ impl Weave {
         }
         self.changes.values_mut().for_each(|change| _ = change.neighbour.take_if(|_| is_sorted));
         self.changes.retain(|id, change| match change.effect {
-            Effect::Edits => marked.contains(id),
+            Effect::Edits | Effect::Brings => marked.contains(id),
             Effect::Moves => !is_sorted,
             Effect::Converts(conversion) => !conversion.shows_in(&self.base),
             Effect::Creates | Effect::Deletes => true,
@@ -362,7 +388,7 @@ impl Weave {
             return;
         }
         let draft_of = |weave: &Self, row: &Row| {
-            let (earlier, later) = row.adder().zip(row.removed)?;
+            let (earlier, later) = weave.writer(row).zip(row.removed)?;
             (weave.maker(earlier) == weave.maker(later)).then_some((earlier, later, weave.changes[&later].step))
         };
         let absent = self.rows.iter().filter(|row| !row.is_present());
