@@ -231,14 +231,14 @@ fn a_pull_that_is_killed_is_made_whole_or_not_at_all() {
         let rig = Rig::behind();
         let before = rig.prints(STATE);
         rig.shell("mkfifo ../go");
-        let mut command = rig.with_git_doing(&["pull"], step, ": > ../reached; read go < ../go");
+        let waits_once = "[ -e ../reached ] || { : > ../reached; read go < ../go; }";
+        let mut command = rig.with_git_doing(&["pull"], step, waits_once);
         let mut pull = Process::spawn(command.process_group(0));
         eventually("the step is reached", || rig.top.join("reached").exists().then_some(()));
         kill_process_group(Pid::from_child(&pull.child), Signal::KILL).unwrap();
         pull.wait();
         if is_made {
             rig.save("../go", "go\n");
-            rig.save("../bin/git", format!("#!/bin/sh\nexec {} \"$@\"\n", rig.prints("command -v git").trim()));
             eventually("the job is done", || (!rig.root.join(".git/readledger/job").exists()).then_some(()));
         } else {
             assert_eq!(rig.prints(STATE), before, "{step}");

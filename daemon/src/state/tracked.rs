@@ -187,9 +187,10 @@ impl Tracked {
         self.moves.last().filter(|_| self.history.head().version() == Version::ABSENT).map(|step| step.to.as_path())
     }
 
-    /// Where the step of this time took the file, if that was a move.
+    /// Where the step of this time took the file, if that was a move and left nothing here.
     pub fn moved_at(&self, time: Time) -> Option<&Path> {
-        self.moves.iter().rfind(|step| step.time == time).map(|step| step.to.as_path())
+        let step = self.moves.iter().rfind(|step| step.time == time)?;
+        self.history.was_removed_at(time).then_some(&step.to)
     }
 
     pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {
@@ -200,7 +201,7 @@ impl Tracked {
         self.departure.iter_mut().for_each(|departure| departure.is_settled = true);
     }
 
-    /// Records that the last step of the history, which took the file away, was a move.
+    /// Records that the last step of the history took the file elsewhere.
     pub fn note_move(&mut self, to: PathBuf) {
         self.moves.drain(..self.moves.len().saturating_sub(MAX_MOVES - 1));
         self.moves.extend(self.history.times().next().map(|time| Move { time, to }));

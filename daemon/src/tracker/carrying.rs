@@ -64,7 +64,7 @@ impl Daemon {
         if is_circle {
             files[0].history.leave_work(leavings[0].rev);
         }
-        for (n, Leaving { work, rev, .. }) in leavings.iter().enumerate().rev() {
+        for (n, Leaving { work, rev, to }) in leavings.iter().enumerate().rev() {
             let (next, successor) = ((n + 1) % files.len(), files[n].history.head());
             // A file that is saved by way of another name is still there.
             let stays = !successor.is_empty() && !work.goes_on_in(files[next].history.head());
@@ -74,6 +74,9 @@ impl Daemon {
             // An editor's temporary file is not to come back with `reapply`.
             if !stays && (is_taken || !work.has_agents()) && !(is_circle && n == 0) {
                 files[n].history.leave_work(*rev);
+            }
+            if is_taken && files[n].moved_to().is_none() {
+                files[n].note_move(to.clone());
             }
             files[n].settle_departure();
         }

@@ -141,18 +141,16 @@ impl Daemon {
 
     /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
     fn carry_moved_work(&self, command: &Command, own: &BTreeMap<&Path, Vec<&Found>>) {
-        let mut moved = Vec::new();
+        let mut has_moved = false;
         for (&from, changes) in own {
             let named = command.effects.destination_of(from).filter(|to| own.contains_key(to.as_path()));
             if let Some(to) = self.note_command_move(from, changes, named) {
                 self.carry_whole(from, &to);
-                moved.push(from);
+                has_moved = true;
             }
         }
-        for mut file in moved.iter().filter_map(|from| self.files.lock(from)) {
-            self.carry_work(&mut file);
-        }
-        if !moved.is_empty() {
+        if has_moved {
+            self.carry_all_work(&command.workspace.root);
             self.count_all_from_head(own.keys().copied());
         }
     }

@@ -34,6 +34,14 @@ impl Wandering<'_> {
         bash(self.rig, &format!("set -e; {script}; readledger status")).exits(0);
     }
 
+    /// The command may be held once, and the daemon may be asked something before it hears of the end.
+    fn agent(&self, agent: usize, script: &str, rng: &mut Rng) {
+        let (talk, is_asked) = (&self.talks[agent], rng.bool());
+        println!("{}$ {script} # {is_asked}", AGENTS[agent]);
+        let ask = || drop(is_asked.then(|| self.rig.cli(&["status"]).exits(0)));
+        talk.run_while(script, ask).or_else(|_| talk.run_while(script, ask)).unwrap();
+    }
+
     /// The file at HEAD, and its path there.
     fn committed(&self) -> (String, String) {
         let path = git(self.rig, &["ls-tree", "-r", "--name-only", "HEAD"]).trim().to_owned();
@@ -61,12 +69,20 @@ impl Wandering<'_> {
         let (agent, disk) = (rng.usize(..AGENTS.len()), self.rig.text(self.path));
         let has_work =
             self.committed().1 != self.path || lines_of("bob", &self.committed().0) != lines_of("bob", &disk);
-        match rng.u8(..18) {
+        match rng.u8(..19) {
             0..4 => {
                 let to = rng.choice(PATHS).filter(|to| *to != self.path).unwrap_or(self.path);
-                let script = format!("mkdir -p in; mv {} {to}", std::mem::replace(&mut self.path, to));
-                println!("ann$ {script}");
-                self.talks[0].attempt(&script);
+                let from = std::mem::replace(&mut self.path, to);
+                let ways = [
+                    format!("mv {from} {to}"),
+                    format!("mv {from} t; mv t {to}"),
+                    format!("cp {from} {to} && rm {from}"),
+                    format!("mv {from} {to}; echo see {to} > {from}"),
+                ];
+                if from != to {
+                    self.agent(0, &format!("mkdir -p in; {}", rng.choice(ways).unwrap()), rng);
+                    self.agent(0, &format!("rm -f {from}"), rng);
+                }
             }
             4 | 5 => _ = self.commit(agent),
             6 if self.commit(agent) => self.person("git reset -q HEAD~"),
@@ -80,11 +96,12 @@ impl Wandering<'_> {
                 return;
             }
             13 => return self.person(&write_line("me", self.path, step, rng)),
-            _ => {
-                let script = write_line(AGENTS[agent], self.path, step, rng);
-                println!("{}$ {script}", AGENTS[agent]);
-                return drop(self.talks[agent].run(&script));
+            14 => {
+                let (path, line) = (self.path, write_line("me", self.path, step, rng));
+                return self
+                    .person(&format!("mv {path} {path}~; readledger status; cp {path}~ {path}; {line}; rm {path}~"));
             }
+            _ => return self.agent(agent, &write_line(AGENTS[agent], self.path, step, rng), rng),
         }
         assert_eq!(self.rig.text(self.path), disk);
     }
