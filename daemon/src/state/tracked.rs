@@ -182,11 +182,6 @@ impl Tracked {
         self.moved_at(last)
     }
 
-    /// The same, even if it has been back since, as after a stash.
-    pub fn last_moved_to(&self) -> Option<&Path> {
-        self.moves.last().filter(|_| self.history.head().version() == Version::ABSENT).map(|step| step.to.as_path())
-    }
-
     /// Where the step of this time took the file, if that was a move and left nothing here.
     pub fn moved_at(&self, time: Time) -> Option<&Path> {
         let step = self.moves.iter().rfind(|step| step.time == time)?;

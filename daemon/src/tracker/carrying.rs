@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{MovedWork, Rev};
+use readledger_engine::{Author, MovedWork, Rev};
 
 use super::accounts;
 use super::daemon::Daemon;
@@ -72,11 +72,11 @@ impl Daemon {
             let along = self.steps_of_command(files[n].path());
             let is_taken = !stays && self.take_over(files[next], work, &along);
             // An editor's temporary file is not to come back with `reapply`.
-            if !stays && (is_taken || !work.has_agents()) && !(is_circle && n == 0) {
+            if !stays && (is_taken || work.agents().is_empty()) && !(is_circle && n == 0) {
                 files[n].history.leave_work(*rev);
             }
             if is_taken && files[n].moved_to().is_none() {
-                files[n].note_move(to.clone());
+                self.note_hidden_move(files[n], to, work);
             }
             files[n].settle_departure();
         }
@@ -119,6 +119,19 @@ impl Daemon {
             self.note_moved_work(file);
         }
         is_taken
+    }
+
+    /// For a move that the history of the old path does not show.
+    fn note_hidden_move(&self, file: &mut LockedFile, to: &Path, work: &MovedWork) {
+        file.note_move(to.to_owned());
+        if file.moved_to().is_none() {
+            let mover = self.commands.only_one_for(to).map(|(command, _)| command.agent.clone());
+            let others = work.agents().into_iter().filter(|name| Some(name) != mover.as_ref());
+            for agent in others.filter_map(|name| self.agents.get(&name)) {
+                let by = mover.clone().map_or(Author::Outside, Author::Agent);
+                agent.untold_moves.lock().push((file.path().to_path_buf(), to.to_owned(), by));
+            }
+        }
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

@@ -107,13 +107,15 @@ impl Daemon {
             |path: &&Path| command.effects.writers_of(path).iter().any(|it| it.action == Action::Restores);
         self.count_all_from_head(changed().map(|(path, _)| path.as_path()).filter(is_restored));
 
+        let arrivals: BTreeSet<PathBuf> =
+            changed().filter_map(|(path, _)| command.effects.destination_of(path)).collect();
         let mut own = BTreeMap::new();
         for (path, activity) in changed() {
             let writers = command.effects.writers_of(path);
             let is_contested = course.is_contested(path);
             let may_be_its = credit == Credit::Given && !is_contested && !activity.is_unclear && !writers.is_empty();
             let mut explained = Vec::new();
-            if may_be_its && self.has_its_origin(command, &course, path, &writers) {
+            if may_be_its && (arrivals.contains(path) || self.has_its_origin(command, &course, path, &writers)) {
                 explained = accounts::explained(&writers, activity, |found| self.is_formatting(found));
             }
             let is_anothers = is_contested && writers.is_empty();

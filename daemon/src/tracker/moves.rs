@@ -21,11 +21,11 @@ impl Daemon {
         self.find_moved(file.path(), file.moved_to()?, file.history.times().next()?)
     }
 
-    /// The same through all of its moves, for a file that may have been wiped and restored since.
+    /// The same through all of its moves, whatever has been at its old path since.
     pub fn follow_moves(&self, from: &Path) -> Option<PathBuf> {
-        let next = |path: &PathBuf| Some(self.files.lock(path)?.last_moved_to()?.to_owned());
-        let places = std::iter::successors(next(&from.to_owned()), next).take(MAX_HOPS);
-        places.last().filter(|path| self.disk.kind(path) == Some(Kind::File))
+        let next = |path: &PathBuf| Some(self.files.lock(path)?.moves.last()?.to.clone());
+        let mut places = std::iter::successors(next(&from.to_owned()), next).take(MAX_HOPS);
+        places.find(|path| self.disk.kind(path) == Some(Kind::File)).filter(|path| path != from)
     }
 
     /// The file that was moved to `to`, there or wherever it has been renamed since.

@@ -45,7 +45,7 @@ impl Effects {
         let Script { commands, redirects, has_gaps, .. } = Script::parse(script, folder);
         let effects = Self { may_write: has_gaps, ..Self::default() };
         let mut reader =
-            Reader { disk, effects, new_folders: Vec::new(), folder: PathBuf::new(), manner: Manner::default() };
+            Reader { disk, effects, changed_folders: Vec::new(), folder: PathBuf::new(), manner: Manner::default() };
         for redirect in redirects {
             if redirect.target.text().is_none_or(|path| !path.starts_with("/dev/")) {
                 (reader.folder, reader.manner) = (redirect.folder, redirect.manner);
@@ -136,8 +136,8 @@ fn row_of(program: &str, words: &[Word]) -> Option<(&'static Program, Arguments)
 struct Reader<'a> {
     disk: &'a dyn Disk,
     effects: Effects,
-    /// Those that the script has made so far.
-    new_folders: Vec<PathBuf>,
+    /// Each path at which the script has made a folder or taken one away, in order, with whether there is one then.
+    changed_folders: Vec<(PathBuf, bool)>,
     /// Of the command at hand.
     folder: PathBuf,
     manner: Manner,
@@ -154,9 +154,9 @@ impl Reader<'_> {
         match command.program.as_str() {
             "readledger" => self.effects.own_calls.push(command.arguments.clone()),
             "mkdir" => {
-                let made: Vec<_> =
-                    arguments.operands.iter().filter_map(Word::literal).map(|path| self.place(path)).collect();
-                self.new_folders.extend(made);
+                for path in arguments.operands.iter().filter_map(Word::literal) {
+                    self.changed_folders.push((self.place(path), true));
+                }
             }
             _ => {}
         }
@@ -258,10 +258,12 @@ impl Reader<'_> {
         };
         let Some(name) = destination.literal() else { return };
         let path = self.disk.resolve(&self.place(name));
-        let is_folder = self.disk.is_folder(&path) || self.new_folders.iter().any(|made| made.starts_with(&path));
-        let goes_inside = (is_folder || sources.len() > 1) && !arguments.has("T n no-target-directory");
+        let goes_inside = (self.is_folder(&path) || sources.len() > 1) && !arguments.has("T n no-target-directory");
         let is_recursive = action == Action::Moves || arguments.has("r R a recursive archive");
         for source in sources {
+            if !goes_inside && source.literal().is_some_and(|name| self.is_folder(&self.place(name))) {
+                self.changed_folders.push((path.clone(), true));
+            }
             if action == Action::Moves {
                 self.add(source, Action::Departs, true);
             }
@@ -334,6 +336,9 @@ impl Reader<'_> {
             return None;
         }
         let target = Target { is_recursive, ..self.target(word, action)? };
+        if matches!(action, Action::Removes | Action::Departs) {
+            self.changed_folders.extend(target.named().map(|path| (path.to_owned(), false)));
+        }
         // A pattern in a loop is the loop's variable, and so is another file each time.
         let times = if self.manner.repeats && target.pattern.is_none() { u32::MAX } else { 1 };
         self.effects.writers.push(Writer { target, action, times, text: None, substitutions: None, route: None });
@@ -355,6 +360,17 @@ impl Reader<'_> {
             _ => self.disk.resolve(&path),
         };
         Some(Target { path, pattern: None, is_recursive: false })
+    }
+
+    /// Whether there is one by this point of the script.
+    fn is_folder(&self, path: &Path) -> bool {
+        let bears_on_it = |(other, is_made): &&(PathBuf, bool)| {
+            if *is_made { other.starts_with(path) } else { path.starts_with(other) }
+        };
+        self.changed_folders
+            .iter()
+            .rfind(bears_on_it)
+            .map_or_else(|| self.disk.is_folder(path), |(_, is_made)| *is_made)
     }
 
     /// The absolute path of a name, without `.` and `..`.

@@ -201,3 +201,25 @@ const PIECES: &[&str] = &[
     "&&",
     "|",
 ];
+
+#[test]
+fn a_file_is_followed_through_the_moves_of_a_script() {
+    let ends = [
+        ("mv d/a a.bak; mv a.bak b.py", Some("b.py")),
+        ("mv d t; mv new d; mv t new", Some("new/a")),
+        ("mv d/e t; rm -r d/e; mv d/a d/e", Some("d/e")),
+        ("cp -r d new && rm -r d", Some("new/a")),
+        ("mkdir new; mv d/* new", Some("new/a")),
+        ("cp d/a a", None),
+        ("mv d/*.py .", None),
+        ("mv d/a a; rm a", None),
+        ("mv d t; mv t d", None),
+    ];
+    for (script, end) in ends {
+        assert_eq!(
+            effects(script).destination_of(Path::new("/p/d/a")),
+            end.map(|end| Path::new("/p").join(end)),
+            "{script}"
+        );
+    }
+}

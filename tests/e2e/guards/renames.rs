@@ -2,6 +2,7 @@
 
 use super::shell::{authors, status};
 use super::{Talk, repository};
+use crate::mcp::has;
 use crate::rig::Rig;
 use crate::scene::{done, patch, read};
 
@@ -236,4 +237,48 @@ fn another_s_change_to_a_moved_file_takes_nothing_from_the_mover() {
     ann.run("git mv f g");
     bob.run("sed -i s/two/bob/ g");
     assert_eq!((ann.commit().as_str(), bob.commit().as_str(), status(&rig).as_str()), ("D f A g", "M g", ""));
+}
+
+#[test]
+fn an_agent_is_told_where_its_work_went_from_under_a_new_file() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    insist(&ann, "mv f g; echo see g > f");
+    has(bob.run("true"), "[moved] f to g by ");
+}
+
+#[test]
+fn two_swaps_leave_nothing_of_the_swapper_s() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    (0..2).for_each(|_| insist(&ann, "mv f t; mv old f; mv t old"));
+    assert_eq!((bob.commit().as_str(), status(&rig).as_str()), ("M f", ""));
+}
+
+#[test]
+fn work_follows_a_folder_that_takes_the_place_of_another() {
+    for (script, files) in
+        [("mv a t; mv b a; mv t b", "D a/x A a/y A b/x D b/y"), ("rm -r b; mv a b", "D a/x A b/x D b/y")]
+    {
+        let rig = repository(&[("a/x", "one\ntwo\n"), ("b/y", "other\n")]);
+        let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+        bob.run("echo bob >> a/x");
+        insist(&ann, script);
+        assert_eq!(ann.commit(), files);
+        assert_eq!((bob.commit().as_str(), status(&rig).as_str()), ("M b/x", ""));
+    }
+}
+
+#[test]
+fn a_move_that_work_rests_on_is_not_taken_back_by_half() {
+    for script in ["mv f g", "mv f g; echo see g > f", "mv f t; mv old f; mv t old"] {
+        let rig = files();
+        let [ann, bob] = changed_by_bob(&rig);
+        insist(&ann, script);
+        let before = rig.prints("tail *");
+        ann.attempt("readledger revert").exits(1).says("rests on it");
+        assert_eq!(rig.prints("tail *"), before, "{script}");
+        [bob, ann].iter().for_each(|talk| talk.order("revert"));
+        assert_eq!(status(&rig), "", "{script}");
+    }
 }

@@ -158,6 +158,11 @@ impl History {
         Some(self.work()?.rework(order, Event { time, ..self.event(self.rev().next()) }))
     }
 
+    /// Whose changes keep the move that some agents have made of this file from being taken back.
+    pub fn resting_on_move(&self, agents: &[Arc<str>]) -> Vec<Author> {
+        self.work().map(|work| work.resting_on_move(agents, &self.parser)).unwrap_or_default()
+    }
+
     /// Takes in a rework that has been written on a person's order. It may have been planned for another path.
     pub fn record_rework(&mut self, rework: &Rework, time: Time) {
         let before = self.rev();

@@ -145,8 +145,9 @@ impl Weave {
         for run in kept_runs(Hunk { old: old.span(), new: base.span(), kind: Kind::Exact }, &hunks) {
             run.old.range().zip(run.new.range()).for_each(|(from, to)| numbers[row_of[from]] = Some(to));
         }
+        let effect = if kind == NewBase::First && !self.brought().is_empty() { Effect::Brings } else { Effect::Edits };
         for hunk in hunks {
-            let id = self.issue(if hunk.is_real() { by.clone() } else { Maker::Formatter }, Effect::Edits, when);
+            let id = self.issue(if hunk.is_real() { by.clone() } else { Maker::Formatter }, effect, when);
             let start = hunk.old.start.checked_sub(1).map_or(0, |above| row_of[above] + 1);
             let is_inside = |row: &&Row| row.base_line().is_none_or(|line| hunk.old.has(line));
             let end = start + self.rows[start..].iter().take_while(is_inside).count();
@@ -242,7 +243,7 @@ impl Weave {
         let base_exists = self.base.version().is_text();
         let shares_lines = self.rows.iter().all(Row::is_present)
             || self.rows.iter().any(|row| row.base_line().is_some() && row.is_present());
-        if existed == base_exists && (!existed || shares_lines) {
+        if existed == base_exists && (!existed || shares_lines || !self.brought().is_empty()) {
             self.changes.retain(|_, change| !matches!(change.effect, Effect::Creates | Effect::Deletes));
         } else if self.exists_with(&self.all()) != existed {
             self.issue(by.clone(), if existed { Effect::Creates } else { Effect::Deletes }, when);

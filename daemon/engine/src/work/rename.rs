@@ -1,11 +1,12 @@
 //! Work that goes along with its file to another path. There the committed lines that it brings are a change of their own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::rebase::is_same_file;
-use super::weave::{Change, Effect, Maker, Row, Weave, When};
+use super::weave::{Change, Changes, Effect, Maker, Row, Weave, When};
 use super::words::words;
 use super::{Event, Loss, LossCause, Work};
 use crate::revision::{Author, Rev};
@@ -15,9 +16,9 @@ use crate::{Text, Version};
 pub struct MovedWork(Work);
 
 impl MovedWork {
-    /// Whether an agent has a part in it.
-    pub fn has_agents(&self) -> bool {
-        !self.0.agents().is_empty()
+    /// Those that have a part in it.
+    pub fn agents(&self) -> BTreeSet<Arc<str>> {
+        self.0.agents()
     }
 
     /// Whether a text has at least half of its uncommitted lines, or else of all its lines without being HEAD's version.
@@ -46,8 +47,14 @@ impl MovedWork {
         }
         let mut work = self.0.clone();
         work.redate(|made| if along.contains(&made) { event.rev } else { Rev::default() });
+        // A file that is moved again is still the work of whoever took it from its place in HEAD.
+        let first_move = work.weave.brought().first().map(|id| work.weave.changes[id].clone());
+        if first_move.is_some() {
+            work.weave.take(&work.weave.arrival());
+        }
         work.observe(&Author::Outside, head, event);
-        work.bring_base(Maker::Outside, When { rev: event.rev, ..When::default() }, event);
+        let (by, rev) = first_move.map_or((Maker::Outside, event.rev), |change| (change.by, change.made));
+        work.bring_base(by, When { rev, ..When::default() }, event);
         work.found_at = Some(event.rev);
         for loss in replaced.into_iter().flat_map(|work| work.losses_despite_move(event.rev)) {
             // The work that a correction went with is gone.
@@ -154,12 +161,15 @@ impl Work {
 }
 
 impl Weave {
+    /// The changes that put a moved file here, as HEAD has it at its old path.
+    fn arrival(&self) -> Changes {
+        self.brought().into_iter().chain(self.last_of_life(&self.all())).collect()
+    }
+
     /// A file that is back at its old path has its base again.
     pub fn come_home(&mut self, base: &Text) {
-        let mut creation = self.brought();
-        creation.extend(self.last_of_life(&self.all()));
-        if creation.len() > 1 && self.gives(&creation, base) {
-            self.take(&creation);
+        if !self.brought().is_empty() && self.gives(&self.arrival(), base) {
+            self.take(&self.arrival());
         }
     }
 }

@@ -34,6 +34,16 @@ impl Work {
         outcome
     }
 
+    /// Whose changes keep the move that some agents have made of this file from being taken back.
+    pub(crate) fn resting_on_move(&self, agents: &[Arc<str>], parser: &Parser) -> Vec<Author> {
+        let (weave, theirs) = (&self.weave, self.weave.changes_of(agents));
+        let brought = &weave.brought() & &theirs;
+        if brought.is_empty() || brought.is_subset(&weave.revertible(agents, &self.head, parser)) {
+            return Vec::new();
+        }
+        weave.authors(&(&weave.changes_where(|change| change.by != Maker::Formatter) - &theirs))
+    }
+
     /// Makes the agents' part of each loss a reverted one, which `reapply` leaves. Returns those that had any.
     fn discard_losses(&mut self, agents: &[Arc<str>], parser: &Parser) -> Vec<Author> {
         let mut by = Vec::new();

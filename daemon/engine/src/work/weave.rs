@@ -64,7 +64,7 @@ pub(super) enum Effect {
     /// It puts lines of the base in another order.
     Moves,
     Converts(Conversion),
-    /// It adds the committed lines of a file that has been moved here. What is done to them is no correction of its maker.
+    /// It puts the committed lines of a moved file in the place of the base. What is done to them is no correction.
     Brings,
 }
 

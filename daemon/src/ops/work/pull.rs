@@ -13,6 +13,7 @@ use readledger_wording::problem;
 use super::rework::{reworked_file, skipped, unwritable};
 use crate::disk::{CommitError, FileChange, Form, LoadError, PLAIN_MODE, is_executable, with_executable};
 use crate::git::{CommitId, Committed};
+use crate::host::Kind;
 use crate::ops::paths::{Guard, Target};
 use crate::ops::{Refusable, wire};
 use crate::state::{Checkout, LockedFile, Unreadable};
@@ -157,7 +158,8 @@ fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut Vec<Move>) {
     daemon.carry_all_work(&guard.workspace.root);
     let mut taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
     let mut new_place = |one: &Move| {
-        let path = daemon.follow_moves(&one.from.path).filter(|_| one.old.is_some() && one.new.is_some())?;
+        let is_gone = one.old.is_some() && one.new.is_some() && daemon.disk.kind(&one.from.path) != Some(Kind::File);
+        let path = is_gone.then(|| daemon.follow_moves(&one.from.path))??;
         let is_free = if one.is_rename() { one.to.path == path } else { taken.insert(path.clone()) };
         let is_new = daemon.at_head(&path, Encoding::Utf8).ok()??.version() == Version::ABSENT;
         let is_followed = !daemon.watch.is_ignored(&guard.workspace.root, &path);

@@ -23,12 +23,33 @@ const MAX_SHOWN: usize = 12;
 
 pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
     let guard = Guard::of_scope(daemon, &request.scope)?;
-    let files = scope::files(daemon, &guard);
+    let mut files = scope::files(daemon, &guard);
     let agents = scope::families(daemon, &guard, [&*request.agent])?;
     let (paths, mut done) = (Paths::new(daemon, &guard, &request.scope.paths)?, begin(daemon, request.dry_run)?);
+    let named = files.iter().filter(|(target, _)| paths.admit(target));
+    done.skipped.extend(named.filter_map(|(target, _)| kept_move(daemon, &guard, &paths, target, &agents)));
+    files.retain(|(target, _)| done.skipped.iter().all(|kept| kept.path != target.shown));
     rework_wholes::revert(daemon, &guard, &paths, &agents, &mut done)?;
     carry_out(daemon, &guard, &paths, files, |_| Order::Revert(agents.clone()), &mut done)?;
     Ok(done)
+}
+
+/// A move that must stay at its new path stays at its old one too.
+fn kept_move(daemon: &Daemon, guard: &Guard, paths: &Paths, from: &Target, agents: &[Arc<str>]) -> Option<Skipped> {
+    let mover =
+        daemon.files.lock(&from.path)?.history.agents_with_work().into_iter().find(|name| agents.contains(name))?;
+    let to = guard.admit(&daemon.follow_moves(&from.path)?).filter(|to| paths.admit(to))?;
+    let others = scope::open(daemon, &daemon.files.get(&to.path)?).ok()??.history.resting_on_move(agents);
+    let by = wire_author(&Author::Agent(mover));
+    (!others.is_empty()).then(|| Skipped::new(from.shown.clone(), None, by, Vec::new(), rested_on(&others)))
+}
+
+fn rested_on(authors: &[Author]) -> Obstacle {
+    let name = |author: &Author| match author {
+        Author::Agent(name) => name.to_string(),
+        Author::Outside => OUTSIDE.to_owned(),
+    };
+    Obstacle::RestedOn(authors.iter().map(name).collect())
 }
 
 fn begin(daemon: &Daemon, dry_run: bool) -> Refusable<Reworked> {
@@ -167,12 +188,8 @@ pub(super) fn reworked_file(target: &Target, before: Version, rework: &Rework) -
 }
 
 pub(super) fn skipped(target: &Target, mut left: engine::Skipped, order: &Order, is_secret: bool) -> Skipped {
-    let name = |author: &Author| match author {
-        Author::Agent(name) => name.to_string(),
-        Author::Outside => OUTSIDE.to_owned(),
-    };
     let obstacle = match order {
-        Order::Revert(_) => Obstacle::RestedOn(left.because_of.iter().map(name).collect()),
+        Order::Revert(_) => rested_on(&left.because_of),
         _ => Obstacle::Conflict(left.because_of.iter().map(wire_author).collect()),
     };
     left.lines.truncate(if is_secret { 0 } else { MAX_SHOWN });
