@@ -149,6 +149,24 @@ fn incoming_changes_follow_a_move_that_is_not_committed() {
 }
 
 #[test]
+fn a_move_keeps_what_git_itself_has_pulled_into_the_file() {
+    for pull in ["git pull -q --rebase --autostash", "git stash -q; readledger status; git pull -q; git stash pop -q"] {
+        let rig = Rig::repository("seq 20 > f");
+        rig.shell(
+            "git clone -q . ../theirs; git remote add origin ../theirs; git fetch -q; git branch -qu origin/main
+             cd ../theirs; perl -pi -e 's/^15$/up/' f; git -c user.name=t -c user.email=t@invalid commit -qam Up",
+        );
+        rig.shell_of("bob", "perl -pi -e 's/^3$/bob/' f");
+        rig.shell_of("ann", "git mv f g");
+        rig.prints(pull);
+        rig.cli(&["commit", "--agent", "ann", "-m", "Move"]).exits(0);
+        assert_eq!(rig.prints("git show HEAD:g"), rig.text("../theirs/f"), "{pull}");
+        rig.cli(&["commit", "--agent", "bob", "-m", "Change"]).exits(0);
+        assert_eq!(rig.prints("git status -s"), "", "{pull}");
+    }
+}
+
+#[test]
 fn a_line_that_a_person_wrote_before_a_move_stays_outside_through_a_pull() {
     let (rig, ..) = Rig::with_remote();
     rig.shell("echo mine >> f");

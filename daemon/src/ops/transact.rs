@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Budget, Plan, Time, Visit};
+use readledger_engine::{self as engine, Budget, Direction, MovedWork, Plan, Time, Visit};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 use readledger_wording::{batch, problem, size};
@@ -124,25 +124,31 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Wr
     call.room.bytes = call.room.bytes.saturating_sub(batch.headings);
     call.room.lines = call.room.lines.saturating_sub(parts.len() + binaries.len() * 2);
     let removed: Vec<_> = removals.iter().map(|removal| removal.receipt(call)).collect();
+    let origins: Vec<_> = parts.iter().map(|part| origin_of(part, parts)).collect();
     let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
     let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
     let receipt = Receipt::new(files.chain(removed).collect(), call.is_dry_run);
-    if !call.is_dry_run {
-        note_origins(parts);
+    for (part, origin) in parts.iter_mut().zip(origins).filter(|_| !call.is_dry_run) {
+        if let Some((path, work)) = origin {
+            part.file.history.take_over_by_patch(&work);
+            part.file.origin = Some(path);
+        }
     }
     Ok(Written { receipt, unsynced })
 }
 
-/// Tells the work at the new path of each move which lines it has only brought along.
-fn note_origins(parts: &mut [Part]) {
-    for n in 0..parts.len() {
-        let Job::Arrive(from) = parts[n].job else { continue };
-        let source = parts.iter().find(|part| part.target.path == from.path);
-        if let Some(origin) = source.and_then(|part| Some(part.file.history.work()?.base().clone())) {
-            parts[n].file.history.note_origin(&origin);
+/// For the new path of a move, or of one that is redone: where HEAD has the file, and its work.
+fn origin_of(arrival: &Part, parts: &[Part]) -> Option<(PathBuf, MovedWork)> {
+    let source = match arrival.job {
+        Job::Arrive(from) => parts.iter().find(|part| part.target.path == from.path),
+        Job::Undo(Direction::Redo) => {
+            parts.iter().find(|part| part.file.moves.last().is_some_and(|last| last.to == arrival.target.path))
         }
-    }
+        _ => None,
+    };
+    let file = &source?.file;
+    Some((file.moved_from().unwrap_or(file.path()).to_owned(), file.history.work_to_move()))
 }
 
 /// A plan for each part, or one refusal for all that fail.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{History, Language, Ledger, Rev, Text, Time, Version};
+use readledger_engine::{History, Language, Ledger, Rev, Text, Time, Version, Work};
 
 use super::checkouts::Footing;
 use super::expected::Expectations;
@@ -40,6 +40,8 @@ pub struct Tracked {
     pub moves: Vec<Move>,
     /// The last time that an outside process moved it, whether or not another file has taken its place.
     pub departure: Option<Departure>,
+    /// The path in HEAD from which a file was last moved here.
+    pub origin: Option<PathBuf>,
     pub expected: Expectations,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
@@ -146,6 +148,7 @@ impl Tracked {
             compared: None,
             moves: Vec::new(),
             departure: None,
+            origin: None,
             footing: None,
             seen_at: None,
             branches: BTreeMap::new(),
@@ -182,10 +185,14 @@ impl Tracked {
         self.moved_at(last)
     }
 
-    /// Where the step of this time took the file, if that was a move and left nothing here.
+    /// Where the step of this time took the file, if that was a move.
     pub fn moved_at(&self, time: Time) -> Option<&Path> {
-        let step = self.moves.iter().rfind(|step| step.time == time)?;
-        self.history.was_removed_at(time).then_some(&step.to)
+        self.moves.iter().rfind(|step| step.time == time).map(|step| step.to.as_path())
+    }
+
+    /// The path at which HEAD has the file, if it has been moved from there and HEAD has none here.
+    pub fn moved_from(&self) -> Option<&Path> {
+        self.origin.as_deref().filter(|_| self.history.work().is_some_and(Work::has_origin))
     }
 
     pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {
@@ -196,7 +203,7 @@ impl Tracked {
         self.departure.iter_mut().for_each(|departure| departure.is_settled = true);
     }
 
-    /// Records that the last step of the history took the file elsewhere.
+    /// Records that the last step of the history, which took the file away, was a move.
     pub fn note_move(&mut self, to: PathBuf) {
         self.moves.drain(..self.moves.len().saturating_sub(MAX_MOVES - 1));
         self.moves.extend(self.history.times().next().map(|time| Move { time, to }));

@@ -60,6 +60,8 @@ pub enum WorkRecord {
         seen_at: Option<CommitId>,
         /// The revision, time and new path of a move that it has yet to follow.
         departure: Option<(Rev, u64, Vec<u8>)>,
+        /// The path from which the file was moved.
+        origin: Option<Vec<u8>>,
     },
     /// It has none, and HEAD was here when it was last seen.
     SeenAt(CommitId),

@@ -1,16 +1,17 @@
 //! Taking work along to where its file has gone.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, MovedWork, Rev};
+use readledger_engine::{Author, MovedWork, Rev, Text, Version};
 
 use super::accounts;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use super::work::Need;
-use crate::state::{Found, LockedFile};
+use crate::state::{File, Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -25,6 +26,8 @@ fn is_backup(path: &Path) -> bool {
 struct Leaving {
     work: MovedWork,
     rev: Rev,
+    /// Where HEAD has the file.
+    origin: PathBuf,
     to: PathBuf,
 }
 
@@ -64,19 +67,19 @@ impl Daemon {
         if is_circle {
             files[0].history.leave_work(leavings[0].rev);
         }
-        for (n, Leaving { work, rev, to }) in leavings.iter().enumerate().rev() {
+        for (n, leaving @ Leaving { work, rev, to, .. }) in leavings.iter().enumerate().rev() {
             let (next, successor) = ((n + 1) % files.len(), files[n].history.head());
             // A file that is saved by way of another name is still there.
             let stays = !successor.is_empty() && !work.goes_on_in(files[next].history.head());
             let stays = !is_circle && (stays || work.goes_on_in(successor));
             let along = self.steps_of_command(files[n].path());
-            let is_taken = !stays && self.take_over(files[next], work, &along);
+            let is_taken = !stays && self.take_over(files[next], leaving, &along);
             // An editor's temporary file is not to come back with `reapply`.
             if !stays && (is_taken || work.agents().is_empty()) && !(is_circle && n == 0) {
                 files[n].history.leave_work(*rev);
             }
             if is_taken && files[n].moved_to().is_none() {
-                self.note_hidden_move(files[n], to, work);
+                self.note_hidden_move(files[n].path(), to, work);
             }
             files[n].settle_departure();
         }
@@ -101,7 +104,10 @@ impl Daemon {
         if !file.history.work().is_some_and(|work| work.has_base()) {
             self.try_to_follow_head(file, Need::Base);
         }
-        Some(Leaving { work: file.history.work_before(departure.rev)?, rev: departure.rev, to })
+        let work = file.history.work_before(departure.rev)?;
+        let origin =
+            file.origin.clone().filter(|_| work.was_moved_before()).unwrap_or_else(|| file.path().to_path_buf());
+        Some(Leaving { work, rev: departure.rev, origin, to })
     }
 
     /// The steps of a file that an open command accounts for so far.
@@ -111,9 +117,10 @@ impl Daemon {
         explained.into_iter().filter_map(Found::rev).collect()
     }
 
-    fn take_over(&self, file: &mut LockedFile, work: &MovedWork, along: &[Rev]) -> bool {
-        let is_taken = file.history.take_over_work(work, along);
+    fn take_over(&self, file: &mut LockedFile, leaving: &Leaving, along: &[Rev]) -> bool {
+        let is_taken = file.history.take_over_work(&leaving.work, along);
         if is_taken {
+            file.origin = Some(leaving.origin.clone());
             // The work has yet to be counted from what HEAD holds at this path.
             (file.footing, file.seen_at) = (None, None);
             self.note_moved_work(file);
@@ -122,16 +129,37 @@ impl Daemon {
     }
 
     /// For a move that the history of the old path does not show.
-    fn note_hidden_move(&self, file: &mut LockedFile, to: &Path, work: &MovedWork) {
-        file.note_move(to.to_owned());
-        if file.moved_to().is_none() {
-            let mover = self.commands.only_one_for(to).map(|(command, _)| command.agent.clone());
-            let others = work.agents().into_iter().filter(|name| Some(name) != mover.as_ref());
-            for agent in others.filter_map(|name| self.agents.get(&name)) {
-                let by = mover.clone().map_or(Author::Outside, Author::Agent);
-                agent.untold_moves.lock().push((file.path().to_path_buf(), to.to_owned(), by));
+    fn note_hidden_move(&self, from: &Path, to: &Path, work: &MovedWork) {
+        let mover = self.commands.only_one_for(to).map(|(command, _)| command.agent.clone());
+        let others = work.agents().into_iter().filter(|name| Some(name) != mover.as_ref());
+        for agent in others.filter_map(|name| self.agents.get(&name)) {
+            let by = mover.clone().map_or(Author::Outside, Author::Agent);
+            agent.untold_moves.lock().push((from.to_owned(), to.to_owned(), by));
+        }
+    }
+
+    /// Has the moved files among these follow HEAD at their old paths, as others do at their own.
+    pub fn follow_origins(&self, files: &[Arc<File>]) {
+        for entry in files {
+            let from = entry.lock().and_then(|file| self.files.get(file.moved_from()?));
+            let Some(origin) = from.as_ref().and_then(|from| self.removed_base(from)) else { continue };
+            let Some(mut file) = entry.lock() else { continue };
+            self.try_to_follow_head(&mut file, Need::Base);
+            let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
+            if is_current && file.moved_from().is_some() && file.history.follow_origin(&origin) {
+                drop(file);
+                from.as_ref().and_then(File::lock).into_iter().for_each(|mut from| from.history.extend_removal());
             }
         }
+    }
+
+    /// HEAD's version of a file that is gone.
+    fn removed_base(&self, entry: &Arc<File>) -> Option<Arc<Text>> {
+        let mut file = entry.lock()?;
+        self.follow_head(&mut file, Need::Base).ok()?;
+        let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
+        let is_gone = is_current && file.history.head().version() == Version::ABSENT;
+        Some(file.history.work()?.base().clone()).filter(|base| is_gone && base.version().is_text())
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

@@ -12,20 +12,11 @@ use crate::state::{Destination, Listing, LockedFile, Task};
 
 /// How many entries of new folders are looked through for a file that went missing.
 const MAX_ENTRIES: usize = 20_000;
-/// How many moves of one file are followed. They may go round in a circle.
-const MAX_HOPS: usize = 16;
 
 impl Daemon {
     /// Where a file that is gone is now, if it was moved and still exists.
     pub fn follow_move(&self, file: &LockedFile) -> Option<PathBuf> {
         self.find_moved(file.path(), file.moved_to()?, file.history.times().next()?)
-    }
-
-    /// The same through all of its moves, whatever has been at its old path since.
-    pub fn follow_moves(&self, from: &Path) -> Option<PathBuf> {
-        let next = |path: &PathBuf| Some(self.files.lock(path)?.moves.last()?.to.clone());
-        let mut places = std::iter::successors(next(&from.to_owned()), next).take(MAX_HOPS);
-        places.find(|path| self.disk.kind(path) == Some(Kind::File)).filter(|path| path != from)
     }
 
     /// The file that was moved to `to`, there or wherever it has been renamed since.

@@ -196,6 +196,7 @@ impl Daemon {
     pub fn files_with_work(&self, folder: &Path) -> Vec<Arc<File>> {
         let files = self.find_work(folder);
         self.fetch_bases(&files, Need::Base);
+        self.follow_origins(&files);
         files
     }
 

@@ -173,14 +173,14 @@ fn load_file(
             None
         }
         WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
-        WorkRecord::Some { work, head, branches, seen_at, departure } => {
+        WorkRecord::Some { work, head, branches, seen_at, departure, origin } => {
             file.departure = departure.map(|(rev, time, to)| Departure {
                 rev,
                 time: Time(time),
                 to: path_of(to),
                 is_settled: false,
             });
-            (file.branches, file.seen_at) = (branches, seen_at);
+            (file.branches, file.seen_at, file.origin) = (branches, seen_at, origin.map(path_of));
             Some((StoredWork::Whole(work), head))
         }
     };

@@ -4,7 +4,7 @@ use super::shell::{authors, status};
 use super::{Talk, repository};
 use crate::mcp::has;
 use crate::rig::Rig;
-use crate::scene::{done, patch, read};
+use crate::scene::{done, patch, read, replace};
 
 /// Bob has changed the second line of `f`.
 fn changed_by_bob(rig: &Rig) -> [Talk<'_>; 2] {
@@ -281,4 +281,17 @@ fn a_move_that_work_rests_on_is_not_taken_back_by_half() {
         [bob, ann].iter().for_each(|talk| talk.order("revert"));
         assert_eq!(status(&rig), "", "{script}");
     }
+}
+
+#[test]
+fn a_line_that_the_mover_has_replaced_does_not_return_with_its_author_s_commit() {
+    let rig = Rig::repository("seq 9 > f");
+    let [ann, bob] = ["ann", "bob"].map(|name| rig.agent(name));
+    replace(&bob, "f", "3", "3\nfirst\nsecond");
+    replace(&ann, "f", "first", "ann");
+    done(ann.patch(patch("*** Update File: f\n*** Move to: g\n@@\n-second\n+2nd")));
+    for name in ["bob", "ann"] {
+        rig.cli(&["commit", "--agent", name, "-m", "Change"]).exits(0);
+    }
+    assert_eq!((rig.prints("git show HEAD:g"), status(&rig).as_str()), (rig.text("g"), ""));
 }

@@ -8,6 +8,11 @@ use crate::rig::{Rig, numbered};
 
 const AGENTS: [&str; 3] = ["ann", "bob", "cy"];
 const PATHS: [&str; 3] = ["f", "g", "in/h"];
+const PULLS: [&str; 3] = [
+    "readledger pull",
+    "git add -A; git pull -q --rebase --autostash; git reset -q",
+    "git add -A; git stash -q; readledger status; git pull -q --rebase; [ -z \"$(git stash list)\" ] || git stash pop -q; git reset -q",
+];
 const STEPS: usize = 30;
 
 fn lines_of(who: &str, text: &str) -> Vec<String> {
@@ -91,7 +96,8 @@ impl Wandering<'_> {
             9 => self.person("readledger stop"),
             10..13 => {
                 let line = write_line("up", "f", step, rng);
-                self.person(&format!("(cd ../theirs; {line}; git commit -qam Up); readledger pull"));
+                let pull = rng.choice(PULLS).unwrap();
+                self.person(&format!("(cd ../theirs; {line}; git commit -qam Up); {pull}"));
                 assert_eq!(lines_of("up", &self.rig.text(self.path)), lines_of("up", &self.rig.text("../theirs/f")));
                 return;
             }

@@ -311,12 +311,6 @@ impl History {
         self.steps.iter().rev().map(|step| step.time)
     }
 
-    /// Whether a step of this time left no file.
-    pub fn was_removed_at(&self, time: Time) -> bool {
-        let mut steps = (self.oldest.0 + 1..).zip(&self.steps);
-        steps.any(|(rev, step)| step.time == time && self.version(Rev(rev)) == Version::ABSENT)
-    }
-
     /// The step that is `back` steps before the last.
     pub fn change(&self, back: usize) -> Option<StepDiff> {
         let from = Rev(self.rev().0.checked_sub(back as u32 + 1)?);

@@ -271,9 +271,24 @@ impl History {
         true
     }
 
-    /// For a file that an agent's last step has moved here from one whose work is counted from `origin`.
-    pub fn note_origin(&mut self, origin: &Text) {
-        self.change_work(|work, event| work.note_origin(origin, event));
+    /// The work of a file that an agent's patch is about to move.
+    pub fn work_to_move(&self) -> MovedWork {
+        MovedWork(self.work().cloned().unwrap_or_else(|| Work::new(self.head.clone())))
+    }
+
+    /// For the new path, once the patch has been recorded.
+    pub fn take_over_by_patch(&mut self, moved: &MovedWork) {
+        self.change_work(|work, event| moved.arrive_by_patch(work, event));
+    }
+
+    /// Counts the work in a moved file from what HEAD now has at its old path. False if that is not its origin.
+    pub fn follow_origin(&mut self, origin: &Arc<Text>) -> bool {
+        self.change_work(|work, event| work.follow_origin(origin, event))
+    }
+
+    /// For the old path of such a file: whoever has removed it there has removed all that HEAD now has.
+    pub fn extend_removal(&mut self) {
+        self.change_work(|work, _| work.extend_removal());
     }
 
     /// Weaves in the last step, which an agent made from `old`.

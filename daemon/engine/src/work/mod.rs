@@ -14,6 +14,7 @@ mod format2;
 mod gaps;
 mod loss;
 mod moves;
+mod origin;
 mod packed;
 mod parent;
 mod pull;

@@ -8,11 +8,11 @@ use super::edit::Write;
 use super::rebase::is_same_file;
 use super::rework::{Incoming, Outcome};
 use super::trace::span_among;
-use super::weave::{Changes, Knot, Maker, Row, Weave, When};
+use super::weave::{Changes, Knot, Maker, Row, Weave};
 use super::{Event, Loss, LossCause, Work};
 use crate::merge::differences;
 use crate::revision::{Author, Rev};
-use crate::{Span, Text, Version};
+use crate::{Span, Text};
 
 impl Work {
     pub(crate) fn set_aside_commit(&mut self, author: &Author, [before, after]: [Arc<Text>; 2], event: Event) {
@@ -62,36 +62,6 @@ impl Work {
             units.iter().flat_map(|unit| before.skipped(unit, span_among(&present, unit), Vec::new())).collect();
         self.add_loss(Loss::new(&before, aside, LossCause::SetAside, event.rev, event.time));
         Outcome { by: Vec::new(), skipped }
-    }
-
-    /// The same in a file that has been moved away, and stays gone.
-    pub(super) fn pull_at_old_path(&mut self, incoming: &Incoming, event: Event) -> Outcome {
-        let Some(removal) = self.weave.last_change_of_life() else { return self.pull(incoming, event) };
-        self.weave.drop_changes(&self.weave.changes_where(|change| change.step >= removal.step));
-        let outcome = self.pull(incoming, event);
-        let when = self.weave.begin_step(removal.made);
-        self.weave.follow(&Text::placeholder(Version::ABSENT), &removal.by, when, event.parser);
-        outcome
-    }
-
-    /// The same where it is now. For that long its work is counted from `old_base`, the base at its old path.
-    pub(super) fn pull_at_new_path(&mut self, old_base: &Arc<Text>, incoming: &Incoming, event: Event) -> Outcome {
-        let Some(creation) = self.weave.last_change_of_life() else { return Outcome::default() };
-        let (own, commits) = (self.weave.clone(), std::mem::take(&mut self.commits));
-        let since = own.changes_where(|change| change.step > creation.step || change.by != creation.by);
-        self.weave = Weave { issued: own.issued, ..Weave::new(old_base.clone()) };
-        let when = self.weave.begin_step(creation.made);
-        self.weave.follow(&own.without(&since).plain_head(), &creation.by, when, event.parser);
-        let source = Source::new(&own, &since);
-        self.weave.carry(source, source.units(), when, event.parser);
-
-        let outcome = self.pull(incoming, event);
-
-        // All that came from the old path is again a part of the file's creation.
-        self.bring_base(creation.by, When { rev: creation.made, step: creation.step }, event);
-        self.weave.changes.extend(own.changes.into_iter().filter(|(_, change)| change.conversion().is_some()));
-        (self.weave.form, self.commits) = (own.form, commits);
-        outcome
     }
 }
 

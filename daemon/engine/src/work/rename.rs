@@ -1,19 +1,17 @@
-//! Work that goes along with its file to another path. There the committed lines that it brings are a change of their own.
+//! Work that goes along with its file to another path.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 use super::rebase::is_same_file;
-use super::weave::{Change, Changes, Effect, Maker, Row, Weave, When};
-use super::words::words;
+use super::weave::{Effect, Maker, Row, When};
+use super::words::{has_half_of, words};
 use super::{Event, Loss, LossCause, Work};
+use crate::Text;
 use crate::revision::{Author, Rev};
-use crate::{Text, Version};
 
 /// The work that a file had as it left its path.
-pub struct MovedWork(Work);
+pub struct MovedWork(pub(crate) Work);
 
 impl MovedWork {
     /// Those that have a part in it.
@@ -21,22 +19,23 @@ impl MovedWork {
         self.0.agents()
     }
 
+    /// Whether the file had come to that path by a move that is not committed.
+    pub fn was_moved_before(&self) -> bool {
+        !self.0.weave.brought().is_empty()
+    }
+
     /// Whether a text has at least half of its uncommitted lines, or else of all its lines without being HEAD's version.
     pub fn goes_on_in(&self, text: &Text) -> bool {
-        let (weave, known) = (&self.0.weave, HashSet::from_iter(text.iter()));
-        let has_half = |is_counted: &dyn Fn(&Row) -> bool| {
-            let rows = weave.rows.iter().filter(|row| row.is_present() && is_counted(row));
-            let lines = rows.map(|row| weave.text(row)).filter(|line| words(line).next().is_some());
-            let (kept, gone): (Vec<_>, Vec<_>) = lines.partition(|line| known.contains(line));
-            !kept.is_empty() && kept.len() >= gone.len()
-        };
-        has_half(&|row| weave.writer(row).is_some()) || (has_half(&|_| true) && !is_same_file(text, &weave.base))
+        let weave = &self.0.weave;
+        let uncommitted = weave.rows.iter().filter(|row| row.is_present() && weave.writer(row).is_some());
+        has_half_of(text, uncommitted.map(|row| weave.text(row)))
+            || (has_half_of(text, self.0.head.iter()) && !is_same_file(text, &weave.base))
     }
 
     /// Whether it is one author's new file, as a temporary one is.
     fn is_draft(&self) -> bool {
         let weave = &self.0.weave;
-        !weave.base.version().is_text() && weave.brought().is_empty() && weave.authors(&weave.all()).len() == 1
+        !weave.base.version().is_text() && !self.was_moved_before() && weave.authors(&weave.all()).len() == 1
     }
 
     /// The work at the new path, which holds `head` and has `replaced` so far. Nothing if that knows the authors better.
@@ -48,10 +47,7 @@ impl MovedWork {
         let mut work = self.0.clone();
         work.redate(|made| if along.contains(&made) { event.rev } else { Rev::default() });
         // A file that is moved again is still the work of whoever took it from its place in HEAD.
-        let first_move = work.weave.brought().first().map(|id| work.weave.changes[id].clone());
-        if first_move.is_some() {
-            work.weave.take(&work.weave.arrival());
-        }
+        let first_move = work.count_from_origin();
         work.observe(&Author::Outside, head, event);
         let (by, rev) = first_move.map_or((Maker::Outside, event.rev), |change| (change.by, change.made));
         work.bring_base(by, When { rev, ..When::default() }, event);
@@ -63,6 +59,21 @@ impl MovedWork {
         }
         work.losses.sort_by_key(|loss| loss.rev);
         Some(work)
+    }
+
+    /// For a file that an agent's patch has just created by the move. The authors stay at the old path, where the move
+    /// rests on them, so here all changes to the origin are the agent's.
+    pub(crate) fn arrive_by_patch(&self, there: &mut Work, event: Event) {
+        let is_new =
+            !there.weave.base.version().is_text() && there.weave.changes.values().all(|it| it.made == event.rev);
+        let creator = there.weave.last_change_of_life().filter(|_| is_new).map(|creation| creation.by);
+        let Some(ref by @ Maker::Agent(ref agent)) = creator else { return };
+        let mut work = Work { weave: self.0.weave.clone(), ..Work::new(self.0.head.clone()) };
+        work.count_from_origin();
+        work.weave.changes.values_mut().for_each(|change| (change.by, change.made) = (by.clone(), event.rev));
+        work.edit(agent, there.head.clone(), &event.parser.align(&self.0.head, &there.head).hunks, event.rev);
+        work.bring_base(by.clone(), When { rev: event.rev, ..When::default() }, event);
+        there.weave = work.weave;
     }
 }
 
@@ -87,43 +98,6 @@ impl Work {
         let when = weave.begin_step(left);
         weave.follow(&self.head, &Maker::Outside, when, event.parser);
         self.losses.clear();
-    }
-
-    /// Makes the base a part of the file's creation, since HEAD has it only at the old path.
-    pub(super) fn bring_base(&mut self, by: Maker, when: When, event: Event) {
-        let weave = &mut self.weave;
-        if !weave.base.version().is_text() {
-            return;
-        }
-        // Only the lines of a base have an order to go back to.
-        let reordering = weave.moves().first().map(|id| weave.changes[id].clone());
-        weave.drop_changes(&weave.moves());
-        let base = std::mem::replace(&mut weave.base, Arc::new(Text::placeholder(Version::ABSENT)));
-        let brought = weave.issue(by.clone(), Effect::Brings, when);
-        weave.issue(by, Effect::Creates, when);
-        for row in &mut weave.rows {
-            if let Some(line) = row.base_line() {
-                row.line = Row::added(brought, &base, line).line;
-            }
-        }
-        if let Some(Change { by, made, .. }) = reordering {
-            let when = weave.begin_step(made);
-            weave.follow(&self.head, &by, when, event.parser);
-        }
-        weave.tidy();
-    }
-
-    /// For a file that the last write has created from another: the lines that it shares with the base there are brought.
-    pub(crate) fn note_origin(&mut self, origin: &Text, event: Event) {
-        let weave = &mut self.weave;
-        let is_new = !weave.base.version().is_text() && weave.changes.values().all(|change| change.made == event.rev);
-        let Some(creation) = weave.last_change_of_life().filter(|_| is_new) else { return };
-        let own = event.parser.align(origin, &self.head).hunks.into_iter().map(|hunk| (hunk.new, Effect::Edits));
-        for (lines, effect) in [(self.head.span(), Effect::Brings)].into_iter().chain(own) {
-            let id = weave.add_change(Change { effect, ..creation.clone() });
-            weave.rows[lines.range()].iter_mut().for_each(|row| row.relabel(|_| id));
-        }
-        weave.tidy();
     }
 
     /// For work that goes to another file, whose revisions have nothing to do with these.
@@ -157,19 +131,5 @@ impl Work {
     fn losses_despite_move(&self, rev: Rev) -> impl Iterator<Item = &Loss> {
         let was_there = |loss: &Loss| loss.before.runs.rows.iter().any(|(row, _)| row.is_present());
         self.losses.iter().filter(move |loss| loss.rev != rev || was_there(loss))
-    }
-}
-
-impl Weave {
-    /// The changes that put a moved file here, as HEAD has it at its old path.
-    fn arrival(&self) -> Changes {
-        self.brought().into_iter().chain(self.last_of_life(&self.all())).collect()
-    }
-
-    /// A file that is back at its old path has its base again.
-    pub fn come_home(&mut self, base: &Text) {
-        if !self.brought().is_empty() && self.gives(&self.arrival(), base) {
-            self.take(&self.arrival());
-        }
     }
 }

@@ -29,10 +29,8 @@ pub enum Order {
     Revert(Vec<Arc<str>>),
     /// Bring in the changes from the base to another version of it.
     Pull(Incoming),
-    /// The same for a file that has been moved away since the last commit. It stays gone.
-    PullAtOldPath(Incoming),
-    /// The same where it is now, given the base at its old path. What comes in is a part of the move.
-    PullAtNewPath(Arc<Text>, Incoming),
+    /// The same for the version at the old path of a file that has been moved. What comes in is a part of the move.
+    PullAtOrigin(Incoming),
 }
 
 /// What a pull brings for one file.
@@ -98,8 +96,7 @@ impl Work {
         let Outcome { mut by, skipped } = match order {
             Order::Revert(agents) => work.revert(agents, event),
             Order::Pull(incoming) => work.pull(incoming, event),
-            Order::PullAtOldPath(incoming) => work.pull_at_old_path(incoming, event),
-            Order::PullAtNewPath(old_base, incoming) => work.pull_at_new_path(old_base, incoming, event),
+            Order::PullAtOrigin(incoming) => work.at_origin(event, |work| work.pull(incoming, event)),
             Order::Redo(agent) => {
                 let is_own = |by: &Maker| by.agent() == Some(agent);
                 let is_wanted = |loss: &Loss| loss.agents().any(|name| name == agent);
@@ -126,7 +123,7 @@ impl Work {
         by.sort();
         by.dedup();
         let is_unchanged = by.is_empty() || work.weave.changes == self.weave.changes;
-        let is_pull = matches!(order, Order::Pull(_) | Order::PullAtOldPath(_) | Order::PullAtNewPath(..));
+        let is_pull = matches!(order, Order::Pull(_) | Order::PullAtOrigin(_));
         work.head = match is_unchanged && !is_pull {
             true => self.head.clone(),
             false => Arc::new(work.weave.converted_from(&self.weave, work.weave.written_over(&self.head, event)?)?),

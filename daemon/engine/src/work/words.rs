@@ -1,8 +1,10 @@
-//! Whether what an agent wrote can still be read in lines that somebody rewrote. That decides only whether it is alarmed.
+//! Whether what was written can still be read in lines that somebody rewrote.
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+
+use crate::Text;
 
 /// Signs that change what code does. Quotes, brackets, commas and semicolons are what people and tools move.
 const OPERATORS: &str = "+-*/<>=!&|%^";
@@ -72,4 +74,12 @@ mod tests {
             assert_eq!(Passage::new(passage, is_prose).holds(line), expected, "{line:?} in {passage:?}");
         }
     }
+}
+
+/// Whether a text has at least half of those among some lines that have words.
+pub(super) fn has_half_of<'a>(text: &Text, lines: impl Iterator<Item = &'a str>) -> bool {
+    let known: HashSet<&str> = text.iter().collect();
+    let (kept, gone): (Vec<_>, Vec<_>) =
+        lines.filter(|line| words(line).next().is_some()).partition(|line| known.contains(line));
+    !kept.is_empty() && kept.len() >= gone.len()
 }

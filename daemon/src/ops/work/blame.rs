@@ -15,6 +15,7 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     daemon.carry_all_work(&guard.workspace.root);
     let entry = daemon.lock_file(&target.path, &guard.workspace).entry.clone();
     daemon.fetch_bases(std::slice::from_ref(&entry), Need::Base);
+    daemon.follow_origins(std::slice::from_ref(&entry));
     let encoding = entry.lock().filter(|file| file.history.work().is_none()).map(|file| file.history.head().encoding());
     let base =
         encoding.map(|encoding| daemon.at_head(&target.path, encoding)).transpose().map_err(problem::git_failed)?;

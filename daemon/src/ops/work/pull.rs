@@ -16,7 +16,7 @@ use crate::git::{CommitId, Committed};
 use crate::host::Kind;
 use crate::ops::paths::{Guard, Target};
 use crate::ops::{Refusable, wire};
-use crate::state::{Checkout, LockedFile, Unreadable};
+use crate::state::{Checkout, File, LockedFile, Unreadable};
 use crate::tracker::{Cause, Daemon, Look, Need, Refreshed};
 use crate::upkeep;
 
@@ -28,15 +28,7 @@ const MAX_BYTES: usize = 1 << 30;
 /// What is at a path, if anything is.
 type Content = Option<(Vec<u8>, Form)>;
 
-/// An end of a move that has been made in the checkout, and is not committed.
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    Old,
-    New,
-}
-
 /// One file that differs between the two commits.
-#[derive(Clone)]
 struct Move<'a> {
     request: &'a Incoming,
     /// They are the same unless it is renamed.
@@ -48,7 +40,8 @@ struct Move<'a> {
     merged: Content,
     /// The local commits in conflict, each with its author and the file before and after it.
     dropped: Vec<(Author, [Arc<Text>; 2])>,
-    end: Option<End>,
+    /// It has been moved in the checkout, and both paths are the new one.
+    has_left: bool,
 }
 
 impl Move<'_> {
@@ -148,32 +141,27 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
             new,
             merged,
             dropped: Vec::new(),
-            end: None,
+            has_left: false,
         })
         .collect())
 }
 
 /// Sends the changes of each file after it, if it has been moved here to a path that HEAD lacks.
-fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut Vec<Move>) {
-    daemon.carry_all_work(&guard.workspace.root);
-    let mut taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
-    let mut new_place = |one: &Move| {
-        let is_gone = one.old.is_some() && one.new.is_some() && daemon.disk.kind(&one.from.path) != Some(Kind::File);
-        let path = is_gone.then(|| daemon.follow_moves(&one.from.path))??;
-        let is_free = if one.is_rename() { one.to.path == path } else { taken.insert(path.clone()) };
-        let is_new = daemon.at_head(&path, Encoding::Utf8).ok()??.version() == Version::ABSENT;
-        let is_followed = !daemon.watch.is_ignored(&guard.workspace.root, &path);
-        let target = guard.admit(&path).filter(|_| is_free && is_new && is_followed)?;
-        Some((*guard.allow_writing(target).ok()?).clone())
-    };
-    for one in std::mem::take(moves) {
-        let Some(place) = new_place(&one) else {
-            moves.push(one);
-            continue;
-        };
-        // Where the commits make the same move, they leave nothing at the old path either.
-        moves.extend((!one.is_rename()).then(|| Move { end: Some(End::Old), ..one.clone() }));
-        moves.push(Move { from: place.clone(), to: place, dropped: Vec::new(), end: Some(End::New), ..one });
+fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut [Move]) {
+    let files = daemon.files_with_work(&guard.workspace.root);
+    let standing = files.iter().filter_map(File::lock).filter(|file| file.history.head().version().is_text());
+    let places: BTreeMap<PathBuf, PathBuf> =
+        standing.filter_map(|file| Some((file.moved_from()?.to_owned(), file.path().to_path_buf()))).collect();
+    let taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
+    for one in moves.iter_mut().filter(|one| one.old.is_some() && one.new.is_some()) {
+        let Some(path) = places.get(&one.from.path) else { continue };
+        // The commits may make the same move.
+        let is_free = if one.is_rename() { one.to.path == *path } else { !taken.contains(path) };
+        let is_gone = daemon.disk.kind(&one.from.path) != Some(Kind::File);
+        let is_followed = is_free && is_gone && !daemon.watch.is_ignored(&guard.workspace.root, path);
+        if let Some(place) = guard.admit(path).filter(|_| is_followed).and_then(|it| guard.allow_writing(it).ok()) {
+            (one.from, one.to, one.has_left) = ((*place).clone(), (*place).clone(), true);
+        }
     }
 }
 
@@ -288,17 +276,15 @@ fn plan<'a>(
         };
     };
     if file.history.work().is_none() {
-        let base = if one.end == Some(End::New) { Arc::new(Text::placeholder(Version::ABSENT)) } else { old.clone() };
-        daemon.count_from(file, checkout.clone(), checkout.head().map_err(|error| error.to_string())?, base);
+        daemon.count_from(file, checkout.clone(), checkout.head().map_err(|error| error.to_string())?, old);
     }
     daemon.follow_head(file, Need::Base).map_err(|error| error.to_string())?;
     file.history.begin_work();
     let incoming = engine::Incoming { to, merged: text(&one.merged).filter(|_| one.merged != one.old) };
-    let order = match (one.end, &before) {
-        (None, _) => Order::Pull(incoming),
-        (Some(End::Old), None) => Order::PullAtOldPath(incoming),
-        (Some(End::New), Some(_)) => Order::PullAtNewPath(old, incoming),
-        _ => return Err("it has just been moved".to_owned()),
+    let order = match one.has_left {
+        false => Order::Pull(incoming),
+        true if before.is_some() && file.moved_from().is_some() => Order::PullAtOrigin(incoming),
+        true => return Err("it has just been moved".to_owned()),
     };
     let rework = file.history.plan_rework(&order, daemon.clock.now()).expect("work has begun");
     let rework = rework.map_err(|character| format!("its encoding cannot hold {character:?}"))?;

@@ -27,7 +27,7 @@ pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
     let agents = scope::families(daemon, &guard, [&*request.agent])?;
     let (paths, mut done) = (Paths::new(daemon, &guard, &request.scope.paths)?, begin(daemon, request.dry_run)?);
     let named = files.iter().filter(|(target, _)| paths.admit(target));
-    done.skipped.extend(named.filter_map(|(target, _)| kept_move(daemon, &guard, &paths, target, &agents)));
+    done.skipped.extend(named.filter_map(|(_, entry)| kept_move(daemon, &guard, &paths, entry, &agents)));
     files.retain(|(target, _)| done.skipped.iter().all(|kept| kept.path != target.shown));
     rework_wholes::revert(daemon, &guard, &paths, &agents, &mut done)?;
     carry_out(daemon, &guard, &paths, files, |_| Order::Revert(agents.clone()), &mut done)?;
@@ -35,13 +35,14 @@ pub fn revert(daemon: &Daemon, request: &Revert) -> Refusable<Reworked> {
 }
 
 /// A move that must stay at its new path stays at its old one too.
-fn kept_move(daemon: &Daemon, guard: &Guard, paths: &Paths, from: &Target, agents: &[Arc<str>]) -> Option<Skipped> {
+fn kept_move(daemon: &Daemon, guard: &Guard, paths: &Paths, to: &Arc<File>, agents: &[Arc<str>]) -> Option<Skipped> {
+    let origin = to.lock()?.origin.clone()?;
+    let from = guard.admit(&origin).filter(|from| paths.admit(from) && from.path != *to.path)?;
+    let others = scope::open(daemon, to).ok()??.history.resting_on_move(agents);
     let mover =
         daemon.files.lock(&from.path)?.history.agents_with_work().into_iter().find(|name| agents.contains(name))?;
-    let to = guard.admit(&daemon.follow_moves(&from.path)?).filter(|to| paths.admit(to))?;
-    let others = scope::open(daemon, &daemon.files.get(&to.path)?).ok()??.history.resting_on_move(agents);
     let by = wire_author(&Author::Agent(mover));
-    (!others.is_empty()).then(|| Skipped::new(from.shown.clone(), None, by, Vec::new(), rested_on(&others)))
+    (!others.is_empty()).then(|| Skipped::new(from.shown, None, by, Vec::new(), rested_on(&others)))
 }
 
 fn rested_on(authors: &[Author]) -> Obstacle {

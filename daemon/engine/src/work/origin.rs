@@ -1,0 +1,96 @@
+//! The origin of a moved file: HEAD's version at its old path. Its lines are a change that [brings](Effect::Brings) them,
+//! and every other change is counted from there.
+
+use std::sync::Arc;
+
+use super::commits::HeadMove;
+use super::rebase::is_same_file;
+use super::weave::{Change, Changes, Effect, Maker, Row, Weave, When};
+use super::words::has_half_of;
+use super::{Event, Work};
+use crate::{Text, Version};
+
+impl Work {
+    /// Whether the file has been moved to a path that HEAD lacks.
+    pub fn has_origin(&self) -> bool {
+        !self.weave.base.version().is_text() && !self.weave.brought().is_empty()
+    }
+
+    /// Makes the origin the base, and gives the change that had brought it.
+    pub(super) fn count_from_origin(&mut self) -> Option<Change> {
+        let bringer = self.weave.changes[self.weave.brought().first()?].clone();
+        self.weave.take(&self.weave.arrival());
+        Some(bringer)
+    }
+
+    /// Makes the base the origin.
+    pub(super) fn bring_base(&mut self, by: Maker, when: When, event: Event) {
+        let weave = &mut self.weave;
+        if !weave.base.version().is_text() {
+            return;
+        }
+        // Only the lines of a base have an order to go back to.
+        let reordering = weave.moves().first().map(|id| weave.changes[id].clone());
+        weave.drop_changes(&weave.moves());
+        let base = std::mem::replace(&mut weave.base, Arc::new(Text::placeholder(Version::ABSENT)));
+        let brought = weave.issue(by.clone(), Effect::Brings, when);
+        weave.issue(by, Effect::Creates, when);
+        for row in &mut weave.rows {
+            if let Some(line) = row.base_line() {
+                row.line = Row::added(brought, &base, line).line;
+            }
+        }
+        if let Some(Change { by, made, .. }) = reordering {
+            let when = weave.begin_step(made);
+            weave.follow(&self.head, &by, when, event.parser);
+        }
+        weave.tidy();
+    }
+
+    /// Changes the work as if its file were still at the old path.
+    pub(super) fn at_origin<T: Default>(&mut self, event: Event, change: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(Change { by, made, step, .. }) = self.count_from_origin() else { return T::default() };
+        let (commits, form) = (std::mem::take(&mut self.commits), self.weave.form);
+        let result = change(self);
+        self.bring_base(by, When { rev: made, step }, event);
+        (self.commits, self.weave.form) = (commits, form);
+        result
+    }
+
+    /// Takes in that HEAD now has `new` at the old path. As for git, that is another file if it shares too little.
+    pub(crate) fn follow_origin(&mut self, new: &Arc<Text>, event: Event) -> bool {
+        let old = self.weave.plain(&self.weave.held(&self.weave.brought()));
+        if is_same_file(&old, new) {
+            return true;
+        }
+        let is_alike = has_half_of(new, old.iter());
+        if is_alike {
+            self.at_origin(event, |work| work.rebase(new.clone(), &HeadMove::Other, event));
+        }
+        is_alike
+    }
+
+    /// For the old path: the lines that HEAD has gained there since are removed by the same move.
+    pub(crate) fn extend_removal(&mut self) {
+        let Some(removal) = self.weave.last_change_of_life().filter(|last| last.effect == Effect::Deletes) else {
+            return;
+        };
+        for change in self.weave.changes.values_mut().filter(|change| change.by == Maker::Head) {
+            change.by = removal.by.clone();
+        }
+    }
+}
+
+impl Weave {
+    /// The changes that make the origin of the base.
+    fn arrival(&self) -> Changes {
+        self.brought().into_iter().chain(self.last_of_life(&self.all())).collect()
+    }
+
+    /// A file that is back at its old path has its base again.
+    pub fn come_home(&mut self, base: &Text) {
+        if !self.brought().is_empty() && self.gives(&self.arrival(), base) {
+            self.take(&self.arrival());
+        }
+    }
+}
