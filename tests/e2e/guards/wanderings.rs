@@ -119,7 +119,8 @@ fn wander(seed: u64) {
     let rig = repository(&[("f", &(numbered(40) + &String::from_iter(sections)))]);
     rig.shell(
         "git clone -q -c user.name=t -c user.email=t@invalid . ../theirs
-         git remote add origin ../theirs; git fetch -q; git branch -qu origin/$(git branch --show-current)",
+         git remote add origin ../theirs; git fetch -q; git branch -qu origin/$(git branch --show-current)
+         mkdir -p .git/info; echo '*~' >> .git/info/exclude",
     );
     let (talks, mut rng) = (AGENTS.map(|name| Talk::new(&rig, name)), Rng::with_seed(seed));
     let mut wandering = Wandering { rig: &rig, talks, path: "f" };
