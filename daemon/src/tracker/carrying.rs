@@ -70,7 +70,7 @@ impl Daemon {
         for (n, leaving @ Leaving { work, rev, to, .. }) in leavings.iter().enumerate().rev() {
             let (next, successor) = ((n + 1) % files.len(), files[n].history.head());
             // A file that is saved by way of another name is still there.
-            let stays = !successor.is_empty() && !work.goes_on_in(files[next].history.head());
+            let stays = !successor.is_empty() && !work.resembles(files[next].history.head());
             let stays = !is_circle && (stays || work.goes_on_in(successor));
             let along = self.steps_of_command(files[n].path());
             let is_taken = !stays && self.take_over(files[next], leaving, &along);

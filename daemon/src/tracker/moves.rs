@@ -8,7 +8,7 @@ use readledger_engine::Time;
 use super::daemon::Daemon;
 use crate::disk::Stamp;
 use crate::host::Kind;
-use crate::state::{Destination, Listing, LockedFile, Task};
+use crate::state::{Destination, LastStamp, Listing, LockedFile, Task};
 
 /// How many entries of new folders are looked through for a file that went missing.
 const MAX_ENTRIES: usize = 20_000;
@@ -28,21 +28,31 @@ impl Daemon {
 
     /// Finds out where a missing file went, if the watcher saw it renamed.
     pub(super) fn trace_move(&self, file: &mut LockedFile) {
-        let found = match (file.entry.watch.take_rename(), file.stamp) {
-            (Some(Destination::Known(to)), _) => self.find_moved(file.path(), &to, self.clock.now()),
-            (Some(Destination::Unwatched), Some(last)) => {
-                let found = self.find_in_new_folders(&file.workspace.root, last.stamp());
-                found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))
-            }
-            _ => None,
-        };
-        if let Some(to) = found {
+        let rename = file.entry.watch.take_rename();
+        if let Some(to) = rename.and_then(|rename| self.trace_departure(file, rename, file.stamp)) {
             self.note_alias(&to, file.path(), &file.workspace);
-            file.note_move(to.clone());
-            let rev = file.history.rev();
-            file.note_departure(rev, to);
-            self.mark_unsaved(file);
+            file.note_move(to);
         }
+    }
+
+    /// The same for the file that was there before the last step, and had this stamp.
+    pub(super) fn trace_departure(
+        &self,
+        file: &mut LockedFile,
+        rename: Destination,
+        last: Option<LastStamp>,
+    ) -> Option<PathBuf> {
+        let to = match rename {
+            Destination::Known(to) => self.find_moved(file.path(), &to, self.clock.now())?,
+            Destination::Unwatched => {
+                let found = self.find_in_new_folders(&file.workspace.root, last?.stamp());
+                found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))?
+            }
+        };
+        let rev = file.history.rev();
+        file.note_departure(rev, to.clone());
+        self.mark_unsaved(file);
+        Some(to)
     }
 
     /// Looks for an inode. Its size and time must match too, since inodes are reused at once.

@@ -13,7 +13,7 @@ use super::work::Need;
 use crate::disk::{LoadError, Stamp};
 use crate::git::{Operation, Repository};
 use crate::host::OpenFile;
-use crate::state::{Destination, File, LastStamp, LockedFile, Phase, Unreadable};
+use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
@@ -64,7 +64,7 @@ impl Daemon {
         {
             return Refreshed::Current;
         }
-        let (mut is_partial, rename) = (false, entry.watch.rename());
+        let (mut is_partial, rename, last) = (false, entry.watch.rename(), file.stamp);
         let found = match self.load(file) {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
                 rename.inspect(|rename| entry.watch.dismiss_rename(rename));
@@ -106,10 +106,7 @@ impl Daemon {
         if let Some(rename) = rename.filter(|_| file.unreadable != Some(Unreadable::Missing)) {
             // Another file has taken the place of one that was renamed.
             entry.watch.dismiss_rename(&rename);
-            if let Destination::Known(to) = rename {
-                let rev = file.history.rev();
-                file.note_departure(rev, to);
-            }
+            self.trace_departure(file, rename, last);
         }
         Refreshed::Current
     }

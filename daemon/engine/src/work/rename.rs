@@ -24,12 +24,17 @@ impl MovedWork {
         !self.0.weave.brought().is_empty()
     }
 
-    /// Whether a text has at least half of its uncommitted lines, or else of all its lines without being HEAD's version.
+    /// Whether a text has at least half of its uncommitted lines, or else resembles the file without being HEAD's version.
     pub fn goes_on_in(&self, text: &Text) -> bool {
         let weave = &self.0.weave;
         let uncommitted = weave.rows.iter().filter(|row| row.is_present() && weave.writer(row).is_some());
         has_half_of(text, uncommitted.map(|row| weave.text(row)))
-            || (has_half_of(text, self.0.head.iter()) && !is_same_file(text, &weave.base))
+            || (self.resembles(text) && !is_same_file(text, &weave.base))
+    }
+
+    /// Whether a text has at least half of the file's lines.
+    pub fn resembles(&self, text: &Text) -> bool {
+        has_half_of(text, self.0.head.iter())
     }
 
     /// Whether it is one author's new file, as a temporary one is.

@@ -1,8 +1,10 @@
 //! The files and the agents that a request about work means.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use readledger_engine::Version;
 use readledger_proto::FilePath;
 use readledger_proto::notice::is_within;
 use readledger_wording::command::{MAX_NAMED, not_kept};
@@ -112,8 +114,14 @@ pub fn moved_from(moves: &[(FilePath, PathBuf)], target: &Target) -> Option<File
 
 /// Each file that has gone to another path, with that path.
 pub fn moves(files: &[(Target, Arc<File>)]) -> Vec<(FilePath, PathBuf)> {
-    let gone = files.iter().filter_map(|(target, file)| Some((target, file.lock()?.moved_to()?.to_owned())));
-    gone.map(|(target, to)| (target.shown.clone(), to)).collect()
+    let locked = || files.iter().filter_map(|(target, file)| Some((target, file.lock()?)));
+    let arrivals = locked().filter_map(|(target, file)| Some((file.moved_from()?.to_owned(), target.path.clone())));
+    let mut arrivals: BTreeMap<PathBuf, PathBuf> = arrivals.collect();
+    let gone = locked().filter(|(_, file)| file.history.head().version() == Version::ABSENT);
+    let place = |(target, file): (&Target, LockedFile)| {
+        Some((target.shown.clone(), arrivals.remove(&target.path).or_else(|| file.moved_to().map(Path::to_owned))?))
+    };
+    gone.filter_map(place).collect()
 }
 
 /// Says whose work could not be kept, and in which files.
