@@ -1,7 +1,7 @@
 //! Bringing a file's history up to what is on disk.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use readledger_engine::{History, LossCause, Text, Version, Writer};
 
@@ -75,7 +75,7 @@ impl Daemon {
                 return Refreshed::Current;
             }
             Ok(opened) if self.may_be_half_written(&*opened, file, look) => return look_later(&entry),
-            Err(LoadError::Missing) if look != Look::AsItIs && self.is_aside_for_save(file) => {
+            Err(LoadError::Missing) if look != Look::AsItIs && self.may_be_back_soon(file) => {
                 return look_later(&entry);
             }
             Ok(opened) => {
@@ -132,7 +132,7 @@ impl Daemon {
             let (old, new) = (file.history.head().bytes(), opened.bytes());
             !old.is_some_and(|old| !old.is_empty() && (new.starts_with(&old) || new.len() == old.len()))
         };
-        let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened.stamp());
+        let is_recent = || file.phase == Phase::Loaded && self.is_recent(opened.stamp().changed_at());
         match look {
             Look::AsItIs => false,
             // A rebase that does not stop passes through versions that mean nothing.
@@ -145,17 +145,22 @@ impl Daemon {
         }
     }
 
-    /// Whether a missing file has just had `~` put after its name. Vim and Emacs do that before they write it anew.
-    fn is_aside_for_save(&self, file: &LockedFile) -> bool {
+    /// Whether a file is missing in a rebase that runs on, or has just had `~` put after its name. Vim and Emacs do that
+    /// before they write it anew.
+    fn may_be_back_soon(&self, file: &LockedFile) -> bool {
+        if is_rebasing(file) {
+            let wrote_at = file.footing.as_ref().and_then(|footing| footing.checkout.repository.wrote_at());
+            return wrote_at.is_some_and(|time| self.is_recent(time));
+        }
         let Some(last) = file.stamp.filter(|_| file.unreadable.is_none()) else { return false };
         let mut backup = file.path().as_os_str().to_owned();
         backup.push("~");
-        let is_it = |stamp: Stamp| stamp.inode == last.stamp().inode && self.is_recent(stamp);
+        let is_it = |stamp: Stamp| stamp.inode == last.stamp().inode && self.is_recent(stamp.changed_at());
         self.disk.stamp(backup.as_ref()).is_some_and(is_it) && !self.commands.concern(file.path())
     }
 
-    pub(super) fn is_recent(&self, stamp: Stamp) -> bool {
-        self.clock.wall().duration_since(stamp.changed_at()).is_ok_and(|age| age < QUIET)
+    pub(super) fn is_recent(&self, time: SystemTime) -> bool {
+        self.clock.wall().duration_since(time).is_ok_and(|age| age < QUIET)
     }
 
     /// The kernel reports a close before it flushes the file and stops counting the writer. That writer is done if

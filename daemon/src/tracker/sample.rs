@@ -34,7 +34,7 @@ impl Daemon {
             Some(Kind::Symlink) => Some(Sample::bare(Shape::Link { target: self.disk.read_link(path)? }, None)),
             Some(Kind::File) => match self.disk.load(path, self.config.max_file_bytes as u64) {
                 Ok(opened) => {
-                    let is_unfinished = self.is_recent(opened.stamp()) && opened.has_writer();
+                    let is_unfinished = self.is_recent(opened.stamp().changed_at()) && opened.has_writer();
                     Some(Sample { is_unfinished, ..self.sample_of(is_executable(opened.mode()), opened.into_bytes()) })
                 }
                 Err(LoadError::Missing) => Some(Sample::bare(Shape::Absent, None)),

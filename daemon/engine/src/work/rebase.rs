@@ -192,7 +192,10 @@ impl Weave {
         }
         self.rows.extend(new_rows.map(|(_, row)| row));
         self.base = base;
-        self.fit_life(existed, by, when);
+        // A commit on the way that lacks the file has not taken its deletion.
+        if kind != NewBase::Underway || existed || self.base.version().is_text() {
+            self.fit_life(existed, by, when);
+        }
         self.tidy();
     }
 
