@@ -4,8 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::edit::{Write, without_kept_lines};
 use super::weave::{ChangeId, Row, Weave};
 use crate::Text;
+use crate::align::Hunk;
 use crate::text::is_blank;
 
 impl Weave {
@@ -58,6 +60,31 @@ impl Weave {
             }
         }
         has_traded
+    }
+
+    /// After moves, the blank lines that are still too many at one place and too few at another have moved too. `hunks`
+    /// lead from the present lines to the new ones. Says whether there were any.
+    pub fn follow_gaps(&mut self, Write { old, new, .. }: Write, hunks: &[Hunk]) -> bool {
+        let (present, mut from, mut to) = (self.present(), Vec::new(), Vec::new());
+        let is_gap = |text: &str| text.lines().all(str::is_empty);
+        for hunk in without_kept_lines(hunks, old, new) {
+            if is_gap(old.slice(hunk.old)) && is_gap(new.slice(hunk.new)) {
+                from.extend(hunk.old.range().skip(hunk.new.len()).map(|line| present[line]));
+                let place = present.get(hunk.old.end).copied().unwrap_or(self.rows.len());
+                to.extend(hunk.new.range().skip(hunk.old.len()).map(|_| place));
+            }
+        }
+        // Anything else is a formatter's doing.
+        if from.is_empty() || from.len() != to.len() || from.iter().any(|&n| self.rows[n].adder().is_some()) {
+            return false;
+        }
+        let places: BTreeMap<usize, usize> = from.into_iter().zip(to).collect();
+        let mut rows = Vec::from_iter(std::mem::take(&mut self.rows).into_iter().enumerate());
+        rows.sort_by_key(|(n, _)| places.get(n).map_or((*n, 1), |&place| (place, 0)));
+        self.rows = rows.into_iter().map(|(_, row)| row).collect();
+        self.keep_gaps_with_new_blocks();
+        self.note_spacing();
+        true
     }
 
     /// A block that is removed takes a blank line from beside it in the file. After a move or another removal, the base has

@@ -61,7 +61,12 @@ impl Weave {
         let old = self.plain_head();
         let write = Write { old: &old, new, when };
         let alignment = self.as_one_move(write, None).unwrap_or_else(|| parser.align(&old, new));
-        self.follow_moves(write, &alignment, by)
+        let has_moved = self.follow_moves(write, &alignment, by);
+        if has_moved {
+            let old = self.plain_head();
+            self.follow_gaps(Write { old: &old, new, when }, &parser.align(&old, new).hunks);
+        }
+        has_moved
     }
 
     /// Takes the rows of moved lines to the hunks that add them, and says whether there were any.

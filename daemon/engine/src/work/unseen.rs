@@ -41,6 +41,10 @@ impl Weave {
             }
             old = self.plain_head();
             alignment = parser.align(&old, new);
+            if alignment.moves.is_empty() && self.follow_gaps(Write { old: &old, new, when }, &alignment.hunks) {
+                old = self.plain_head();
+                alignment = parser.align(&old, new);
+            }
         }
         let (write, present, owners) = (Write { old: &old, new, when }, self.present(), self.owners());
         let owner_of = |line: usize| owners.get(&self.writer(&self.rows[present[line]])?).copied();
