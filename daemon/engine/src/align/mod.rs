@@ -42,6 +42,13 @@ pub(crate) struct Alignment {
     pub moves: Vec<Hunk>,
 }
 
+impl Alignment {
+    /// How many lines it removes and adds.
+    pub fn changed_lines(&self) -> usize {
+        self.hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum()
+    }
+}
+
 /// Aligns two versions, with formatting and moves told apart from other changes.
 pub(crate) fn align(old: &Lines, new: &Lines, language: Language) -> Alignment {
     align_with(old, new, language, || [old, new].map(|lines| Arc::new(Syntax::of(lines, language))))

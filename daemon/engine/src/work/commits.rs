@@ -7,7 +7,7 @@ use super::carry::Source;
 use super::packed::Packed;
 use super::rebase::{NewBase, is_same_file};
 use super::select::{Selection, Supports};
-use super::weave::{Changes, Effect, Maker, When};
+use super::weave::{Changes, Effect, Maker, Weave, When};
 use super::{Event, Loss, LossCause, Work};
 use crate::Text;
 use crate::parser::Parser;
@@ -194,15 +194,38 @@ impl Work {
 
     /// Makes what the commits from `first` on had taken work again.
     fn give_back(&mut self, first: usize, event: Event) {
+        let is_wiped = is_same_file(&self.head, &self.commits[first].base);
         for commit in self.commits.split_off(first).iter().rev() {
-            let later = std::mem::replace(&mut self.weave, commit.unpack());
-            // Without later work, all else that the file has had since is seen as one write, which may be a wipe.
-            let changes = if later.agents().is_empty() { later.moves() } else { later.all() };
-            let (source, when) = (Source::new(&later, &changes), self.weave.begin_step(event.rev));
-            self.weave.carry(source, source.units(), when, event.parser);
+            let under = |later: &Weave, changes: &Changes| {
+                let (mut weave, source) = (commit.unpack(), Source::new(later, changes));
+                let when = weave.begin_step(event.rev);
+                weave.carry(source, source.units(), when, event.parser);
+                weave
+            };
+            let mut weave = under(&self.weave, &self.weave.all());
+            let has_corrections = weave.find_corrections();
+            if self.weave.agents().is_empty() && (is_wiped || has_corrections) {
+                // Without later work, what the file has had since can be seen as one write, which may be a step back.
+                weave = under(&self.weave, &self.weave.moves());
+            }
+            self.weave = weave;
         }
         let given_back = Arc::new(self.weave.plain_head());
         let head = std::mem::replace(&mut self.head, given_back);
         self.observe(&Author::Outside, head, event);
+    }
+}
+
+impl Weave {
+    /// Makes corrections of the outside changes to agents' lines, and says whether there were any.
+    fn find_corrections(&mut self) -> bool {
+        let owners = self.owners();
+        let owned = self.rows.iter().filter(|row| self.writer(row).is_some_and(|id| owners.contains_key(&id)));
+        let found: Changes =
+            owned.filter_map(|row| row.removed).filter(|&id| *self.maker(id) == Maker::Outside).collect();
+        for id in &found {
+            self.changes.entry(*id).and_modify(|change| change.by = Maker::Correction);
+        }
+        !found.is_empty()
     }
 }

@@ -155,7 +155,10 @@ impl Weave {
             let undone = returning.as_ref().and_then(|returning| self.undone_by(&place, returning, &by));
             let undone = undone
                 .filter(|undone| !(by == Maker::Outside && hunk.old.is_empty() && undone.iter().any(is_replacement)));
-            match returning.zip(undone) {
+            // A restyled line that stays needs the one that it was made from.
+            let beside = [self.rows.last(), rest.as_slice().first()].into_iter().flatten().filter_map(Row::adder);
+            let restyled: Changes = beside.filter(|&id| *self.maker(id) == Maker::Formatter).collect();
+            match returning.zip(undone.filter(|undone| undone.is_disjoint(&restyled))) {
                 Some((returning, undone)) => self.put_back(&mut place, &returning, &undone, by, write.when),
                 None => self.rewrite(&mut place, write, hunk.new, by),
             }

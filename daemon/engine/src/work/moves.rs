@@ -87,7 +87,9 @@ impl Weave {
                 .fill((if is_first { landing.old.start } else { landing.old.end }, moved.new.start));
             move_of[moved.old.range()].fill(Some(n));
         }
-        let has_base = |moved: &Hunk| moved.old.range().any(|line| self.rows[present[line]].base_line().is_some());
+        let restylings = self.restylings_of_base();
+        let is_committed = |row: &Row| row.adder().is_none_or(|id| restylings.contains(&id));
+        let has_base = |moved: &Hunk| moved.old.range().any(|line| is_committed(&self.rows[present[line]]));
         let takes_base: Vec<bool> = moves.iter().map(has_base).collect();
 
         // Each row's new place, and the move that takes it there.
@@ -104,10 +106,8 @@ impl Weave {
             for n in start..self.rows.len().min(own + 1) {
                 let line_of_row = if n == own { line } else { host };
                 // Brought lines have no number to tell their old place by. So they stay, and are removed and added anew.
-                let stays = |moved: usize| match self.rows[n].adder() {
-                    Some(id) => self.brings(id),
-                    None => !takes_base[moved],
-                };
+                let is_brought = self.rows[n].adder().is_some_and(|id| self.brings(id));
+                let stays = |moved: usize| is_brought || (!takes_base[moved] && is_committed(&self.rows[n]));
                 ways.push(match move_of[line_of_row] {
                     moved if left_behind.contains(&n) || moved.is_some_and(stays) => (stays_before(line), None),
                     moved => (places[line_of_row], moved),
@@ -126,6 +126,18 @@ impl Weave {
             self.issue(by.clone(), Effect::Moves, write.when);
         }
         true
+    }
+
+    /// The formatting whose lines stand for filled lines of the base.
+    fn restylings_of_base(&self) -> Changes {
+        let mut found = Changes::new();
+        // A line comes after those that it has replaced.
+        for row in self.rows.iter().filter(|row| !row.is_present() && !is_blank(self.text(row))) {
+            if row.adder().is_none_or(|id| found.contains(&id)) {
+                found.extend(row.removed.filter(|&id| *self.maker(id) == Maker::Formatter));
+            }
+        }
+        found
     }
 
     /// Makes each part of a change that goes its own way a change of its own, with nothing between it and the rest.
@@ -310,7 +322,7 @@ fn begins_block<'a>(mut lines: impl Iterator<Item = &'a str>, margin: usize) -> 
 }
 
 /// The lines that are not blank, sorted.
-fn sorted<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+pub(super) fn sorted<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut lines: Vec<&str> = lines.filter(|line| !is_blank(line)).collect();
     lines.sort_unstable();
     lines

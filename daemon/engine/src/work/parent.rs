@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
+use super::moves::sorted;
 use super::trace::{Trace, is_hit, span_among};
 use super::weave::{Changes, Effect, Maker, Step, Weave};
 use super::words::words;
@@ -41,8 +42,13 @@ impl Weave {
             let left = self.knots(&lag).into_iter().filter(|knot| !trace.is_hit(knot)).flat_map(|knot| knot.changes);
             return if lag.is_empty() { lag } else { &later - &left.collect() };
         }
-        // Work that was restored after the parent was read stands earlier in the order than it came.
         let earlier = &self.all() - &later;
+        let has_its_lines = |text: &Text| text.len() == new.len() && sorted(text.iter()) == sorted(new.iter());
+        if !later.is_empty() && has_its_lines(head) && !has_its_lines(&self.plain(&self.held(&earlier))) {
+            // It only puts the lines in another order, though a diff may pair them with their like in other blocks.
+            return Changes::new();
+        }
+        // Work that was restored after the parent was read stands earlier in the order than it came.
         let mut older = self.knots(&earlier);
         older.retain(|knot| knot.changes.is_disjoint(&survivors) && trace.is_hit(knot));
         if !older.is_empty() && !later.is_empty() {
@@ -106,8 +112,7 @@ impl Weave {
         let last = distances.iter().find(|(distance, _)| *distance == least).map_or(first, |&(_, step)| step);
         let lines_to_change = |step| {
             let then = self.without(&self.changes_after(step));
-            let hunks = parser.align(&then.plain_head(), new).hunks;
-            hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>()
+            parser.align(&then.plain_head(), new).changed_lines()
         };
         if last != first && lines_to_change(last) < lines_to_change(first) { last } else { first }
     }

@@ -525,3 +525,56 @@ fn a_stash_is_known_again_after_a_branch_that_holds_it_whichever_of_file_and_hea
         assert_eq!(desk.blame(), "- - - ann");
     }
 }
+
+#[test]
+fn a_person_s_block_is_no_return_of_a_reverted_line_that_it_holds() {
+    let mut desk = committed("m.rs", "fn f() {\n    a();\n    z();\n}\n");
+    edit(&mut desk, "ann", "    a();\n", "    a();\n    flush();\n");
+    desk.rework(Order::Revert(vec!["ann".into()]));
+    person(&mut desk, "    a();\n", "    a();\n    if mine {\n        flush();\n    }\n");
+    assert!(desk.history.work().unwrap().shares().iter().all(|share| share.by == Author::Outside));
+}
+
+#[test]
+fn what_a_person_took_out_of_a_commit_stays_out_after_a_reset() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "    a()\n", "    a()\n    token = 'secret'\n    audit()\n");
+    desk.commit_work(&["ann"]);
+    person(&mut desk, "    token = 'secret'\n", "");
+    edit(&mut desk, "bob", "def f", "import bob\ndef f");
+    desk.move_head(Some(BODY), &HeadMove::Reset);
+    assert_eq!(desk.export(&["ann"]), Ok(BODY.replace("a()", "a()\n    audit()")));
+}
+
+#[test]
+fn a_command_s_write_is_credited_after_another_s_commit_and_reset() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "bob", "z()", "bob()");
+    person(&mut desk, "def f", "import ann\ndef f");
+    let rev = desk.history.rev();
+    person(&mut desk, "(x)", "( x )");
+    desk.commit_work(&["bob"]);
+    desk.move_head(Some(BODY), &HeadMove::Reset);
+    desk.history.credit(rev..=rev, &"ann".into(), "sed");
+    assert_eq!(desk.export(&["ann"]), Ok(format!("import ann\n{BODY}")));
+}
+
+#[test]
+fn a_restyled_line_stays_its_agent_s_when_the_line_that_it_replaced_is_written_again() {
+    let mut desk = committed("m.py", BODY);
+    edit(&mut desk, "ann", "a()", "first()");
+    edit(&mut desk, "ann", "first()", "note( 1 )");
+    person(&mut desk, "( 1 )", "(1)");
+    edit(&mut desk, "ann", "    note(1)\n", "    a()\n    note(1)\n");
+    assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
+}
+
+#[test]
+fn a_line_in_place_of_a_restyled_one_still_replaces_it_after_a_move() {
+    let mut desk = committed("m.py", "from a import ( b )\nimport c\nimport d\nimport e\n");
+    desk.history.begin_work();
+    person(&mut desk, "( b )", "(b)");
+    edit(&mut desk, "ann", "from a import (b)", "import zebra");
+    desk.save("import c\nimport d\nimport e\nimport zebra\n");
+    assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
+}
