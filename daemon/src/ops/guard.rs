@@ -14,7 +14,7 @@ use super::Refusable;
 use super::call::AgentCall;
 use super::failures::Failures;
 use super::paths::Target;
-use crate::state::{Expected, LockedFile};
+use crate::state::{Expected, LockedFile, PatchMove};
 use crate::tracker::{Daemon, Look, Need};
 
 /// The room for a refusal's lines. With the notices it stays under the 10,000 characters at which hooks are cut.
@@ -27,6 +27,7 @@ struct Part {
     vetted: Proposal,
     /// What the file will then undergo.
     expected: Proposal,
+    moved: Option<PatchMove>,
 }
 
 pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
@@ -36,7 +37,7 @@ pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
     if request.enforce {
         check(call, &parts, if request.loose { Matching::Loose } else { Matching::Exact })?;
     }
-    for Part { target, expected, .. } in parts {
+    for Part { target, expected, moved, .. } in parts {
         let mut file = call.open(&target);
         let (history, ledger) = file.ledger_of(&call.agent);
         ledger.mark_checked(history);
@@ -47,6 +48,7 @@ pub fn vet(call: &mut AgentCall, request: Vet) -> Refusable<()> {
             turn: { call.agent.presence.lock().turn },
             since: call.daemon.clock.now(),
             proposal: Some(Arc::new(expected)),
+            moved,
         });
     }
     Ok(())
@@ -89,7 +91,7 @@ fn others_work(call: &AgentCall, file: &mut LockedFile, proposal: &Proposal) -> 
 
 fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusable<Vec<Part>> {
     let target = |path: &Path| call.guard.readable(&folder.join(path).into());
-    let part = |target, proposal: Proposal| Part { target, vetted: proposal.clone(), expected: proposal };
+    let part = |target, proposal: Proposal| Part { target, vetted: proposal.clone(), expected: proposal, moved: None };
     let text = match proposal {
         wanted::Proposal::Write(path, content) => {
             return Ok(vec![part(target(path.as_path())?, Proposal::Write(content))]);
@@ -114,10 +116,14 @@ fn parts(call: &AgentCall, proposal: wanted::Proposal, folder: &Path) -> Refusab
                     parts.push(part(file, edit));
                     continue;
                 }
-                let moved = edit.result(call.open(&file).history.head());
-                parts.push(Part { target: file, vetted: edit, expected: Proposal::Delete });
-                if let (Some(Ok(to)), Some(content)) = (to, moved) {
-                    parts.push(part(to, Proposal::Write(content)));
+                let source = call.open(&file);
+                let (content, moved) = (edit.result(source.history.head()), source.leave_by_patch(&file.path));
+                drop(source);
+                let from = file.path.clone();
+                parts.push(Part { target: file, vetted: edit, expected: Proposal::Delete, moved: None });
+                if let (Some(Ok(to)), Some(content)) = (to, content) {
+                    call.daemon.note_alias(&to.path, &from, &call.guard.workspace);
+                    parts.push(Part { moved: Some(moved), ..part(to, Proposal::Write(content)) });
                 }
             }
         }

@@ -28,11 +28,11 @@ impl AgentCall<'_> {
                 // One that is being written has not gone anywhere.
                 let _ = self.daemon.refresh(&mut file, Look::ForNews);
             }
-            self.daemon.carry_work(&mut file);
             if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
                 self.carry_ledger(&mut file);
             }
         }
+        self.daemon.carry_departed_work(&self.guard.workspace.root);
         // If a new file has taken the old name, no ledger leads to where the work went.
         if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
             self.daemon.resume_work(&self.agent, &self.guard.workspace.root);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Budget, Direction, MovedWork, Plan, Time, Visit};
+use readledger_engine::{self as engine, Budget, Direction, Plan, Time, Visit};
 use readledger_proto::refusal::Refusal;
 use readledger_proto::reply::{Effect, FileReceipt, Receipt};
 use readledger_wording::{batch, problem, size};
@@ -15,7 +15,7 @@ use super::binary::{self, Removal};
 use super::call::AgentCall;
 use super::{retry, wire};
 use crate::disk::{CommitError, FileChange};
-use crate::state::Unreadable;
+use crate::state::{PatchMove, Unreadable};
 use crate::tracker::{Cause, Look, Refreshed};
 use crate::upkeep;
 
@@ -124,22 +124,19 @@ fn attempt(call: &mut AgentCall, parts: &mut [Part], batch: &Batch) -> Result<Wr
     call.room.bytes = call.room.bytes.saturating_sub(batch.headings);
     call.room.lines = call.room.lines.saturating_sub(parts.len() + binaries.len() * 2);
     let removed: Vec<_> = removals.iter().map(|removal| removal.receipt(call)).collect();
-    let origins: Vec<_> = parts.iter().map(|part| origin_of(part, parts)).collect();
+    let moves: Vec<_> = parts.iter().map(|part| move_to(part, parts)).collect();
     let (count, time) = (parts.len(), call.daemon.clock.now());
     let receipts = parts.iter_mut().zip(&plans).enumerate();
     let files = receipts.filter_map(|(n, (part, plan))| receipt(call, part, plan, time, count - n));
     let receipt = Receipt::new(files.chain(removed).collect(), call.is_dry_run);
-    for (part, origin) in parts.iter_mut().zip(origins).filter(|_| !call.is_dry_run) {
-        if let Some((path, work)) = origin {
-            part.file.history.take_over_by_patch(&work);
-            part.file.origin = Some(path);
-        }
+    for (part, moved) in parts.iter_mut().zip(moves).filter(|_| !call.is_dry_run) {
+        moved.inspect(|moved| part.file.arrive_by_patch(moved));
     }
     Ok(Written { receipt, unsynced })
 }
 
-/// For the new path of a move, or of one that is redone: where HEAD has the file, and its work.
-fn origin_of(arrival: &Part, parts: &[Part]) -> Option<(PathBuf, MovedWork)> {
+/// The move that ends at a part, be it one that is redone.
+fn move_to(arrival: &Part, parts: &[Part]) -> Option<PatchMove> {
     let source = match arrival.job {
         Job::Arrive(from) => parts.iter().find(|part| part.target.path == from.path),
         Job::Undo(Direction::Redo) => {
@@ -147,8 +144,7 @@ fn origin_of(arrival: &Part, parts: &[Part]) -> Option<(PathBuf, MovedWork)> {
         }
         _ => None,
     };
-    let file = &source?.file;
-    Some((file.moved_from().unwrap_or(file.path()).to_owned(), file.history.work_to_move()))
+    source.map(|source| source.file.leave_by_patch(&source.target.path))
 }
 
 /// A plan for each part, or one refusal for all that fail.

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use readledger_engine::{Moment, Proposal, Time};
 
+use super::tracked::PatchMove;
+
 /// The most that one file keeps.
 const MAX_EXPECTED: usize = 16;
 
@@ -19,6 +21,8 @@ pub struct Expected {
     pub since: Time,
     /// Nothing once it has arrived.
     pub proposal: Option<Arc<Proposal>>,
+    /// The move that it is the end of.
+    pub moved: Option<PatchMove>,
 }
 
 /// One file's, oldest first. They are not stored.

@@ -1,6 +1,6 @@
 //! Recent renames and new folders, in which a missing file may be found again.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -31,6 +31,8 @@ pub struct Moves {
     /// Newest first.
     new_folders: Mutex<VecDeque<(PathBuf, Instant)>>,
     signals: AtomicU64,
+    /// The files with work that have been found to have left since the last request.
+    departed: Mutex<BTreeSet<PathBuf>>,
     /// The last look through the new folders, which serves all the files of a folder that was moved.
     pub listing: Mutex<Listing>,
 }
@@ -59,6 +61,14 @@ impl Moves {
 
     pub fn note_departure(&self) {
         self.signals.fetch_add(1, SeqCst);
+    }
+
+    pub fn add_departed(&self, path: PathBuf) {
+        self.departed.lock().insert(path);
+    }
+
+    pub fn take_departed(&self, folder: &Path) -> Vec<PathBuf> {
+        self.departed.lock().extract_if(.., |path| path.starts_with(folder)).collect()
     }
 
     pub fn note_new_folder(&self, path: PathBuf, now: Instant) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{History, Language, Ledger, Rev, Text, Time, Version, Work};
+use readledger_engine::{History, Language, Ledger, MovedWork, Rev, Text, Time, Version, Work};
 
 use super::checkouts::Footing;
 use super::expected::Expectations;
@@ -112,6 +112,14 @@ pub struct Departure {
     pub is_settled: bool,
 }
 
+/// What a file takes along when a patch moves it.
+#[derive(Debug)]
+pub struct PatchMove {
+    /// Where HEAD has the file.
+    origin: PathBuf,
+    work: MovedWork,
+}
+
 /// What the store lacks of a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Unsaved {
@@ -193,6 +201,17 @@ impl Tracked {
     /// The path at which HEAD has the file, if it has been moved from there and HEAD has none here.
     pub fn moved_from(&self) -> Option<&Path> {
         self.origin.as_deref().filter(|_| self.history.work().is_some_and(Work::has_origin))
+    }
+
+    /// For the file at `path`, before the patch is recorded.
+    pub fn leave_by_patch(&self, path: &Path) -> PatchMove {
+        PatchMove { origin: self.moved_from().unwrap_or(path).to_owned(), work: self.history.work_to_move() }
+    }
+
+    /// For its new path, afterwards.
+    pub fn arrive_by_patch(&mut self, PatchMove { origin, work }: &PatchMove) {
+        self.history.take_over_by_patch(work);
+        self.origin = Some(origin.clone());
     }
 
     pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {

@@ -1,17 +1,15 @@
 //! Taking work along to where its file has gone.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, MovedWork, Rev, Text, Version};
+use readledger_engine::{Author, MovedWork, Rev};
 
 use super::accounts;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
-use super::work::Need;
-use crate::state::{File, Found, LockedFile};
+use crate::state::{Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -25,10 +23,16 @@ fn is_backup(path: &Path) -> bool {
 /// Work that is to leave a file.
 struct Leaving {
     work: MovedWork,
+    /// The step by which the file left.
     rev: Rev,
+    /// The steps that the command which moved it had made there.
+    along: Vec<Rev>,
     /// Where HEAD has the file.
     origin: PathBuf,
+    from: PathBuf,
     to: PathBuf,
+    /// Another file is in its place, so no ledger there tells of the move.
+    is_hidden: bool,
 }
 
 impl Daemon {
@@ -44,6 +48,13 @@ impl Daemon {
                 let _ = self.refresh(&mut file, Look::ForNews);
             }
             self.carry_work(&mut file);
+        }
+    }
+
+    /// The same for just the files that have been seen to leave. An agent may be about to edit one at its new path.
+    pub fn carry_departed_work(&self, folder: &Path) {
+        for entry in self.moves.take_departed(folder).iter().filter_map(|path| self.files.get(path)) {
+            entry.try_lock(PATIENCE).into_iter().for_each(|mut file| self.carry_work(&mut file));
         }
     }
 
@@ -63,29 +74,42 @@ impl Daemon {
             others.push(there);
         }
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();
-        let is_circle = leavings.len() == files.len();
-        if is_circle {
-            files[0].history.leave_work(leavings[0].rev);
-        }
-        for (n, leaving @ Leaving { work, rev, to, .. }) in leavings.iter().enumerate().rev() {
-            let (next, successor) = ((n + 1) % files.len(), files[n].history.head());
-            // A file that is saved by way of another name is still there.
-            let stays = !successor.is_empty() && !work.resembles(files[next].history.head());
-            let stays = !is_circle && (stays || work.goes_on_in(successor));
-            let along = self.steps_of_command(files[n].path());
-            let is_taken = !stays && self.take_over(files[next], leaving, &along);
-            // An editor's temporary file is not to come back with `reapply`.
-            if !stays && (is_taken || work.agents().is_empty()) && !(is_circle && n == 0) {
-                files[n].history.leave_work(*rev);
+        if leavings.len() == files.len() {
+            self.carry_round(&mut files, &leavings);
+        } else {
+            for (n, leaving) in leavings.iter().enumerate().rev() {
+                let [from, to] = files.get_disjoint_mut([n, n + 1]).expect("each file that leaves has a next");
+                self.carry_on(from, to, leaving);
             }
-            if is_taken && files[n].moved_to().is_none() {
-                self.note_hidden_move(files[n].path(), to, work);
-            }
-            files[n].settle_departure();
         }
+        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure());
         for file in files {
             self.note_work(file);
             self.mark_unsaved(file);
+        }
+    }
+
+    fn carry_on(&self, from: &mut LockedFile, to: &mut LockedFile, leaving: &Leaving) {
+        let (work, successor) = (&leaving.work, from.history.head());
+        // A file that is saved by way of another name is still there.
+        if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
+            return;
+        }
+        let is_taken = self.take_over(to, leaving);
+        // An editor's temporary file is not to come back with `reapply`.
+        if is_taken || work.agents().is_empty() {
+            from.history.leave_work(leaving.rev);
+        }
+    }
+
+    /// For files that have taken each other's places, unless an agent has written to one since.
+    fn carry_round(&self, files: &mut [&mut LockedFile], leavings: &[Leaving]) {
+        if files.iter().all(|file| file.history.last_author() == Some(&Author::Outside)) {
+            files.rotate_left(1);
+            for (to, leaving) in files.iter_mut().zip(leavings) {
+                to.history.drop_work();
+                self.take_over(to, leaving);
+            }
         }
     }
 
@@ -93,7 +117,7 @@ impl Daemon {
     fn leaving(&self, file: &mut LockedFile) -> Option<Leaving> {
         let departure = file.departure.clone().filter(|departure| !departure.is_settled)?;
         let to = self.find_moved(file.path(), &departure.to, departure.time);
-        let to = to.filter(|to| *to != **file.path() && file.workspace.holds(to) && !is_backup(to));
+        let to = to.filter(|to| *to != **file.path() && self.may_follow(&file.workspace, to) && !is_backup(to));
         let Some(to) = to.filter(|_| file.history.work().is_some()) else {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
@@ -101,13 +125,10 @@ impl Daemon {
             }
             return None;
         };
-        if !file.history.work().is_some_and(|work| work.has_base()) {
-            self.try_to_follow_head(file, Need::Base);
-        }
-        let work = file.history.work_before(departure.rev)?;
-        let origin =
-            file.origin.clone().filter(|_| work.was_moved_before()).unwrap_or_else(|| file.path().to_path_buf());
-        Some(Leaving { work, rev: departure.rev, origin, to })
+        let (work, from) = (file.history.work_before(departure.rev)?, file.path().to_path_buf());
+        let origin = file.origin.clone().filter(|_| work.was_moved_before()).unwrap_or_else(|| from.clone());
+        let (along, is_hidden) = (self.steps_of_command(&from), file.moved_to().is_none());
+        Some(Leaving { work, rev: departure.rev, along, origin, from, to, is_hidden })
     }
 
     /// The steps of a file that an open command accounts for so far.
@@ -117,49 +138,27 @@ impl Daemon {
         explained.into_iter().filter_map(Found::rev).collect()
     }
 
-    fn take_over(&self, file: &mut LockedFile, leaving: &Leaving, along: &[Rev]) -> bool {
-        let is_taken = file.history.take_over_work(&leaving.work, along);
-        if is_taken {
-            file.origin = Some(leaving.origin.clone());
-            // The work has yet to be counted from what HEAD holds at this path.
-            (file.footing, file.seen_at) = (None, None);
-            self.note_moved_work(file);
+    fn take_over(&self, file: &mut LockedFile, leaving: &Leaving) -> bool {
+        self.note_alias(file.path(), &leaving.from, &file.workspace);
+        if !file.history.take_over_work(&leaving.work, &leaving.along) {
+            return false;
         }
-        is_taken
+        // The work has yet to be counted from what HEAD holds at this path.
+        (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
+        self.note_moved_work(file);
+        if leaving.is_hidden {
+            self.tell_of_move(leaving);
+        }
+        true
     }
 
-    /// For a move that the history of the old path does not show.
-    fn note_hidden_move(&self, from: &Path, to: &Path, work: &MovedWork) {
+    fn tell_of_move(&self, Leaving { work, from, to, .. }: &Leaving) {
         let mover = self.commands.only_one_for(to).map(|(command, _)| command.agent.clone());
         let others = work.agents().into_iter().filter(|name| Some(name) != mover.as_ref());
         for agent in others.filter_map(|name| self.agents.get(&name)) {
             let by = mover.clone().map_or(Author::Outside, Author::Agent);
-            agent.untold_moves.lock().push((from.to_owned(), to.to_owned(), by));
+            agent.untold_moves.lock().push((from.clone(), to.clone(), by));
         }
-    }
-
-    /// Has the moved files among these follow HEAD at their old paths, as others do at their own.
-    pub fn follow_origins(&self, files: &[Arc<File>]) {
-        for entry in files {
-            let from = entry.lock().and_then(|file| self.files.get(file.moved_from()?));
-            let Some(origin) = from.as_ref().and_then(|from| self.removed_base(from)) else { continue };
-            let Some(mut file) = entry.lock() else { continue };
-            self.try_to_follow_head(&mut file, Need::Base);
-            let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
-            if is_current && file.moved_from().is_some() && file.history.follow_origin(&origin) {
-                drop(file);
-                from.as_ref().and_then(File::lock).into_iter().for_each(|mut from| from.history.extend_removal());
-            }
-        }
-    }
-
-    /// HEAD's version of a file that is gone.
-    fn removed_base(&self, entry: &Arc<File>) -> Option<Arc<Text>> {
-        let mut file = entry.lock()?;
-        self.follow_head(&mut file, Need::Base).ok()?;
-        let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
-        let is_gone = is_current && file.history.head().version() == Version::ABSENT;
-        Some(file.history.work()?.base().clone()).filter(|base| is_gone && base.version().is_text())
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

@@ -35,6 +35,9 @@ impl Daemon {
             let (history, ledger) = file.ledger_of(&agent);
             Visit::begin(history, ledger, &reader).record(&plan, self.clock.now(), &mut Budget { bytes: 0, lines: 0 });
         });
+        if let Some(moved) = file.expected.0[index].moved.take() {
+            file.arrive_by_patch(&moved);
+        }
         true
     }
 }

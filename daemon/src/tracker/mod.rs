@@ -18,6 +18,7 @@ mod feed;
 mod forgetting;
 mod look;
 mod moves;
+mod origins;
 mod refresh;
 mod sample;
 mod secrets;

@@ -51,6 +51,9 @@ impl Daemon {
         };
         let rev = file.history.rev();
         file.note_departure(rev, to.clone());
+        if file.history.work().is_some() {
+            self.moves.add_departed(file.path().to_path_buf());
+        }
         self.mark_unsaved(file);
         Some(to)
     }

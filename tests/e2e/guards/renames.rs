@@ -1,5 +1,7 @@
 //! Lines keep their authors when a shell moves their file.
 
+use serde_json::json;
+
 use super::shell::{authors, status};
 use super::{Talk, repository};
 use crate::mcp::has;
@@ -294,4 +296,29 @@ fn a_line_that_the_mover_has_replaced_does_not_return_with_its_author_s_commit()
         rig.cli(&["commit", "--agent", name, "-m", "Change"]).exits(0);
     }
     assert_eq!((rig.prints("git show HEAD:g"), status(&rig).as_str()), (rig.text("g"), ""));
+}
+
+#[test]
+fn work_has_followed_a_person_s_move_before_a_newcomer_edits_there() {
+    let rig = files();
+    let [_, bob] = changed_by_bob(&rig);
+    rig.shell("mv f g");
+    rig.cli(&["log"]).exits(0);
+    replace(&rig.agent("cy"), "g", "three", "cy");
+    assert_eq!(authors(&rig, "g"), "oAA");
+    assert!(!bob.run("true").contains("overwritten"));
+}
+
+#[test]
+fn a_harness_s_own_patch_moves_a_file_as_ours_does() {
+    let rig = files();
+    let ann = Talk::new(&rig, "ann");
+    let patch = "*** Begin Patch\n*** Update File: f\n*** Move to: g\n@@\n-two\n+ann\n*** End Patch";
+    let call = ann.call("apply_patch", &json!({"command": patch}));
+    ann.send("codex", "PreToolUse", call.clone());
+    rig.shell("sed s/two/ann/ f > g; rm f");
+    ann.send("codex", "PostToolUse", call);
+    rig.save("g", "one\nann\nmine\n");
+    rig.cli(&["commit", "--agent", "codex", "-m", "Move"]).exits(0);
+    assert_eq!((rig.prints("git show HEAD:g").as_str(), status(&rig).as_str()), ("one\nann\nthree\n", " M g\n"));
 }

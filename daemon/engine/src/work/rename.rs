@@ -11,6 +11,7 @@ use crate::Text;
 use crate::revision::{Author, Rev};
 
 /// The work that a file had as it left its path.
+#[derive(Debug)]
 pub struct MovedWork(pub(crate) Work);
 
 impl MovedWork {
