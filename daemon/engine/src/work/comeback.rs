@@ -138,7 +138,7 @@ impl Loss {
         trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
         // What was taken out on purpose is not back for having a line like one of the write's.
         let distance = |weave: &Weave| parser.align(&weave.plain_head(), new).changed_lines();
-        if !self.is_accident() && distance(&trial) >= distance(weave) {
+        if !self.is_accident() && !new.is_empty() && distance(&trial) >= distance(weave) {
             return Changes::new();
         }
         *weave = trial;
