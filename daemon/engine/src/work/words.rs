@@ -56,6 +56,14 @@ impl<'a> Passage<'a> {
     }
 }
 
+/// Whether a text has at least half of those among some lines that have words.
+pub(super) fn has_half_of<'a>(text: &Text, lines: impl Iterator<Item = &'a str>) -> bool {
+    let known: HashSet<&str> = text.iter().collect();
+    let (kept, gone): (Vec<_>, Vec<_>) =
+        lines.filter(|line| words(line).next().is_some()).partition(|line| known.contains(line));
+    !kept.is_empty() && kept.len() >= gone.len()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,12 +82,4 @@ mod tests {
             assert_eq!(Passage::new(passage, is_prose).holds(line), expected, "{line:?} in {passage:?}");
         }
     }
-}
-
-/// Whether a text has at least half of those among some lines that have words.
-pub(super) fn has_half_of<'a>(text: &Text, lines: impl Iterator<Item = &'a str>) -> bool {
-    let known: HashSet<&str> = text.iter().collect();
-    let (kept, gone): (Vec<_>, Vec<_>) =
-        lines.filter(|line| words(line).next().is_some()).partition(|line| known.contains(line));
-    !kept.is_empty() && kept.len() >= gone.len()
 }
