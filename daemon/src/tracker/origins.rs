@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use readledger_engine::{Text, Version};
+use readledger_engine::Origin;
 
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
@@ -14,7 +14,7 @@ impl Daemon {
     pub fn follow_origins(&self, files: &[Arc<File>]) {
         for entry in files {
             let from = entry.lock().and_then(|file| self.files.get(file.moved_from()?));
-            let Some(origin) = from.as_ref().and_then(|from| self.removed_base(from)) else { continue };
+            let Some(origin) = from.as_ref().and_then(|from| self.as_origin(from)) else { continue };
             let Some(mut file) = entry.lock() else { continue };
             self.try_to_follow_head(&mut file, Need::Base);
             let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
@@ -25,12 +25,10 @@ impl Daemon {
         }
     }
 
-    /// HEAD's version of a file that is gone.
-    fn removed_base(&self, entry: &Arc<File>) -> Option<Arc<Text>> {
+    fn as_origin(&self, entry: &Arc<File>) -> Option<Origin> {
         let mut file = entry.lock()?;
         self.follow_head(&mut file, Need::Base).ok()?;
         let is_current = self.refresh(&mut file, Look::ForNews) == Refreshed::Current;
-        let is_gone = is_current && file.history.head().version() == Version::ABSENT;
-        Some(file.history.work()?.base().clone()).filter(|base| is_gone && base.version().is_text())
+        file.history.work().filter(|_| is_current)?.as_origin()
     }
 }

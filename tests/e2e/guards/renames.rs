@@ -322,3 +322,20 @@ fn a_harness_s_own_patch_moves_a_file_as_ours_does() {
     rig.cli(&["commit", "--agent", "codex", "-m", "Move"]).exits(0);
     assert_eq!((rig.prints("git show HEAD:g").as_str(), status(&rig).as_str()), ("one\nann\nthree\n", " M g\n"));
 }
+
+#[test]
+fn a_moved_file_keeps_the_lines_that_a_reset_has_uncommitted() {
+    for is_own in [true, false] {
+        let rig = files();
+        let [ann, bob] = changed_by_bob(&rig);
+        bob.commit();
+        let mover = if is_own { &bob } else { &ann };
+        mover.run("mv f g");
+        rig.shell("git reset -q HEAD~");
+        if !is_own {
+            ann.attempt("readledger commit -m Change").exits(1).says("[rests_on]");
+            assert_eq!(bob.commit(), "M f");
+        }
+        assert_eq!((mover.commit().as_str(), status(&rig).as_str()), ("D f A g", ""));
+    }
+}

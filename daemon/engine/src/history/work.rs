@@ -10,8 +10,8 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
-    Authorship, Event, Export, HeadMove, LossCause, MovedWork, Order, Rework, SavedWork, SavedWork2, Selection, Sight,
-    Work, Writer,
+    Authorship, Event, Export, HeadMove, LossCause, MovedWork, Order, Origin, Rework, SavedWork, SavedWork2, Selection,
+    Sight, Work, Writer,
 };
 
 /// How an agent's step came about, which decides what it does to the work under it.
@@ -282,7 +282,7 @@ impl History {
     }
 
     /// Counts the work in a moved file from what HEAD now has at its old path. False if that is not its origin.
-    pub fn follow_origin(&mut self, origin: &Arc<Text>) -> bool {
+    pub fn follow_origin(&mut self, origin: &Origin) -> bool {
         self.change_work(|work, event| work.follow_origin(origin, event))
     }
 

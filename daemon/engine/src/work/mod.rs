@@ -42,6 +42,7 @@ use edit::Write;
 use foldhash::HashMap;
 pub use format2::SavedWork2;
 pub use loss::{Culprit, Loss, LossCause};
+pub use origin::Origin;
 use packed::Packed;
 use rebase::{NewBase, is_same_file};
 pub use rename::MovedWork;

@@ -10,6 +10,13 @@ use super::words::has_half_of;
 use super::{Event, Work};
 use crate::{Text, Version};
 
+/// What HEAD has at a path from which a file has been moved.
+pub struct Origin {
+    text: Arc<Text>,
+    /// Agents' changes to it stand there, under the removal.
+    has_work: bool,
+}
+
 impl Work {
     /// Whether the file has been moved to a path that HEAD lacks.
     pub fn has_origin(&self) -> bool {
@@ -57,17 +64,29 @@ impl Work {
         result
     }
 
-    /// Takes in that HEAD now has `new` at the old path. As for git, that is another file if it shares too little.
-    pub(crate) fn follow_origin(&mut self, new: &Arc<Text>, event: Event) -> bool {
-        let old = self.weave.plain(&self.weave.held(&self.weave.brought()));
-        if is_same_file(&old, new) {
+    /// For the old path, while no file is there.
+    pub fn as_origin(&self) -> Option<Origin> {
+        let (weave, removal) = (&self.weave, self.weave.last_change_of_life()?);
+        let has_work = weave.changes.values().any(|change| change.by.agent().is_some() && change.step < removal.step);
+        let is_gone = self.head.version() == Version::ABSENT && weave.base.version().is_text();
+        is_gone.then(|| Origin { text: weave.base.clone(), has_work })
+    }
+
+    /// Takes in what HEAD now has at the old path. As for git, that is another file if it shares too little.
+    pub(crate) fn follow_origin(&mut self, new: &Origin, event: Event) -> bool {
+        let (known, brought) = (self.weave.all(), self.weave.brought());
+        let old = self.weave.plain(&self.weave.held(&brought));
+        if is_same_file(&old, &new.text) {
             return true;
         }
-        let is_alike = has_half_of(new, old.iter());
-        if is_alike {
-            self.at_origin(event, |work| work.rebase(new.clone(), &HeadMove::Other, event));
-        }
-        is_alike
+        let mover = brought.first().map(|&id| self.weave.maker(id).clone());
+        let Some(mover) = mover.filter(|_| has_half_of(&new.text, old.iter())) else { return false };
+        self.at_origin(event, |work| work.rebase(new.text.clone(), &HeadMove::Other, event));
+        // What a reset has made work again at the old path is here a part of the move, which rests on it.
+        let fresh =
+            self.weave.changes.iter_mut().filter(|(id, change)| !known.contains(id) && change.by == Maker::Head);
+        fresh.filter(|_| new.has_work).for_each(|(_, change)| change.by = mover.clone());
+        true
     }
 
     /// For the old path: the lines that HEAD has gained there since are removed by the same move.
