@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use readledger_engine::{Moment, Proposal, Time};
 
-use super::tracked::PatchMove;
+use super::moves::PatchMove;
 
 /// The most that one file keeps.
 const MAX_EXPECTED: usize = 16;

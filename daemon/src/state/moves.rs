@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use readledger_engine::MovedWork;
 
 use crate::disk::Stamp;
 
@@ -17,6 +18,14 @@ const MAX_NEW_FOLDERS: usize = 32;
 const NEW_FOR: Duration = Duration::from_secs(10);
 /// How long the scan of a renamed folder may take to report its files.
 const SCAN_TIME: Duration = Duration::from_secs(5);
+
+/// What a file takes along when a patch moves it.
+#[derive(Debug)]
+pub struct PatchMove {
+    /// Where HEAD has the file.
+    pub(super) origin: PathBuf,
+    pub(super) work: MovedWork,
+}
 
 struct Rename {
     from: PathBuf,

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use readledger_engine::{History, Language, Ledger, MovedWork, Rev, Text, Time, Version, Work};
+use readledger_engine::{History, Language, Ledger, Rev, Text, Time, Version, Work};
 
 use super::checkouts::Footing;
 use super::expected::Expectations;
+use super::moves::PatchMove;
 use super::wholes::Shape;
 use super::workspaces::Workspace;
 use crate::disk::Stamp;
@@ -110,14 +111,6 @@ pub struct Departure {
     pub to: PathBuf,
     /// The work has followed, or is to stay.
     pub is_settled: bool,
-}
-
-/// What a file takes along when a patch moves it.
-#[derive(Debug)]
-pub struct PatchMove {
-    /// Where HEAD has the file.
-    origin: PathBuf,
-    work: MovedWork,
 }
 
 /// What the store lacks of a file.
