@@ -4,13 +4,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use readledger_engine::LastSeen;
-use readledger_proto::notice::{Moved, Notice};
-use readledger_wording::command::MAX_NAMED;
 
 use super::call::AgentCall;
 use super::paths::Target;
 use crate::state::{LockedFile, PathKey, Tombstone};
-use crate::tracker::{Look, Refreshed, wire_author};
+use crate::tracker::{Look, Refreshed};
 
 /// How long it waits for a file that another request is using.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -37,16 +35,6 @@ impl AgentCall<'_> {
         if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
             self.daemon.resume_work(&self.agent, &self.guard.workspace.root);
         }
-    }
-
-    /// Tells where work has gone from files that others have taken the place of.
-    pub(super) fn hidden_move_notices(&self) -> Vec<Notice> {
-        let mut untold = self.agent.untold_moves.lock();
-        let here = untold.extract_if(.., |(from, ..)| self.guard.workspace.holds(from)).take(MAX_NAMED);
-        let moved = here.filter_map(|(from, to, by)| {
-            Some(Moved::new(self.guard.admit(&from)?.shown, self.guard.admit(&to)?.shown, wire_author(&by)))
-        });
-        moved.map(Notice::Moved).collect()
     }
 
     /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.

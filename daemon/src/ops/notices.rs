@@ -115,7 +115,6 @@ impl AgentCall<'_> {
         let more = (left_out > 0).then(|| Notice::More(More::new(left_out)));
         let letters = self.id_letters();
         let files = std::mem::take(&mut self.notices).into_iter().chain(forgotten).chain(more);
-        let files = self.hidden_move_notices().into_iter().chain(files);
         let files = self.lost_whole_notices().into_iter().chain(files).chain(self.offer_notice());
         branch.into_iter().chain(commit).chain(files).chain(claims).chain(letters).collect()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, RwLock};
-use readledger_engine::{Author, Call, Moment, Reader};
+use readledger_engine::{Call, Moment, Reader};
 use readledger_proto::request::EditItem;
 
 use super::checkouts::KnownHead;
@@ -35,8 +35,6 @@ pub struct Agent {
     pub committed: Mutex<BTreeMap<PathBuf, CommitId>>,
     /// Work of its own has gone along with a moved file since its last call.
     pub has_moved_work: AtomicBool,
-    /// Such moves that no ledger will tell of, since the old path has another file: from, to, and by whom.
-    pub untold_moves: Mutex<Vec<(PathBuf, PathBuf, Author)>>,
     pub forgotten: Mutex<Forgotten>,
     pub sweep: Mutex<Sweep>,
     pub presence: Mutex<Presence>,
@@ -81,7 +79,6 @@ impl Agent {
             heads: Mutex::default(),
             committed: Mutex::default(),
             has_moved_work: AtomicBool::new(false),
-            untold_moves: Mutex::default(),
             forgotten: Mutex::new(forgotten),
             presence: Mutex::default(),
             refused_batch: Mutex::default(),

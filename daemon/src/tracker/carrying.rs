@@ -31,8 +31,6 @@ struct Leaving {
     origin: PathBuf,
     from: PathBuf,
     to: PathBuf,
-    /// Another file is in its place, so no ledger there tells of the move.
-    is_hidden: bool,
 }
 
 impl Daemon {
@@ -127,8 +125,7 @@ impl Daemon {
         };
         let (work, from) = (file.history.work_before(departure.rev)?, file.path().to_path_buf());
         let origin = file.origin.clone().filter(|_| work.was_moved_before()).unwrap_or_else(|| from.clone());
-        let (along, is_hidden) = (self.steps_of_command(&from), file.moved_to().is_none());
-        Some(Leaving { work, rev: departure.rev, along, origin, from, to, is_hidden })
+        Some(Leaving { work, rev: departure.rev, along: self.steps_of_command(&from), origin, from, to })
     }
 
     /// The steps of a file that an open command accounts for so far.
@@ -146,19 +143,7 @@ impl Daemon {
         // The work has yet to be counted from what HEAD holds at this path.
         (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
         self.note_moved_work(file);
-        if leaving.is_hidden {
-            self.tell_of_move(leaving);
-        }
         true
-    }
-
-    fn tell_of_move(&self, Leaving { work, from, to, .. }: &Leaving) {
-        let mover = self.commands.only_one_for(to).map(|(command, _)| command.agent.clone());
-        let others = work.agents().into_iter().filter(|name| Some(name) != mover.as_ref());
-        for agent in others.filter_map(|name| self.agents.get(&name)) {
-            let by = mover.clone().map_or(Author::Outside, Author::Agent);
-            agent.untold_moves.lock().push((from.clone(), to.clone(), by));
-        }
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::shell::{authors, status};
 use super::{Talk, repository};
-use crate::mcp::has;
 use crate::rig::Rig;
 use crate::scene::{done, patch, read, replace};
 
@@ -239,14 +238,6 @@ fn another_s_change_to_a_moved_file_takes_nothing_from_the_mover() {
     ann.run("git mv f g");
     bob.run("sed -i s/two/bob/ g");
     assert_eq!((ann.commit().as_str(), bob.commit().as_str(), status(&rig).as_str()), ("D f A g", "M g", ""));
-}
-
-#[test]
-fn an_agent_is_told_where_its_work_went_from_under_a_new_file() {
-    let rig = files();
-    let [ann, bob] = changed_by_bob(&rig);
-    insist(&ann, "mv f g; echo see g > f");
-    has(bob.run("true"), "[moved] f to g by ");
 }
 
 #[test]
