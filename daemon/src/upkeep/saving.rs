@@ -1,6 +1,6 @@
 //! From memory to the store.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use readledger_engine::Time;
@@ -231,6 +231,9 @@ fn is_stored(file: &LockedFile) -> bool {
 
 /// Saves everything, and marks the store as complete.
 pub fn close(daemon: &Daemon) {
+    // Only the watcher knows where a file has just been moved.
+    daemon.watch.drain();
+    daemon.carry_all_work(Path::new("/"));
     Saver::default().save(daemon);
     eviction::keep_caps(daemon);
     // The ids of a file that is not stored must not come round again.

@@ -102,14 +102,15 @@ impl Ledger {
     /// the news of the change tells of any.
     pub fn expect_moved_losses(&mut self, history: &History, agent: &str) {
         if let Some(pending) = &mut self.view.pending {
-            pending.overwritten |= is_overwritten(history, agent);
+            let is_unmeant = |loss: &Loss| loss.is_accident() || loss.cause == LossCause::Corrected;
+            pending.overwritten |= has_loss(history, agent, is_unmeant);
         }
     }
 
     /// For an agent that had no ledger where its work is.
     pub fn resume(&mut self, history: &mut History, agent: &str) {
         self.watch_over_work(history, agent);
-        if is_overwritten(history, agent) {
+        if has_loss(history, agent, Loss::is_accident) {
             self.announce_loss(true);
         }
     }
@@ -131,7 +132,7 @@ impl Ledger {
     }
 }
 
-fn is_overwritten(history: &History, agent: &str) -> bool {
+fn has_loss(history: &History, agent: &str, is_counted: impl Fn(&Loss) -> bool) -> bool {
     let losses = history.work().into_iter().flat_map(Work::losses);
-    losses.filter(|loss| loss.is_accident()).flat_map(Loss::agents).any(|name| **name == *agent)
+    losses.filter(|loss| is_counted(loss)).flat_map(Loss::agents).any(|name| **name == *agent)
 }
