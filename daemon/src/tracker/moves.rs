@@ -49,7 +49,8 @@ impl Daemon {
                 found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))?
             }
         };
-        let rev = file.history.rev();
+        // The watcher's word may come only after a look has missed the file.
+        let rev = file.history.start_of_last_write();
         file.note_departure(rev, to.clone());
         if file.history.work().is_some() {
             self.moves.add_departed(file.path().to_path_buf());

@@ -147,7 +147,8 @@ fn moves_bobs_line(script: &str, to: &str, files_of_ann: &str) {
         let [ann, bob] = changed_by_bob(&rig);
         let look = || drop(is_looked_at_meanwhile.then(|| rig.cli(&["status"]).exits(0)));
         ann.run_while(script, look).or_else(|_| ann.run_while(script, look)).unwrap();
-        assert!(!bob.run("true").contains("overwritten"), "{script}");
+        let told = bob.run("true");
+        assert!(!told.contains("overwritten"), "{script}: {told}");
         assert_eq!(ann.commit(), files_of_ann, "{script}");
         assert_eq!(rig.prints(&format!("git show HEAD:{to}")), rig.text(to).replace("bob", "two"), "{script}");
         assert_eq!((bob.commit(), status(&rig).as_str()), (format!("M {to}"), ""), "{script}");

@@ -251,6 +251,15 @@ impl History {
         self.change_work(|work, _| work.hand_over(is_giver, heir))
     }
 
+    /// The last step, or the one before it that emptied the file on the way there.
+    pub fn start_of_last_write(&self) -> Rev {
+        let mut rev = self.rev();
+        while self.head.version().is_text() && rev > self.oldest.next() && self.text(rev.previous()).is_empty() {
+            rev = rev.previous();
+        }
+        rev
+    }
+
     /// The work that the file had as it left its path, by the step that made a revision.
     pub fn work_before(&self, left: Rev) -> Option<MovedWork> {
         let work = self.work().filter(|_| left > self.oldest && self.keeps(left))?;
