@@ -136,7 +136,7 @@ fn signals(found: &[Difference], sink: &dyn Fn(Signal)) {
         from.file_name() == to.file_name() && folders.is_some_and(|(from, to)| renames.get(from) == Some(&to))
     };
     // A file that has been renamed and replaced has changed too, which is signalled below.
-    for replaced in found.iter().filter(|it| it.after.is_some_and(|seen| !seen.is_folder)) {
+    for replaced in found.iter().filter(is_arrival).filter(|it| it.after.is_some_and(|seen| !seen.is_folder)) {
         if let Some(&to) = replaced.before.and_then(|seen| arrivals.get(&seen.identity)) {
             sink(Signal::Renamed { from: replaced.path.clone(), to: to.to_owned() });
         }
