@@ -67,8 +67,12 @@ impl Daemon {
             if self.refresh(&mut there, Look::ForNews) == Refreshed::BeingWritten {
                 return;
             }
-            let is_new = |next: &Leaving| others.iter().all(|other| next.to != **other.path());
-            leavings.extend(self.leaving(&mut there).filter(is_new));
+            let next = self.leaving(&mut there);
+            if next.as_ref().is_some_and(|next| others.iter().any(|other| next.to == **other.path())) {
+                // Those files have taken each other's places, and go first.
+                return;
+            }
+            leavings.extend(next);
             others.push(there);
         }
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();

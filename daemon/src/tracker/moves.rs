@@ -28,14 +28,14 @@ impl Daemon {
 
     /// Finds out where a missing file went, if the watcher saw it renamed.
     pub(super) fn trace_move(&self, file: &mut LockedFile) {
-        let rename = file.entry.watch.take_rename();
-        if let Some(to) = rename.and_then(|rename| self.trace_departure(file, rename, file.stamp)) {
+        let to = file.entry.watch.take_rename().and_then(|rename| self.trace_departure(file, rename, file.stamp));
+        if let Some(to) = to.and_then(|to| self.find_moved(file.path(), &to, self.clock.now())) {
             self.note_alias(&to, file.path(), &file.workspace);
             file.note_move(to);
         }
     }
 
-    /// The same for the file that was there before the last step, and had this stamp.
+    /// The same for the file that was there before the last step, and had this stamp. It may have gone on from there.
     pub(super) fn trace_departure(
         &self,
         file: &mut LockedFile,
@@ -43,7 +43,7 @@ impl Daemon {
         last: Option<LastStamp>,
     ) -> Option<PathBuf> {
         let to = match rename {
-            Destination::Known(to) => self.find_moved(file.path(), &to, self.clock.now())?,
+            Destination::Known(to) => to,
             Destination::Unwatched => {
                 let found = self.find_in_new_folders(&file.workspace.root, last?.stamp());
                 found.inspect(|to| self.tasks.cancel(&Task::Written(to.clone())))?

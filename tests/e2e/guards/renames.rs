@@ -178,7 +178,8 @@ fn a_person_s_swap_swaps_the_work() {
     let rig = files();
     let [ann, bob] = changed_by_bob(&rig);
     ann.run("echo ann >> old");
-    rig.shell("mv f t; mv old f; mv t old");
+    // A watcher that compares stamps can miss a file that moves on while it looks.
+    rig.unwatched(|| rig.shell("mv f t; mv old f; mv t old"));
     assert_eq!((authors(&rig, "f").as_str(), authors(&rig, "old").as_str()), ("oA", "oAo"));
     bob.attempt("readledger commit -m Change").exits(1).says("[rests_on]").says("--include old");
 }
