@@ -19,18 +19,14 @@ impl AgentCall<'_> {
     pub fn follow_moves(&self) {
         let pending: Vec<PathKey> =
             self.agent.pending.lock().iter().filter(|path| self.guard.workspace.holds(path)).cloned().collect();
-        for entry in pending.iter().filter_map(|path| self.daemon.files.get(path)) {
-            let was_renamed = entry.watch.rename().is_some();
-            let Some(mut file) = entry.try_lock(if was_renamed { PATIENCE } else { Duration::ZERO }) else { continue };
-            if was_renamed {
-                // One that is being written has not gone anywhere.
-                let _ = self.daemon.refresh(&mut file, Look::ForNews);
-            }
-            if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(&entry.path).is_some() {
+        let pending: Vec<_> = pending.iter().filter_map(|path| self.daemon.files.get(path)).collect();
+        pending.iter().for_each(|entry| self.daemon.look_if_left(entry));
+        self.daemon.carry_departed_work(&self.guard.workspace.root);
+        for mut file in pending.iter().filter_map(|entry| entry.try_lock(Duration::ZERO)) {
+            if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(file.path()).is_some() {
                 self.carry_ledger(&mut file);
             }
         }
-        self.daemon.carry_departed_work(&self.guard.workspace.root);
         // If a new file has taken the old name, no ledger leads to where the work went.
         if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
             self.daemon.resume_work(&self.agent, &self.guard.workspace.root);

@@ -414,8 +414,9 @@ impl Episode {
     }
 
     fn undo(&mut self, agent: usize) {
-        let undo: Undo = requests::undo(self.rng.u8(..3) == 0);
-        if self.change(agent, "", undo, |judge, before, after| judge.check_undo(before, after)) {
+        let is_redo = self.rng.u8(..3) == 0;
+        let undo: Undo = requests::undo(is_redo);
+        if self.change(agent, "", undo, |judge, before, after| judge.check_undo(is_redo, before, after)) {
             self.record.note("undo", ());
         }
         self.outside(Self::drop_repeated_keys);

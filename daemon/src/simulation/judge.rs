@@ -45,6 +45,10 @@ pub struct Judge {
     own: BTreeMap<String, (String, String)>,
     /// The keys of all the lines that it has ever written, and the names of the files that it has made or removed.
     written: BTreeSet<String>,
+    /// The keys of the lines in the files from which it has removed some. That work goes when all of them do.
+    beside_removals: BTreeSet<String>,
+    /// The keys of others' lines that one write took together with its work, which may rest on them.
+    lost_along: BTreeSet<String>,
     /// Something has happened to one of those that could be reported as a loss.
     may_have_lost: bool,
     was_ever_touched: bool,
@@ -204,6 +208,8 @@ impl Judge {
         for line in before.get(name).iter().flat_map(|text| text.lines()).filter(|line| !has_line(after, name, line)) {
             self.written.insert(key_of(line).to_owned());
             self.own.remove(key_of(line));
+            self.beside_removals
+                .extend(after.get(name).iter().flat_map(|text| text.lines()).map(|it| key_of(it).into()));
             if is_known {
                 self.known.entry(name.to_owned()).or_default().lines.remove(key_of(line));
             }
@@ -243,7 +249,12 @@ impl Judge {
                 touched.extend((!other.contains_key(name)).then_some(name.as_str()));
             }
         }
-        if touched.iter().any(|&key| self.written.contains(key)) {
+        let is_emptied = |name: &String| after.get(name).is_none_or(String::is_empty);
+        let mut emptied = before.iter().filter(|(name, _)| is_emptied(name)).flat_map(|(_, text)| text.lines());
+        let has_lost_removal =
+            emptied.any(|line| !is_anywhere(after, line) && self.beside_removals.contains(key_of(line)));
+        if has_lost_removal || touched.iter().any(|&key| self.written.contains(key)) {
+            self.lost_along.extend(touched.iter().map(|&key| key.to_owned()));
             (self.may_have_lost, self.was_ever_touched) = (true, true);
             if is_by_agent {
                 self.own.retain(|key, _| !touched.contains(key.as_str()));
@@ -268,12 +279,13 @@ impl Judge {
         }
     }
 
-    /// An accepted undo may touch only lines that the agent has written.
-    pub fn check_undo(&self, before: &Texts, after: &Texts) {
+    /// An accepted undo may touch only lines that the agent has written. A redo may need those that were lost with them.
+    pub fn check_undo(&self, is_redo: bool, before: &Texts, after: &Texts) {
         let lines = |texts: &Texts| texts.values().flat_map(|text| text.lines().map(str::to_owned)).collect();
         let (before, after): (BTreeSet<String>, _) = (lines(before), lines(after));
         for line in before.symmetric_difference(&after) {
-            assert!(self.written.contains(key_of(line)), "an undo changed {line:?}, which is another's");
+            let is_needed = is_redo && self.lost_along.contains(key_of(line));
+            assert!(self.written.contains(key_of(line)) || is_needed, "an undo changed {line:?}, which is another's");
         }
     }
 

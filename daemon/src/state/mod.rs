@@ -45,7 +45,7 @@ pub use secret_paths::SecretPaths;
 pub use session::Session;
 pub use tasks::{Task, Tasks};
 pub use told::{Fact, Told};
-pub use tracked::{Departure, LastStamp, Move, Phase, Tracked, Unreadable, Unsaved, Weight};
+pub use tracked::{Carried, Departure, LastStamp, Move, Phase, Tracked, Unreadable, Unsaved, Weight};
 pub use tree::{Anchor, Suspect};
 pub use watch_status::{Destination, Writing};
 pub use wholes::{Former, Made, Shape, Whole, Wholes};

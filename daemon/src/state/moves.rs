@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use readledger_engine::MovedWork;
+use readledger_engine::{MovedWork, Rev};
 
 use crate::disk::Stamp;
 
@@ -40,8 +40,8 @@ pub struct Moves {
     /// Newest first.
     new_folders: Mutex<VecDeque<(PathBuf, Instant)>>,
     signals: AtomicU64,
-    /// The files with work that have been found to have left since the last request.
-    departed: Mutex<BTreeSet<PathBuf>>,
+    /// The files with work that have been found to have left since the last request, each with its revision then.
+    departed: Mutex<BTreeSet<(PathBuf, Rev)>>,
     /// The last look through the new folders, which serves all the files of a folder that was moved.
     pub listing: Mutex<Listing>,
 }
@@ -72,12 +72,16 @@ impl Moves {
         self.signals.fetch_add(1, SeqCst);
     }
 
-    pub fn add_departed(&self, path: PathBuf) {
-        self.departed.lock().insert(path);
+    pub fn add_departed(&self, path: &Path, rev: Rev) {
+        self.departed.lock().insert((path.to_owned(), rev));
     }
 
-    pub fn take_departed(&self, folder: &Path) -> Vec<PathBuf> {
-        self.departed.lock().extract_if(.., |path| path.starts_with(folder)).collect()
+    pub fn departed(&self, folder: &Path) -> Vec<(PathBuf, Rev)> {
+        self.departed.lock().iter().filter(|(path, _)| path.starts_with(folder)).cloned().collect()
+    }
+
+    pub fn remove_departed(&self, found: &[(PathBuf, Rev)]) {
+        found.iter().for_each(|one| _ = self.departed.lock().remove(one));
     }
 
     pub fn note_new_folder(&self, path: PathBuf, now: Instant) {

@@ -109,8 +109,16 @@ pub struct Departure {
     pub rev: Rev,
     pub time: Time,
     pub to: PathBuf,
-    /// The work has followed, or is to stay.
-    pub is_settled: bool,
+    pub work: Carried,
+}
+
+/// What has become of the work in a file that has left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carried {
+    NotYet,
+    Along,
+    /// There was none, or it is to stay.
+    Never,
 }
 
 /// What the store lacks of a file.
@@ -208,11 +216,15 @@ impl Tracked {
     }
 
     pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {
-        self.departure = self.history.times().next().map(|time| Departure { rev, time, to, is_settled: false });
+        self.departure = self.history.times().next().map(|time| Departure { rev, time, to, work: Carried::NotYet });
     }
 
-    pub fn settle_departure(&mut self) {
-        self.departure.iter_mut().for_each(|departure| departure.is_settled = true);
+    pub fn open_departure(&self) -> Option<&Departure> {
+        self.departure.as_ref().filter(|departure| departure.work == Carried::NotYet)
+    }
+
+    pub fn settle_departure(&mut self, work: Carried) {
+        self.departure.iter_mut().for_each(|departure| departure.work = work);
     }
 
     /// Records that the last step of the history, which took the file away, was a move.

@@ -1,22 +1,23 @@
 //! Taking work along to where its file has gone.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, MovedWork, Rev};
+use readledger_engine::{Author, MovedWork, Rev, Work};
 
 use super::accounts;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
-use crate::state::{Found, LockedFile};
+use crate::state::{Carried, File, Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
 /// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
 
-fn is_backup(path: &Path) -> bool {
+pub(super) fn is_backup(path: &Path) -> bool {
     BACKUP_ENDINGS.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
@@ -34,25 +35,33 @@ struct Leaving {
 }
 
 impl Daemon {
-    /// Has the work beneath a folder follow the files that were moved.
+    /// Has the work beneath a folder follow the files that were moved. Call it with no file locked.
     pub fn carry_all_work(&self, folder: &Path) {
-        for entry in self.files.with_work(folder) {
-            if entry.watch.rename().is_some() {
-                self.prepare(&entry, Look::ForNews);
-            }
-            let Some(mut file) = entry.lock() else { continue };
-            if entry.watch.rename().is_some() {
-                // One that is being written has not gone anywhere.
-                let _ = self.refresh(&mut file, Look::ForNews);
-            }
-            self.carry_work(&mut file);
+        let entries = self.files.with_work(folder);
+        entries.iter().for_each(|entry| self.look_if_left(entry));
+        self.seek_departed(folder);
+        entries.iter().filter_map(File::lock).for_each(|mut file| self.carry_work(&mut file));
+    }
+
+    /// The same if any file has been seen to leave. An agent may be about to write to it at its new path.
+    pub fn carry_departed_work(&self, folder: &Path) {
+        if !self.moves.departed(folder).is_empty() {
+            self.carry_all_work(folder);
         }
     }
 
-    /// The same for just the files that have been seen to leave. An agent may be about to edit one at its new path.
-    pub fn carry_departed_work(&self, folder: &Path) {
-        for entry in self.moves.take_departed(folder).iter().filter_map(|path| self.files.get(path)) {
-            entry.try_lock(PATIENCE).into_iter().for_each(|mut file| self.carry_work(&mut file));
+    /// Looks at a file that may have been moved, unless a request is using it.
+    pub fn look_if_left(&self, entry: &Arc<File>) {
+        let has_agents = |file: LockedFile| file.history.work().is_some_and(Work::has_standing_agents);
+        let is_missed = || {
+            entry.watch.needs_look()
+                && self.disk.kind(&entry.path).is_none()
+                && entry.try_lock(PATIENCE).is_some_and(has_agents)
+        };
+        if entry.watch.rename().is_some() || is_missed() {
+            self.prepare(entry, Look::ForNews);
+            // One that is being written has not gone anywhere.
+            let _ = entry.try_lock(PATIENCE).map(|mut file| self.refresh(&mut file, Look::ForNews));
         }
     }
 
@@ -76,6 +85,7 @@ impl Daemon {
             others.push(there);
         }
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();
+        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Never));
         if leavings.len() == files.len() {
             self.carry_round(&mut files, &leavings);
         } else {
@@ -84,7 +94,6 @@ impl Daemon {
                 self.carry_on(from, to, leaving);
             }
         }
-        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure());
         for file in files {
             self.note_work(file);
             self.mark_unsaved(file);
@@ -98,6 +107,9 @@ impl Daemon {
             return;
         }
         let is_taken = self.take_over(to, leaving);
+        if is_taken {
+            from.settle_departure(Carried::Along);
+        }
         // An editor's temporary file is not to come back with `reapply`.
         if is_taken || work.agents().is_empty() {
             from.history.leave_work(leaving.rev);
@@ -115,15 +127,21 @@ impl Daemon {
         }
     }
 
+    /// Where the file is that has left this path, if its work has yet to follow.
+    pub(super) fn destination(&self, file: &LockedFile) -> Option<PathBuf> {
+        let departure = file.open_departure()?;
+        self.find_moved(file.path(), &departure.to, departure.time)
+    }
+
     /// Nothing if the file has not left, or is nowhere to be found.
     fn leaving(&self, file: &mut LockedFile) -> Option<Leaving> {
-        let departure = file.departure.clone().filter(|departure| !departure.is_settled)?;
-        let to = self.find_moved(file.path(), &departure.to, departure.time);
+        let departure = file.open_departure()?.clone();
+        let to = self.destination(file);
         let to = to.filter(|to| *to != **file.path() && self.may_follow(&file.workspace, to) && !is_backup(to));
         let Some(to) = to.filter(|_| file.history.work().is_some()) else {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
-                file.settle_departure();
+                file.settle_departure(Carried::Never);
             }
             return None;
         };
@@ -148,6 +166,22 @@ impl Daemon {
         (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
         self.note_moved_work(file);
         true
+    }
+
+    /// An agent has moved a file by its name, which is its own work even if another has made or moved the file. So that
+    /// one's work goes back under the removal, from where it can be committed without the new name.
+    pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
+        let mut old = self.files.lock(from)?;
+        old.departure.as_ref().filter(|departure| departure.work == Carried::Along)?;
+        let mut new = self.files.get(to)?.try_lock(PATIENCE)?;
+        old.history.keep_under_move(new.history.part_from_creator(mover)?, mover);
+        (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));
+        for file in [&mut old, &mut new] {
+            self.note_work(file);
+            self.note_moved_work(file);
+            self.mark_unsaved(file);
+        }
+        Some(())
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

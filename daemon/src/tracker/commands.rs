@@ -12,7 +12,7 @@ use super::accounts;
 use super::daemon::Daemon;
 use super::look::Look;
 use crate::host::Kind;
-use crate::state::{Activity, Agent, Command, Course, Found, Workspace};
+use crate::state::{Activity, Agent, Carried, Command, Course, Found, Workspace};
 use crate::watch::Reach;
 
 /// A command that has been open for this long is taken never to close.
@@ -67,6 +67,7 @@ impl Daemon {
         self.survey(workspace, named.iter().copied().chain(command.effects.folders.iter().map(PathBuf::as_path)));
         self.suspect_all(workspace, ignored.into_iter().filter(|path| self.disk.kind(path).is_some()));
         self.catch_up_for(&command);
+        self.carry_departed_work(&workspace.root);
         for path in named.into_iter().filter(|path| self.disk.kind(path).is_none_or(|kind| kind == Kind::File)) {
             // One that is being written is found later, as one write too many.
             let _ = self.refresh(&mut self.lock_file(path, workspace), Look::ForNews);
@@ -143,18 +144,25 @@ impl Daemon {
 
     /// Others' lines in a file that the command has moved stay theirs. Only the move itself is the command's.
     fn carry_moved_work(&self, command: &Command, own: &BTreeMap<&Path, Vec<&Found>>) {
-        let mut has_moved = false;
+        let mut moves = Vec::new();
         for (&from, changes) in own {
             let named = command.effects.destination_of(from).filter(|to| own.contains_key(to.as_path()));
             if let Some(to) = self.note_command_move(from, changes, named) {
                 self.carry_whole(from, &to);
-                has_moved = true;
+                moves.push((from, to));
             }
         }
-        if has_moved {
-            self.carry_all_work(&command.workspace.root);
-            self.count_all_from_head(own.keys().copied());
+        if moves.is_empty() {
+            return;
         }
+        self.carry_all_work(&command.workspace.root);
+        let named = self.named_by(command);
+        for (from, to) in moves.iter().filter(|(from, _)| named.contains(from)) {
+            if !moves.iter().any(|(_, other)| other == from) {
+                self.leave_creators_work(from, to, &command.agent);
+            }
+        }
+        self.count_all_from_head(own.keys().copied());
     }
 
     /// Where a command with these changes to a file has moved it. Its text has `named` the place, unless it is a script.
@@ -165,7 +173,7 @@ impl Daemon {
         let to = named.or_else(|| Some(seen.as_ref()?.to.clone()))?;
         let removals = changes.iter().filter(|found| found.is_removal());
         let likely = removals.chain(changes).find_map(|found| found.rev());
-        if let Some(rev) = seen.map_or(likely, |seen| (!seen.is_settled).then_some(seen.rev)) {
+        if let Some(rev) = seen.map_or(likely, |seen| (seen.work == Carried::NotYet).then_some(seen.rev)) {
             file.note_departure(rev, to.clone());
         }
         if file.history.head().version() == Version::ABSENT && file.moved_to().is_none() {

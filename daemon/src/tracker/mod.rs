@@ -22,6 +22,7 @@ mod origins;
 mod refresh;
 mod sample;
 mod secrets;
+mod seeking;
 mod signals;
 mod tree;
 mod wholes;

@@ -53,7 +53,7 @@ impl Daemon {
         let rev = file.history.start_of_last_write();
         file.note_departure(rev, to.clone());
         if file.history.work().is_some() {
-            self.moves.add_departed(file.path().to_path_buf());
+            self.moves.add_departed(file.path(), file.history.rev());
         }
         self.mark_unsaved(file);
         Some(to)

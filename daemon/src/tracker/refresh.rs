@@ -47,7 +47,7 @@ impl Daemon {
     fn look_at_disk(&self, file: &mut LockedFile, look: Look) -> Refreshed {
         let entry = file.entry.clone();
         if entry.watch.begin_arming() {
-            if self.watch.arm(&file.workspace.root, &entry.path) {
+            if self.arm(&file.workspace.root, &entry.path) {
                 self.files.polled.lock().remove(&entry.path);
             } else {
                 self.poll(&entry);
@@ -235,6 +235,7 @@ impl Daemon {
         {
             file.history.explain_loss(LossCause::Stashed);
         }
+        self.note_if_vanished(file);
     }
 
     /// Whether a file changed just as the latest stash was made.

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use readledger_proto::notice::Branch;
 use readledger_proto::oversight::Event;
 
 use super::daemon::Daemon;
 use crate::host::Kind;
-use crate::state::Workspace;
+use crate::state::{Task, Workspace};
 
 impl Daemon {
     /// The workspace at any spelling of its root, which is watched from now on.
@@ -37,6 +38,31 @@ impl Daemon {
         })
     }
 
+    /// Has the watcher report any change to a file, and says whether it will. A file can outlast its workspace, whose
+    /// watches nothing would then let go of.
+    pub(super) fn arm(&self, root: &Path, file: &Path) -> bool {
+        let is_armed = self.workspaces.get(root).is_some() && self.watch.arm(root, file);
+        if is_armed {
+            self.unwatch_if_unused(root);
+        }
+        is_armed
+    }
+
+    /// Lets go of the watches of a workspace that has expired, unless a request has taken it up again.
+    pub fn unwatch_if_unused(&self, root: &Path) {
+        if self.workspaces.get(root).is_some() {
+            return;
+        }
+        self.watch.release(root);
+        for entry in self.files.under(root) {
+            entry.watch.disarm();
+            entry.alert_readers();
+            if !entry.readers().is_empty() {
+                self.schedule(Task::Look(entry.path.clone()), Duration::ZERO);
+            }
+        }
+    }
+
     fn branch_at(&self, root: &Path) -> Option<String> {
         self.git.repository(root)?.branch()
     }
@@ -46,7 +72,7 @@ impl Daemon {
         workspace.begin_branch_check();
         let Some(now) = self.branch_at(&workspace.root) else { return };
         if self.disk.kind(&workspace.root.join(".git")) == Some(Kind::Folder) {
-            self.watch.arm(&workspace.root, &workspace.root.join(".git/HEAD"));
+            self.arm(&workspace.root, &workspace.root.join(".git/HEAD"));
         }
         if let Some(before) = workspace.set_branch(now.clone()).filter(|before| *before != now) {
             let event = Event::Branch(Branch::new(before, now));

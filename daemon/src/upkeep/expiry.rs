@@ -6,7 +6,7 @@ use std::time::Duration;
 use readledger_engine::Time;
 
 use super::eviction;
-use crate::state::{Agent, MAX_AGENTS, Task, Workspace};
+use crate::state::{Agent, MAX_AGENTS, Workspace};
 use crate::tracker::Daemon;
 
 /// Past this many, the workspaces that were used longest ago expire early.
@@ -54,7 +54,7 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
     }
     let mut orphans = Vec::new();
     for entry in daemon.files.under(&workspace.root) {
-        if let Some(mut file) = entry.try_lock(Duration::ZERO).filter(|file| Arc::ptr_eq(&file.workspace, workspace)) {
+        if let Some(mut file) = entry.lock().filter(|file| Arc::ptr_eq(&file.workspace, workspace)) {
             let roots = entry.readers().into_iter().flat_map(|agent| agent.session.lock().roots.clone());
             let mut others = roots.filter_map(|(root, _)| daemon.workspaces.get(&root));
             let Some(heir) = others.find(|other| other.holds(&entry.path)) else {
@@ -67,16 +67,5 @@ fn release(daemon: &Daemon, workspace: &Arc<Workspace>) {
         }
     }
     eviction::drop_files(daemon, orphans);
-    // A request may have taken the root up again meanwhile, and needs the watches then.
-    if daemon.workspaces.get(&workspace.root).is_some() {
-        return;
-    }
-    daemon.watch.release(&workspace.root);
-    for entry in daemon.files.under(&workspace.root) {
-        entry.watch.disarm();
-        entry.alert_readers();
-        if !entry.readers().is_empty() {
-            daemon.schedule(Task::Look(entry.path.clone()), Duration::ZERO);
-        }
-    }
+    daemon.unwatch_if_unused(&workspace.root);
 }

@@ -12,8 +12,8 @@ use super::recovery;
 use crate::config::Config;
 use crate::host::Host;
 use crate::state::{
-    Agent, Claim, Departure, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told, Tombstone,
-    Weight, WrittenFile,
+    Agent, Carried, Claim, Departure, Footing, Forgotten, LockedFile, Move, PathKey, Phase, Session, Task, Told,
+    Tombstone, Weight, WrittenFile,
 };
 use crate::store::{
     AgentRow, AuthorsRecord, Contents, Ending, FileUpdate, Sighting, Store, StoredFile, WorkRecord, path_of,
@@ -178,7 +178,7 @@ fn load_file(
                 rev,
                 time: Time(time),
                 to: path_of(to),
-                is_settled: false,
+                work: Carried::NotYet,
             });
             (file.branches, file.seen_at, file.origin) = (branches, seen_at, origin.map(path_of));
             Some((StoredWork::Whole(work), head))
@@ -192,6 +192,7 @@ fn load_file(
         }
     }
     daemon.note_work(&mut file);
+    daemon.note_if_vanished(&file);
     let weight = Weight { memory: file.memory(), disk: size };
     daemon.files.set_weight(&mut file, weight);
     if ending != Ending::Clean || file.ledgers.is_empty() {

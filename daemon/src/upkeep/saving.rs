@@ -202,7 +202,7 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
         return FileUpdate::Unstored(readers.map(|(name, _)| name.clone()).collect(), authors.map(Box::new));
     }
     let (saved_history, mut versions) = history.save();
-    let departure = file.departure.as_ref().filter(|departure| !departure.is_settled);
+    let departure = file.open_departure();
     let work = match history.work() {
         Some(work) => WorkRecord::Some {
             work: work.save(&mut versions),

@@ -178,8 +178,7 @@ fn a_person_s_swap_swaps_the_work() {
     let rig = files();
     let [ann, bob] = changed_by_bob(&rig);
     ann.run("echo ann >> old");
-    // A watcher that compares stamps can miss a file that moves on while it looks.
-    rig.unwatched(|| rig.shell("mv f t; mv old f; mv t old"));
+    rig.shell("mv f t; mv old f; mv t old");
     assert_eq!((authors(&rig, "f").as_str(), authors(&rig, "old").as_str()), ("oA", "oAo"));
     bob.attempt("readledger commit -m Change").exits(1).says("[rests_on]").says("--include old");
 }
@@ -330,5 +329,76 @@ fn a_moved_file_keeps_the_lines_that_a_reset_has_uncommitted() {
             assert_eq!(bob.commit(), "M f");
         }
         assert_eq!((mover.commit().as_str(), status(&rig).as_str()), ("D f A g", ""));
+    }
+}
+
+#[test]
+fn a_second_move_is_the_second_mover_s_work() {
+    for (first, files_of_ann) in [("mv f g", "D f A g"), ("mv f g; echo ann >> g", "D f A g"), ("seq 3 > g", "A g")] {
+        for (second, files_of_cy) in [("mv g h", "D g A h"), ("mv g h; echo see h > g; echo cy >> h", "M g A h")] {
+            let rig = files();
+            let [ann, cy] = ["ann", "cy"].map(|session| Talk::new(&rig, session));
+            ann.run(first);
+            let text = rig.text("g");
+            insist(&cy, second);
+            assert!(!ann.run("true").contains("overwritten"), "{first}; {second}");
+            cy.attempt("readledger commit -m Change").exits(1).says("[rests_on]");
+            assert_eq!((ann.commit().as_str(), rig.prints("git show HEAD:g")), (files_of_ann, text));
+            assert_eq!((cy.commit().as_str(), status(&rig).as_str()), (files_of_cy, ""));
+        }
+    }
+}
+
+#[test]
+fn a_second_move_can_be_taken_back_wiped_and_restored() {
+    for script in ["readledger revert", "mv h g"] {
+        let rig = files();
+        let [ann, cy] = ["ann", "cy"].map(|session| Talk::new(&rig, session));
+        ann.run("mv f g; echo ann >> g");
+        insist(&cy, "mv g h");
+        ann.attempt("readledger revert").exits(1).says("rests on it");
+        rig.shell("git reset -q --hard; git clean -fdq");
+        rig.cli(&["reapply"]).exits(0);
+        assert_eq!(status(&rig), " D f\n?? h\n");
+        insist(&cy, script);
+        assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("D f A g", ""), "{script}");
+    }
+}
+
+#[test]
+fn a_move_of_what_a_person_has_moved_rests_on_that() {
+    let rig = files();
+    let [cy, _] = changed_by_bob(&rig);
+    rig.shell("mv f g");
+    insist(&cy, "mv g h");
+    cy.attempt("readledger commit -m Change").exits(1).says("[rests_on]").says("--include g");
+    rig.shell("git rm -q f; git update-index --add --cacheinfo 100644,$(git hash-object -w h),g; git commit -qm Move");
+    assert_eq!((cy.commit().as_str(), status(&rig).as_str()), ("D g A h", ""));
+}
+
+#[test]
+fn work_follows_a_move_that_nobody_saw() {
+    for (script, to) in [("cp f g; rm f", "g"), ("mkdir d; mv f d/f", "d/f"), ("mv f t; mv old f; mv t old", "old")] {
+        let rig = files();
+        let [_, bob] = changed_by_bob(&rig);
+        rig.stop_daemon();
+        rig.shell(script);
+        let told = bob.run("true");
+        assert!(!told.contains("overwritten") && !told.contains("[deleted]"), "{script}: {told}");
+        assert_eq!(authors(&rig, to), "oAo", "{script}");
+    }
+}
+
+#[test]
+fn a_twin_of_a_deleted_file_is_not_its_new_place() {
+    for first in ["true", "echo other > twin"] {
+        let rig = files();
+        let ann = Talk::new(&rig, "ann");
+        rig.shell(first);
+        ann.run("cp old copy");
+        rig.shell("rm copy");
+        assert!(ann.run("true").contains("[deleted] copy"), "{first}");
+        rig.cli(&["reapply"]).exits(0);
+        assert_eq!(ann.commit(), "A copy");
     }
 }

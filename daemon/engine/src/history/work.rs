@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::History;
-use crate::Text;
 use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
     Authorship, Event, Export, HeadMove, LossCause, MovedWork, Order, Origin, Rework, SavedWork, SavedWork2, Selection,
-    Sight, Work, Writer,
+    Sight, Vanished, Work, Writer,
 };
+use crate::{Text, Version};
 
 /// How an agent's step came about, which decides what it does to the work under it.
 #[derive(Clone, Copy)]
@@ -260,6 +260,15 @@ impl History {
         rev
     }
 
+    /// The file that the last write has deleted or put another in the place of, if agents' work went with it.
+    pub fn vanished(&self) -> Option<Vanished> {
+        let work = self.work().filter(|_| self.last_author() == Some(&Author::Outside))?;
+        let rev = self.start_of_last_write();
+        let written = self.times().nth((self.rev().0 - rev.0) as usize + 1)?;
+        let text = work.has_lost_agents_work_since(rev.previous()).then(|| self.text(rev.previous()))?;
+        work.is_no_version_of(&text).then_some(Vanished { rev, text, written })
+    }
+
     /// The work that the file had as it left its path, by the step that made a revision.
     pub fn work_before(&self, left: Rev) -> Option<MovedWork> {
         let work = self.work().filter(|_| left > self.oldest && self.keeps(left))?;
@@ -274,10 +283,28 @@ impl History {
     /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The creation
     /// here is an outside change of the last revision, and so is what the revisions `along` did at the old path.
     pub fn take_over_work(&mut self, moved: &MovedWork, along: &[Rev]) -> bool {
-        let arrive = || moved.arrive(self.head.clone(), self.work(), along, self.event(self.rev()));
-        let Some(work) = self.head.version().is_text().then(arrive).flatten() else { return false };
+        let mut revs = (self.oldest.0..=self.rev().0).rev().map(Rev);
+        let came_with = |&rev: &Rev| rev > self.oldest && self.version(rev) == moved.version();
+        let arrived = revs.find(came_with).filter(|rev| self.version(rev.previous()) == Version::ABSENT);
+        let is_rewritten = |work: &Work| work.is_rewritten_by(moved, arrived.unwrap_or(self.rev()));
+        if !self.head.version().is_text() || self.work().is_some_and(is_rewritten) {
+            return false;
+        }
+        let work = moved.arrive(self.head.clone(), self.work(), along, self.event(self.rev()));
         (self.work, self.pinned) = (Some(Box::new(work)), true);
         true
+    }
+
+    /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
+    /// stays there with all that stood on it, and is returned.
+    pub fn part_from_creator(&mut self, mover: &Arc<str>) -> Option<MovedWork> {
+        self.change_work(|work, event| work.part_from_creator(mover, event))
+    }
+
+    /// For the old path, where the move then rests on that work.
+    pub fn keep_under_move(&mut self, left: MovedWork, mover: &Arc<str>) {
+        let work = left.stay_under(mover, self.head.clone(), self.event(self.rev()));
+        (self.work, self.pinned) = (Some(Box::new(work)), true);
     }
 
     /// The work of a file that an agent's patch is about to move.

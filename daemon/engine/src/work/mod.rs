@@ -45,7 +45,7 @@ pub use loss::{Culprit, Loss, LossCause};
 pub use origin::Origin;
 use packed::Packed;
 use rebase::{NewBase, is_same_file};
-pub use rename::MovedWork;
+pub use rename::{MovedWork, Vanished};
 pub use report::Share;
 pub use rework::{Incoming, Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
@@ -247,8 +247,9 @@ impl Work {
     }
 
     fn tidy(&mut self) {
-        // Where one agent has taken out another's change, both still have work.
-        if is_same_file(&self.head, &self.weave.base) && self.weave.agents().len() <= 1 {
+        // Where one agent has taken out another's change, or moved on what a person had moved, both still have work.
+        let is_alone = |weave: &Weave| weave.agents().len() <= 1 && !weave.has_moved_on();
+        if is_same_file(&self.head, &self.weave.base) && is_alone(&self.weave) {
             self.weave.changes.retain(|_, change| change.conversion().is_some());
             (self.weave.rows, self.weave.form) = (Weave::new(self.weave.base.clone()).rows, self.head.form());
         }

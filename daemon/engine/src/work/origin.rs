@@ -106,6 +106,12 @@ impl Weave {
         self.brought().into_iter().chain(self.last_of_life(&self.all())).collect()
     }
 
+    /// Whether an agent has taken away a file that somebody else had moved here.
+    pub fn has_moved_on(&self) -> bool {
+        let remover = self.last_change_of_life().filter(|last| last.effect == Effect::Deletes).map(|last| last.by);
+        remover.is_some_and(|by| by.agent().is_some() && self.brought().iter().any(|&id| *self.maker(id) != by))
+    }
+
     /// A file that is back at its old path has its base again.
     pub fn come_home(&mut self, base: &Text) {
         if !self.brought().is_empty() && self.gives(&self.arrival(), base) {

@@ -25,6 +25,11 @@ impl Weave {
         if new.is_empty() && self.is_now(new) {
             return Changes::new();
         }
+        let removal = self.changes.values().filter(|it| it.effect == Effect::Deletes).map(|it| it.step).max();
+        if let Some(removal) = removal.filter(|_| !new.version().is_text()) {
+            // Only the file that was made since has gone.
+            return self.changes_after(removal);
+        }
         // The deletion of an empty file leaves no row that a write could be seen to undo.
         let is_undeleted = self.base.is_empty() && self.base.version().is_text() && !self.exists_with(&self.all());
         if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() || is_undeleted {

@@ -7,17 +7,31 @@ use super::rebase::is_same_file;
 use super::weave::{Effect, Maker, Row, When};
 use super::words::{has_half_of, words};
 use super::{Event, Loss, LossCause, Work};
-use crate::Text;
-use crate::revision::{Author, Rev};
+use crate::revision::{Author, Rev, Time};
+use crate::{Text, Version};
 
 /// The work that a file had as it left its path.
 #[derive(Debug)]
 pub struct MovedWork(pub(crate) Work);
 
+/// A file that is gone from its path, and may be at another.
+pub struct Vanished {
+    /// The revision that first lacked it.
+    pub rev: Rev,
+    /// What it held.
+    pub text: Arc<Text>,
+    /// Since when.
+    pub written: Time,
+}
+
 impl MovedWork {
     /// Those that have a part in it.
     pub fn agents(&self) -> BTreeSet<Arc<str>> {
         self.0.agents()
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        self.0.head.version()
     }
 
     /// Whether the file had come to that path by a move that is not committed.
@@ -44,15 +58,11 @@ impl MovedWork {
         !weave.base.version().is_text() && !self.was_moved_before() && weave.authors(&weave.all()).len() == 1
     }
 
-    /// The work at the new path, which holds `head` and has `replaced` so far. Nothing if that knows the authors better.
-    /// What the revisions `along` did at the old path counts as a part of the move.
-    pub(crate) fn arrive(&self, head: Arc<Text>, replaced: Option<&Work>, along: &[Rev], event: Event) -> Option<Work> {
-        if replaced.is_some_and(|work| work.is_rewritten_by(self, event.rev)) {
-            return None;
-        }
+    /// The work at the new path, which holds `head` and has `replaced` so far. What the revisions `along` did at the old
+    /// path counts as a part of the move.
+    pub(crate) fn arrive(&self, head: Arc<Text>, replaced: Option<&Work>, along: &[Rev], event: Event) -> Work {
         let mut work = self.0.clone();
         work.redate(|made| if along.contains(&made) { event.rev } else { Rev::default() });
-        // A file that is moved again is still the work of whoever took it from its place in HEAD.
         let first_move = work.count_from_origin();
         work.observe(&Author::Outside, head, event);
         let (by, rev) = first_move.map_or((Maker::Outside, event.rev), |change| (change.by, change.made));
@@ -64,7 +74,15 @@ impl MovedWork {
             work.losses.push(Loss { cause, ..loss.clone() });
         }
         work.losses.sort_by_key(|loss| loss.rev);
-        Some(work)
+        work
+    }
+
+    /// The work at the old path, where it stays under what `mover` has left there.
+    pub(crate) fn stay_under(self, mover: &Arc<str>, head: Arc<Text>, event: Event) -> Work {
+        let mut work = self.0;
+        let hunks = event.parser.align(&work.head, &head).hunks;
+        work.edit(mover, head, &hunks, event.rev);
+        work
     }
 
     /// For a file that an agent's patch has just created by the move. The authors stay at the old path, where the move
@@ -84,6 +102,18 @@ impl MovedWork {
 }
 
 impl Work {
+    /// By a write that nothing else explains.
+    pub(crate) fn has_lost_agents_work_since(&self, rev: Rev) -> bool {
+        let is_unexplained = |loss: &Loss| matches!(loss.cause, LossCause::Overwritten | LossCause::Corrected);
+        self.losses_since(rev).any(|loss| is_unexplained(loss) && loss.agents().next().is_some())
+    }
+
+    /// Whether the head is neither an edit of a text with some words, nor a wipe of it.
+    pub(crate) fn is_no_version_of(&self, text: &Text) -> bool {
+        let is_other = || !has_half_of(&self.head, text.iter()) && !is_same_file(&self.head, &self.weave.base);
+        words(text.body()).next().is_some() && (!self.head.version().is_text() || is_other())
+    }
+
     /// As it was before the revision at which the file left, when that held `text`.
     pub(crate) fn before(&self, left: Rev, text: Arc<Text>, event: Event) -> MovedWork {
         let (later, losses): (Vec<Loss>, _) = self.losses.iter().cloned().partition(|loss| loss.rev >= left);
@@ -106,6 +136,23 @@ impl Work {
         self.losses.clear();
     }
 
+    /// For a file that `mover` has just moved here, when somebody else's work had put it at the old path. That work and
+    /// all that stood on it are to stay there, and here are the origin.
+    pub(crate) fn part_from_creator(&mut self, mover: &Arc<str>, event: Event) -> Option<MovedWork> {
+        let creation = self.weave.last_change_of_life().filter(|change| change.made == Rev::default())?;
+        // A person's untracked file stays one.
+        let is_anothers = creation.by.agent().map_or(self.has_origin(), |creator| creator != mover);
+        if !is_anothers {
+            return None;
+        }
+        let earlier = self.weave.changes_where(|change| change.made == Rev::default());
+        let weave = self.weave.without(&(&self.weave.all() - &earlier));
+        self.weave.take(&earlier);
+        let left = Self { weave, ..Self::new(self.weave.base.clone()) };
+        self.bring_base(Maker::Agent(mover.clone()), When { rev: event.rev, ..When::default() }, event);
+        Some(MovedWork(left))
+    }
+
     /// For work that goes to another file, whose revisions have nothing to do with these.
     pub(super) fn redate(&mut self, new: impl Fn(Rev) -> Rev) {
         self.weave.changes.values_mut().for_each(|change| change.made = new(change.made));
@@ -117,13 +164,13 @@ impl Work {
 
     /// Whether the file that was moved over this one at `rev` was made from it, as by an editor's save or by
     /// `sort f > new; mv new f`.
-    fn is_rewritten_by(&self, moved: &MovedWork, rev: Rev) -> bool {
+    pub(crate) fn is_rewritten_by(&self, moved: &MovedWork, rev: Rev) -> bool {
         let weave = &self.weave;
         let is_agents_line = |row: &Row| {
             let is_agents = row.adder().is_some_and(|id| weave.maker(id).agent().is_some());
             is_agents && row.is_present() && words(weave.text(row)).next().is_some()
         };
-        let is_edited_since = weave.changes.values().any(|change| change.made == rev && change.by.agent().is_some());
+        let is_edited_since = weave.changes.values().any(|change| change.made >= rev && change.by.agent().is_some());
         let removals = weave.changes.values().filter(|change| change.effect == Effect::Deletes);
         let removals: Vec<_> = removals.map(|change| change.step).collect();
         let has_past = weave.changes.values().any(|change| change.made < rev && !removals.contains(&change.step))

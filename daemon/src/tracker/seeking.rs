@@ -1,0 +1,103 @@
+//! Finding a file that has left its path unseen, as while no daemon ran or by a copy and a removal.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use foldhash::HashMap;
+use readledger_engine::{AT_ONCE, Text, Vanished, Version};
+
+use super::carrying::is_backup;
+use super::daemon::Daemon;
+use super::look::Look;
+use crate::state::{File, LockedFile, Workspace};
+
+/// How many files of a workspace are looked through.
+const MAX_ENTRIES: usize = 200_000;
+
+/// The files of a workspace by their size, each with the time of its last change.
+type Sizes = HashMap<u64, Vec<(PathBuf, SystemTime)>>;
+
+impl Daemon {
+    /// Has the next request find out where a file has gone, if its last step has taken it away with agents' work.
+    pub fn note_if_vanished(&self, file: &LockedFile) {
+        if file.history.vanished().is_some() {
+            self.moves.add_departed(file.path(), file.history.rev());
+        }
+    }
+
+    /// Finds the new places of the files that have left beneath a folder. Call it with no file locked.
+    pub(super) fn seek_departed(&self, folder: &Path) {
+        while let departed @ [_, ..] = &self.moves.departed(folder)[..] {
+            let mut listings = HashMap::default();
+            for entry in departed.iter().filter_map(|(path, _)| self.files.get(path)) {
+                let place = entry.lock().and_then(|file| self.destination(&file));
+                match place {
+                    // The file that was there may have left too, and goes first.
+                    Some(place) => drop(self.looked_at(&place)),
+                    None => _ = self.seek(&entry, &mut listings),
+                }
+            }
+            self.moves.remove_departed(departed);
+        }
+    }
+
+    fn looked_at(&self, path: &Path) -> Option<LockedFile> {
+        self.prepare_at(path, Look::ForNews);
+        let mut file = self.files.lock(path)?;
+        // One that is being written stays as it was last seen whole.
+        let _ = self.refresh(&mut file, Look::ForNews);
+        Some(file)
+    }
+
+    /// Only the very bytes count, and only where one file has them.
+    fn seek(&self, entry: &Arc<File>, listings: &mut HashMap<PathBuf, Sizes>) -> Option<()> {
+        let file = entry.lock().filter(|_| !self.commands.concern(&entry.path))?;
+        let (vanished, workspace) = (file.history.vanished()?, file.workspace.clone());
+        drop(file);
+        let sizes = listings.entry(workspace.root.clone()).or_insert_with(|| self.sizes(&workspace));
+        let earliest = SystemTime::UNIX_EPOCH + Duration::from_millis(vanished.written.0.saturating_sub(AT_ONCE));
+        let alike = sizes.get(&(vanished.text.bytes()?.len() as u64))?.iter();
+        let recent = alike.filter(|(path, changed)| *changed >= earliest && *path != *entry.path);
+        let mut found: Vec<&PathBuf> =
+            recent.map(|(path, _)| path).filter(|path| self.has_arrived(path, &vanished)).collect();
+        if found.len() > 1 {
+            found.retain(|path| path.file_name() == entry.path.file_name());
+        }
+        let [to] = found[..] else { return None };
+        let mut file = entry.lock().filter(|file| file.history.start_of_last_write() == vanished.rev)?;
+        self.note_alias(to, &entry.path, &workspace);
+        file.note_departure(vanished.rev, to.clone());
+        if file.history.head().version() == Version::ABSENT {
+            file.note_move(to.clone());
+        }
+        self.mark_unsaved(&mut file);
+        Some(())
+    }
+
+    fn sizes(&self, workspace: &Workspace) -> Sizes {
+        let mut sizes = Sizes::default();
+        let paths = self.disk.walk(&workspace.root, &workspace.root).take(MAX_ENTRIES).map(|entry| entry.path);
+        for path in paths.filter(|path| self.may_follow(workspace, path) && !is_backup(path)) {
+            if let Some(stamp) = self.disk.stamp(&path) {
+                sizes.entry(stamp.size).or_default().push((path, stamp.changed_at()));
+            }
+        }
+        sizes
+    }
+
+    /// Whether the file at a path has those bytes, and has not come by them in another way.
+    fn has_arrived(&self, path: &Path, vanished: &Vanished) -> bool {
+        let is_it = |text: &Text| text.version() == vanished.text.version();
+        let is_another = |file: LockedFile| {
+            let has_left = file.history.vanished().is_some() || self.destination(&file).is_some();
+            let is_older = file.history.times().next().is_some_and(|time| time < vanished.written);
+            is_older || (!has_left && !file.history.agents_with_work().is_empty())
+        };
+        let is_committed =
+            || self.at_head(path, vanished.text.encoding()).map(|text| text.is_some_and(|it| is_it(&it)));
+        self.sample(path).is_some_and(|found| is_it(&found.text))
+            && !self.looked_at(path).is_some_and(is_another)
+            && is_committed().is_ok_and(|is_committed| !is_committed)
+    }
+}
