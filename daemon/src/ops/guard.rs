@@ -147,7 +147,6 @@ fn has_untold_loss(call: &AgentCall) -> bool {
     files.any(|mut file| {
         // A file that is half-written stays as it was last seen whole.
         let _ = daemon.refresh(&mut file, Look::ForNews);
-        daemon.carry_work(&mut file);
         file.ledgers.get(name).is_some_and(|ledger| ledger.has_untold_loss(&file.history, name))
     })
 }

@@ -9,6 +9,7 @@ use super::call::AgentCall;
 use super::paths::Target;
 use crate::state::{LockedFile, PathKey, Tombstone};
 use crate::tracker::{Look, Refreshed};
+use crate::upkeep::save_files;
 
 /// How long it waits for a file that another request is using.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -21,7 +22,7 @@ impl AgentCall<'_> {
             self.agent.pending.lock().iter().filter(|path| self.guard.workspace.holds(path)).cloned().collect();
         let pending: Vec<_> = pending.iter().filter_map(|path| self.daemon.files.get(path)).collect();
         pending.iter().for_each(|entry| self.daemon.look_if_left(entry));
-        self.daemon.carry_departed_work(&self.guard.workspace.root);
+        self.carry_departed_work();
         for mut file in pending.iter().filter_map(|entry| entry.try_lock(Duration::ZERO)) {
             if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(file.path()).is_some() {
                 self.carry_ledger(&mut file);
@@ -30,6 +31,13 @@ impl AgentCall<'_> {
         // If a new file has taken the old name, no ledger leads to where the work went.
         if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
             self.daemon.resume_work(&self.agent, &self.guard.workspace.root);
+        }
+    }
+
+    /// No journal has a move, so it is saved before the agent can build on it.
+    pub(super) fn carry_departed_work(&self) {
+        if self.daemon.carry_departed_work(&self.guard.workspace.root) {
+            save_files(self.daemon, &self.daemon.files.unsaved());
         }
     }
 
@@ -45,11 +53,13 @@ impl AgentCall<'_> {
         };
         let was_known = is_known(&there);
         self.agent.forgotten.lock().follow_move(file.path(), &to.path);
-        if let Some(there) = there.as_mut().filter(|_| !was_known)
+        if let Some(there) = there.as_mut().filter(|_| !was_known || source.has_news(&file.history))
             && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
         {
             self.daemon.with_ledger(there, &self.agent, |history, ledger| {
-                ledger.inherit(history, source, &file.history);
+                if !was_known {
+                    ledger.inherit(history, source, &file.history);
+                }
                 ledger.expect_moved_losses(history, &self.agent.name);
             });
             self.agent.alert(there.path());

@@ -106,6 +106,7 @@ impl AgentCall<'_> {
             self.sweep_on();
         }
         let (claims, waiting) = (self.claims(), self.waiting());
+        self.carry_departed_work();
         self.make_room_for_notices();
         let forgotten = self.forgotten_notices();
         let left_out = self.announce_all(&waiting);
@@ -173,7 +174,6 @@ impl AgentCall<'_> {
                 self.has_visited(&entry) || self.daemon.refresh(&mut file, Look::ForNews) == Refreshed::Current;
             let has_news = self.has_news(&file);
             if has_news {
-                self.daemon.carry_work(&mut file);
                 // Git writes the files before it moves HEAD, so only now may a change turn out to be a loss.
                 self.daemon.try_to_follow_head(&mut file, Need::Commits);
             }
@@ -224,7 +224,7 @@ impl AgentCall<'_> {
                 Notice::Changed(changed)
             }
         };
-        if self.only_repeats_own_command(&notice) {
+        if file.self_made == Some(file.history.rev()) && self.only_repeats_own_command(&notice) {
             return;
         }
         let bytes = self.notice_room.bytes.saturating_sub(self.meter.add(&notice));

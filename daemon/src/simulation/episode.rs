@@ -196,7 +196,7 @@ impl Episode {
 
     fn crash(&mut self) {
         self.process.crash();
-        self.judges.iter_mut().for_each(Judge::note_crash);
+        self.judges.iter_mut().for_each(Judge::note_blindness);
     }
 
     /// An undo can bring a line back beside a later one of the same key.
@@ -240,6 +240,7 @@ impl Episode {
             4 => {
                 self.record.note("read error", name);
                 world.machine().unreadable = Some(name.to_owned());
+                self.judges.iter_mut().for_each(Judge::note_blindness);
                 self.step();
                 world.machine().unreadable = None;
             }
@@ -282,6 +283,10 @@ impl Episode {
             }
             None if self.rng.bool() => {
                 self.record.note("crash in a commit", ());
+                // The next daemon finds the write's plan, and with it the author.
+                let others = self.judges.iter_mut().enumerate().filter(|(n, _)| *n != agent);
+                others
+                    .for_each(|(_, judge)| before.iter().for_each(|before| judge.others_changed(before, &after, true)));
                 self.crash();
                 None
             }

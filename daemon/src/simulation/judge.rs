@@ -45,7 +45,7 @@ pub struct Judge {
     own: BTreeMap<String, (String, String)>,
     /// The keys of all the lines that it has ever written, and the names of the files that it has made or removed.
     written: BTreeSet<String>,
-    /// The keys of the lines in the files from which it has removed some. That work goes when all of them do.
+    /// The files from which it has removed lines, by their names and their other keys. That work goes with the last line.
     beside_removals: BTreeSet<String>,
     /// The keys of others' lines that one write took together with its work, which may rest on them.
     lost_along: BTreeSet<String>,
@@ -152,9 +152,9 @@ impl Judge {
         }
     }
 
-    /// The daemon may have lost the record of having told of a loss, or of a move, which then looks like a deletion.
-    pub fn note_crash(&mut self) {
-        self.may_have_lost |= self.was_ever_touched;
+    /// A crash may take the record of having told of a loss, and a file that cannot be read is not found after a move.
+    pub fn note_blindness(&mut self) {
+        self.may_have_lost |= self.was_ever_touched || !self.beside_removals.is_empty();
     }
 
     fn check_loss(&mut self, name: &str) {
@@ -208,6 +208,7 @@ impl Judge {
         for line in before.get(name).iter().flat_map(|text| text.lines()).filter(|line| !has_line(after, name, line)) {
             self.written.insert(key_of(line).to_owned());
             self.own.remove(key_of(line));
+            self.beside_removals.insert(name.to_owned());
             self.beside_removals
                 .extend(after.get(name).iter().flat_map(|text| text.lines()).map(|it| key_of(it).into()));
             if is_known {
@@ -249,10 +250,12 @@ impl Judge {
                 touched.extend((!other.contains_key(name)).then_some(name.as_str()));
             }
         }
-        let is_emptied = |name: &String| after.get(name).is_none_or(String::is_empty);
-        let mut emptied = before.iter().filter(|(name, _)| is_emptied(name)).flat_map(|(_, text)| text.lines());
-        let has_lost_removal =
-            emptied.any(|line| !is_anywhere(after, line) && self.beside_removals.contains(key_of(line)));
+        let is_emptied = |(name, text): &(&String, &String)| {
+            after.get(*name).is_none_or(String::is_empty) && !after.values().any(|other| other == *text)
+        };
+        let mut emptied =
+            before.iter().filter(is_emptied).flat_map(|(name, text)| text.lines().map(key_of).chain([&**name]));
+        let has_lost_removal = emptied.any(|mark| self.beside_removals.contains(mark));
         if has_lost_removal || touched.iter().any(|&key| self.written.contains(key)) {
             self.lost_along.extend(touched.iter().map(|&key| key.to_owned()));
             (self.may_have_lost, self.was_ever_touched) = (true, true);

@@ -34,6 +34,8 @@ struct Node {
     text: String,
     inode: u64,
     modified: Duration,
+    /// A rename moves this time too.
+    changed: Duration,
 }
 
 #[derive(Default)]
@@ -92,7 +94,7 @@ impl Machine {
         self.note_change(path_of(name), 0);
         self.inodes += 1;
         let inode = self.files.get(&path_of(name)).map_or(self.inodes, |node| node.inode);
-        self.files.insert(path_of(name), Node { text, inode, modified: self.now() });
+        self.files.insert(path_of(name), Node { text, inode, modified: self.now(), changed: self.now() });
     }
 
     pub fn save(&mut self, name: &str, text: String) {
@@ -127,7 +129,7 @@ impl Machine {
     pub fn rename(&mut self, from: &str, to: &str) {
         let (from, to) = (path_of(from), path_of(to));
         let node = self.files.remove(&from).expect("only a file that exists is renamed");
-        self.files.insert(to.clone(), node);
+        self.files.insert(to.clone(), Node { changed: self.now(), ..node });
         self.note_change(from.clone(), 0);
         self.note_change(to.clone(), 1);
         let ends = [Signal::Removed(from.clone()), Signal::Departed(from.clone()), Signal::Written(to.clone())];
@@ -140,14 +142,13 @@ impl Machine {
 
     fn stamp(&mut self, path: &Path) -> Option<Stamp> {
         self.looks += 1;
-        let Node { text, inode, modified } = self.files.get(path)?;
-        let time = modified.as_nanos() as i128;
+        let Node { text, inode, modified, changed } = self.files.get(path)?;
         Some(Stamp {
             dev: 8 << 8,
             inode: *inode,
             size: text.len() as u64,
-            mtime: time,
-            ctime: time,
+            mtime: modified.as_nanos() as i128,
+            ctime: changed.as_nanos() as i128,
             nlink: 1,
             mode: 0o100_644,
         })
@@ -243,7 +244,7 @@ impl Disk for World {
             return Err(LoadError::Io(io::Error::from_raw_os_error(libc::EIO)));
         }
         let (node, has_writer) = (machine.files[path].clone(), machine.being_saved() == Some(name_of(path)));
-        let is_settled = !has_writer && machine.now() > node.modified;
+        let is_settled = !has_writer && machine.now() > node.changed;
         Ok(Box::new(Snapshot { text: node.text, stamp, has_writer, is_settled }))
     }
 

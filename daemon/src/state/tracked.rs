@@ -44,6 +44,8 @@ pub struct Tracked {
     /// The path in HEAD from which a file was last moved here.
     pub origin: Option<PathBuf>,
     pub expected: Expectations,
+    /// The last revision that an agent made with its own tool or shell, and so needs no notice of.
+    pub self_made: Option<Rev>,
     /// Where its work is counted from, if it has work and is in a git checkout.
     pub footing: Option<Footing>,
     /// Where HEAD was when the file was last seen without work.
@@ -158,6 +160,7 @@ impl Tracked {
             moves: Vec::new(),
             departure: None,
             origin: None,
+            self_made: None,
             footing: None,
             seen_at: None,
             branches: BTreeMap::new(),

@@ -62,6 +62,8 @@ pub enum WorkRecord {
         departure: Option<(Rev, u64, Vec<u8>)>,
         /// The path from which the file was moved.
         origin: Option<Vec<u8>>,
+        /// That of the oldest version in the history.
+        oldest_time: Option<u64>,
     },
     /// It has none, and HEAD was here when it was last seen.
     SeenAt(CommitId),

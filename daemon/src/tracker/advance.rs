@@ -41,6 +41,9 @@ impl Daemon {
             // The watcher's word of a rename can come after the look that missed the file.
             self.trace_move(file);
         }
+        if let Cause::Report { .. } | Cause::Command { .. } = cause {
+            file.self_made = Some(file.history.rev());
+        }
         let after = file.history.head().clone();
         if after.version() == before.version() && file.history.last_author() == author_before.as_ref() {
             return result;

@@ -43,11 +43,13 @@ impl Daemon {
         entries.iter().filter_map(File::lock).for_each(|mut file| self.carry_work(&mut file));
     }
 
-    /// The same if any file has been seen to leave. An agent may be about to write to it at its new path.
-    pub fn carry_departed_work(&self, folder: &Path) {
-        if !self.moves.departed(folder).is_empty() {
+    /// The same if any file has been seen to leave, which it says. An agent may be about to write at the new path.
+    pub fn carry_departed_work(&self, folder: &Path) -> bool {
+        let has_departures = !self.moves.departed(folder).is_empty();
+        if has_departures {
             self.carry_all_work(folder);
         }
+        has_departures
     }
 
     /// Looks at a file that may have been moved, unless a request is using it.

@@ -210,7 +210,7 @@ impl Daemon {
             let history = History::new(self.config.language(file.path()), text);
             return self.advance(file, Cause::Disk, |file| file.history = history);
         }
-        let before = file.history.head().clone();
+        let (has_changed, before) = (file.history.head().version() != text.version(), file.history.head().clone());
         self.follow_outside_changes(file, &text);
         let repository = file.footing.as_ref().map(|footing| footing.checkout.repository.clone());
         let regenerating = self.regenerating(file.path());
@@ -235,7 +235,9 @@ impl Daemon {
         {
             file.history.explain_loss(LossCause::Stashed);
         }
-        self.note_if_vanished(file);
+        if has_changed {
+            self.note_if_vanished(file);
+        }
     }
 
     /// Whether a file changed just as the latest stash was made.

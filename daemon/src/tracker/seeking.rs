@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
-use readledger_engine::{AT_ONCE, Text, Vanished, Version};
+use readledger_engine::{AT_ONCE, Author, Text, Vanished, Version};
 
 use super::carrying::is_backup;
 use super::daemon::Daemon;
@@ -90,9 +90,9 @@ impl Daemon {
     fn has_arrived(&self, path: &Path, vanished: &Vanished) -> bool {
         let is_it = |text: &Text| text.version() == vanished.text.version();
         let is_another = |file: LockedFile| {
-            let has_left = file.history.vanished().is_some() || self.destination(&file).is_some();
             let is_older = file.history.times().next().is_some_and(|time| time < vanished.written);
-            is_older || (!has_left && !file.history.agents_with_work().is_empty())
+            let is_wiped = file.history.work().is_some_and(|work| is_it(work.base()));
+            is_older || is_wiped || matches!(file.history.last_author(), Some(Author::Agent(_)))
         };
         let is_committed =
             || self.at_head(path, vanished.text.encoding()).map(|text| text.is_some_and(|it| is_it(&it)));

@@ -173,7 +173,8 @@ fn load_file(
             None
         }
         WorkRecord::Format2(work, head) => Some((StoredWork::Format2(work), head)),
-        WorkRecord::Some { work, head, branches, seen_at, departure, origin } => {
+        WorkRecord::Some { work, head, branches, seen_at, departure, origin, oldest_time } => {
+            file.history.oldest_time = oldest_time.map(Time);
             file.departure = departure.map(|(rev, time, to)| Departure {
                 rev,
                 time: Time(time),

@@ -12,6 +12,7 @@ mod recovery;
 mod saving;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -32,6 +33,8 @@ const LONGEST_REST: Duration = Duration::from_secs(10);
 
 /// One round of expiry, eviction and saving. Returns how long it is until something next expires.
 pub fn round(daemon: &Daemon, saver: &mut Saver) -> Option<Duration> {
+    // Eviction may drop the step by which a file left.
+    daemon.carry_all_work(Path::new("/"));
     eviction::tidy_and_weigh(daemon);
     let next_expiry = expiry::run(daemon);
     eviction::keep_caps(daemon);

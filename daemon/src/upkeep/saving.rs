@@ -209,6 +209,7 @@ fn update(daemon: &Daemon, mut file: LockedFile) -> FileUpdate {
             head: file.footing.as_ref().map(|footing| footing.head.clone()),
             branches: file.branches.clone(),
             seen_at: file.seen_at.clone(),
+            oldest_time: history.oldest_time.map(|time| time.0),
             origin: file.origin.as_deref().map(|path| bytes_of(path).to_vec()),
             departure: departure.map(|it| (it.rev, it.time.0, bytes_of(&it.to).to_vec())),
         },

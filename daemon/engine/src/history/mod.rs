@@ -89,6 +89,8 @@ pub struct History {
     head: Arc<Text>,
     /// The revision before the first step.
     oldest: Rev,
+    /// When a step that has been dropped made that revision.
+    pub oldest_time: Option<Time>,
     steps: VecDeque<Step>,
     steps_weight: usize,
     /// A ledger refers to the head, so the next outside change may not take its place.
@@ -111,6 +113,7 @@ impl History {
             language,
             head,
             oldest: Rev::default(),
+            oldest_time: None,
             steps: VecDeque::new(),
             steps_weight: 0,
             pinned: false,
@@ -217,8 +220,9 @@ impl History {
     pub fn trim(&mut self, bytes: usize) {
         let before = self.oldest;
         while self.steps_weight > bytes || self.steps.len() > MAX_STEPS {
-            self.steps_weight -= self.steps.pop_front().map_or(0, |step| step.weight());
-            self.oldest = self.oldest.next();
+            let Some(step) = self.steps.pop_front() else { break };
+            self.steps_weight -= step.weight();
+            (self.oldest, self.oldest_time) = (self.oldest.next(), Some(step.time));
         }
         if self.oldest != before {
             let oldest = self.oldest;

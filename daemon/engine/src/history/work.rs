@@ -264,7 +264,7 @@ impl History {
     pub fn vanished(&self) -> Option<Vanished> {
         let work = self.work().filter(|_| self.last_author() == Some(&Author::Outside))?;
         let rev = self.start_of_last_write();
-        let written = self.times().nth((self.rev().0 - rev.0) as usize + 1)?;
+        let written = self.times().chain(self.oldest_time).nth((self.rev().0 - rev.0) as usize + 1)?;
         let text = work.has_lost_agents_work_since(rev.previous()).then(|| self.text(rev.previous()))?;
         work.is_no_version_of(&text).then_some(Vanished { rev, text, written })
     }

@@ -100,7 +100,9 @@ impl Ledger {
 
     /// For a file that has been moved and changed at once. The losses that came with its work have no dates here, so
     /// the news of the change tells of any.
-    pub fn expect_moved_losses(&mut self, history: &History, agent: &str) {
+    pub fn expect_moved_losses(&mut self, history: &mut History, agent: &str) {
+        let head = history.pin();
+        self.catch_up(history, head);
         if let Some(pending) = &mut self.view.pending {
             let is_unmeant = |loss: &Loss| loss.is_accident() || loss.cause == LossCause::Corrected;
             pending.overwritten |= has_loss(history, agent, is_unmeant);

@@ -517,11 +517,13 @@ impl fmt::Display for Reply {
 pub struct Dice(proptest::test_runner::TestRng);
 
 impl Dice {
-    /// One set for each seed. `PROPTEST_CASES` asks for more than `usual`.
+    /// One set for each seed. `PROPTEST_CASES` asks for more than `usual`, and `SIMULATION_SEED` says which is first.
     pub fn each(usual: u64) -> impl Iterator<Item = (u64, Self)> {
         use proptest::test_runner::{RngAlgorithm, TestRng};
-        let cases = std::env::var("PROPTEST_CASES").map_or(usual, |cases| cases.parse().unwrap());
-        (0..cases).map(|seed| {
+        let setting = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+        let first = setting("SIMULATION_SEED", 0);
+        (first..first + setting("PROPTEST_CASES", usual)).map(|seed| {
+            println!("seed {seed}");
             (
                 seed,
                 Self(TestRng::from_seed(RngAlgorithm::XorShift, &blake3::hash(&seed.to_le_bytes()).as_bytes()[..16])),
