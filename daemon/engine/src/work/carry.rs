@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::edit::Write;
 use super::trace::span_among;
 use super::weave::{Change, ChangeId, Changes, Effect, Knot, Maker, Row, Step, Weave, When};
+use super::words::words;
 use crate::align::{Hunk, Kind, project, touching};
 use crate::merge::{Landing, Merge, Side, differences, unformatted};
 use crate::parser::Parser;
@@ -32,11 +35,13 @@ pub(super) struct Source<'a> {
     pub changes: &'a Changes,
     /// Somebody has put other lines in place of theirs, so whatever is new at their place is in the way.
     pub were_replaced: bool,
+    /// They were lost, so a part of them may be back.
+    pub is_loss: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn new(weave: &'a Weave, changes: &'a Changes) -> Self {
-        Self { weave, changes, were_replaced: false }
+        Self { weave, changes, were_replaced: false, is_loss: false }
     }
 
     fn rest(&self) -> Changes {
@@ -146,8 +151,16 @@ impl Weave {
         let head = self.plain_head();
         let (landings, plain) = source.land(&units, &head, self.exists_with(&self.all()), parser);
         let (mut carried, mut landed) = (Carried { has_torn_move, ..Carried::default() }, Vec::new());
+        let present = self.present();
         for (unit, landing) in units.into_iter().zip(landings) {
             match landing {
+                Landing::At(place)
+                    if source.is_loss
+                        && plain.len() == head.len()
+                        && self.has_half_beside(source.weave, &unit, &present, place) =>
+                {
+                    carried.conflicts.push((unit, place));
+                }
                 Landing::At(place) | Landing::Over(place) => landed.push((place, unit)),
                 Landing::Done => carried.done.push(unit),
                 Landing::Restyled(place) | Landing::Conflict(place) => carried.conflicts.push((unit, place)),
@@ -233,11 +246,44 @@ impl Weave {
         changes.iter().map(|id| (*id, self.add_change(copy(id)))).collect()
     }
 
+    /// Where a unit goes among the rows: below those removed lines at its place that the source has above it.
+    fn row_for(&self, source: Source, unit: &Knot, present: &[usize], place: Span) -> usize {
+        let start = place.start.checked_sub(1).map_or(0, |above| present[above] + 1);
+        let absent = &self.rows[start..present.get(place.start).copied().unwrap_or(self.rows.len())];
+        let above = source.weave.rows[..unit.rows.start].iter().rev().map(|row| source.weave.text(row));
+        let mut above = above.filter(|text| !is_blank(text)).take(absent.len());
+        let last = above.find_map(|text| absent.iter().rposition(|row| self.text(row) == text));
+        start + last.map_or(0, |n| n + 1)
+    }
+
+    /// Whether half of a unit's lines stand beside its place already, and not as the work of another edit.
+    fn has_half_beside(&self, source: &Self, unit: &Knot, present: &[usize], place: Span) -> bool {
+        let added = |line: &usize| self.rows[present[*line]].adder().is_some();
+        let beside = (0..place.start).rev().take_while(added).chain((place.end..present.len()).take_while(added));
+        let is_copy = |change: &Change| {
+            let is_same = |id| source.changes[id].by == change.by && source.changes[id].made == change.made;
+            change.by.agent().is_none() || unit.changes.iter().any(is_same)
+        };
+        let beside = beside.map(|line| &self.rows[present[line]]);
+        let beside = beside.filter(|row| row.adder().is_some_and(|id| is_copy(&self.changes[&id])));
+        let beside: HashSet<&str> = beside.map(|row| self.text(row)).collect();
+        let is_own = |row: &Row| row.adder().is_some_and(|id| unit.changes.contains(&id));
+        let others: HashSet<&str> = source.rows.iter().filter(|row| !is_own(row)).map(|row| source.text(row)).collect();
+        // The lines that it ends with, and those that they had replaced.
+        [true, false].into_iter().any(|is_present| {
+            let own = source.rows[unit.rows.clone()].iter().filter(|row| row.is_present() == is_present);
+            let own =
+                own.map(|row| source.text(row)).filter(|text| words(text).next().is_some() && !others.contains(text));
+            let (there, missing): (Vec<_>, Vec<_>) = own.partition(|text| beside.contains(text));
+            !there.is_empty() && there.len() >= missing.len()
+        })
+    }
+
     fn insert_units(&mut self, source: Source, landed: &[(Span, Knot)], labels: &BTreeMap<ChangeId, ChangeId>) {
         let (present, rest, was_empty) = (self.present(), source.rest(), self.rows.is_empty());
+        let starts = Vec::from_iter(landed.iter().map(|(place, unit)| self.row_for(source, unit, &present, *place)));
         let mut own = std::mem::take(&mut self.rows).into_iter().enumerate().peekable();
-        for (place, unit) in landed {
-            let start = place.start.checked_sub(1).map_or(0, |above| present[above] + 1);
+        for ((place, unit), start) in landed.iter().zip(starts) {
             self.rows.extend(std::iter::from_fn(|| own.next_if(|(n, _)| *n < start)).map(|(_, row)| row));
             let mut remove_next = |rows: &mut Vec<Row>, by: Option<ChangeId>| {
                 rows.extend(std::iter::from_fn(|| own.next_if(|(_, row)| !row.is_present())).map(|(_, row)| row));

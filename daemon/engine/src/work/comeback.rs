@@ -6,7 +6,8 @@ use super::carry::Source;
 use super::packed::Packed;
 use super::rebase::is_same_file;
 use super::trace::Trace;
-use super::weave::{Changes, Knot, Maker, Row, Step, Weave, When};
+use super::unseen::Damage;
+use super::weave::{ChangeId, Changes, Knot, Maker, Row, Step, Weave, When};
 use super::words::words;
 use super::{Event, Loss, LossCause, Work, Writer};
 use crate::Text;
@@ -52,7 +53,8 @@ impl Work {
         }
         self.losses.retain(|loss| !loss.is_empty());
         if weave.all() != standing {
-            self.weave = weave;
+            let before = std::mem::replace(&mut self.weave, weave);
+            self.add_damage(&before, self.weave.corrected_since(&standing), event);
         }
         concerned
     }
@@ -78,6 +80,20 @@ impl Work {
     /// What a commit took, if HEAD is back at the version before it by another way than a reset.
     fn commit_left_behind(&self) -> Option<&Packed> {
         self.commits.iter().rfind(|commit| is_same_file(&commit.base, &self.weave.base))
+    }
+}
+
+impl Weave {
+    /// What the corrections that have come back do to agents' lines which had stood without them.
+    fn corrected_since(&self, standing: &Changes) -> Damage {
+        let is_back = |id: ChangeId| !standing.contains(&id) && *self.maker(id) == Maker::Correction;
+        let corrected = self.rows.iter().filter(|row| row.removed.is_some_and(is_back));
+        let mut damage = Damage::default();
+        corrected
+            .filter_map(|row| self.writer(row))
+            .filter(|id| standing.contains(id))
+            .for_each(|id| damage.add(id, self));
+        damage
     }
 }
 

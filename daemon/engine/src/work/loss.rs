@@ -86,7 +86,11 @@ impl Loss {
 
     /// `before` is its weave, unpacked.
     pub(super) fn source<'a>(&'a self, before: &'a Weave) -> Source<'a> {
-        Source { were_replaced: self.cause == LossCause::Corrected, ..Source::new(before, &self.changes) }
+        Source {
+            were_replaced: self.cause == LossCause::Corrected,
+            is_loss: true,
+            ..Source::new(before, &self.changes)
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {

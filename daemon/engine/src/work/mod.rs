@@ -50,6 +50,7 @@ pub use report::Share;
 pub use rework::{Incoming, Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
+use unseen::Damage;
 use weave::{Changes, Effect, Maker, Row, Weave};
 
 use crate::align::Hunk;
@@ -170,13 +171,7 @@ impl Work {
         let (before, when) = (self.weave.clone(), self.weave.begin_step(event.rev));
         let damage = self.weave.follow(&new, &by, when, event.parser);
         self.weave.note_conversions(&old, &new, &by, when);
-        if !damage.changes.is_empty() {
-            let lines = damage.lines.into_iter().map(|(agent, lines)| (Author::Agent(agent), (lines, 0))).collect();
-            self.add_loss(Loss {
-                lines,
-                ..Loss::new(&before, damage.changes, LossCause::Corrected, event.rev, event.time)
-            });
-        }
+        self.add_damage(&before, damage, event);
         self.head = new;
         // A commit that a rebase passes through may lack a line that the next one has again.
         let is_concerned = |loss: &&mut Loss| by != Maker::Head && concerned.contains(&loss.rev);
@@ -235,6 +230,13 @@ impl Work {
             self.add_loss(loss);
         }
         self.weave.drop_changes(&unseen);
+    }
+
+    fn add_damage(&mut self, before: &Weave, Damage { changes, lines }: Damage, event: Event) {
+        if !changes.is_empty() {
+            let lines = lines.into_iter().map(|(agent, lines)| (Author::Agent(agent), (lines, 0))).collect();
+            self.add_loss(Loss { lines, ..Loss::new(before, changes, LossCause::Corrected, event.rev, event.time) });
+        }
     }
 
     fn add_loss(&mut self, loss: Loss) {

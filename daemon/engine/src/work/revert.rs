@@ -25,11 +25,15 @@ impl Work {
             others.extend(beside.flat_map(Row::marks).find(is_others).filter(|_| others.is_empty()));
             outcome.skipped.extend(weave.skipped(&knot, span_among(&present, &knot), weave.authors(&others)));
         }
+        let converts = weave.changes_where(|change| change.conversion().is_some());
         let loss = Loss::new(weave, reverted.clone(), LossCause::Reverted, event.rev, event.time);
         if loss.agents().next().is_some() {
             outcome.by.extend(loss.agents().cloned().map(Author::Agent));
-            self.add_loss(loss);
             self.weave.take_back(&reverted);
+            // Work that a person had already taken out of the file leaves nothing to tell of or to redo.
+            if !self.weave.gives(&self.weave.all(), &self.head) || !reverted.is_disjoint(&converts) {
+                self.add_loss(loss);
+            }
         }
         outcome
     }

@@ -22,6 +22,16 @@ pub(super) struct Damage {
     pub lines: BTreeMap<Arc<str>, usize>,
 }
 
+impl Damage {
+    /// Counts one line of a change, if that is an agent's.
+    pub fn add(&mut self, id: ChangeId, weave: &Weave) {
+        if let Some(agent) = weave.maker(id).agent() {
+            self.changes.insert(id);
+            *self.lines.entry(agent.clone()).or_default() += 1;
+        }
+    }
+}
+
 impl Weave {
     /// Brings the weave to `new`, which `by` made from the weave's present text.
     pub fn follow(&mut self, new: &Text, by: &Maker, when: When, parser: &Parser) -> Damage {
@@ -71,12 +81,7 @@ impl Weave {
             let back = back.map(|(id, _)| id);
             let counted: Changes = hit.iter().copied().collect();
             hit.extend(back.filter(|id| !counted.contains(id)));
-            for id in hit.into_iter().filter(|&id| self.maker(id) != by) {
-                if let Some(agent) = self.maker(id).agent() {
-                    damage.changes.insert(id);
-                    *damage.lines.entry(agent.clone()).or_default() += 1;
-                }
-            }
+            hit.into_iter().filter(|&id| self.maker(id) != by).for_each(|id| damage.add(id, self));
         }
         self.replace(write, made);
         self.note_form(new, by.clone(), when);

@@ -103,6 +103,10 @@ fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice()
         let mut desk = Desk::new("f", &base);
         desk.set_head(Some(&base));
         let (mut buffers, mut log) = (vec![base.clone()], Vec::new());
+        // When an agent's edit comes back, the lines that it had replaced are under it again, and are no loss.
+        let mut replaced = BTreeSet::new();
+        // A lost line that an old buffer brings back is the person's, if its agent has given it up or it no longer merges.
+        let mut disowned = BTreeSet::new();
         for round in 0..30 {
             let (name, before) = (dice.pick(&AGENTS), lines_of(&desk));
             let (at, choice) = (dice.below(before.len()), dice.below(14));
@@ -114,6 +118,7 @@ fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice()
                     let id = desk.read_as(name, Span::line(at), Labels::Ids, true).id(at + 1);
                     let new = format!("{name}_{round}\n{name}_{round}_b");
                     desk.edit(name, dice.pick(&[put(&id, &new), after(&id, &new), put(&id, "")])).done();
+                    replaced.extend(before.iter().filter(|line| !lines_of(&desk).contains(line)).cloned());
                 }
                 6 | 7 => {
                     let mut lines = before.clone();
@@ -123,6 +128,13 @@ fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice()
                 }
                 8 => {
                     desk.save(dice.pick(&buffers));
+                    let blamed =
+                        lines_of(&desk).into_iter().zip(desk.blame().split(' ').map(str::to_owned).collect::<Vec<_>>());
+                    disowned.extend(
+                        blamed
+                            .filter(|(line, by)| !before.contains(line) && !line.starts_with(by))
+                            .map(|(line, _)| line),
+                    );
                     is_seen = false;
                 }
                 9 if desk.history.work().is_some() => {
@@ -150,7 +162,12 @@ fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice()
             let now = lines_of(&desk);
             assert_eq!(now.iter().collect::<BTreeSet<_>>().len(), now.len(), "{context}\n{now:?}");
             for agent in AGENTS {
-                let is_lost = |line: &String| line.starts_with(agent) && !now.contains(line);
+                let is_lost = |line: &String| {
+                    line.starts_with(agent)
+                        && !now.contains(line)
+                        && !replaced.contains(line)
+                        && !disowned.contains(line)
+                };
                 let told = desk.changes(agent).is(Outcome::Done).to_string().contains("[overwritten]");
                 let authors = desk.history.work().map(|work| work.agents()).unwrap_or_default();
                 assert!(
