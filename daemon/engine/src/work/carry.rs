@@ -250,9 +250,16 @@ impl Weave {
     fn row_for(&self, source: Source, unit: &Knot, present: &[usize], place: Span) -> usize {
         let start = place.start.checked_sub(1).map_or(0, |above| present[above] + 1);
         let absent = &self.rows[start..present.get(place.start).copied().unwrap_or(self.rows.len())];
-        let above = source.weave.rows[..unit.rows.start].iter().rev().map(|row| source.weave.text(row));
-        let mut above = above.filter(|text| !is_blank(text)).take(absent.len());
-        let last = above.find_map(|text| absent.iter().rposition(|row| self.text(row) == text));
+        let has_its_base = self.base.version() == source.weave.base.version();
+        let is_same = |own: &Row, theirs: &Row| match own.base_line().zip(theirs.base_line()) {
+            Some((line, their_line)) if has_its_base => line == their_line,
+            _ => {
+                let text = source.weave.text(theirs);
+                self.text(own) == text && self.rows.iter().filter(|row| self.text(row) == text).count() == 1
+            }
+        };
+        let mut above = source.weave.rows[..unit.rows.start].iter().rev().take(absent.len());
+        let last = above.find_map(|theirs| absent.iter().rposition(|own| is_same(own, theirs)));
         start + last.map_or(0, |n| n + 1)
     }
 

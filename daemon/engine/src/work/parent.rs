@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::moves::sorted;
 use super::trace::{Trace, is_hit, span_among};
+use super::unseen::with_wraps_joined;
 use super::weave::{Changes, Effect, Maker, Step, Weave};
 use super::words::words;
 use super::{Event, Writer};
@@ -69,7 +70,8 @@ impl Weave {
         }
 
         let kept = self.held(&(&self.all() - &suspects));
-        let forward = differences(&self.plain(&kept), new, parser).hunks;
+        let parent = self.plain(&kept);
+        let forward = with_wraps_joined(&differences(&parent, new, parser).hunks, &parent, new);
         let mut undone = self.knots(&suspects);
         // Whoever puts other lines in the place of a change may well have seen it, unless no word of the file is left.
         let is_unrelated = kept.is_empty() && event.writer != Writer::Generator && !share_a_word(head, new);

@@ -61,7 +61,7 @@ impl Weave {
         let agent_of = |line: usize| owner_of(line).and_then(|id| self.maker(id).agent());
 
         let (mut made, mut damage) = (Vec::new(), Damage::default());
-        for hunk in self.settle(write, &with_wraps_joined(&alignment.hunks, write)) {
+        for hunk in self.settle(write, &with_wraps_joined(&alignment.hunks, &old, new)) {
             if !hunk.is_real() {
                 made.push((hunk, Maker::Formatter));
                 continue;
@@ -102,9 +102,9 @@ impl Weave {
 }
 
 /// Makes one hunk of the lines that open and close a new block, and the lines between that are only indented for it.
-fn with_wraps_joined(hunks: &[Hunk], write: Write) -> Vec<Hunk> {
+pub(super) fn with_wraps_joined(hunks: &[Hunk], old: &Lines, new: &Lines) -> Vec<Hunk> {
     let margin = |lines: &Lines, span: Span| lines.slice(span).lines().next().map(indentation).map(str::len);
-    let is_part = |hunk: &Hunk| hunk.is_real() || margin(write.old, hunk.old) != margin(write.new, hunk.new);
+    let is_part = |hunk: &Hunk| hunk.is_real() || margin(old, hunk.old) != margin(new, hunk.new);
     let mut all = Vec::new();
     for run in hunks.chunk_by(|hunk, next| adjoin(hunk, next) && is_part(hunk) && is_part(next)) {
         match (run.iter().position(Hunk::is_real), run.iter().rposition(Hunk::is_real)) {

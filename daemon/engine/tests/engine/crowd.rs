@@ -154,12 +154,15 @@ impl Crowd {
         // A save does not show which of two equal lines has come or gone.
         let can_go = self.pieces[at].kind == Kind::Statement
             && (way == Way::Edit || self.pieces[at].text != Self::statement(self.language, "flush()"));
+        // A line that its author has removed at the same place would return to its old row.
+        let mut removed_below = self.pieces[at + 1..].iter().take_while(|piece| piece.removed_by.is_some());
+        let would_return = removed_below.any(|piece| piece.removed_by == Some(who) && piece.text.contains("flush()"));
         let (removes, text) = match choice {
             0 if can_go => (true, call),
             1 if can_go => (true, String::new()),
             2 if can_go => (true, self.block(tag, &self.pieces[at].text)),
             3 => (false, self.block(tag, &Self::statement(self.language, "flush()"))),
-            4 if way == Way::Edit => (false, Self::statement(self.language, "flush()")),
+            4 if way == Way::Edit && !would_return => (false, Self::statement(self.language, "flush()")),
             5 => {
                 at = self.pick(dice, who, &[Kind::End]);
                 let (heading, end) = Self::function(self.language, tag);
