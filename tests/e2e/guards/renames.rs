@@ -402,3 +402,16 @@ fn a_twin_of_a_deleted_file_is_not_its_new_place() {
         assert_eq!(ann.commit(), "A copy");
     }
 }
+
+#[test]
+fn lines_keep_their_author_through_any_number_of_movers() {
+    let rig = files();
+    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 3 > g");
+    let blame = |path| rig.cli(&["blame", path]).exits(0).stdout.clone();
+    let before = blame("g");
+    insist(&bob, "mv g h");
+    insist(&cy, "mv h i");
+    assert_eq!(blame("i"), before);
+    assert_eq!([ann, bob, cy].map(|talk| talk.commit()), ["A g", "D g A h", "D h A i"]);
+}

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::select::Supports;
 use super::weave::{ChangeId, Changes, Effect, Maker, Row, Weave};
 use super::{Loss, Work};
-use crate::Span;
+use crate::align::{Hunk, align_quote, kept_runs};
 use crate::revision::{Author, Rev};
+use crate::{Lines, Span};
 
 /// One author's part of what stands in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,6 +133,28 @@ impl Work {
         let authors = self.weave.line_authors(&Supports::of(&self.weave));
         let present = self.weave.rows.iter().filter(|row| row.is_present());
         present.map(|row| row.adder().map(|id| authors[&id].clone())).collect()
+    }
+
+    /// Who has created the file, if that is an agent's work.
+    pub fn creator(&self) -> Option<Author> {
+        let creation = self.weave.changes.values().find(|change| change.effect == Effect::Creates)?;
+        creation.by.agent().cloned().map(Author::Agent)
+    }
+
+    /// For the old path of a file that `mover` has taken away: names the authors that its `lines` had here.
+    pub fn blame_moved(&self, mover: &Author, lines: &Lines, authors: &mut [Option<Author>]) {
+        let (weave, known) = (&self.weave, self.weave.line_authors(&Supports::of(&self.weave)));
+        let is_taken = |row: &&Row| row.removed.is_some_and(|id| weave.maker(id).author() == *mover);
+        let taken = Vec::from_iter(weave.rows.iter().filter(is_taken));
+        let (old, new) = (Vec::from_iter(taken.iter().map(|row| weave.text(row))), Vec::from_iter(lines.iter()));
+        let whole = Hunk::unsure(Span::new(0, old.len()), lines.span());
+        for run in kept_runs(whole, &align_quote(&old, &new)) {
+            for (row, line) in run.old.range().zip(run.new.range()) {
+                if let Some(id) = taken[row].adder().filter(|_| authors[line].as_ref() == Some(mover)) {
+                    authors[line] = Some(known[&id].clone());
+                }
+            }
+        }
     }
 
     /// The revisions that made the changes which stand and are no agent's, formatting and corrections aside.

@@ -154,9 +154,9 @@ impl Crowd {
         // A save does not show which of two equal lines has come or gone.
         let can_go = self.pieces[at].kind == Kind::Statement
             && (way == Way::Edit || self.pieces[at].text != Self::statement(self.language, "flush()"));
-        // A line that its author has removed at the same place would return to its old row.
-        let mut removed_below = self.pieces[at + 1..].iter().take_while(|piece| piece.removed_by.is_some());
-        let would_return = removed_below.any(|piece| piece.removed_by == Some(who) && piece.text.contains("flush()"));
+        // To remove a line and add its twin nearby may be no change at all.
+        let would_return =
+            self.pieces.iter().any(|piece| piece.removed_by == Some(who) && piece.text.contains("flush"));
         let (removes, text) = match choice {
             0 if can_go => (true, call),
             1 if can_go => (true, String::new()),

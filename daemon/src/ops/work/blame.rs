@@ -1,12 +1,18 @@
 //! `blame`: who wrote each line of a file since HEAD.
 
-use readledger_engine::Author;
+use std::iter::successors;
+use std::path::Path;
+
+use readledger_engine::{Author, Text};
 use readledger_proto::work::{Blame, Blamed, BlamedLine};
 use readledger_wording::problem;
 
 use crate::ops::Refusable;
 use crate::ops::paths::Guard;
 use crate::tracker::{Daemon, Look, Need, wire_author};
+
+/// How many uncommitted moves of one file are followed back.
+const MAX_MOVES: usize = 8;
 
 pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     let guard = Guard::of_scope(daemon, &request.scope)?;
@@ -29,7 +35,9 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
         remarks.push("This is no git checkout, so only work has authors.".to_owned());
     }
     // Work that has just ended leaves the file as HEAD has it.
-    let authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
+    let mut authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
+    drop(file);
+    name_earlier_authors(daemon, &target.path, &head, &mut authors);
     if authors.contains(&Some(Author::Outside)) {
         remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
     }
@@ -37,4 +45,17 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     let lines =
         lines.map(|((text, by), number)| BlamedLine::new(number, text.to_owned(), by.as_ref().map(wire_author)));
     Ok(Blamed::new(lines.collect(), remarks))
+}
+
+/// Where a move rests on others' work at the old path, their lines are still theirs.
+fn name_earlier_authors(daemon: &Daemon, path: &Path, lines: &Text, authors: &mut [Option<Author>]) {
+    let arrival = |path: &Path| {
+        let file = daemon.files.lock(path)?;
+        file.history.work()?.creator().zip(file.origin.clone())
+    };
+    for (mover, from) in successors(arrival(path), |(_, from)| arrival(from)).take(MAX_MOVES) {
+        if let Some(work) = daemon.files.lock(&from).as_ref().and_then(|file| file.history.work()) {
+            work.blame_moved(&mover, lines, authors);
+        }
+    }
 }
