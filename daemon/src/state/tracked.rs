@@ -118,9 +118,10 @@ pub struct Departure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carried {
     NotYet,
-    Along,
-    /// There was none, or it is to stay.
-    Never,
+    /// To a path that the file has not had before.
+    Onwards,
+    /// It has gone back to one that the file had, or is to stay, or there was none.
+    Settled,
 }
 
 /// What the store lacks of a file.

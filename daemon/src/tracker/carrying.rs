@@ -87,11 +87,11 @@ impl Daemon {
             others.push(there);
         }
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();
-        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Never));
+        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Settled));
         if leavings.len() == files.len() {
             self.carry_round(&mut files, &leavings);
         } else {
-            for (n, leaving) in leavings.iter().enumerate().rev() {
+            for (n, leaving) in leavings.into_iter().enumerate().rev() {
                 let [from, to] = files.get_disjoint_mut([n, n + 1]).expect("each file that leaves has a next");
                 self.carry_on(from, to, leaving);
             }
@@ -102,20 +102,41 @@ impl Daemon {
         }
     }
 
-    fn carry_on(&self, from: &mut LockedFile, to: &mut LockedFile, leaving: &Leaving) {
+    fn carry_on(&self, from: &mut LockedFile, to: &mut LockedFile, mut leaving: Leaving) {
         let (work, successor) = (&leaving.work, from.history.head());
         // A file that is saved by way of another name is still there.
         if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
             return;
         }
-        let is_taken = self.take_over(to, leaving);
-        if is_taken {
-            from.settle_departure(Carried::Along);
+        let is_return = self.take_up_stayed_work(to, &mut leaving);
+        let is_taken = self.take_over(to, &leaving);
+        if is_taken && !is_return {
+            from.settle_departure(Carried::Onwards);
         }
         // An editor's temporary file is not to come back with `reapply`.
-        if is_taken || work.agents().is_empty() {
+        if is_taken || leaving.work.agents().is_empty() {
             from.history.leave_work(leaving.rev);
         }
+    }
+
+    /// If a file returns to a path that it had since HEAD, the moves in between are undone. Says whether it does.
+    fn take_up_stayed_work(&self, to: &mut LockedFile, leaving: &mut Leaving) -> bool {
+        let (mut between, mut next) = (Vec::new(), leaving.origin.clone());
+        while next != **to.path() {
+            let file = self.files.get(&next).filter(|_| next != leaving.from).and_then(|it| it.try_lock(PATIENCE));
+            let Some((earlier, file)) = file.and_then(|file| Some((file.moved_from()?.to_owned(), file))) else {
+                return false;
+            };
+            next = earlier;
+            between.push(file);
+        }
+        leaving.origin = to.moved_from().map_or(next, Path::to_owned);
+        for file in between.iter_mut().chain([to]) {
+            file.history.give_back_work(&mut leaving.work);
+            self.note_work(file);
+            self.mark_unsaved(file);
+        }
+        true
     }
 
     /// For files that have taken each other's places, unless an agent has written to one since.
@@ -143,7 +164,7 @@ impl Daemon {
         let Some(to) = to.filter(|_| file.history.work().is_some()) else {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
-                file.settle_departure(Carried::Never);
+                file.settle_departure(Carried::Settled);
             }
             return None;
         };
@@ -174,7 +195,7 @@ impl Daemon {
     /// one's work goes back under the removal, from where it can be committed without the new name.
     pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
         let mut old = self.files.lock(from)?;
-        old.departure.as_ref().filter(|departure| departure.work == Carried::Along)?;
+        old.departure.as_ref().filter(|departure| departure.work == Carried::Onwards)?;
         let mut new = self.files.get(to)?.try_lock(PATIENCE)?;
         old.history.keep_under_move(new.history.part_from_creator(mover)?, mover);
         (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));

@@ -1,4 +1,6 @@
-//! One file that Ann keeps moving, while all write lines in it that begin with their names, and git goes on under it.
+//! One file that keeps being moved, while all write lines in it that begin with their names, and git goes on under it.
+
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
@@ -70,25 +72,50 @@ impl Wandering<'_> {
         true
     }
 
+    fn move_file(&mut self, agent: usize, rng: &mut Rng) {
+        let to = rng.choice(PATHS).unwrap();
+        let from = std::mem::replace(&mut self.path, to);
+        let ways = [
+            format!("mv {from} {to}"),
+            format!("mv {from} t; mv t {to}"),
+            format!("cp {from} {to} && rm {from}"),
+            format!("mv {from} {to}; echo see {to} > {from}"),
+        ];
+        if from != to {
+            self.agent(agent, &format!("mkdir -p in; {}", rng.choice(ways).unwrap()), rng);
+            self.agent(agent, &format!("rm -f {from}"), rng);
+        }
+    }
+
+    /// The name that `blame` has for each author of an uncommitted line.
+    fn blame(&self) -> BTreeSet<(String, String)> {
+        let (committed, blamed) = (self.committed().0, self.rig.cli(&["blame", self.path, "--json"]).exits(0).json());
+        let lines = blamed.as_array().unwrap().iter().map(|line| (line["text"].as_str().unwrap(), &line["by"]));
+        let new = lines.filter(|(text, _)| !committed.lines().any(|old| old == *text));
+        new.map(|(text, by)| (text.split(' ').next().unwrap().to_owned(), by["name"].as_str().unwrap_or("").to_owned()))
+            .collect()
+    }
+
+    /// With several movers a commit may rest on anybody. If it goes through, it has just its agent's lines.
+    fn try_to_commit(&self, agent: usize) {
+        let (who, before, disk) = (AGENTS[agent], self.committed().0, self.rig.text(self.path));
+        println!("{who}$ readledger commit");
+        let ran = self.talks[agent].attempt("readledger commit -m Change");
+        if !["[rests_on]", "nothing to commit"].iter().any(|reason| ran.stderr.contains(reason)) {
+            ran.exits(0);
+            for author in AGENTS.into_iter().chain(["me"]) {
+                let wanted = lines_of(author, if author == who { &disk } else { &before });
+                assert_eq!(lines_of(author, &self.committed().0), wanted);
+            }
+        }
+    }
+
     fn take_step(&mut self, step: usize, rng: &mut Rng) {
         let (agent, disk) = (rng.usize(..AGENTS.len()), self.rig.text(self.path));
         let has_work =
             self.committed().1 != self.path || lines_of("bob", &self.committed().0) != lines_of("bob", &disk);
         match rng.u8(..19) {
-            0..4 => {
-                let to = rng.choice(PATHS).filter(|to| *to != self.path).unwrap_or(self.path);
-                let from = std::mem::replace(&mut self.path, to);
-                let ways = [
-                    format!("mv {from} {to}"),
-                    format!("mv {from} t; mv t {to}"),
-                    format!("cp {from} {to} && rm {from}"),
-                    format!("mv {from} {to}; echo see {to} > {from}"),
-                ];
-                if from != to {
-                    self.agent(0, &format!("mkdir -p in; {}", rng.choice(ways).unwrap()), rng);
-                    self.agent(0, &format!("rm -f {from}"), rng);
-                }
-            }
+            0..4 => self.move_file(0, rng),
             4 | 5 => _ = self.commit(agent),
             6 if self.commit(agent) => self.person("git reset -q HEAD~"),
             7 if has_work => self.person("git reset -q --hard; git clean -qfd; readledger reapply"),
@@ -113,8 +140,7 @@ impl Wandering<'_> {
     }
 }
 
-fn wander(seed: u64) {
-    println!("seed {seed}");
+fn repository_with_upstream() -> Rig {
     let sections = AGENTS.iter().chain(&["me", "up"]).map(|who| format!("[{who}]\n{who} zero\n\nfixed {who}\n"));
     let rig = repository(&[("f", &(numbered(40) + &String::from_iter(sections)))]);
     rig.shell(
@@ -122,6 +148,13 @@ fn wander(seed: u64) {
          git remote add origin ../theirs; git fetch -q; git branch -qu origin/$(git branch --show-current)
          mkdir -p .git/info; echo '*~' >> .git/info/exclude",
     );
+    rig
+}
+
+/// Ann is the only mover.
+fn wander(seed: u64) {
+    println!("seed {seed}");
+    let rig = repository_with_upstream();
     let (talks, mut rng) = (AGENTS.map(|name| Talk::new(&rig, name)), Rng::with_seed(seed));
     let mut wandering = Wandering { rig: &rig, talks, path: "f" };
     (0..STEPS).for_each(|step| wandering.take_step(step, &mut rng));
@@ -133,4 +166,35 @@ fn wander(seed: u64) {
 #[test]
 fn lines_keep_their_authors_wherever_their_file_goes() {
     super::lives::seeds().for_each(wander);
+}
+
+fn relay(seed: u64) {
+    println!("seed {seed}");
+    let rig = repository_with_upstream();
+    let (talks, rng) = (AGENTS.map(|name| Talk::new(&rig, name)), &mut Rng::with_seed(seed));
+    let mut wandering = Wandering { rig: &rig, talks, path: "f" };
+    (0..AGENTS.len()).for_each(|agent| wandering.agent(agent, &write_line(AGENTS[agent], "f", 0, rng), rng));
+    let mut names = wandering.blame();
+    let with: String = names.iter().map(|(_, name)| format!(" --with {name}")).collect();
+    names.insert(("me".to_owned(), String::new()));
+    for step in 1..STEPS / 2 {
+        let (agent, path) = (rng.usize(..AGENTS.len()), wandering.path);
+        match rng.u8(..12) {
+            0..4 => wandering.move_file(agent, rng),
+            4..7 => wandering.try_to_commit(agent),
+            7 => wandering.person(&write_line("me", path, step, rng)),
+            8 => wandering
+                .person("git stash -qu; readledger status; git stash pop -q || true; git reset -q; readledger stop"),
+            _ => wandering.agent(agent, &write_line(AGENTS[agent], path, step, rng), rng),
+        }
+        assert!(wandering.blame().is_subset(&names), "{:?}", wandering.blame());
+    }
+    wandering.agent(0, &write_line("ann", wandering.path, STEPS, rng), rng);
+    wandering.talks[0].order(&format!("commit -m Change --include .{with}"));
+    assert_eq!(status(&rig), "");
+}
+
+#[test]
+fn lines_keep_their_authors_whoever_moves_their_file() {
+    super::lives::seeds().for_each(relay);
 }

@@ -295,6 +295,14 @@ impl History {
         true
     }
 
+    /// For a file that has been here and is on its way back: gives it the work that has stayed under its move.
+    pub fn give_back_work(&mut self, moved: &mut MovedWork) {
+        if let Some(stayed) = self.work.take() {
+            moved.rejoin(&stayed, self.event(self.rev()));
+            self.work = Some(Box::new(stayed.only_losses(self.event(self.rev()))));
+        }
+    }
+
     /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
     /// stays there with all that stood on it, and is returned.
     pub fn part_from_creator(&mut self, mover: &Arc<str>) -> Option<MovedWork> {

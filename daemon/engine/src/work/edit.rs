@@ -60,7 +60,7 @@ impl Weave {
         if existed == new.version().is_text() {
             return;
         }
-        match last.filter(|&id| *self.maker(id) == by) {
+        match last.filter(|id| *self.maker(*id) == by && !self.changes[id].is_departure()) {
             Some(undone) => _ = self.changes.remove(&undone),
             None => _ = self.issue(by, if existed { Effect::Deletes } else { Effect::Creates }, when),
         }

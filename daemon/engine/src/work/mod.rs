@@ -133,7 +133,10 @@ impl Work {
     fn forget_own_removal(&mut self, agent: &Arc<str>, new: &Text) -> Option<Hunk> {
         let removal = self.weave.changes.values().rfind(|change| change.effect == Effect::Deletes)?;
         let since = self.weave.changes_where(|change| change.step >= removal.step);
-        if new.is_empty() || since.iter().any(|&id| self.weave.maker(id).agent() != Some(agent)) {
+        if new.is_empty()
+            || removal.is_departure()
+            || since.iter().any(|&id| self.weave.maker(id).agent() != Some(agent))
+        {
             return None;
         }
         self.weave.drop_changes(&since);

@@ -108,8 +108,8 @@ impl Weave {
 
     /// Whether an agent has taken away a file that somebody else had moved here.
     pub fn has_moved_on(&self) -> bool {
-        let remover = self.last_change_of_life().filter(|last| last.effect == Effect::Deletes).map(|last| last.by);
-        remover.is_some_and(|by| by.agent().is_some() && self.brought().iter().any(|&id| *self.maker(id) != by))
+        let mut departures = self.changes.values().filter(|change| change.is_departure());
+        departures.any(|removal| self.brought().iter().any(|&id| *self.maker(id) != removal.by))
     }
 
     /// A file that is back at its old path has its base again.

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::carry::Source;
 use super::rebase::is_same_file;
-use super::weave::{Effect, Maker, Row, When};
+use super::weave::{Effect, Maker, Row, Weave, When};
 use super::words::{has_half_of, words};
-use super::{Event, Loss, LossCause, Work};
+use super::{Event, HeadMove, Loss, LossCause, Work};
+use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::{Text, Version};
 
@@ -77,11 +79,38 @@ impl MovedWork {
         work
     }
 
+    /// For a file that returns to where it was before: joins the work that had stayed under its move from a path.
+    pub(crate) fn rejoin(&mut self, stayed: &Work, event: Event) {
+        let (head, parser) = (self.0.head.clone(), event.parser);
+        let removal = |weave: &Weave| {
+            let removals = weave.changes.values().filter(|it| it.effect == Effect::Deletes && it.by.agent().is_some());
+            removals.map(|change| change.step).max()
+        };
+        // The return has been taken for a write that undid the removal, and perhaps more.
+        let undone = stayed.losses.last().map(|loss| loss.before.unpack()).filter(|it| is_same_file(&it.base, &stayed.weave.base));
+        let mut weaves = [stayed.weave.clone()].into_iter().chain(undone);
+        let Some((left, mut weave)) = weaves.find_map(|weave| Some((removal(&weave)?, weave))) else { return };
+        weave.drop_changes(&weave.changes_where(|change| change.step >= left));
+        if weave.changes.is_empty() || self.0.count_from_origin().is_none() {
+            return;
+        }
+        // Since a commit at the old path, what stayed there counts here as a part of the move.
+        self.0.rebase(Arc::new(weave.file_with(&weave.all()).unwrap_or_else(|_| weave.plain_head())), &HeadMove::Other, event);
+        weave.changes.values_mut().for_each(|change| change.made = Rev::default());
+        let (later, when) = (self.0.weave.all(), weave.begin_step(Rev::default()));
+        let source = Source::new(&self.0.weave, &later);
+        weave.carry(source, source.units(), when, parser);
+        weave.follow(&head, &Maker::Outside, when, parser);
+        self.0.weave = weave;
+    }
+
     /// The work at the old path, where it stays under what `mover` has left there.
     pub(crate) fn stay_under(self, mover: &Arc<str>, head: Arc<Text>, event: Event) -> Work {
         let mut work = self.0;
-        let hunks = event.parser.align(&work.head, &head).hunks;
-        work.edit(mover, head, &hunks, event.rev);
+        for (text, rev) in [(Arc::new(Text::placeholder(Version::ABSENT)), Rev::default()), (head, event.rev)] {
+            let hunk = Hunk::unsure(work.head.span(), text.span());
+            work.edit(mover, text, &[hunk], rev);
+        }
         work
     }
 
@@ -134,6 +163,14 @@ impl Work {
         let when = weave.begin_step(left);
         weave.follow(&self.head, &Maker::Outside, when, event.parser);
         self.losses.clear();
+    }
+
+    /// What is left when all that stood has gone back into the file that was moved from here.
+    pub(crate) fn only_losses(mut self, event: Event) -> Self {
+        self.weave.drop_changes(&self.weave.all());
+        let when = self.weave.begin_step(event.rev);
+        self.weave.follow(&self.head, &Maker::Outside, when, event.parser);
+        self
     }
 
     /// For a file that `mover` has just moved here, when somebody else's work had put it at the old path. That work and

@@ -93,6 +93,11 @@ pub(super) enum Side {
 }
 
 impl Change {
+    /// Whether it removes a file for a move, so that whatever comes there next is another file.
+    pub fn is_departure(&self) -> bool {
+        self.effect == Effect::Deletes && self.made == Rev::default() && self.by.agent().is_some()
+    }
+
     pub fn conversion(&self) -> Option<Conversion> {
         if let Effect::Converts(conversion) = self.effect { Some(conversion) } else { None }
     }
