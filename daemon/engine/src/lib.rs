@@ -46,8 +46,8 @@ pub use syntax::Language;
 pub use text::{Binary, Encoding, Fetch, Lines, Text, Version, Witness};
 pub use visit::Visit;
 pub use work::{
-    AT_ONCE, Authorship, Culprit, Export, HeadMove, Incoming, Loss, LossCause, MovedWork, Order, Origin, Rework,
-    SavedWork, SavedWork2, Selection, Share, Skipped, Vanished, Work, Writer,
+    AT_ONCE, Authorship, Corrections, Culprit, Export, HeadMove, Incoming, Loss, LossCause, MovedWork, Order, Origin,
+    Rework, SavedWork, SavedWork2, Selection, Share, Skipped, Vanished, Work, Writer,
 };
 
 /// A hash of some text that stays the same across releases, so that it can be stored.

@@ -208,6 +208,13 @@ impl Tracked {
         self.origin.as_deref().filter(|_| self.history.work().is_some_and(Work::has_origin))
     }
 
+    /// The same for any file that an uncommitted move has put here, though HEAD may have it nowhere.
+    pub fn came_from(&self) -> Option<&Path> {
+        self.origin
+            .as_deref()
+            .filter(|_| self.history.work().is_some_and(|it| it.has_origin() || it.creator().is_some()))
+    }
+
     /// For the file at `path`, before the patch is recorded.
     pub fn leave_by_patch(&self, path: &Path) -> PatchMove {
         PatchMove { origin: self.moved_from().unwrap_or(path).to_owned(), work: self.history.work_to_move() }

@@ -14,6 +14,8 @@ use crate::state::{Carried, File, Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// The same where there is no next time, as when the command that moved it is about to be credited.
+const LAST_PATIENCE: Duration = Duration::from_secs(1);
 /// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
 
@@ -70,11 +72,20 @@ impl Daemon {
     /// Takes work along to where an outside process has moved its file. The file that was there may have been moved on,
     /// as in a swap, and its work then goes first.
     pub fn carry_work(&self, file: &mut LockedFile) {
+        self.carry_work_within(file, PATIENCE);
+    }
+
+    /// The same for a file that a command has moved, before the lines at the new path are taken for that command's.
+    pub(super) fn carry_work_now(&self, path: &Path) {
+        self.files.lock(path).into_iter().for_each(|mut file| self.carry_work_within(&mut file, LAST_PATIENCE));
+    }
+
+    fn carry_work_within(&self, file: &mut LockedFile, patience: Duration) {
         let Some(first) = self.leaving(file) else { return };
         let (mut leavings, mut others) = (vec![first], Vec::<LockedFile>::new());
         while let Some(Leaving { to, .. }) = leavings.get(others.len()).filter(|last| last.to != **file.path()) {
             // Waiting long for a second lock out of path order could deadlock.
-            let Some(mut there) = self.files.entry(to, &file.workspace).try_lock(PATIENCE) else { return };
+            let Some(mut there) = self.files.entry(to, &file.workspace).try_lock(patience) else { return };
             if self.refresh(&mut there, Look::ForNews) == Refreshed::BeingWritten {
                 return;
             }
@@ -109,7 +120,7 @@ impl Daemon {
             return;
         }
         let is_return = self.take_up_stayed_work(to, &mut leaving);
-        let is_taken = self.take_over(to, &leaving);
+        let is_taken = self.take_over(to, &leaving, is_return);
         if is_taken && !is_return {
             from.settle_departure(Carried::Onwards);
         }
@@ -123,14 +134,15 @@ impl Daemon {
     fn take_up_stayed_work(&self, to: &mut LockedFile, leaving: &mut Leaving) -> bool {
         let (mut between, mut next) = (Vec::new(), leaving.origin.clone());
         while next != **to.path() {
-            let file = self.files.get(&next).filter(|_| next != leaving.from).and_then(|it| it.try_lock(PATIENCE));
-            let Some((earlier, file)) = file.and_then(|file| Some((file.moved_from()?.to_owned(), file))) else {
+            let is_unlocked = |_: &_| next != leaving.from && between.iter().all(|it: &LockedFile| next != **it.path());
+            let file = self.files.get(&next).filter(is_unlocked).and_then(|it| it.try_lock(LAST_PATIENCE));
+            let Some((earlier, file)) = file.and_then(|file| Some((file.came_from()?.to_owned(), file))) else {
                 return false;
             };
             next = earlier;
             between.push(file);
         }
-        leaving.origin = to.moved_from().map_or(next, Path::to_owned);
+        leaving.origin = to.origin.clone().unwrap_or(next);
         for file in between.iter_mut().chain([to]) {
             file.history.give_back_work(&mut leaving.work);
             self.note_work(file);
@@ -145,7 +157,7 @@ impl Daemon {
             files.rotate_left(1);
             for (to, leaving) in files.iter_mut().zip(leavings) {
                 to.history.drop_work();
-                self.take_over(to, leaving);
+                self.take_over(to, leaving, false);
             }
         }
     }
@@ -169,7 +181,7 @@ impl Daemon {
             return None;
         };
         let (work, from) = (file.history.work_before(departure.rev)?, file.path().to_path_buf());
-        let origin = file.origin.clone().filter(|_| work.was_moved_before()).unwrap_or_else(|| from.clone());
+        let origin = file.origin.clone().filter(|_| work.may_have_come_by_move()).unwrap_or_else(|| from.clone());
         Some(Leaving { work, rev: departure.rev, along: self.steps_of_command(&from), origin, from, to })
     }
 
@@ -180,9 +192,9 @@ impl Daemon {
         explained.into_iter().filter_map(Found::rev).collect()
     }
 
-    fn take_over(&self, file: &mut LockedFile, leaving: &Leaving) -> bool {
+    fn take_over(&self, file: &mut LockedFile, leaving: &Leaving, is_return: bool) -> bool {
         self.note_alias(file.path(), &leaving.from, &file.workspace);
-        if !file.history.take_over_work(&leaving.work, &leaving.along) {
+        if !file.history.take_over_work(&leaving.work, &leaving.along, is_return) {
             return false;
         }
         // The work has yet to be counted from what HEAD holds at this path.
@@ -196,7 +208,7 @@ impl Daemon {
     pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
         let mut old = self.files.lock(from)?;
         old.departure.as_ref().filter(|departure| departure.work == Carried::Onwards)?;
-        let mut new = self.files.get(to)?.try_lock(PATIENCE)?;
+        let mut new = self.files.get(to)?.try_lock(LAST_PATIENCE)?;
         old.history.keep_under_move(new.history.part_from_creator(mover)?, mover);
         (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));
         for file in [&mut old, &mut new] {

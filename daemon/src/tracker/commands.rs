@@ -156,6 +156,7 @@ impl Daemon {
             return;
         }
         self.carry_all_work(&command.workspace.root);
+        moves.iter().for_each(|(from, _)| self.carry_work_now(from));
         let named = self.named_by(command);
         for (from, to) in moves.iter().filter(|(from, _)| named.contains(from)) {
             if !moves.iter().any(|(_, other)| other == from) {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::shell::{authors, status};
-use super::{Talk, repository};
+use super::{Talk, git, repository};
 use crate::rig::Rig;
 use crate::scene::{done, patch, read, replace};
 
@@ -414,4 +414,62 @@ fn lines_keep_their_author_through_any_number_of_movers() {
     insist(&cy, "mv h i");
     assert_eq!(blame("i"), before);
     assert_eq!([ann, bob, cy].map(|talk| talk.commit()), ["A g", "D g A h", "D h A i"]);
+}
+
+#[test]
+fn a_correction_at_the_new_path_goes_with_the_work_that_stayed() {
+    for script in ["mv g h", "mv g h; echo see h > g", "patch"] {
+        let rig = files();
+        let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+        ann.run("printf 'one\\ntoken = hunter2\\ntwo\\nthree\\nfour\\nfive\\n' > g");
+        if script == "patch" {
+            done(rig.agent("mover").patch(patch("*** Update File: g\n*** Move to: h\n@@\n-five\n+5")));
+        } else {
+            insist(&bob, script);
+        }
+        for correction in ["/token/d", "s/three/3/", "s/3/third/"] {
+            rig.shell(&format!("sed -i '{correction}' h"));
+            rig.cli(&["status"]).exits(0);
+        }
+        ann.attempt("readledger commit -m Change").exits(1).says("[held]");
+        assert_eq!(ann.commit(), "A g", "{script}");
+        assert_eq!(git(&rig, &["show", "HEAD:g"]), "one\ntwo\nthird\nfour\nfive\n", "{script}");
+    }
+}
+
+#[test]
+fn a_person_s_change_is_no_part_of_a_move_once_its_line_is_committed() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 5 > g");
+    insist(&bob, "mv g h");
+    assert_eq!(ann.commit(), "A g");
+    rig.shell("sed -i s/3/three/ h");
+    assert_eq!(bob.commit(), "D g A h");
+    assert_eq!((git(&rig, &["show", "HEAD:h"]).as_str(), status(&rig).as_str()), ("1\n2\n3\n4\n5\n", " M h\n"));
+}
+
+#[test]
+fn a_file_that_returns_has_its_authors_again_and_what_it_replaces_is_a_loss() {
+    let rig = files();
+    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 9 > g");
+    insist(&bob, "mv g h");
+    bob.run("echo bob >> h");
+    cy.run("echo another file > g");
+    assert!(!ann.run("true").contains("[overwritten]"));
+    rig.shell("mv h g");
+    assert!(cy.run("true").contains("[overwritten]"));
+    assert!(!ann.run("true").contains("[overwritten]"));
+    assert_eq!([ann, bob].map(|talk| talk.commit()), ["A g", "M g"]);
+}
+
+#[test]
+fn a_new_file_returns_over_the_shim_that_its_mover_left() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 9 > g");
+    insist(&bob, "mv g h; echo see h > g");
+    insist(&bob, "mv h g");
+    assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("A g", ""));
 }

@@ -78,6 +78,7 @@ impl Wandering<'_> {
         let ways = [
             format!("mv {from} {to}"),
             format!("mv {from} t; mv t {to}"),
+            format!("mv {from} a; readledger status >&2; mv a {to}"),
             format!("cp {from} {to} && rm {from}"),
             format!("mv {from} {to}; echo see {to} > {from}"),
         ];
@@ -85,6 +86,12 @@ impl Wandering<'_> {
             self.agent(agent, &format!("mkdir -p in; {}", rng.choice(ways).unwrap()), rng);
             self.agent(agent, &format!("rm -f {from}"), rng);
         }
+    }
+
+    fn pull(&self, step: usize, rng: &mut Rng) {
+        let (line, pull) = (write_line("up", "f", step, rng), rng.choice(PULLS).unwrap());
+        self.person(&format!("(cd ../theirs; {line}; git commit -qam Up); {pull}"));
+        assert_eq!(lines_of("up", &self.rig.text(self.path)), lines_of("up", &self.rig.text("../theirs/f")));
     }
 
     /// The name that `blame` has for each author of an uncommitted line.
@@ -97,17 +104,21 @@ impl Wandering<'_> {
     }
 
     /// With several movers a commit may rest on anybody. If it goes through, it has just its agent's lines.
-    fn try_to_commit(&self, agent: usize) {
+    fn try_to_commit(&self, agent: usize) -> bool {
         let (who, before, disk) = (AGENTS[agent], self.committed().0, self.rig.text(self.path));
         println!("{who}$ readledger commit");
-        let ran = self.talks[agent].attempt("readledger commit -m Change");
-        if !["[rests_on]", "nothing to commit"].iter().any(|reason| ran.stderr.contains(reason)) {
-            ran.exits(0);
-            for author in AGENTS.into_iter().chain(["me"]) {
-                let wanted = lines_of(author, if author == who { &disk } else { &before });
-                assert_eq!(lines_of(author, &self.committed().0), wanted);
-            }
+        let commit = || self.talks[agent].attempt("readledger commit -m Change");
+        // A mover is told once when an author rewrites a line that the move had taken along.
+        let ran = Some(commit()).filter(|ran| !ran.stderr.contains("[held]")).unwrap_or_else(commit);
+        if ["[rests_on]", "nothing to commit"].iter().any(|reason| ran.stderr.contains(reason)) {
+            return false;
         }
+        ran.exits(0);
+        for author in AGENTS.into_iter().chain(["me", "up"]) {
+            let wanted = lines_of(author, if author == who { &disk } else { &before });
+            assert_eq!(lines_of(author, &self.committed().0), wanted);
+        }
+        true
     }
 
     fn take_step(&mut self, step: usize, rng: &mut Rng) {
@@ -121,13 +132,7 @@ impl Wandering<'_> {
             7 if has_work => self.person("git reset -q --hard; git clean -qfd; readledger reapply"),
             8 if has_work => self.person("git stash -qu; readledger status; git stash pop -q; git reset -q"),
             9 => self.person("readledger stop"),
-            10..13 => {
-                let line = write_line("up", "f", step, rng);
-                let pull = rng.choice(PULLS).unwrap();
-                self.person(&format!("(cd ../theirs; {line}; git commit -qam Up); {pull}"));
-                assert_eq!(lines_of("up", &self.rig.text(self.path)), lines_of("up", &self.rig.text("../theirs/f")));
-                return;
-            }
+            10..13 => return self.pull(step, rng),
             13 => return self.person(&write_line("me", self.path, step, rng)),
             14 => {
                 let (path, line) = (self.path, write_line("me", self.path, step, rng));
@@ -179,13 +184,18 @@ fn relay(seed: u64) {
     names.insert(("me".to_owned(), String::new()));
     for step in 1..STEPS / 2 {
         let (agent, path) = (rng.usize(..AGENTS.len()), wandering.path);
-        match rng.u8(..12) {
+        match rng.u8(..14) {
             0..4 => wandering.move_file(agent, rng),
-            4..7 => wandering.try_to_commit(agent),
+            4..7 => {
+                if wandering.try_to_commit(agent) && rng.bool() {
+                    wandering.person("git reset -q HEAD~");
+                }
+            }
             7 => wandering.person(&write_line("me", path, step, rng)),
             8 => wandering
                 .person("git stash -qu; readledger status; git stash pop -q || true; git reset -q; readledger stop"),
-            _ => wandering.agent(agent, &write_line(AGENTS[agent], path, step, rng), rng),
+            12.. => wandering.pull(step, rng),
+            9..12 => wandering.agent(agent, &write_line(AGENTS[agent], path, step, rng), rng),
         }
         assert!(wandering.blame().is_subset(&names), "{:?}", wandering.blame());
     }

@@ -9,8 +9,8 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
-    Authorship, Event, Export, HeadMove, LossCause, MovedWork, Order, Origin, Rework, SavedWork, SavedWork2, Selection,
-    Sight, Vanished, Work, Writer,
+    Authorship, Corrections, Event, Export, HeadMove, LossCause, MovedWork, Order, Origin, Rework, SavedWork,
+    SavedWork2, Selection, Sight, Vanished, Work, Writer,
 };
 use crate::{Text, Version};
 
@@ -282,11 +282,11 @@ impl History {
 
     /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The creation
     /// here is an outside change of the last revision, and so is what the revisions `along` did at the old path.
-    pub fn take_over_work(&mut self, moved: &MovedWork, along: &[Rev]) -> bool {
+    pub fn take_over_work(&mut self, moved: &MovedWork, along: &[Rev], is_return: bool) -> bool {
         let mut revs = (self.oldest.0..=self.rev().0).rev().map(Rev);
         let came_with = |&rev: &Rev| rev > self.oldest && self.version(rev) == moved.version();
         let arrived = revs.find(came_with).filter(|rev| self.version(rev.previous()) == Version::ABSENT);
-        let is_rewritten = |work: &Work| work.is_rewritten_by(moved, arrived.unwrap_or(self.rev()));
+        let is_rewritten = |work: &Work| !is_return && work.is_rewritten_by(moved, arrived.unwrap_or(self.rev()));
         if !self.head.version().is_text() || self.work().is_some_and(is_rewritten) {
             return false;
         }
@@ -297,10 +297,7 @@ impl History {
 
     /// For a file that has been here and is on its way back: gives it the work that has stayed under its move.
     pub fn give_back_work(&mut self, moved: &mut MovedWork) {
-        if let Some(stayed) = self.work.take() {
-            moved.rejoin(&stayed, self.event(self.rev()));
-            self.work = Some(Box::new(stayed.only_losses(self.event(self.rev()))));
-        }
+        self.change_work(|stayed, event| moved.rejoin(stayed, event));
     }
 
     /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
@@ -313,6 +310,11 @@ impl History {
     pub fn keep_under_move(&mut self, left: MovedWork, mover: &Arc<str>) {
         let work = left.stay_under(mover, self.head.clone(), self.event(self.rev()));
         (self.work, self.pinned) = (Some(Box::new(work)), true);
+    }
+
+    /// Makes the corrections that the file has had since in that work too, and says whether any were new.
+    pub fn correct_stayed_work(&mut self, corrections: &[Corrections]) -> bool {
+        self.change_work(|work, event| work.correct_stayed(corrections, event))
     }
 
     /// The work of a file that an agent's patch is about to move.

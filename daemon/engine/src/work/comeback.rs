@@ -107,6 +107,12 @@ impl Loss {
         let removal = before.last_of_life(&self.changes).filter(|_| self.is_accident() && !new.version().is_text());
         if let Some(id) = removal.filter(|_| before.is_now(new) && !is_same_file(&before.base, &weave.base)) {
             // A removal is back whichever of HEAD's versions it takes, as git may have passed through another.
+            if let Some(under) = before.under_removal() {
+                let changes = &self.changes & &under.all();
+                let source = Source::new(&under, &changes);
+                weave.carry(source, source.units(), when, parser);
+            }
+            let when = weave.begin_step(when.rev);
             weave.follow(new, before.maker(id), when, parser);
             self.settle(&before, &before.all());
         }

@@ -141,7 +141,7 @@ impl Work {
         let mut lacking = &weave.all() - &taken;
         if *how == HeadMove::Other {
             // What looked like a correction was git on its way to this version, and has wiped what it replaced.
-            let last_write = taken.iter().map(|id| weave.changes[id].made).max();
+            let last_write = taken.iter().map(|id| weave.changes[id].made).max().filter(|&rev| rev != Rev::default());
             for loss in
                 self.losses.iter_mut().filter(|loss| loss.cause == LossCause::Corrected && Some(loss.rev) == last_write)
             {

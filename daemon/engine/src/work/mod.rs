@@ -26,6 +26,7 @@ mod rework;
 mod saved;
 mod select;
 mod spacing;
+mod stayed;
 mod swap;
 mod trace;
 mod unseen;
@@ -50,6 +51,7 @@ pub use report::Share;
 pub use rework::{Incoming, Order, Rework, Skipped};
 pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
+pub use stayed::Corrections;
 use unseen::Damage;
 use weave::{Changes, Effect, Maker, Row, Weave};
 
@@ -140,7 +142,7 @@ impl Work {
             return None;
         }
         self.weave.drop_changes(&since);
-        self.head = Arc::new(self.weave.file_with(&self.weave.all()).unwrap_or_else(|_| self.weave.plain_head()));
+        self.head = self.weave.head();
         Some(Hunk::unsure(self.head.span(), new.span()))
     }
 
@@ -202,7 +204,8 @@ impl Work {
     fn forget_emptying(&mut self, is_last: impl Fn(&Loss) -> bool, parser: &Parser) {
         // HEAD may have moved since the last write.
         let written = self.weave.changes.values().filter(|change| change.by != Maker::Head);
-        let last = written.map(|change| change.step).max();
+        let removal = self.weave.removal().map(|change| change.step);
+        let last = written.map(|change| change.step).max().filter(|&last| Some(last) != removal);
         self.weave
             .drop_changes(&self.weave.changes_where(|change| Some(change.step) == last && change.by.agent().is_none()));
         if let Some(loss) = self.losses.pop_if(|loss| is_last(loss) && loss.is_accident() && loss.culprit.is_none()) {

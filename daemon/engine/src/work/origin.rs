@@ -64,16 +64,20 @@ impl Work {
         result
     }
 
-    /// For the old path, while no file is there.
+    /// For the old path, while no file is there. If HEAD has none either, it passes on its own origin.
     pub fn as_origin(&self) -> Option<Origin> {
         let (weave, removal) = (&self.weave, self.weave.last_change_of_life()?);
         let has_work = weave.changes.values().any(|change| change.by.agent().is_some() && change.step < removal.step);
-        let is_gone = self.head.version() == Version::ABSENT && weave.base.version().is_text();
-        is_gone.then(|| Origin { text: weave.base.clone(), has_work })
+        let text =
+            if self.has_origin() { Arc::new(weave.file_with(&weave.arrival()).ok()?) } else { weave.base.clone() };
+        (self.head.version() == Version::ABSENT && text.version().is_text()).then_some(Origin { text, has_work })
     }
 
     /// Takes in what HEAD now has at the old path. As for git, that is another file if it shares too little.
     pub(crate) fn follow_origin(&mut self, new: &Origin, event: Event) -> bool {
+        if !self.has_origin() {
+            self.take_origin(&new.text, event);
+        }
         let (known, brought) = (self.weave.all(), self.weave.brought());
         let old = self.weave.plain(&self.weave.held(&brought));
         if is_same_file(&old, &new.text) {
@@ -82,11 +86,24 @@ impl Work {
         let mover = brought.first().map(|&id| self.weave.maker(id).clone());
         let Some(mover) = mover.filter(|_| has_half_of(&new.text, old.iter())) else { return false };
         self.at_origin(event, |work| work.rebase(new.text.clone(), &HeadMove::Other, event));
-        // What a reset has made work again at the old path is here a part of the move, which rests on it.
+        self.extend_removal();
+        // What is work at the old path, as after a reset, is here a part of the move, which rests on it.
         let fresh =
             self.weave.changes.iter_mut().filter(|(id, change)| !known.contains(id) && change.by == Maker::Head);
         fresh.filter(|_| new.has_work).for_each(|(_, change)| change.by = mover.clone());
         true
+    }
+
+    /// For a file that was new when it was moved, and has since been committed at its old path.
+    fn take_origin(&mut self, text: &Arc<Text>, event: Event) {
+        let creation = self.weave.arrival().first().map(|id| self.weave.changes[id].clone());
+        let is_its = has_half_of(&self.weave.plain(&Vec::from_iter(0..self.weave.rows.len())), text.iter());
+        if let Some(Change { by, made, .. }) = creation.filter(|_| is_its && !self.weave.base.version().is_text()) {
+            let commits = std::mem::take(&mut self.commits);
+            self.rebase(text.clone(), &HeadMove::Other, event);
+            self.bring_base(by, When { rev: made, ..When::default() }, event);
+            self.commits = commits;
+        }
     }
 
     /// For the old path: the lines that HEAD has gained there since are removed by the same move.
@@ -103,7 +120,8 @@ impl Work {
 impl Weave {
     /// The changes that make the origin of the base.
     fn arrival(&self) -> Changes {
-        self.brought().into_iter().chain(self.last_of_life(&self.all())).collect()
+        let creations = self.changes_where(|change| change.effect == Effect::Creates);
+        self.brought().into_iter().chain(creations.into_iter().min_by_key(|id| self.changes[id].step)).collect()
     }
 
     /// Whether an agent has taken away a file that somebody else had moved here.

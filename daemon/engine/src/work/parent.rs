@@ -49,6 +49,10 @@ impl Weave {
             return if lag.is_empty() { lag } else { &later - &left.collect() };
         }
         let earlier = &self.all() - &later;
+        if self.removal().is_some() && !self.exists_with(&self.all()) && self.held(&earlier).is_empty() {
+            // It is another file, and has nothing to do with the one that an agent took away.
+            return Changes::new();
+        }
         let has_its_lines = |text: &Text| text.len() == new.len() && sorted(text.iter()) == sorted(new.iter());
         if !later.is_empty() && has_its_lines(head) && !has_its_lines(&self.plain(&self.held(&earlier))) {
             // It only puts the lines in another order, though a diff may pair them with their like in other blocks.

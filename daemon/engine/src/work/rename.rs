@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::carry::Source;
 use super::rebase::is_same_file;
-use super::weave::{Effect, Maker, Row, Weave, When};
+use super::weave::{Effect, Maker, Row, When};
 use super::words::{has_half_of, words};
-use super::{Event, HeadMove, Loss, LossCause, Work};
-use crate::align::Hunk;
+use super::{Event, Loss, LossCause, Work};
 use crate::revision::{Author, Rev, Time};
 use crate::{Text, Version};
 
@@ -36,9 +34,9 @@ impl MovedWork {
         self.0.head.version()
     }
 
-    /// Whether the file had come to that path by a move that is not committed.
-    pub fn was_moved_before(&self) -> bool {
-        !self.0.weave.brought().is_empty()
+    /// Whether the file may have come to that path by a move that is not committed.
+    pub fn may_have_come_by_move(&self) -> bool {
+        !self.0.weave.brought().is_empty() || self.0.creator().is_some()
     }
 
     /// Whether a text has at least half of its uncommitted lines, or else resembles the file without being HEAD's version.
@@ -57,7 +55,7 @@ impl MovedWork {
     /// Whether it is one author's new file, as a temporary one is.
     fn is_draft(&self) -> bool {
         let weave = &self.0.weave;
-        !weave.base.version().is_text() && !self.was_moved_before() && weave.authors(&weave.all()).len() == 1
+        !weave.base.version().is_text() && weave.brought().is_empty() && weave.authors(&weave.all()).len() == 1
     }
 
     /// The work at the new path, which holds `head` and has `replaced` so far. What the revisions `along` did at the old
@@ -76,41 +74,6 @@ impl MovedWork {
             work.losses.push(Loss { cause, ..loss.clone() });
         }
         work.losses.sort_by_key(|loss| loss.rev);
-        work
-    }
-
-    /// For a file that returns to where it was before: joins the work that had stayed under its move from a path.
-    pub(crate) fn rejoin(&mut self, stayed: &Work, event: Event) {
-        let (head, parser) = (self.0.head.clone(), event.parser);
-        let removal = |weave: &Weave| {
-            let removals = weave.changes.values().filter(|it| it.effect == Effect::Deletes && it.by.agent().is_some());
-            removals.map(|change| change.step).max()
-        };
-        // The return has been taken for a write that undid the removal, and perhaps more.
-        let undone = stayed.losses.last().map(|loss| loss.before.unpack()).filter(|it| is_same_file(&it.base, &stayed.weave.base));
-        let mut weaves = [stayed.weave.clone()].into_iter().chain(undone);
-        let Some((left, mut weave)) = weaves.find_map(|weave| Some((removal(&weave)?, weave))) else { return };
-        weave.drop_changes(&weave.changes_where(|change| change.step >= left));
-        if weave.changes.is_empty() || self.0.count_from_origin().is_none() {
-            return;
-        }
-        // Since a commit at the old path, what stayed there counts here as a part of the move.
-        self.0.rebase(Arc::new(weave.file_with(&weave.all()).unwrap_or_else(|_| weave.plain_head())), &HeadMove::Other, event);
-        weave.changes.values_mut().for_each(|change| change.made = Rev::default());
-        let (later, when) = (self.0.weave.all(), weave.begin_step(Rev::default()));
-        let source = Source::new(&self.0.weave, &later);
-        weave.carry(source, source.units(), when, parser);
-        weave.follow(&head, &Maker::Outside, when, parser);
-        self.0.weave = weave;
-    }
-
-    /// The work at the old path, where it stays under what `mover` has left there.
-    pub(crate) fn stay_under(self, mover: &Arc<str>, head: Arc<Text>, event: Event) -> Work {
-        let mut work = self.0;
-        for (text, rev) in [(Arc::new(Text::placeholder(Version::ABSENT)), Rev::default()), (head, event.rev)] {
-            let hunk = Hunk::unsure(work.head.span(), text.span());
-            work.edit(mover, text, &[hunk], rev);
-        }
         work
     }
 
@@ -163,31 +126,6 @@ impl Work {
         let when = weave.begin_step(left);
         weave.follow(&self.head, &Maker::Outside, when, event.parser);
         self.losses.clear();
-    }
-
-    /// What is left when all that stood has gone back into the file that was moved from here.
-    pub(crate) fn only_losses(mut self, event: Event) -> Self {
-        self.weave.drop_changes(&self.weave.all());
-        let when = self.weave.begin_step(event.rev);
-        self.weave.follow(&self.head, &Maker::Outside, when, event.parser);
-        self
-    }
-
-    /// For a file that `mover` has just moved here, when somebody else's work had put it at the old path. That work and
-    /// all that stood on it are to stay there, and here are the origin.
-    pub(crate) fn part_from_creator(&mut self, mover: &Arc<str>, event: Event) -> Option<MovedWork> {
-        let creation = self.weave.last_change_of_life().filter(|change| change.made == Rev::default())?;
-        // A person's untracked file stays one.
-        let is_anothers = creation.by.agent().map_or(self.has_origin(), |creator| creator != mover);
-        if !is_anothers {
-            return None;
-        }
-        let earlier = self.weave.changes_where(|change| change.made == Rev::default());
-        let weave = self.weave.without(&(&self.weave.all() - &earlier));
-        self.weave.take(&earlier);
-        let left = Self { weave, ..Self::new(self.weave.base.clone()) };
-        self.bring_base(Maker::Agent(mover.clone()), When { rev: event.rev, ..When::default() }, event);
-        Some(MovedWork(left))
     }
 
     /// For work that goes to another file, whose revisions have nothing to do with these.

@@ -315,6 +315,11 @@ impl Weave {
         self.plain(&self.present())
     }
 
+    /// The file as it stands.
+    pub fn head(&self) -> Arc<Text> {
+        Arc::new(self.file_with(&self.all()).unwrap_or_else(|_| self.plain_head()))
+    }
+
     /// The changes in knots, in the order of the file.
     pub fn knots(&self, changes: &Changes) -> Vec<Knot> {
         let marked = || (0..).zip(&self.rows).flat_map(|(n, row)| row.marks().map(move |id| (n, id)));

@@ -1,7 +1,6 @@
 //! `blame`: who wrote each line of a file since HEAD.
 
-use std::iter::successors;
-use std::path::Path;
+use std::sync::Arc;
 
 use readledger_engine::{Author, Text};
 use readledger_proto::work::{Blame, Blamed, BlamedLine};
@@ -9,10 +8,8 @@ use readledger_wording::problem;
 
 use crate::ops::Refusable;
 use crate::ops::paths::Guard;
+use crate::state::File;
 use crate::tracker::{Daemon, Look, Need, wire_author};
-
-/// How many uncommitted moves of one file are followed back.
-const MAX_MOVES: usize = 8;
 
 pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     let guard = Guard::of_scope(daemon, &request.scope)?;
@@ -37,7 +34,7 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     // Work that has just ended leaves the file as HEAD has it.
     let mut authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
     drop(file);
-    name_earlier_authors(daemon, &target.path, &head, &mut authors);
+    name_earlier_authors(daemon, &entry, &head, &mut authors);
     if authors.contains(&Some(Author::Outside)) {
         remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
     }
@@ -48,13 +45,11 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
 }
 
 /// Where a move rests on others' work at the old path, their lines are still theirs.
-fn name_earlier_authors(daemon: &Daemon, path: &Path, lines: &Text, authors: &mut [Option<Author>]) {
-    let arrival = |path: &Path| {
-        let file = daemon.files.lock(path)?;
-        file.history.work()?.creator().zip(file.origin.clone())
-    };
-    for (mover, from) in successors(arrival(path), |(_, from)| arrival(from)).take(MAX_MOVES) {
-        if let Some(work) = daemon.files.lock(&from).as_ref().and_then(|file| file.history.work()) {
+fn name_earlier_authors(daemon: &Daemon, entry: &Arc<File>, lines: &Text, authors: &mut [Option<Author>]) {
+    let earlier = daemon.earlier_places(entry);
+    for (to, from) in [entry].into_iter().chain(&earlier).zip(&earlier) {
+        let Some(mover) = to.lock().and_then(|file| file.history.work()?.creator()) else { continue };
+        if let Some(work) = from.lock().as_ref().and_then(|file| file.history.work()) {
             work.blame_moved(&mover, lines, authors);
         }
     }

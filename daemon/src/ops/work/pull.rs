@@ -149,9 +149,12 @@ fn fetch<'a>(guard: &Guard, checkout: &Checkout, request: &'a MoveFiles) -> Refu
 /// Sends the changes of each file after it, if it has been moved here to a path that HEAD lacks.
 fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut [Move]) {
     let files = daemon.files_with_work(&guard.workspace.root);
-    let standing = files.iter().filter_map(File::lock).filter(|file| file.history.head().version().is_text());
-    let places: BTreeMap<PathBuf, PathBuf> =
-        standing.filter_map(|file| Some((file.moved_from()?.to_owned(), file.path().to_path_buf()))).collect();
+    let standing = files.iter().filter(|entry| {
+        entry.lock().is_some_and(|file| file.moved_from().is_some() && file.history.head().version().is_text())
+    });
+    let place =
+        |entry: &Arc<File>| Some((daemon.earlier_places(entry).pop()?.path.to_path_buf(), entry.path.to_path_buf()));
+    let places: BTreeMap<PathBuf, PathBuf> = standing.filter_map(place).collect();
     let taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
     for one in moves.iter_mut().filter(|one| one.old.is_some() && one.new.is_some()) {
         let Some(path) = places.get(&one.from.path) else { continue };
