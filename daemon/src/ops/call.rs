@@ -16,7 +16,6 @@ use crate::disk::Stamp;
 use crate::server::Link;
 use crate::state::{Agent, File, ForgottenNews, LockedFile, MAX_AGENTS, Tombstone, Workspace};
 use crate::tracker::{Daemon, Look, Refreshed};
-use crate::watch::Reach;
 
 /// Under 24 KB and 2,000 lines, with a margin for a refusal's message and for the one-line notices.
 const REPLY: Budget = Budget { bytes: 23_000, lines: 1950 };
@@ -89,7 +88,7 @@ impl<'a> AgentCall<'a> {
             // A switch that came before the agent did is no news to it.
             daemon.check_branch(workspace);
             agent.session.lock().branch_in(&workspace.root, || workspace.branch());
-            daemon.resume_work(&agent, &workspace.root);
+            daemon.resume_work(&agent, &workspace.root, Ledger::resume);
         }
         let is_new_here = !agent.heads.lock().contains_key(&workspace.root);
         let call = Self {
@@ -167,10 +166,7 @@ impl<'a> AgentCall<'a> {
 
     /// Locks a file and brings it up to what is on disk, waiting a little if it is being rewritten.
     pub fn open(&self, target: &Target) -> LockedFile {
-        if self.daemon.files.get(&target.path).is_none() && self.daemon.commands.may_write(&target.path) {
-            // If a command has just written it, its history must start with the text from before.
-            self.daemon.catch_up(&self.guard.workspace, Reach::Signalled, |path| path == target.path);
-        }
+        self.daemon.catch_up_before_loading(&self.guard.workspace, &target.path);
         self.await_memory(target);
         self.daemon.prepare_at(&target.path, Look::ToRead);
         let clock = &self.daemon.clock;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::LastSeen;
+use readledger_engine::{LastSeen, Ledger};
 
 use super::call::AgentCall;
 use super::paths::Target;
@@ -30,7 +30,7 @@ impl AgentCall<'_> {
         }
         // If a new file has taken the old name, no ledger leads to where the work went.
         if self.agent.has_moved_work.swap(false, Ordering::Relaxed) {
-            self.daemon.resume_work(&self.agent, &self.guard.workspace.root);
+            self.daemon.resume_work(&self.agent, &self.guard.workspace.root, Ledger::resume_after_move);
         }
     }
 

@@ -13,9 +13,9 @@ use super::look::{Look, Refreshed};
 use crate::state::{Carried, File, Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
-const PATIENCE: Duration = Duration::from_millis(100);
+pub(super) const PATIENCE: Duration = Duration::from_millis(100);
 /// The same where there is no next time, as when the command that moved it is about to be credited.
-const LAST_PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const LAST_PATIENCE: Duration = Duration::from_secs(1);
 /// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
 
@@ -119,7 +119,10 @@ impl Daemon {
         if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
             return;
         }
-        let is_return = self.take_up_stayed_work(to, &mut leaving);
+        if to.history.work().is_some_and(|there| there.has_stayed_work_of(work) == Some(false)) {
+            self.send_on_stayed_work(to, &leaving.from);
+        }
+        let is_return = self.take_up_stayed_work(to, &leaving.from, &mut leaving.origin, &mut leaving.work);
         let is_taken = self.take_over(to, &leaving, is_return);
         if is_taken && !is_return {
             from.settle_departure(Carried::Onwards);
@@ -128,27 +131,6 @@ impl Daemon {
         if is_taken || leaving.work.agents().is_empty() {
             from.history.leave_work(leaving.rev);
         }
-    }
-
-    /// If a file returns to a path that it had since HEAD, the moves in between are undone. Says whether it does.
-    fn take_up_stayed_work(&self, to: &mut LockedFile, leaving: &mut Leaving) -> bool {
-        let (mut between, mut next) = (Vec::new(), leaving.origin.clone());
-        while next != **to.path() {
-            let is_unlocked = |_: &_| next != leaving.from && between.iter().all(|it: &LockedFile| next != **it.path());
-            let file = self.files.get(&next).filter(is_unlocked).and_then(|it| it.try_lock(LAST_PATIENCE));
-            let Some((earlier, file)) = file.and_then(|file| Some((file.came_from()?.to_owned(), file))) else {
-                return false;
-            };
-            next = earlier;
-            between.push(file);
-        }
-        leaving.origin = to.origin.clone().unwrap_or(next);
-        for file in between.iter_mut().chain([to]) {
-            file.history.give_back_work(&mut leaving.work);
-            self.note_work(file);
-            self.mark_unsaved(file);
-        }
-        true
     }
 
     /// For files that have taken each other's places, unless an agent has written to one since.
@@ -197,26 +179,11 @@ impl Daemon {
         if !file.history.take_over_work(&leaving.work, &leaving.along, is_return) {
             return false;
         }
+        file.history.oldest_time.get_or_insert(self.clock.now());
         // The work has yet to be counted from what HEAD holds at this path.
         (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
         self.note_moved_work(file);
         true
-    }
-
-    /// An agent has moved a file by its name, which is its own work even if another has made or moved the file. So that
-    /// one's work goes back under the removal, from where it can be committed without the new name.
-    pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
-        let mut old = self.files.lock(from)?;
-        old.departure.as_ref().filter(|departure| departure.work == Carried::Onwards)?;
-        let mut new = self.files.get(to)?.try_lock(LAST_PATIENCE)?;
-        old.history.keep_under_move(new.history.part_from_creator(mover)?, mover);
-        (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));
-        for file in [&mut old, &mut new] {
-            self.note_work(file);
-            self.note_moved_work(file);
-            self.mark_unsaved(file);
-        }
-        Some(())
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

@@ -24,6 +24,7 @@ mod sample;
 mod secrets;
 mod seeking;
 mod signals;
+mod staying;
 mod tree;
 mod wholes;
 mod work;

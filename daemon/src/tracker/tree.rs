@@ -36,6 +36,15 @@ impl Daemon {
         }
     }
 
+    /// If a command has just written a file that is not in the table, its history must start with the text from before.
+    pub fn catch_up_before_loading(&self, workspace: &Arc<Workspace>, path: &Path) {
+        if self.files.get(path).is_none() && self.commands.may_write(path) {
+            // The watcher may be late, or have no watch there.
+            self.suspect_all(workspace, [path].into_iter().filter(|path| self.disk.kind(path).is_some()));
+            self.catch_up(workspace, Reach::Signalled, |other| other == path);
+        }
+    }
+
     /// Leaves that to the background.
     pub(super) fn catch_up_soon(&self, workspace: &Workspace) {
         if !workspace.tree.is_due.swap(true, Ordering::SeqCst) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{Encoding, HeadMove, Text, Work};
+use readledger_engine::{Encoding, HeadMove, History, Ledger, Text, Work};
 
 use super::daemon::Daemon;
 use super::look::Look;
@@ -251,11 +251,11 @@ impl Daemon {
     }
 
     /// Has an agent that returns follow the files in which it left work, so that it hears if that is lost.
-    pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path) {
+    pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path, resume: fn(&mut Ledger, &mut History, &str)) {
         for mut file in self.files.with_work(root).iter().filter_map(File::lock) {
             let has_work = file.history.has_work_of(&agent.name);
             if has_work && !file.ledgers.contains_key(&agent.name) {
-                self.with_ledger(&mut file, agent, |history, ledger| ledger.resume(history, &agent.name));
+                self.with_ledger(&mut file, agent, |history, ledger| resume(ledger, history, &agent.name));
                 agent.alert(file.path());
             }
         }

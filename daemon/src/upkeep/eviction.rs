@@ -81,15 +81,22 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
         fairness::choose(&candidates, (cap * 3 / 4).saturating_sub(for_work)).into_iter().map(|n| entries[n].clone());
     let (victims, raised) = lock_to_drop(daemon, victims.collect());
     tracing::info!("over a cap of {cap} bytes: dropping the ledgers of {} files", victims.len());
-    let mut pared = Vec::new();
+    let (mut pared, mut has_spared) = (Vec::new(), false);
     for mut file in victims {
+        let before = file.history.rev();
         daemon.release_work(&mut file, |_| false);
-        if file.history.work().is_some() {
+        if file.history.rev() != before && file.history.work().is_some() && file.history.head().is_empty() {
+            // The watcher may be about to say that it was moved, and its work needs the last step to go along.
+            has_spared = true;
+        } else if file.history.work().is_some() {
             pare(daemon, &mut file, &raised);
             pared.push(file);
         } else {
             empty(daemon, &mut file, &raised);
         }
+    }
+    if has_spared {
+        return true;
     }
     // What only outside processes have changed goes before any agent's work.
     for entry in daemon.files.with_work(Path::new("/")) {

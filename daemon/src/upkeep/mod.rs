@@ -40,6 +40,7 @@ pub fn round(daemon: &Daemon, saver: &mut Saver) -> Option<Duration> {
     eviction::keep_caps(daemon);
     saver.save(daemon);
     // Only saving tells what a file takes in the store.
+    daemon.carry_departed_work(Path::new("/"));
     if eviction::keep_caps(daemon) {
         saver.save(daemon);
     }

@@ -473,3 +473,28 @@ fn a_new_file_returns_over_the_shim_that_its_mover_left() {
     insist(&bob, "mv h g");
     assert_eq!((ann.commit().as_str(), status(&rig).as_str()), ("A g", ""));
 }
+
+#[test]
+fn a_new_file_at_the_old_path_rests_on_the_move() {
+    let rig = files();
+    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 9 > g");
+    insist(&bob, "mv g h");
+    cy.run("echo another file > g");
+    cy.attempt("readledger commit -m Change").exits(1).says("[rests_on]");
+    assert_eq!([ann, bob, cy].map(|talk| talk.commit()), ["A g", "D g A h", "A g"]);
+    assert_eq!(status(&rig), "");
+}
+
+#[test]
+fn work_that_has_stayed_goes_after_its_file_when_another_takes_the_path() {
+    let rig = files();
+    let [ann, bob] = changed_by_bob(&rig);
+    let cy = Talk::new(&rig, "cy");
+    ann.run("seq 9 > g");
+    insist(&cy, "mv g h");
+    insist(&cy, "mv f g");
+    assert!(![&ann, &bob].iter().any(|talk| talk.run("true").contains("[overwritten]")));
+    assert_eq!([ann, cy, bob].map(|talk| talk.commit()), ["A h", "D f A g", "M g"]);
+    assert_eq!(status(&rig), "");
+}

@@ -89,7 +89,7 @@ pub struct History {
     head: Arc<Text>,
     /// The revision before the first step.
     oldest: Rev,
-    /// When a step that has been dropped made that revision.
+    /// When that revision was made, if a step that has been dropped or a move says so.
     pub oldest_time: Option<Time>,
     steps: VecDeque<Step>,
     steps_weight: usize,

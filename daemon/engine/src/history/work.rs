@@ -300,6 +300,11 @@ impl History {
         self.change_work(|stayed, event| moved.rejoin(stayed, event));
     }
 
+    /// The same for a file that stays here, with the history of the path that it came from.
+    pub fn receive_stayed_work(&mut self, earlier: &mut Self) {
+        self.change_work(|work, event| earlier.change_work(|stayed, _| work.receive_stayed(stayed, event)));
+    }
+
     /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
     /// stays there with all that stood on it, and is returned.
     pub fn part_from_creator(&mut self, mover: &Arc<str>) -> Option<MovedWork> {

@@ -104,7 +104,6 @@ impl Ledger {
         let head = history.pin();
         self.catch_up(history, head);
         if let Some(pending) = &mut self.view.pending {
-            let is_unmeant = |loss: &Loss| loss.is_accident() || loss.cause == LossCause::Corrected;
             pending.overwritten |= has_loss(history, agent, is_unmeant);
         }
     }
@@ -113,6 +112,14 @@ impl Ledger {
     pub fn resume(&mut self, history: &mut History, agent: &str) {
         self.watch_over_work(history, agent);
         if has_loss(history, agent, Loss::is_accident) {
+            self.announce_loss(true);
+        }
+    }
+
+    /// The same where its work has come by a move, and may have been corrected on the way.
+    pub fn resume_after_move(&mut self, history: &mut History, agent: &str) {
+        self.watch_over_work(history, agent);
+        if has_loss(history, agent, is_unmeant) {
             self.announce_loss(true);
         }
     }
@@ -132,6 +139,10 @@ impl Ledger {
         let authors = vec![Author::Outside];
         self.view.add_notice(PendingNotice { authors, formatting_only: false, overwritten, announced: false });
     }
+}
+
+fn is_unmeant(loss: &Loss) -> bool {
+    loss.is_accident() || loss.cause == LossCause::Corrected
 }
 
 fn has_loss(history: &History, agent: &str, is_counted: impl Fn(&Loss) -> bool) -> bool {

@@ -138,7 +138,9 @@ impl Loss {
         let is_superseded = |(unit, landing): &(&Knot, Landing)| {
             let is_rewritten = |place: Span| {
                 let rows = place.range().filter_map(|line| Some(&weave.rows[*present.get(line)?]));
-                let is_anew = |id| weave.changes[&id].made >= self.rev && weave.maker(id).agent().is_some();
+                // What came with a move has no date, and may be older than the loss.
+                let since = self.rev.max(Rev::default().next());
+                let is_anew = move |id| weave.changes[&id].made >= since && weave.maker(id).agent().is_some();
                 let is_own = |id| {
                     unit.changes
                         .iter()

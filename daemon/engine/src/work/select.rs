@@ -37,9 +37,9 @@ impl<'a> Supports<'a> {
         supports.link_replacements();
         supports.link_insertions();
         supports.link_formatting();
-        for removal in weave.changes_where(|change| change.effect == Effect::Deletes) {
-            let earlier = weave.changes_where(|change| change.step < weave.changes[&removal].step);
-            weave.last_of_life(&earlier).inspect(|&creation| supports.need(removal, creation));
+        for id in weave.changes_where(|change| matches!(change.effect, Effect::Creates | Effect::Deletes)) {
+            let earlier = weave.changes_where(|change| change.step < weave.changes[&id].step);
+            weave.last_of_life(&earlier).inspect(|&before| supports.need(id, before));
         }
         for brought in weave.brought() {
             weave.changes.keys().for_each(|&id| supports.need(id, brought));

@@ -68,6 +68,13 @@ impl Work {
         Some(MovedWork(Self { weave, ..Self::new(head) }))
     }
 
+    /// Whether others' work has stayed here under a removal, and if so whether it is that of a moved file.
+    pub fn has_stayed_work_of(&self, moved: &MovedWork) -> Option<bool> {
+        let (remover, under) = (&self.weave.removal()?.by, self.weave.under_removal()?);
+        let is_anothers = |change: &Change| change.by != *remover && (change.by.agent().is_some() || self.has_origin());
+        under.changes.values().any(is_anothers).then(|| moved.resembles(&under.plain_head()))
+    }
+
     /// What may have to be done to the work that has stayed where this file was before.
     pub fn corrections(&self) -> Option<Corrections> {
         let is_outside = |id| matches!(self.weave.maker(id), Maker::Outside | Maker::Correction);
@@ -100,7 +107,23 @@ impl Work {
         is_new
     }
 
-    /// Gives up what stands, for a file that is on its way back here, and returns what had stayed under its removal.
+    /// For the new path, when the old one is needed for another file.
+    pub(crate) fn receive_stayed(&mut self, stayed: &mut Self, event: Event) {
+        let Some(mover) = self.creator().as_ref().map(Maker::of) else { return };
+        let (remover, mut moved) =
+            (self.weave.removal().and_then(|it| it.by.agent().cloned()), MovedWork(self.clone()));
+        if let Some(under) = self.weave.under_removal() {
+            (moved.0.head, moved.0.weave) = (under.head(), under);
+        }
+        moved.rejoin(stayed, event);
+        moved.0.bring_base(mover, When::default(), event);
+        *self = match remover {
+            Some(agent) => moved.stay_under(&agent, self.head.clone(), event),
+            None => moved.0,
+        };
+    }
+
+    /// Gives up what stands, for a file that is on its way here, and returns what had stayed under the removal.
     fn take_stayed(&mut self, event: Event) -> Option<Weave> {
         let under = self.weave.under_removal().or_else(|| {
             // The return has been taken for a write that undid the removal, and perhaps more.
@@ -130,16 +153,17 @@ impl MovedWork {
         work
     }
 
-    /// For a file that returns to where it was before: joins the work that had stayed there.
+    /// Joins the work that had stayed where the file was before.
     pub(crate) fn rejoin(&mut self, stayed: &mut Work, event: Event) {
         let Some(mut weave) = stayed.take_stayed(event).filter(|weave| !weave.changes.is_empty()) else { return };
         let corrected = stayed.losses.extract_if(.., |loss| loss.cause == LossCause::Corrected);
         self.0.losses.extend(corrected.map(|loss| Loss { rev: Rev::default(), ..loss }));
-        self.0.count_from_origin();
-        self.0.rebase(weave.head(), &HeadMove::Other, event);
+        let mut since = Work { weave: self.0.weave.clone(), found_at: None, ..Work::new(self.0.head.clone()) };
+        since.count_from_origin();
+        since.rebase(weave.head(), &HeadMove::Other, event);
         weave.changes.values_mut().for_each(|change| change.made = Rev::default());
-        let (later, when) = (self.0.weave.all(), weave.begin_step(Rev::default()));
-        let source = Source::new(&self.0.weave, &later);
+        let (later, when) = (since.weave.all(), weave.begin_step(Rev::default()));
+        let source = Source::new(&since.weave, &later);
         weave.carry(source, source.units(), when, event.parser);
         weave.follow(&self.0.head, &Maker::Outside, when, event.parser);
         self.0.weave = weave;
