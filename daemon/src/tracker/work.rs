@@ -57,6 +57,9 @@ fn due(
     commits
 }
 
+/// How the ledger of an agent that has work in a file begins.
+type Resume = fn(&mut Ledger, &mut History, &str);
+
 impl Daemon {
     /// Brings a file's work up to HEAD. Call it before the file changes, or what was committed would count as lost.
     pub fn follow_head(&self, file: &mut LockedFile, need: Need) -> Result<(), GitError> {
@@ -251,13 +254,16 @@ impl Daemon {
     }
 
     /// Has an agent that returns follow the files in which it left work, so that it hears if that is lost.
-    pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path, resume: fn(&mut Ledger, &mut History, &str)) {
+    pub fn resume_work(&self, agent: &Arc<Agent>, root: &Path, resume: Resume) {
         for mut file in self.files.with_work(root).iter().filter_map(File::lock) {
-            let has_work = file.history.has_work_of(&agent.name);
-            if has_work && !file.ledgers.contains_key(&agent.name) {
-                self.with_ledger(&mut file, agent, |history, ledger| resume(ledger, history, &agent.name));
-                agent.alert(file.path());
-            }
+            self.resume_in(&mut file, agent, resume);
+        }
+    }
+
+    pub fn resume_in(&self, file: &mut LockedFile, agent: &Arc<Agent>, resume: Resume) {
+        if file.history.has_work_of(&agent.name) && !file.ledgers.contains_key(&agent.name) {
+            self.with_ledger(file, agent, |history, ledger| resume(ledger, history, &agent.name));
+            agent.alert(file.path());
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::Work;
+use readledger_engine::{Ledger, Work};
 
 use super::fairness::{self, Candidate};
 use crate::state::{File, LockedFile, Tombstone, Weight};
@@ -110,6 +110,10 @@ fn shrink(daemon: &Daemon, cap: usize, share: fn(Weight) -> usize) -> bool {
     // Work goes only if the files that have it pass the cap by themselves, and then the largest go first.
     pared.sort_by_key(|file| share(file.weight()));
     while let Some(mut file) = pared.pop().filter(|_| share(daemon.files.total()) > cap * 7 / 8) {
+        // An agent that has not yet followed its work to here must still hear of what it lost.
+        for agent in file.history.agents_with_work().iter().filter_map(|name| daemon.agents.get(name)) {
+            daemon.resume_in(&mut file, &agent, Ledger::resume_after_move);
+        }
         // The older losses go before the work that stands.
         if file.history.work().is_some_and(|work| !work.losses().is_empty()) {
             tracing::warn!(
