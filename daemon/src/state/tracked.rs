@@ -208,11 +208,9 @@ impl Tracked {
         self.origin.as_deref().filter(|_| self.history.work().is_some_and(Work::has_origin))
     }
 
-    /// The same for any file that an uncommitted move has put here, though HEAD may have it nowhere.
+    /// The same for any file with work that was once moved here. That may be long done with.
     pub fn came_from(&self) -> Option<&Path> {
-        self.origin
-            .as_deref()
-            .filter(|_| self.history.work().is_some_and(|it| it.has_origin() || it.creator().is_some()))
+        self.origin.as_deref().filter(|_| self.history.work().is_some())
     }
 
     /// For the file at `path`, before the patch is recorded.

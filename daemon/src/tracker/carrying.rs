@@ -13,9 +13,9 @@ use super::look::{Look, Refreshed};
 use crate::state::{Carried, File, Found, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
-pub(super) const PATIENCE: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_millis(100);
 /// The same where there is no next time, as when the command that moved it is about to be credited.
-pub(super) const LAST_PATIENCE: Duration = Duration::from_secs(1);
+const LAST_PATIENCE: Duration = Duration::from_secs(1);
 /// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
 
@@ -119,10 +119,10 @@ impl Daemon {
         if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
             return;
         }
-        if to.history.work().is_some_and(|there| there.has_stayed_work_of(work) == Some(false)) {
-            self.send_on_stayed_work(to, &leaving.from);
+        let is_return = leaving.origin == **to.path() && to.history.give_back_work(&mut leaving.work);
+        if let Some(earlier) = to.origin.clone().filter(|_| is_return) {
+            leaving.origin = earlier;
         }
-        let is_return = self.take_up_stayed_work(to, &leaving.from, &mut leaving.origin, &mut leaving.work);
         let is_taken = self.take_over(to, &leaving, is_return);
         if is_taken && !is_return {
             from.settle_departure(Carried::Onwards);
@@ -184,6 +184,22 @@ impl Daemon {
         (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
         self.note_moved_work(file);
         true
+    }
+
+    /// An agent has moved a file by its name, which is its own work even if another has made or moved the file. So that
+    /// one's work goes back under the removal, from where it can be committed without the new name.
+    pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
+        let mut old = self.files.lock(from)?;
+        let left = old.departure.as_ref().filter(|departure| departure.work == Carried::Onwards)?.rev;
+        let mut new = self.files.get(to)?.try_lock(LAST_PATIENCE)?;
+        old.history.keep_under_move(new.history.part_from_creator(mover)?, left, mover);
+        (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));
+        for file in [&mut old, &mut new] {
+            self.note_work(file);
+            self.note_moved_work(file);
+            self.mark_unsaved(file);
+        }
+        Some(())
     }
 
     /// Has the agents whose work has come to a file take it up there with their next call.

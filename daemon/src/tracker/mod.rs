@@ -24,7 +24,6 @@ mod sample;
 mod secrets;
 mod seeking;
 mod signals;
-mod staying;
 mod tree;
 mod wholes;
 mod work;

@@ -1,6 +1,5 @@
 //! Keeping the work in a moved file counted from what HEAD has at its old path.
 
-use std::iter::successors;
 use std::sync::Arc;
 
 use readledger_engine::Origin;
@@ -10,14 +9,17 @@ use super::look::{Look, Refreshed};
 use super::work::Need;
 use crate::state::File;
 
-/// How many uncommitted moves of one file are followed back.
-const MAX_MOVES: usize = 8;
-
 impl Daemon {
     /// The paths that a file has been moved through since HEAD, from the last to the one that HEAD has.
     pub fn earlier_places(&self, entry: &Arc<File>) -> Vec<Arc<File>> {
-        let earlier = |entry: &Arc<File>| self.files.get(entry.lock()?.came_from()?);
-        successors(earlier(entry), earlier).take(MAX_MOVES).collect()
+        let mut way = vec![entry.clone()];
+        while let Some(next) = way.last().and_then(|last| self.files.get(last.lock()?.came_from()?)) {
+            if way.iter().any(|known| known.path == next.path) {
+                break;
+            }
+            way.push(next);
+        }
+        way.split_off(1)
     }
 
     /// Has the moved files among these follow HEAD at their old paths, as others do at their own.
@@ -32,11 +34,13 @@ impl Daemon {
 
     /// Gives the work at each earlier place the corrections that the file has had since.
     fn correct_stayed_work(&self, entry: &Arc<File>, earlier: &[Arc<File>]) {
+        let Some(text) = entry.lock().map(|file| file.history.head().clone()) else { return };
         let mut corrections = Vec::new();
         for (later, place) in [entry].into_iter().chain(earlier).zip(earlier) {
-            corrections.splice(..0, later.lock().and_then(|file| file.history.work()?.corrections()));
+            let has_left = later.path != entry.path;
+            corrections.splice(..0, later.lock().and_then(|file| file.history.work()?.corrections(has_left)));
             if let Some(mut file) = place.lock()
-                && file.history.correct_stayed_work(&corrections)
+                && file.history.correct_stayed_work(&corrections, &text)
             {
                 self.note_work(&mut file);
                 self.mark_unsaved(&mut file);

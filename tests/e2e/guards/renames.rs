@@ -487,7 +487,7 @@ fn a_new_file_at_the_old_path_rests_on_the_move() {
 }
 
 #[test]
-fn work_that_has_stayed_goes_after_its_file_when_another_takes_the_path() {
+fn a_file_that_takes_the_old_path_leaves_the_work_there_alone() {
     let rig = files();
     let [ann, bob] = changed_by_bob(&rig);
     let cy = Talk::new(&rig, "cy");
@@ -495,6 +495,17 @@ fn work_that_has_stayed_goes_after_its_file_when_another_takes_the_path() {
     insist(&cy, "mv g h");
     insist(&cy, "mv f g");
     assert!(![&ann, &bob].iter().any(|talk| talk.run("true").contains("[overwritten]")));
-    assert_eq!([ann, cy, bob].map(|talk| talk.commit()), ["A h", "D f A g", "M g"]);
+    assert_eq!([ann, cy, bob].map(|talk| talk.commit()), ["A g", "D f M g A h", "M g"]);
+    assert_eq!(status(&rig), "");
+}
+
+#[test]
+fn a_move_onto_a_path_rests_on_the_move_that_freed_it() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("mv f g");
+    bob.run("mv old f");
+    bob.attempt("readledger commit -m Change").exits(1).says("[rests_on]");
+    assert_eq!([ann, bob].map(|talk| talk.commit()), ["D f A g", "A f D old"]);
     assert_eq!(status(&rig), "");
 }

@@ -283,26 +283,29 @@ impl History {
     /// Takes over the work of a file that an outside process moved here, unless that only rewrote this one. The creation
     /// here is an outside change of the last revision, and so is what the revisions `along` did at the old path.
     pub fn take_over_work(&mut self, moved: &MovedWork, along: &[Rev], is_return: bool) -> bool {
-        let mut revs = (self.oldest.0..=self.rev().0).rev().map(Rev);
-        let came_with = |&rev: &Rev| rev > self.oldest && self.version(rev) == moved.version();
-        let arrived = revs.find(came_with).filter(|rev| self.version(rev.previous()) == Version::ABSENT);
-        let is_rewritten = |work: &Work| !is_return && work.is_rewritten_by(moved, arrived.unwrap_or(self.rev()));
+        let since = self.arrival_of(moved);
+        let was_absent = since > self.oldest && self.version(since.previous()) == Version::ABSENT;
+        let is_rewritten = |work: &Work| !is_return && work.is_rewritten_by(moved, since, was_absent);
         if !self.head.version().is_text() || self.work().is_some_and(is_rewritten) {
             return false;
         }
-        let work = moved.arrive(self.head.clone(), self.work(), along, self.event(self.rev()));
+        let work = moved.arrive(self.head.clone(), self.work().cloned(), since, along, self.event(self.rev()));
         (self.work, self.pinned) = (Some(Box::new(work)), true);
         true
     }
 
-    /// For a file that has been here and is on its way back: gives it the work that has stayed under its move.
-    pub fn give_back_work(&mut self, moved: &mut MovedWork) {
-        self.change_work(|stayed, event| moved.rejoin(stayed, event));
+    /// The revision with which a moved file has come here.
+    fn arrival_of(&self, moved: &MovedWork) -> Rev {
+        let mut revs = (self.oldest.0..=self.rev().0).rev().map(Rev);
+        let came_with = |&rev: &Rev| rev > self.oldest && self.version(rev) == moved.version();
+        revs.find(came_with).filter(|rev| self.version(rev.previous()) == Version::ABSENT).unwrap_or(self.rev())
     }
 
-    /// The same for a file that stays here, with the history of the path that it came from.
-    pub fn receive_stayed_work(&mut self, earlier: &mut Self) {
-        self.change_work(|work, event| earlier.change_work(|stayed, _| work.receive_stayed(stayed, event)));
+    /// For a file that is on its way back here: gives it the work that has stayed under its move, which is thus undone.
+    /// False if another file has left since.
+    pub fn give_back_work(&mut self, moved: &mut MovedWork) -> bool {
+        let since = self.arrival_of(moved);
+        self.head.version().is_text() && !self.change_work(|stayed, event| moved.rejoin(stayed, since, event).is_none())
     }
 
     /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
@@ -311,15 +314,15 @@ impl History {
         self.change_work(|work, event| work.part_from_creator(mover, event))
     }
 
-    /// For the old path, where the move then rests on that work.
-    pub fn keep_under_move(&mut self, left: MovedWork, mover: &Arc<str>) {
-        let work = left.stay_under(mover, self.head.clone(), self.event(self.rev()));
-        (self.work, self.pinned) = (Some(Box::new(work)), true);
+    /// For the old path, which the file left at a revision. The move then rests on that work.
+    pub fn keep_under_move(&mut self, work: MovedWork, left: Rev, mover: &Arc<str>) {
+        self.begin_work();
+        self.change_work(|there, event| work.stay_under(there, mover, Event { rev: left, ..event }));
     }
 
     /// Makes the corrections that the file has had since in that work too, and says whether any were new.
-    pub fn correct_stayed_work(&mut self, corrections: &[Corrections]) -> bool {
-        self.change_work(|work, event| work.correct_stayed(corrections, event))
+    pub fn correct_stayed_work(&mut self, corrections: &[Corrections], file: &Text) -> bool {
+        self.change_work(|work, event| work.correct_stayed(corrections, file, event))
     }
 
     /// The work of a file that an agent's patch is about to move.

@@ -236,7 +236,7 @@ impl Weave {
     }
 
     /// The copies come after all that stands, in the order that they had.
-    fn issue_copies(&mut self, source: &Self, changes: &Changes) -> BTreeMap<ChangeId, ChangeId> {
+    pub fn issue_copies(&mut self, source: &Self, changes: &Changes) -> BTreeMap<ChangeId, ChangeId> {
         self.issued = self.issued.max(source.issued);
         let mut steps: BTreeMap<Step, Step> = changes.iter().map(|id| (source.changes[id].step, Step(0))).collect();
         for step in steps.values_mut() {

@@ -12,6 +12,7 @@ mod credit;
 mod edit;
 mod format2;
 mod gaps;
+mod lives;
 mod loss;
 mod moves;
 mod origin;
@@ -137,6 +138,7 @@ impl Work {
         let since = self.weave.changes_where(|change| change.step >= removal.step);
         if new.is_empty()
             || removal.is_departure()
+            || !since.is_disjoint(&self.weave.brought())
             || since.iter().any(|&id| self.weave.maker(id).agent() != Some(agent))
         {
             return None;

@@ -20,7 +20,7 @@ pub struct Origin {
 impl Work {
     /// Whether the file has been moved to a path that HEAD lacks.
     pub fn has_origin(&self) -> bool {
-        !self.weave.base.version().is_text() && !self.weave.brought().is_empty()
+        !self.weave.base.version().is_text() && !self.weave.brought().is_empty() && !self.has_past_lives()
     }
 
     /// Makes the origin the base, and gives the change that had brought it.
@@ -75,6 +75,9 @@ impl Work {
 
     /// Takes in what HEAD now has at the old path. As for git, that is another file if it shares too little.
     pub(crate) fn follow_origin(&mut self, new: &Origin, event: Event) -> bool {
+        if self.has_past_lives() || self.weave.base.version().is_text() {
+            return false;
+        }
         if !self.has_origin() {
             self.take_origin(&new.text, event);
         }
@@ -98,7 +101,7 @@ impl Work {
     fn take_origin(&mut self, text: &Arc<Text>, event: Event) {
         let creation = self.weave.arrival().first().map(|id| self.weave.changes[id].clone());
         let is_its = has_half_of(&self.weave.plain(&Vec::from_iter(0..self.weave.rows.len())), text.iter());
-        if let Some(Change { by, made, .. }) = creation.filter(|_| is_its && !self.weave.base.version().is_text()) {
+        if let Some(Change { by, made, .. }) = creation.filter(|_| is_its) {
             let commits = std::mem::take(&mut self.commits);
             self.rebase(text.clone(), &HeadMove::Other, event);
             self.bring_base(by, When { rev: made, ..When::default() }, event);
@@ -132,7 +135,7 @@ impl Weave {
 
     /// A file that is back at its old path has its base again.
     pub fn come_home(&mut self, base: &Text) {
-        if !self.brought().is_empty() && self.gives(&self.arrival(), base) {
+        if !self.brought().is_empty() && self.past().is_empty() && self.gives(&self.arrival(), base) {
             self.take(&self.arrival());
         }
     }

@@ -36,6 +36,10 @@ impl Weave {
         if self.changes.is_empty() || new.is_empty() || new.body() == self.base.body() || is_undeleted {
             return self.all();
         }
+        if self.exists_with(&self.all()) && !self.past().is_empty() {
+            // The files that were here before this one are not its versions, however alike.
+            return self.last_life().unseen_by(head, new, by, event);
+        }
         let trace = Trace::new(self, parser.align(head, new));
         let survivors = self.survivors(&trace);
         let last_seen = survivors.iter().map(|id| self.changes[id].step).max();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::rebase::is_same_file;
-use super::weave::{Effect, Maker, Row, When};
+use super::weave::{Effect, Maker, Row, Weave, When};
 use super::words::{has_half_of, words};
 use super::{Event, Loss, LossCause, Work};
 use crate::revision::{Author, Rev, Time};
@@ -58,9 +58,16 @@ impl MovedWork {
         !weave.base.version().is_text() && weave.brought().is_empty() && weave.authors(&weave.all()).len() == 1
     }
 
-    /// The work at the new path, which holds `head` and has `replaced` so far. What the revisions `along` did at the old
+    /// The work at the new path, which holds `head` from `since` on and has `replaced` so far. What the revisions `along` did at the old
     /// path counts as a part of the move.
-    pub(crate) fn arrive(&self, head: Arc<Text>, replaced: Option<&Work>, along: &[Rev], event: Event) -> Work {
+    pub(crate) fn arrive(
+        &self,
+        head: Arc<Text>,
+        mut replaced: Option<Work>,
+        since: Rev,
+        along: &[Rev],
+        event: Event,
+    ) -> Work {
         let mut work = self.0.clone();
         work.redate(|made| if along.contains(&made) { event.rev } else { Rev::default() });
         let first_move = work.count_from_origin();
@@ -68,7 +75,17 @@ impl MovedWork {
         let (by, rev) = first_move.map_or((Maker::Outside, event.rev), |change| (change.by, change.made));
         work.bring_base(by, When { rev, ..When::default() }, event);
         work.found_at = Some(event.rev);
-        for loss in replaced.into_iter().flat_map(|work| work.losses_despite_move(event.rev)) {
+        if let Some(there) = &mut replaced
+            && let Some(mut weave) = there.vacated_before(since)
+        {
+            there.excuse_arrival(since, &weave);
+            weave.add_life(&work.weave);
+            (work.weave, work.found_at) = (weave, there.found_at);
+            work.losses
+                .extend(there.losses.extract_if(.., |loss| loss.cause == LossCause::Corrected && loss.rev < since));
+        }
+        work.commits = replaced.as_ref().map(|there| there.commits.clone()).unwrap_or_default();
+        for loss in replaced.iter().flat_map(|work| work.losses_despite_move(event.rev)) {
             // The work that a correction went with is gone.
             let cause = if loss.cause == LossCause::Corrected { LossCause::Overwritten } else { loss.cause };
             work.losses.push(Loss { cause, ..loss.clone() });
@@ -84,7 +101,7 @@ impl MovedWork {
             !there.weave.base.version().is_text() && there.weave.changes.values().all(|it| it.made == event.rev);
         let creator = there.weave.last_change_of_life().filter(|_| is_new).map(|creation| creation.by);
         let Some(ref by @ Maker::Agent(ref agent)) = creator else { return };
-        let mut work = Work { weave: self.0.weave.clone(), ..Work::new(self.0.head.clone()) };
+        let mut work = Work { weave: self.0.weave.last_life(), ..Work::new(self.0.head.clone()) };
         work.count_from_origin();
         work.weave.changes.values_mut().for_each(|change| (change.by, change.made) = (by.clone(), event.rev));
         work.edit(agent, there.head.clone(), &event.parser.align(&self.0.head, &there.head).hunks, event.rev);
@@ -106,21 +123,31 @@ impl Work {
         words(text.body()).next().is_some() && (!self.head.version().is_text() || is_other())
     }
 
+    fn weave_before(&self, left: Rev) -> Weave {
+        let later = self.losses.iter().find(|loss| loss.rev >= left);
+        let weave = later.map_or_else(|| self.weave.clone(), |loss| loss.before.unpack());
+        weave.without(&weave.changes_where(|change| change.made >= left))
+    }
+
     /// As it was before the revision at which the file left, when that held `text`.
     pub(crate) fn before(&self, left: Rev, text: Arc<Text>, event: Event) -> MovedWork {
-        let (later, losses): (Vec<Loss>, _) = self.losses.iter().cloned().partition(|loss| loss.rev >= left);
-        let mut weave = later.first().map_or_else(|| self.weave.clone(), |loss| loss.before.unpack());
-        weave.drop_changes(&weave.changes_where(|change| change.made >= left));
+        let mut weave = self.weave_before(left).last_life();
         let when = weave.begin_step(Rev::default());
         weave.follow(&text, &Maker::Outside, when, event.parser);
+        let losses = self.losses.iter().filter(|loss| loss.rev < left).cloned().collect();
         MovedWork(Self { weave, losses, ..Self::new(text) })
     }
 
-    /// Lets go of what has gone along. That leaves the deletion of the base, or what has been put in its place.
+    /// Lets go of what has gone along. That leaves the earlier lives or the deletion of the base, and what has been put in
+    /// its place.
     pub(crate) fn leave_behind(&mut self, left: Rev, event: Event) {
-        let weave = &mut self.weave;
-        weave.drop_changes(&weave.changes_where(|change| change.made < left));
-        for change in weave.changes.values_mut().filter(|change| change.by == Maker::Correction) {
+        let (past, weave) = (self.weave_before(left).without_last_life(), &mut self.weave);
+        if past.changes.is_empty() {
+            weave.drop_changes(&weave.changes_where(|change| change.made < left));
+        } else {
+            *weave = past;
+        }
+        for change in weave.changes.values_mut().filter(|it| it.by == Maker::Correction && it.made >= left) {
             change.by = Maker::Outside;
         }
         let when = weave.begin_step(left);
@@ -139,19 +166,24 @@ impl Work {
 
     /// Whether the file that was moved over this one at `rev` was made from it, as by an editor's save or by
     /// `sort f > new; mv new f`.
-    pub(crate) fn is_rewritten_by(&self, moved: &MovedWork, rev: Rev) -> bool {
+    pub(crate) fn is_rewritten_by(&self, moved: &MovedWork, rev: Rev, was_absent: bool) -> bool {
         let weave = &self.weave;
         let is_agents_line = |row: &Row| {
             let is_agents = row.adder().is_some_and(|id| weave.maker(id).agent().is_some());
             is_agents && row.is_present() && words(weave.text(row)).next().is_some()
         };
         let is_edited_since = weave.changes.values().any(|change| change.made >= rev && change.by.agent().is_some());
+        if was_absent && self.vacated_before(rev).is_some() {
+            return is_edited_since;
+        }
         let removals = weave.changes.values().filter(|change| change.effect == Effect::Deletes);
         let removals: Vec<_> = removals.map(|change| change.step).collect();
-        let has_past = weave.changes.values().any(|change| change.made < rev && !removals.contains(&change.step))
-            || !weave.brought().is_empty()
-            || self.losses_despite_move(rev).next().is_some()
-            || !self.commits.is_empty();
+        let is_left = |id| weave.removal().is_some_and(|removal| weave.changes[id].step <= removal.step);
+        let has_past =
+            weave.changes.iter().any(|(id, it)| it.made < rev && !removals.contains(&it.step) && !is_left(id))
+                || !weave.brought().iter().all(is_left)
+                || self.losses_despite_move(rev).next().is_some()
+                || (!self.commits.is_empty() && moved.agents().is_empty());
         weave.rows.iter().any(is_agents_line) || is_edited_since || (moved.is_draft() && has_past)
     }
 

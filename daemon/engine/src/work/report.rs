@@ -137,20 +137,22 @@ impl Work {
 
     /// Who has created the file, if that is an agent's work.
     pub fn creator(&self) -> Option<Author> {
-        let creation = self.weave.changes.values().find(|change| change.effect == Effect::Creates)?;
-        creation.by.agent().cloned().map(Author::Agent)
+        self.weave.last_creation()?.by.agent().cloned().map(Author::Agent)
     }
 
-    /// For the old path of a file that `mover` has taken away: names the authors that its `lines` had here.
-    pub fn blame_moved(&self, mover: &Author, lines: &Lines, authors: &mut [Option<Author>]) {
+    /// For the old path of a file that an agent has taken away: names the authors that its `lines` had here.
+    pub fn blame_moved(&self, lines: &Lines, authors: &mut [Option<Author>]) {
         let (weave, known) = (&self.weave, self.weave.line_authors(&Supports::of(&self.weave)));
-        let is_taken = |row: &&Row| row.removed.is_some_and(|id| weave.maker(id).author() == *mover);
-        let taken = Vec::from_iter(weave.rows.iter().filter(is_taken));
+        let removals =
+            Vec::from_iter(weave.changes.values().filter(|it| it.effect == Effect::Deletes).map(|it| it.step));
+        let is_removal = |id| removals.contains(&weave.changes[&id].step);
+        let taken = Vec::from_iter(weave.rows.iter().filter(|row| row.removed.is_some_and(is_removal)));
         let (old, new) = (Vec::from_iter(taken.iter().map(|row| weave.text(row))), Vec::from_iter(lines.iter()));
         let whole = Hunk::unsure(Span::new(0, old.len()), lines.span());
         for run in kept_runs(whole, &align_quote(&old, &new)) {
             for (row, line) in run.old.range().zip(run.new.range()) {
-                if let Some(id) = taken[row].adder().filter(|_| authors[line].as_ref() == Some(mover)) {
+                let mover = taken[row].removed.and_then(|id| weave.maker(id).agent()).cloned().map(Author::Agent);
+                if let Some(id) = taken[row].adder().filter(|_| mover.is_some() && authors[line] == mover) {
                     authors[line] = Some(known[&id].clone());
                 }
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::weave::{ChangeId, Changes, Effect, Maker, Row, Weave};
+use super::weave::{Change, ChangeId, Changes, Effect, Maker, Row, Weave};
 use crate::text::{Builder, Form, is_blank, spliced};
 use crate::{Span, Text, Version};
 
@@ -41,8 +41,16 @@ impl<'a> Supports<'a> {
             let earlier = weave.changes_where(|change| change.step < weave.changes[&id].step);
             weave.last_of_life(&earlier).inspect(|&before| supports.need(id, before));
         }
-        for brought in weave.brought() {
-            weave.changes.keys().for_each(|&id| supports.need(id, brought));
+        let past = weave.past();
+        let is_birth = |change: &Change| match change.effect {
+            Effect::Creates => weave.changes.values().any(|it| it.effect == Effect::Deletes && it.step < change.step),
+            effect => effect == Effect::Brings,
+        };
+        for birth in weave.changes_where(is_birth) {
+            let is_later = |(id, change): &(&ChangeId, &Change)| {
+                change.step >= weave.changes[&birth].step && (past.contains(&birth) || !past.contains(id))
+            };
+            weave.changes.iter().filter(is_later).for_each(|(&id, _)| supports.need(id, birth));
         }
         supports
     }

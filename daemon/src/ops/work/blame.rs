@@ -47,11 +47,7 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
 
 /// Where a move rests on others' work at the old path, their lines are still theirs.
 fn name_earlier_authors(daemon: &Daemon, entry: &Arc<File>, lines: &Text, authors: &mut [Option<Author>]) {
-    let earlier = daemon.earlier_places(entry);
-    for (to, from) in [entry].into_iter().chain(&earlier).zip(&earlier) {
-        let Some(mover) = to.lock().and_then(|file| file.history.work()?.creator()) else { continue };
-        if let Some(work) = from.lock().as_ref().and_then(|file| file.history.work()) {
-            work.blame_moved(&mover, lines, authors);
-        }
+    for place in daemon.earlier_places(entry).iter().filter_map(File::lock) {
+        place.history.work().inspect(|work| work.blame_moved(lines, authors));
     }
 }

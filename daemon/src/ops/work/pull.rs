@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Encoding, Order, Rework, Text, Version};
+use readledger_engine::{self as engine, Author, Encoding, Order, Rework, Text, Version, Work};
 use readledger_proto::reply::Effect;
 use readledger_proto::work::{Dropped, Incoming, MoveFiles, Obstacle, Reworked, ReworkedFile};
 use readledger_wording::problem;
@@ -152,8 +152,13 @@ fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut [Move]) {
     let standing = files.iter().filter(|entry| {
         entry.lock().is_some_and(|file| file.moved_from().is_some() && file.history.head().version().is_text())
     });
-    let place =
-        |entry: &Arc<File>| Some((daemon.earlier_places(entry).pop()?.path.to_path_buf(), entry.path.to_path_buf()));
+    let is_shared =
+        |entry: &Arc<File>| entry.lock().is_some_and(|it| it.history.work().is_some_and(Work::has_past_lives));
+    let place = |entry: &Arc<File>| {
+        // Where several files have been, it is not known which one HEAD has.
+        let mut earlier = Some(daemon.earlier_places(entry)).filter(|earlier| !earlier.iter().any(is_shared))?;
+        Some((earlier.pop()?.path.to_path_buf(), entry.path.to_path_buf()))
+    };
     let places: BTreeMap<PathBuf, PathBuf> = standing.filter_map(place).collect();
     let taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
     for one in moves.iter_mut().filter(|one| one.old.is_some() && one.new.is_some()) {
