@@ -43,6 +43,8 @@ pub struct Tracked {
     pub departure: Option<Departure>,
     /// The path in HEAD from which a file was last moved here.
     pub origin: Option<PathBuf>,
+    /// The last file to come here had been here before, which undid its moves.
+    pub has_returned: bool,
     pub expected: Expectations,
     /// The last revision that an agent made with its own tool or shell, and so needs no notice of.
     pub self_made: Option<Rev>,
@@ -118,10 +120,9 @@ pub struct Departure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carried {
     NotYet,
-    /// To a path that the file has not had before.
-    Onwards,
-    /// It has gone back to one that the file had, or is to stay, or there was none.
-    Settled,
+    Along,
+    /// There was none, or it is to stay.
+    Never,
 }
 
 /// What the store lacks of a file.
@@ -161,6 +162,7 @@ impl Tracked {
             moves: Vec::new(),
             departure: None,
             origin: None,
+            has_returned: false,
             self_made: None,
             footing: None,
             seen_at: None,

@@ -98,7 +98,7 @@ impl Daemon {
             others.push(there);
         }
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();
-        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Settled));
+        files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Never));
         if leavings.len() == files.len() {
             self.carry_round(&mut files, &leavings);
         } else {
@@ -119,18 +119,38 @@ impl Daemon {
         if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
             return;
         }
-        let is_return = leaving.origin == **to.path() && to.history.give_back_work(&mut leaving.work);
-        if let Some(earlier) = to.origin.clone().filter(|_| is_return) {
-            leaving.origin = earlier;
-        }
+        let is_return = self.undo_moves(to, &mut leaving).is_some();
         let is_taken = self.take_over(to, &leaving, is_return);
-        if is_taken && !is_return {
-            from.settle_departure(Carried::Onwards);
+        if is_taken {
+            from.settle_departure(Carried::Along);
+            from.origin = None;
         }
         // An editor's temporary file is not to come back with `reapply`.
         if is_taken || leaving.work.agents().is_empty() {
             from.history.leave_work(leaving.rev);
         }
+    }
+
+    /// If a file returns to a path that it had since HEAD, it takes up the work that has stayed there and on the way.
+    fn undo_moves(&self, to: &mut LockedFile, leaving: &mut Leaving) -> Option<()> {
+        let (mut between, mut next) = (Vec::<LockedFile>::new(), leaving.origin.clone());
+        while next != **to.path() {
+            let is_free = next != leaving.from && between.iter().all(|file| next != **file.path());
+            let file = self.files.get(&next).filter(|_| is_free)?.try_lock(LAST_PATIENCE)?;
+            file.history.work().filter(|work| work.has_passed_on(&leaving.work))?;
+            next = file.origin.clone()?;
+            between.push(file);
+        }
+        if !to.history.may_take_back(&leaving.work) {
+            return None;
+        }
+        leaving.origin = to.origin.clone().unwrap_or(next);
+        for file in between.iter_mut().chain([to]) {
+            file.history.give_back_work(&mut leaving.work);
+            self.note_work(file);
+            self.mark_unsaved(file);
+        }
+        Some(())
     }
 
     /// For files that have taken each other's places, unless an agent has written to one since.
@@ -158,7 +178,7 @@ impl Daemon {
         let Some(to) = to.filter(|_| file.history.work().is_some()) else {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
-                file.settle_departure(Carried::Settled);
+                file.settle_departure(Carried::Never);
             }
             return None;
         };
@@ -182,6 +202,7 @@ impl Daemon {
         file.history.oldest_time.get_or_insert(self.clock.now());
         // The work has yet to be counted from what HEAD holds at this path.
         (file.footing, file.seen_at, file.origin) = (None, None, Some(leaving.origin.clone()));
+        file.has_returned = is_return;
         self.note_moved_work(file);
         true
     }
@@ -190,8 +211,8 @@ impl Daemon {
     /// one's work goes back under the removal, from where it can be committed without the new name.
     pub(super) fn leave_creators_work(&self, from: &Path, to: &Path, mover: &Arc<str>) -> Option<()> {
         let mut old = self.files.lock(from)?;
-        let left = old.departure.as_ref().filter(|departure| departure.work == Carried::Onwards)?.rev;
-        let mut new = self.files.get(to)?.try_lock(LAST_PATIENCE)?;
+        let left = old.departure.as_ref().filter(|departure| departure.work == Carried::Along)?.rev;
+        let mut new = self.files.get(to)?.try_lock(LAST_PATIENCE).filter(|new| !new.has_returned)?;
         old.history.keep_under_move(new.history.part_from_creator(mover)?, left, mover);
         (old.footing, old.seen_at, old.origin) = (None, None, new.origin.replace(from.to_owned()));
         for file in [&mut old, &mut new] {

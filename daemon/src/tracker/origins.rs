@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use readledger_engine::Origin;
+use readledger_engine::{Origin, Work};
 
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
@@ -29,6 +29,31 @@ impl Daemon {
             let way = Vec::from_iter(earlier.iter().rev().chain([entry]));
             way.windows(2).for_each(|pair| _ = self.follow_origin(pair[0], pair[1]));
             self.correct_stayed_work(entry, &earlier);
+        }
+        self.finish_stayed_work(files);
+    }
+
+    /// A commit that takes a moved file at its new path says nothing of the paths in between, where work is done too.
+    fn finish_stayed_work(&self, files: &[Arc<File>]) {
+        let locked = || files.iter().filter_map(File::lock);
+        if !locked().any(|file| file.history.work().is_some_and(Work::is_stopover)) {
+            return;
+        }
+        let (mut committed, mut uncommitted) = (Vec::new(), Vec::new());
+        for mut file in locked().filter(|file| file.came_from().is_some() && !file.history.head().is_empty()) {
+            self.try_to_follow_head(&mut file, Need::Base);
+            match file.history.work() {
+                Some(work) if work.is_created() => uncommitted.push(file.history.head().clone()),
+                work => committed.extend(work.filter(|work| work.has_base()).map(|work| work.base().clone())),
+            }
+        }
+        for mut file in locked() {
+            while file.history.work().is_some_and(Work::is_stopover)
+                && file.history.finish_stayed_work(&committed, &uncommitted)
+            {
+                self.note_work(&mut file);
+                self.mark_unsaved(&mut file);
+            }
         }
     }
 

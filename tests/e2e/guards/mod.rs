@@ -7,6 +7,7 @@ mod lives;
 mod renames;
 mod shell;
 mod team;
+mod trades;
 mod wanderings;
 mod wholes;
 

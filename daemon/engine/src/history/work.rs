@@ -301,11 +301,16 @@ impl History {
         revs.find(came_with).filter(|rev| self.version(rev.previous()) == Version::ABSENT).unwrap_or(self.rev())
     }
 
-    /// For a file that is on its way back here: gives it the work that has stayed under its move, which is thus undone.
-    /// False if another file has left since.
-    pub fn give_back_work(&mut self, moved: &mut MovedWork) -> bool {
+    /// Whether a file that has come back here is the last one to have left.
+    pub fn may_take_back(&self, moved: &MovedWork) -> bool {
+        let stayed = self.work().and_then(|work| work.stayed_before(self.arrival_of(moved)));
+        self.head.version().is_text() && stayed.map_or(!moved.is_draft(), |text| moved.resembles(&text))
+    }
+
+    /// Gives a file that is on its way back the work that has stayed here under its move, which is thus undone.
+    pub fn give_back_work(&mut self, moved: &mut MovedWork) {
         let since = self.arrival_of(moved);
-        self.head.version().is_text() && !self.change_work(|stayed, event| moved.rejoin(stayed, since, event).is_none())
+        self.change_work(|stayed, event| moved.rejoin(stayed, since, event));
     }
 
     /// For a file that an agent's command has just moved here. If somebody else's work had put it at the old path, that
@@ -323,6 +328,11 @@ impl History {
     /// Makes the corrections that the file has had since in that work too, and says whether any were new.
     pub fn correct_stayed_work(&mut self, corrections: &[Corrections], file: &Text) -> bool {
         self.change_work(|work, event| work.correct_stayed(corrections, file, event))
+    }
+
+    /// Drops that work if its file is one of the moved ones that are committed, and says whether it is.
+    pub fn finish_stayed_work(&mut self, committed: &[Arc<Text>], uncommitted: &[Arc<Text>]) -> bool {
+        self.change_work(|work, _| work.finish_stayed(committed, uncommitted))
     }
 
     /// The work of a file that an agent's patch is about to move.

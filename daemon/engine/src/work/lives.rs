@@ -65,6 +65,11 @@ impl Weave {
 }
 
 impl Work {
+    /// Whether the file has been made or moved here since HEAD.
+    pub fn is_created(&self) -> bool {
+        self.weave.last_creation().is_some() || !self.weave.brought().is_empty()
+    }
+
     /// Whether another file has been here since HEAD, before the last.
     pub fn has_past_lives(&self) -> bool {
         !self.weave.past().is_empty()

@@ -110,6 +110,11 @@ impl Weave {
         let held = held.into_iter().chain(self.held_among_lookalikes(others, commit, parser));
         let mut taken: Changes = held.flat_map(|knot| knot.changes).collect();
         taken.extend(self.needed_to_exist(&taken));
+        let past = self.past();
+        if !past.is_empty() && taken.iter().any(|id| !past.contains(id)) {
+            // A commit that has some of the last life has ended the earlier ones.
+            taken.extend(past.into_iter().chain(self.changes_where(|change| change.effect == Effect::Creates)));
+        }
         taken
     }
 

@@ -36,7 +36,7 @@ impl MovedWork {
 
     /// Whether the file may have come to that path by a move that is not committed.
     pub fn may_have_come_by_move(&self) -> bool {
-        !self.0.weave.brought().is_empty() || self.0.creator().is_some()
+        self.0.is_created()
     }
 
     /// Whether a text has at least half of its uncommitted lines, or else resembles the file without being HEAD's version.
@@ -53,13 +53,13 @@ impl MovedWork {
     }
 
     /// Whether it is one author's new file, as a temporary one is.
-    fn is_draft(&self) -> bool {
+    pub(crate) fn is_draft(&self) -> bool {
         let weave = &self.0.weave;
         !weave.base.version().is_text() && weave.brought().is_empty() && weave.authors(&weave.all()).len() == 1
     }
 
-    /// The work at the new path, which holds `head` from `since` on and has `replaced` so far. What the revisions `along` did at the old
-    /// path counts as a part of the move.
+    /// The work at the new path, which holds `head` from `since` on and has `replaced` so far. What the revisions `along`
+    /// did at the old path counts as a part of the move.
     pub(crate) fn arrive(
         &self,
         head: Arc<Text>,
@@ -138,8 +138,8 @@ impl Work {
         MovedWork(Self { weave, losses, ..Self::new(text) })
     }
 
-    /// Lets go of what has gone along. That leaves the earlier lives or the deletion of the base, and what has been put in
-    /// its place.
+    /// Lets go of what has gone along. That leaves the earlier lives or the deletion of the base, and what has been put
+    /// in its place.
     pub(crate) fn leave_behind(&mut self, left: Rev, event: Event) {
         let (past, weave) = (self.weave_before(left).without_last_life(), &mut self.weave);
         if past.changes.is_empty() {

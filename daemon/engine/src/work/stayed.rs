@@ -61,6 +61,28 @@ impl Work {
         Some(MovedWork(Self { weave, ..Self::new(head) }))
     }
 
+    /// The file that an agent last took away from here, before one came at a revision.
+    pub(crate) fn stayed_before(&self, since: Rev) -> Option<Text> {
+        Some(self.vacated_before(since)?.under_removal()?.plain_head())
+    }
+
+    /// Whether a moved file was the last to come here, and has left work behind.
+    pub fn has_passed_on(&self, moved: &MovedWork) -> bool {
+        self.is_stopover() && self.weave.under_removal().is_some_and(|weave| moved.resembles(&weave.plain_head()))
+    }
+
+    /// Whether a file has come here since HEAD, and an agent has taken it away again.
+    pub fn is_stopover(&self) -> bool {
+        self.head.version() == Version::ABSENT && self.weave.removal().is_some() && self.weave.last_creation().is_some()
+    }
+
+    pub(crate) fn finish_stayed(&mut self, committed: &[Arc<Text>], uncommitted: &[Arc<Text>]) -> bool {
+        let is_among =
+            |texts: &[Arc<Text>], life: &Weave| texts.iter().any(|it| has_half_of(it, life.plain_head().iter()));
+        let under = self.weave.under_removal().filter(|life| is_among(committed, life) && !is_among(uncommitted, life));
+        under.map(|under| self.weave = under.without_last_life()).is_some()
+    }
+
     /// What may have to be done to the work that has stayed where this file was before. It may have left here too.
     pub fn corrections(&self, has_left: bool) -> Option<Corrections> {
         let is_outside = |id| matches!(self.weave.maker(id), Maker::Outside | Maker::Correction);
@@ -71,8 +93,8 @@ impl Work {
         Some(Corrections { changes: &changes & &weave.all(), weave })
     }
 
-    /// A correction goes with the work, wherever the file was when it was made. All are made anew, since some may have been
-    /// taken back. Says whether that changed anything.
+    /// A correction goes with the work, wherever the file was when it was made. All are made anew, since some may have
+    /// been taken back. Says whether that changed anything.
     pub(crate) fn correct_stayed(&mut self, all: &[Corrections], file: &Text, event: Event) -> bool {
         let Some(step) = self.weave.removal().map(|it| it.step).filter(|_| self.weave.agents().len() > 1) else {
             return false;
@@ -117,20 +139,20 @@ impl MovedWork {
         }
     }
 
-    /// Joins the work that had stayed at a path, to which the file has been on its way back since a revision. Nothing if
-    /// the last file to leave there was another.
-    pub(crate) fn rejoin(&mut self, stayed: &mut Work, since: Rev, event: Event) -> Option<()> {
+    /// Joins the work that had stayed at a path, to which the file has been on its way back since a revision.
+    pub(crate) fn rejoin(&mut self, stayed: &mut Work, since: Rev, event: Event) {
         let vacated = stayed.vacated_before(since);
         let under = vacated.as_ref().and_then(Weave::under_removal);
-        if under.as_ref().is_some_and(|weave| !self.resembles(&weave.plain_head())) {
-            return None;
-        }
         vacated.inspect(|vacated| stayed.excuse_arrival(since, vacated));
         stayed.weave = under.as_ref().unwrap_or(&stayed.weave).without_last_life();
-        stayed.head = stayed.weave.head();
-        let Some(mut weave) = under.map(|it| it.last_life()).filter(|it| !it.changes.is_empty()) else {
-            return Some(());
-        };
+        if stayed.head.version().is_text() {
+            // The file is about to take the place of this.
+            stayed.head = stayed.weave.head();
+        } else {
+            let when = stayed.weave.begin_step(event.rev);
+            stayed.weave.follow(&stayed.head, &Maker::Outside, when, event.parser);
+        }
+        let Some(mut weave) = under.map(|it| it.last_life()).filter(|it| !it.changes.is_empty()) else { return };
         let corrected = stayed.losses.extract_if(.., |loss| loss.cause == LossCause::Corrected);
         self.0.losses.extend(corrected.map(|loss| Loss { rev: Rev::default(), ..loss }));
         let mut work = Work { weave: self.0.weave.clone(), found_at: None, ..Work::new(self.0.head.clone()) };
@@ -142,6 +164,5 @@ impl MovedWork {
         weave.carry(source, source.units(), when, event.parser);
         weave.follow(&self.0.head, &Maker::Outside, when, event.parser);
         self.0.weave = weave;
-        Some(())
     }
 }

@@ -155,9 +155,10 @@ fn follow_own_moves(daemon: &Daemon, guard: &Guard, moves: &mut [Move]) {
     let is_shared =
         |entry: &Arc<File>| entry.lock().is_some_and(|it| it.history.work().is_some_and(Work::has_past_lives));
     let place = |entry: &Arc<File>| {
+        let earlier = daemon.earlier_places(entry);
+        let first = earlier.iter().position(|entry| entry.lock().is_none_or(|file| file.moved_from().is_none()))?;
         // Where several files have been, it is not known which one HEAD has.
-        let mut earlier = Some(daemon.earlier_places(entry)).filter(|earlier| !earlier.iter().any(is_shared))?;
-        Some((earlier.pop()?.path.to_path_buf(), entry.path.to_path_buf()))
+        (!is_shared(&earlier[first])).then(|| (earlier[first].path.to_path_buf(), entry.path.to_path_buf()))
     };
     let places: BTreeMap<PathBuf, PathBuf> = standing.filter_map(place).collect();
     let taken: BTreeSet<PathBuf> = moves.iter().map(|one| one.to.path.clone()).collect();
