@@ -509,3 +509,16 @@ fn a_move_onto_a_path_rests_on_the_move_that_freed_it() {
     assert_eq!([ann, bob].map(|talk| talk.commit()), ["D f A g", "A f D old"]);
     assert_eq!(status(&rig), "");
 }
+
+#[test]
+fn blame_follows_a_file_through_a_path_that_another_has_taken() {
+    let rig = files();
+    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 3 > g");
+    let blame = |path| rig.cli(&["blame", path]).exits(0).stdout.clone();
+    let before = blame("g");
+    insist(&bob, "mv g h");
+    insist(&cy, "mv h i");
+    insist(&cy, "mv f h");
+    assert_eq!(blame("i"), before);
+}

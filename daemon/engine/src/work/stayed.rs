@@ -66,6 +66,12 @@ impl Work {
         Some(self.vacated_before(since)?.under_removal()?.plain_head())
     }
 
+    /// Whether an agent has taken away a file from here that had most of these lines.
+    pub fn has_had(&self, text: &Text) -> bool {
+        let rows = Vec::from_iter(0..self.weave.rows.len());
+        self.weave.removal().is_some() && has_half_of(&self.weave.plain(&rows), text.iter())
+    }
+
     /// Whether a moved file was the last to come here, and has left work behind.
     pub fn has_passed_on(&self, moved: &MovedWork) -> bool {
         self.is_stopover() && self.weave.under_removal().is_some_and(|weave| moved.resembles(&weave.plain_head()))

@@ -1,5 +1,6 @@
 //! `blame`: who wrote each line of a file since HEAD.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use readledger_engine::{Author, Text};
@@ -35,7 +36,7 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     // Work that has just ended leaves the file as HEAD has it.
     let mut authors = file.history.blame(base.flatten().unwrap_or(head.clone()));
     drop(file);
-    name_earlier_authors(daemon, &entry, &head, &mut authors);
+    name_earlier_authors(daemon, &guard.workspace.root, &entry, &head, &mut authors);
     if authors.contains(&Some(Author::Outside)) {
         remarks.push("Outside lines are no agent's: a person or a tool wrote them, or nobody saw who did.".to_owned());
     }
@@ -46,8 +47,19 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
 }
 
 /// Where a move rests on others' work at the old path, their lines are still theirs.
-fn name_earlier_authors(daemon: &Daemon, entry: &Arc<File>, lines: &Text, authors: &mut [Option<Author>]) {
-    for place in daemon.earlier_places(entry).iter().filter_map(File::lock) {
+fn name_earlier_authors(daemon: &Daemon, root: &Path, entry: &Arc<File>, lines: &Text, authors: &mut [Option<Author>]) {
+    let mut places = daemon.earlier_places(entry);
+    // A path knows where only its last file came from, so an earlier one is known by its lines.
+    if !places.is_empty() {
+        let has_had_it = |other: &Arc<File>| {
+            other.lock().is_some_and(|it| it.history.work().is_some_and(|work| work.has_had(lines)))
+        };
+        let mut others = daemon.files.with_work(root);
+        others.retain(|other| has_had_it(other) && places.iter().all(|place| place.path != other.path));
+        others.sort_by_key(|other| other.path == entry.path);
+        places.extend(others);
+    }
+    for place in places.iter().filter_map(File::lock) {
         place.history.work().inspect(|work| work.blame_moved(lines, authors));
     }
 }
