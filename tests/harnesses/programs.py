@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import subprocess
+import time
 from collections.abc import Sequence
 
 from model import Answer, ChatCompletions, Dialect, GenerateContent, Json, Responses
-from rig import MODULES, Rig
+from rig import DEADLINE_S, MODULES, Rig
 
 CODEX = str(MODULES / ".bin/codex")
 CODEX_CONFIG = """\
@@ -188,6 +189,13 @@ class Opencode2(Opencode):
     def command(self, *, resume: bool) -> list[str]:
         program = str(MODULES / "@opencode/cli-linux-x64/bin/opencode")
         return [program, "run", "--standalone", *self.flags, *(["--continue"] if resume else []), "hi"]
+
+    def call(self, tool: str, **arguments: object) -> str:
+        """It prompts without waiting for its MCP servers, and a model calls only what is on offer."""
+        told, deadline = "", time.monotonic() + DEADLINE_S
+        while self.tool_prefix + tool not in str(self.request.body["tools"]) and time.monotonic() < deadline:
+            told += self.shell("true")
+        return told + super().call(tool, **arguments)
 
     def shell(self, command: str, folder: str = ".") -> str:
         return self.builtin("shell", command=command, workdir=str(self.project / folder))

@@ -50,7 +50,7 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
 fn name_earlier_authors(daemon: &Daemon, root: &Path, entry: &Arc<File>, lines: &Text, authors: &mut [Option<Author>]) {
     let mut places = daemon.earlier_places(entry);
     // A path knows where only its last file came from, so an earlier one is known by its lines.
-    if !places.is_empty() {
+    if entry.lock().is_some_and(|file| file.came_from().is_some()) {
         let has_had_it = |other: &Arc<File>| {
             other.lock().is_some_and(|it| it.history.work().is_some_and(|work| work.has_had(lines)))
         };
