@@ -522,3 +522,16 @@ fn blame_follows_a_file_through_a_path_that_another_has_taken() {
     insist(&cy, "mv f h");
     assert_eq!(blame("i"), before);
 }
+
+#[test]
+fn a_new_file_that_is_moved_to_a_freed_path_is_no_version_of_the_one_before() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    ann.run("seq 9 > g");
+    ann.run("mv f h");
+    ann.run("mv g f");
+    insist(&bob, "mv f i");
+    bob.attempt("readledger commit -m Change").exits(1).says("[rests_on]");
+    assert_eq!([ann, bob].map(|talk| talk.commit()), ["M f A h", "D f A i"]);
+    assert_eq!(status(&rig), "");
+}

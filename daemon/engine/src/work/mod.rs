@@ -54,7 +54,7 @@ pub use saved::{Authorship, SavedWork};
 pub use select::Selection;
 pub use stayed::Corrections;
 use unseen::Damage;
-use weave::{Changes, Effect, Maker, Row, Weave};
+use weave::{Change, Changes, Effect, Maker, Row, Weave};
 
 use crate::align::Hunk;
 use crate::parser::Parser;
@@ -136,9 +136,12 @@ impl Work {
     fn forget_own_removal(&mut self, agent: &Arc<str>, new: &Text) -> Option<Hunk> {
         let removal = self.weave.changes.values().rfind(|change| change.effect == Effect::Deletes)?;
         let since = self.weave.changes_where(|change| change.step >= removal.step);
+        // A file that has been moved here is no new version of the one that was removed.
+        let is_arrival =
+            |it: &Change| it.effect == Effect::Brings || (it.effect == Effect::Creates && it.made == Rev::default());
         if new.is_empty()
             || removal.is_departure()
-            || !since.is_disjoint(&self.weave.brought())
+            || since.iter().any(|id| is_arrival(&self.weave.changes[id]))
             || since.iter().any(|&id| self.weave.maker(id).agent() != Some(agent))
         {
             return None;
