@@ -1,4 +1,4 @@
-//! Two files that agents move among four paths, so that each takes paths which the other has had.
+//! Two files, of which one may be new, that agents move among four paths: each takes paths which the other has had.
 
 use fastrand::Rng;
 
@@ -23,6 +23,7 @@ fn lines(rig: &Rig, start: &str, commit: &str) -> String {
 /// A commit may rest on anybody. If it goes through, it has just its agent's lines, and each file once.
 fn try_to_commit(rig: &Rig, talk: &Talk) {
     let before = AGENTS.map(|who| lines(rig, &format!("{who} "), "HEAD"));
+    let had_second = !lines(rig, "q0 ", "HEAD").is_empty();
     let commit = || talk.attempt("readledger commit -m Change");
     let ran = Some(commit()).filter(|ran| !ran.stderr.contains("[held]")).unwrap_or_else(commit);
     if !["[rests_on]", "nothing to commit"].iter().any(|reason| ran.stderr.contains(reason)) {
@@ -31,14 +32,20 @@ fn try_to_commit(rig: &Rig, talk: &Talk) {
             let wanted = if who == talk.session { lines(rig, &format!("{who} "), "--untracked") } else { before };
             assert_eq!(lines(rig, &format!("{who} "), "HEAD"), wanted);
         }
-        assert_eq!(lines(rig, "[pq]0 ", "HEAD"), "p0 isp0\nq0 isq0\n");
+        let has_second = had_second || talk.session == "ann";
+        assert_eq!(lines(rig, "[pq]0 ", "HEAD"), if has_second { "p0 isp0\nq0 isq0\n" } else { "p0 isp0\n" });
     }
 }
 
 fn trade(seed: u64) {
     println!("seed {seed}");
-    let (rig, mut rng) = (repository(&[("a", &body("p")), ("b", &body("q"))]), Rng::with_seed(seed));
+    let (first, second, is_new) = (body("p"), body("q"), seed % 2 == 1);
+    let files = [("a", first.as_str()), ("b", second.as_str())];
+    let (rig, mut rng) = (repository(if is_new { &files[..1] } else { &files }), Rng::with_seed(seed));
     let (talks, mut places) = (AGENTS.map(|name| Talk::new(&rig, name)), ["a", "b"]);
+    if is_new {
+        talks[0].run(&format!("cat > b <<'END'\n{second}END"));
+    }
     for step in 0..STEPS {
         let (talk, file) = (&talks[rng.usize(..AGENTS.len())], rng.usize(..places.len()));
         let (who, path) = (talk.session, places[file]);
