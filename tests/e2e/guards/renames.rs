@@ -403,16 +403,25 @@ fn a_twin_of_a_deleted_file_is_not_its_new_place() {
     }
 }
 
+fn blame(rig: &Rig, path: &str) -> String {
+    rig.cli(&["blame", path]).exits(0).stdout.clone()
+}
+
+/// Ann makes `g`, Bob moves it to `h`, and Cy on to `i`. It also gives the blame from before the moves.
+fn moved_twice(rig: &Rig) -> ([Talk<'_>; 3], String) {
+    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(rig, session));
+    ann.run("seq 3 > g");
+    let before = blame(rig, "g");
+    insist(&bob, "mv g h");
+    insist(&cy, "mv h i");
+    ([ann, bob, cy], before)
+}
+
 #[test]
 fn lines_keep_their_author_through_any_number_of_movers() {
     let rig = files();
-    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
-    ann.run("seq 3 > g");
-    let blame = |path| rig.cli(&["blame", path]).exits(0).stdout.clone();
-    let before = blame("g");
-    insist(&bob, "mv g h");
-    insist(&cy, "mv h i");
-    assert_eq!(blame("i"), before);
+    let ([ann, bob, cy], before) = moved_twice(&rig);
+    assert_eq!(blame(&rig, "i"), before);
     assert_eq!([ann, bob, cy].map(|talk| talk.commit()), ["A g", "D g A h", "D h A i"]);
 }
 
@@ -513,14 +522,9 @@ fn a_move_onto_a_path_rests_on_the_move_that_freed_it() {
 #[test]
 fn blame_follows_a_file_through_a_path_that_another_has_taken() {
     let rig = files();
-    let [ann, bob, cy] = ["ann", "bob", "cy"].map(|session| Talk::new(&rig, session));
-    ann.run("seq 3 > g");
-    let blame = |path| rig.cli(&["blame", path]).exits(0).stdout.clone();
-    let before = blame("g");
-    insist(&bob, "mv g h");
-    insist(&cy, "mv h i");
+    let ([_ann, _bob, cy], before) = moved_twice(&rig);
     insist(&cy, "mv f h");
-    assert_eq!(blame("i"), before);
+    assert_eq!(blame(&rig, "i"), before);
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::rebase::is_same_file;
-use super::weave::{Change, Changes, Effect, Row, Weave};
+use super::weave::{Change, Changes, Effect, Row, Step, Weave};
 use super::{Loss, Work};
 use crate::revision::Rev;
 use crate::{Text, Version};
@@ -20,11 +20,15 @@ impl Weave {
         removals.max_by_key(|change| change.step)
     }
 
+    /// The steps at which anybody has removed the file.
+    pub fn removal_steps(&self) -> impl Iterator<Item = Step> {
+        self.changes.values().filter(|change| change.effect == Effect::Deletes).map(|change| change.step)
+    }
+
     /// The changes of all lives but the last.
     pub fn past(&self) -> Changes {
         let Some(creation) = self.last_creation() else { return Changes::new() };
-        let removals = self.changes.values().filter(|it| it.effect == Effect::Deletes && it.step < creation.step);
-        let Some(end) = removals.map(|change| change.step).max() else { return Changes::new() };
+        let Some(end) = self.removal_steps().filter(|&step| step < creation.step).max() else { return Changes::new() };
         let mut past = self.changes_where(|change| change.step <= end);
         // HEAD may have gained lines since, which have gone the same way.
         past.extend(self.rows.iter().filter(|row| row.base_line().is_some()).filter_map(|row| row.removed));

@@ -100,7 +100,7 @@ impl Work {
     /// For a file that was new when it was moved, and has since been committed at its old path.
     fn take_origin(&mut self, text: &Arc<Text>, event: Event) {
         let creation = self.weave.arrival().first().map(|id| self.weave.changes[id].clone());
-        let is_its = has_half_of(&self.weave.plain(&Vec::from_iter(0..self.weave.rows.len())), text.iter());
+        let is_its = has_half_of(&self.weave.plain_rows(), text.iter());
         if let Some(Change { by, made, .. }) = creation.filter(|_| is_its) {
             let commits = std::mem::take(&mut self.commits);
             self.rebase(text.clone(), &HeadMove::Other, event);

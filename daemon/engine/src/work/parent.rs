@@ -26,8 +26,7 @@ impl Weave {
         if new.is_empty() && self.is_now(new) {
             return Changes::new();
         }
-        let removal = self.changes.values().filter(|it| it.effect == Effect::Deletes).map(|it| it.step).max();
-        if let Some(removal) = removal.filter(|_| !new.version().is_text()) {
+        if let Some(removal) = self.removal_steps().max().filter(|_| !new.version().is_text()) {
             // Only the file that was made since has gone.
             return self.changes_after(removal);
         }

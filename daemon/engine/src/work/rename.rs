@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::rebase::is_same_file;
-use super::weave::{Effect, Maker, Row, Weave, When};
+use super::weave::{Maker, Row, Weave, When};
 use super::words::{has_half_of, words};
 use super::{Event, Loss, LossCause, Work};
 use crate::revision::{Author, Rev, Time};
@@ -176,9 +176,8 @@ impl Work {
         if was_absent && self.vacated_before(rev).is_some() {
             return is_edited_since;
         }
-        let removals = weave.changes.values().filter(|change| change.effect == Effect::Deletes);
-        let removals: Vec<_> = removals.map(|change| change.step).collect();
-        let is_left = |id| weave.removal().is_some_and(|removal| weave.changes[id].step <= removal.step);
+        let (removals, agents_removal) = (Vec::from_iter(weave.removal_steps()), weave.removal());
+        let is_left = |id| agents_removal.is_some_and(|removal| weave.changes[id].step <= removal.step);
         let has_past =
             weave.changes.iter().any(|(id, it)| it.made < rev && !removals.contains(&it.step) && !is_left(id))
                 || !weave.brought().iter().all(is_left)

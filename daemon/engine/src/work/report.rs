@@ -143,8 +143,7 @@ impl Work {
     /// For the old path of a file that an agent has taken away: names the authors that its `lines` had here.
     pub fn blame_moved(&self, lines: &Lines, authors: &mut [Option<Author>]) {
         let (weave, known) = (&self.weave, self.weave.line_authors(&Supports::of(&self.weave)));
-        let removals =
-            Vec::from_iter(weave.changes.values().filter(|it| it.effect == Effect::Deletes).map(|it| it.step));
+        let removals = Vec::from_iter(weave.removal_steps());
         let is_removal = |id| removals.contains(&weave.changes[&id].step);
         let taken = Vec::from_iter(weave.rows.iter().filter(|row| row.removed.is_some_and(is_removal)));
         let (old, new) = (Vec::from_iter(taken.iter().map(|row| weave.text(row))), Vec::from_iter(lines.iter()));

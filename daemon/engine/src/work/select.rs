@@ -43,7 +43,7 @@ impl<'a> Supports<'a> {
         }
         let past = weave.past();
         let is_birth = |change: &Change| match change.effect {
-            Effect::Creates => weave.changes.values().any(|it| it.effect == Effect::Deletes && it.step < change.step),
+            Effect::Creates => weave.removal_steps().any(|step| step < change.step),
             effect => effect == Effect::Brings,
         };
         for birth in weave.changes_where(is_birth) {

@@ -68,8 +68,7 @@ impl Work {
 
     /// Whether an agent has taken away a file from here that had most of these lines.
     pub fn has_had(&self, text: &Text) -> bool {
-        let rows = Vec::from_iter(0..self.weave.rows.len());
-        self.weave.removal().is_some() && has_half_of(&self.weave.plain(&rows), text.iter())
+        self.weave.removal().is_some() && has_half_of(&self.weave.plain_rows(), text.iter())
     }
 
     /// Whether a moved file was the last to come here, and has left work behind.
@@ -149,7 +148,9 @@ impl MovedWork {
     pub(crate) fn rejoin(&mut self, stayed: &mut Work, since: Rev, event: Event) {
         let vacated = stayed.vacated_before(since);
         let under = vacated.as_ref().and_then(Weave::under_removal);
-        vacated.inspect(|vacated| stayed.excuse_arrival(since, vacated));
+        if let Some(vacated) = &vacated {
+            stayed.excuse_arrival(since, vacated);
+        }
         stayed.weave = under.as_ref().unwrap_or(&stayed.weave).without_last_life();
         if stayed.head.version().is_text() {
             // The file is about to take the place of this.

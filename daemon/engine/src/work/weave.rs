@@ -315,6 +315,11 @@ impl Weave {
         self.plain(&self.present())
     }
 
+    /// The same for every line that it has had, removed ones too.
+    pub fn plain_rows(&self) -> Text {
+        self.plain(&Vec::from_iter(0..self.rows.len()))
+    }
+
     /// The file as it stands.
     pub fn head(&self) -> Arc<Text> {
         Arc::new(self.file_with(&self.all()).unwrap_or_else(|_| self.plain_head()))

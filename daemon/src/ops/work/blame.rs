@@ -60,6 +60,8 @@ fn name_earlier_authors(daemon: &Daemon, root: &Path, entry: &Arc<File>, lines: 
         places.extend(others);
     }
     for place in places.iter().filter_map(File::lock) {
-        place.history.work().inspect(|work| work.blame_moved(lines, authors));
+        if let Some(work) = place.history.work() {
+            work.blame_moved(lines, authors);
+        }
     }
 }
