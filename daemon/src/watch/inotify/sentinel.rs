@@ -20,6 +20,8 @@ struct Progress {
     sent: u64,
     /// Equal to `sent`, or one less while a marker is on its way.
     passed: u64,
+    /// The next waits for this even if it has been overtaken, or it could come a whole turn late and pass for another.
+    is_sending: bool,
 }
 
 /// A watched folder of empty files. Opening one for writing and closing it makes an event, and touches no disk.
@@ -51,11 +53,14 @@ impl Sentinel {
         let mut progress = self.progress.lock();
         let wanted = progress.sent + 1;
         while progress.passed < wanted {
-            if progress.sent == progress.passed {
-                progress.sent = wanted;
+            if progress.sent == progress.passed && !progress.is_sending {
+                (progress.sent, progress.is_sending) = (wanted, true);
                 // notify's thread wakes at once, and needs the lock.
                 let send = || File::options().write(true).open(self.marker(wanted)).is_ok();
-                if !MutexGuard::unlocked(&mut progress, send) {
+                let is_sent = MutexGuard::unlocked(&mut progress, send);
+                progress.is_sending = false;
+                self.moved.notify_all();
+                if !is_sent {
                     return false;
                 }
             } else if self.moved.wait_for(&mut progress, PATIENCE).timed_out() {
