@@ -21,7 +21,7 @@ use super::ignored::IgnoreRules;
 use super::signal::{Coverage, Health, Sink};
 use super::source::Source;
 
-/// How long a write waits for the first listing of its tree.
+/// How long a file's use waits for the first listing of its tree.
 const FIRST_LISTING: Duration = Duration::from_secs(2);
 
 pub struct Portable {
@@ -49,11 +49,18 @@ impl Portable {
         };
         self.roots.lock().entry(path.to_owned()).or_insert_with(start).clone()
     }
+
+    /// A move shows as one identity that has left a path and come to another, so the tree must be known before it.
+    fn listed(&self, path: &Path) -> Watched {
+        let watched = self.watched(path);
+        watched.hints.wait_covered(FIRST_LISTING);
+        watched
+    }
 }
 
 impl Source for Portable {
     fn arm(&self, root: &Path, file: &Path) -> bool {
-        let watched = self.watched(root);
+        let watched = self.listed(root);
         watched.root.pin(file);
         // No event tells of a write through a link elsewhere.
         let has_links = fs::symlink_metadata(file).is_ok_and(|found| found.is_file() && found.nlink() > 1);
@@ -64,12 +71,9 @@ impl Source for Portable {
         false
     }
 
-    /// A move shows as one identity that has left a path and come to another. So both the file's new identity and the
-    /// rest of the tree must be known before it.
+    /// The file's new identity must be known before it is moved.
     fn note_write(&self, root: &Path, file: &Path) {
-        let watched = self.watched(root);
-        watched.hints.wait_covered(FIRST_LISTING);
-        watched.root.look_at(&[file.to_owned()].into());
+        self.listed(root).root.look_at(&[file.to_owned()].into());
     }
 
     /// One stream covers a whole tree, so there is no budget to keep.
