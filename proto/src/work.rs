@@ -257,7 +257,8 @@ records! {
         /// Nothing was written.
         pub dry_run: bool,
     } added {
-        /// The files with losses from before their last commit, which a reapply brings back only if it names them.
+        /// The files with losses that a reapply brings back only if it names them: those from before their last commit,
+        /// those that a pull set aside, and those that concern no agent.
         optional older: Vec<FilePath>,
     }
 

@@ -363,6 +363,27 @@ fn a_persons_changes_to_files_that_no_agent_read_survive_a_wipe() {
 }
 
 #[test]
+fn a_wipe_of_only_a_persons_changes_is_listed_and_comes_back_by_name() {
+    let rig = repository(&[("notes", "a\n"), ("logo", "\0old")]);
+    Talk::new(&rig, "ann").run("true");
+    let scripts = [
+        "echo undone >> notes",
+        "echo a > notes",
+        "echo mine >> notes; printf '\\0new' > logo; echo draft > plan",
+        "git reset -q --hard; git clean -qfd",
+    ];
+    for script in scripts {
+        rig.shell(script);
+        rig.cli(&["status"]).exits(0);
+    }
+    let listed = rig.cli(&["reapply"]).exits(0).says("\n  notes").says("\n  logo").says("\n  plan").stdout.clone();
+    assert!(!listed.contains("Nothing to bring back"), "{listed}");
+    assert_eq!(status(&rig), "");
+    rig.cli(&["reapply", "notes", "logo", "plan"]).exits(0);
+    assert_eq!(["notes", "logo", "plan"].map(|path| rig.text(path)), ["a\nmine\n", "\0new", "draft\n"]);
+}
+
+#[test]
 fn a_file_that_a_person_deleted_moved_or_emptied_is_so_again_after_a_wipe() {
     let files = ["own", "gone", "old", "full", "dropped", "linked"].map(|path| (path, "1\n"));
     let rig = repository(&[&files[..], &[("blank", "")]].concat());

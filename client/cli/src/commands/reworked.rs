@@ -53,13 +53,14 @@ fn describe(outcome: &Reworked, words: &Words) -> Vec<String> {
     for skipped in &outcome.skipped {
         lines.extend(describe_skipped(skipped, Some(why(&skipped.obstacle))));
     }
-    if lines.is_empty() {
+    if lines.is_empty() && outcome.older.is_empty() {
         lines.push(plain(&words.nothing));
     }
     if !outcome.older.is_empty() {
         lines.push(paint(
             YELLOW,
-            "Set aside by a pull, or overwritten before the last commit. Name the file to bring back what fits:",
+            "Set aside by a pull, overwritten before the last commit, or a person's and perhaps undone on purpose. \
+             Name the file to bring back what fits:",
         ));
         lines.extend(outcome.older.iter().map(|path| format!("  {path}")));
     }

@@ -74,6 +74,11 @@ impl Loss {
         matches!(self.cause, LossCause::Overwritten | LossCause::Stashed)
     }
 
+    /// Whether an agent lost something in it, or caused it.
+    pub fn concerns_an_agent(&self) -> bool {
+        self.agents().next().is_some() || self.culprit.is_some()
+    }
+
     /// The agents that lost something.
     pub fn agents(&self) -> impl Iterator<Item = &Arc<str>> {
         self.lines.keys().filter_map(|author| if let Author::Agent(name) = author { Some(name) } else { None })

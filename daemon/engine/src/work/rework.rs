@@ -90,6 +90,27 @@ pub(super) struct Outcome {
 }
 
 impl Work {
+    /// A loss that concerns no agent may be a person's own undo. So it comes back only if it went with a wipe, or if it
+    /// is the newest of a named file that has nothing else to bring back.
+    fn is_reapplied(&self, loss: &Loss, is_named: bool, along_with: &[Time]) -> bool {
+        let is = |other: Option<&Loss>| other.is_some_and(|other| other.rev == loss.rev);
+        let accidents = || self.losses.iter().filter(|loss| loss.is_accident());
+        let is_along =
+            || is(self.losses.last()) && along_with.iter().any(|time| time.0.abs_diff(loss.time.0) <= AT_ONCE);
+        let is_asked_for = || is_named && is(accidents().next_back()) && !accidents().any(Loss::concerns_an_agent);
+        match loss.cause {
+            LossCause::SetAside => is_named,
+            _ if !loss.is_accident() || (loss.is_old && !is_named) => false,
+            _ => loss.concerns_an_agent() || is_along() || is_asked_for(),
+        }
+    }
+
+    /// Whether such an [`Order::Reapply`] passes over a loss that a later one, with the file named, would try.
+    pub fn has_loss_beyond_reapply(&self, is_named: bool, along_with: &[Time]) -> bool {
+        let mut losses = self.losses.iter().filter(|loss| loss.is_accident() || loss.cause == LossCause::SetAside);
+        losses.any(|loss| !self.is_reapplied(loss, is_named, along_with))
+    }
+
     /// The error is a character that the file's encoding cannot hold.
     pub(crate) fn rework(&self, order: &Order, event: Event) -> Result<Rework, char> {
         let mut work = self.clone();
@@ -107,16 +128,7 @@ impl Work {
                 )
             }
             Order::Reapply { is_named, along_with } => {
-                let (is_only, last) = (*is_named && self.losses.len() == 1, self.losses.last().map(|loss| loss.rev));
-                let is_along = |loss: &Loss| {
-                    Some(loss.rev) == last && along_with.iter().any(|time| time.0.abs_diff(loss.time.0) <= AT_ONCE)
-                };
-                let is_unmeant =
-                    |loss: &Loss| loss.agents().next().is_some() || loss.culprit.is_some() || is_along(loss) || is_only;
-                let is_wanted = |loss: &Loss| match loss.cause {
-                    LossCause::SetAside => *is_named,
-                    _ => loss.is_accident() && (*is_named || !loss.is_old) && is_unmeant(loss),
-                };
+                let is_wanted = |loss: &Loss| self.is_reapplied(loss, *is_named, along_with);
                 work.bring_back_all(is_wanted, |_, _| true, event)
             }
         };

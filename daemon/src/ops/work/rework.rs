@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Loss, LossCause, Order, Rework, Version, Work};
+use readledger_engine::{self as engine, Author, Order, Rework, Version, Work};
 use readledger_proto::work::{Obstacle, Reapply, Revert, Reworked, ReworkedFile, Skipped};
 use readledger_wording::{OUTSIDE, problem};
 
@@ -65,23 +65,24 @@ pub fn reapply(daemon: &Daemon, request: &Reapply) -> Refusable<Reworked> {
     // A file that was read, and that came and went between two looks at the tree, has a loss that only its own look finds.
     oversight::look_at_signalled(daemon, &guard.workspace.root);
     let (paths, files) = (Paths::new(daemon, &guard, &request.scope.paths)?, scope::files(daemon, &guard));
-    let (mut along_with, mut older) = (Vec::new(), Vec::new());
+    let mut along_with = Vec::new();
     for (target, entry) in &files {
         let Ok(Some(file)) = scope::open(daemon, entry) else { continue };
-        let losses = || file.history.work().into_iter().flat_map(Work::losses);
-        let is_set_aside = !paths.hold(target) && losses().any(|loss| loss.cause == LossCause::SetAside);
-        let losses =
-            losses().filter(|loss| loss.is_accident() && (loss.agents().next().is_some() || loss.culprit.is_some()));
-        let (old, recent): (Vec<&Loss>, _) = losses.partition(|loss| loss.is_old && !paths.hold(target));
-        older.extend(((!old.is_empty() || is_set_aside) && paths.admit(target)).then(|| target.shown.clone()));
-        along_with.extend(recent.iter().map(|loss| loss.time));
+        let losses = file.history.work().into_iter().flat_map(Work::losses);
+        let losses = losses.filter(|loss| loss.is_accident() && loss.concerns_an_agent());
+        along_with.extend(losses.filter(|loss| !loss.is_old || paths.hold(target)).map(|loss| loss.time));
     }
     along_with.extend(rework_wholes::times_of_losses(daemon, &guard));
-    let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     let mut done = begin(daemon, request.dry_run)?;
+    for (target, entry) in files.iter().filter(|(target, _)| paths.admit(target)) {
+        let has_more = |work: &Work| work.has_loss_beyond_reapply(paths.hold(target), &along_with);
+        if entry.lock().is_some_and(|file| file.history.work().is_some_and(has_more)) {
+            done.older.push(target.shown.clone());
+        }
+    }
+    let order = |target: &Target| Order::Reapply { is_named: paths.hold(target), along_with: along_with.clone() };
     carry_out(daemon, &guard, &paths, files, order, &mut done)?;
     rework_wholes::reapply(daemon, &guard, &paths, &along_with, &mut done)?;
-    done.older = older;
     Ok(done)
 }
 

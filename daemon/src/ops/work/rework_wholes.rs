@@ -88,13 +88,17 @@ fn form(shape: &Shape) -> Form {
     if matches!(shape, Shape::Link { .. }) { Form::Symlink } else { Form::File }
 }
 
-/// Brings back those that are named, and those that were lost at one of these times. Do it after the lines.
+/// Brings back those that are named, and those that were lost at one of these times, and lists the others.
+/// Do it after the lines.
 pub fn reapply(daemon: &Daemon, guard: &Guard, paths: &Paths, times: &[Time], done: &mut Reworked) -> Refusable<()> {
     daemon.catch_up(&guard.workspace, Reach::Everything, |path| daemon.wholes.lock().get(path).is_some());
     for (target, mut whole) in all(daemon, guard).into_iter().filter(|(target, _)| paths.admit(target)) {
         let is_due =
             |lost: &Former| !lost.is_discarded && times.iter().any(|time| time.0.abs_diff(lost.time) <= AT_ONCE);
-        let Some(Former { made, .. }) = whole.lost.take().filter(|lost| paths.hold(&target) || is_due(lost)) else {
+        let Some(Former { made, .. }) = whole.lost.take_if(|lost| paths.hold(&target) || is_due(lost)) else {
+            if whole.accident().is_some() && !done.older.contains(&target.shown) {
+                done.older.push(target.shown);
+            }
             continue;
         };
         if whole.stands() || (matches!(made.shape, Shape::Text { .. }) && !made.shape.has_content_of(&whole.now.shape))
