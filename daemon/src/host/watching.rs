@@ -16,6 +16,7 @@ pub trait Watch: Send + Sync {
     fn release(&self, root: &Path);
     fn is_ignored(&self, root: &Path, path: &Path) -> bool;
     fn drain_armed(&self, top: &Path);
+    fn drain_file(&self, root: &Path, file: &Path);
     fn drain(&self);
     fn take_changes(&self, root: &Path, reach: Reach) -> Vec<Changed>;
     fn health(&self) -> Health;
@@ -56,6 +57,10 @@ impl Watch for Watcher {
 
     fn drain_armed(&self, top: &Path) {
         self.source.drain_armed(top);
+    }
+
+    fn drain_file(&self, root: &Path, file: &Path) {
+        self.source.drain_file(root, file);
     }
 
     fn drain(&self) {

@@ -45,7 +45,7 @@ impl AgentCall<'_> {
     pub(super) fn carry_ledger(&self, file: &mut LockedFile) -> Option<Target> {
         let to = self.guard.admit(&self.daemon.follow_move(file)?)?;
         self.daemon.carry_work(file);
-        let source = file.ledgers.get(&self.agent.name)?;
+        let source = file.ledgers.get(&self.agent.name).filter(|_| *to.path != **file.path())?;
         // Waiting for a second lock out of path order could deadlock.
         let mut there = self.daemon.files.entry(&to.path, &self.guard.workspace).try_lock(PATIENCE);
         let is_known = |there: &Option<LockedFile>| {
@@ -56,6 +56,8 @@ impl AgentCall<'_> {
         if let Some(there) = there.as_mut().filter(|_| !was_known || source.has_news(&file.history))
             && self.daemon.refresh(there, Look::ForNews) == Refreshed::Current
         {
+            // It may have just gone on, which is no loss there.
+            self.daemon.carry_work(there);
             self.daemon.with_ledger(there, &self.agent, |history, ledger| {
                 if !was_known {
                     ledger.inherit(history, source, &file.history);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Budget, LossNotice};
+use readledger_engine::{self as engine, Author, Budget, Loss, LossNotice};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
 use readledger_proto::reply::Excerpt;
 use readledger_wording::size;
@@ -235,8 +235,10 @@ impl AgentCall<'_> {
     fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<LossNotice>) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
         let to = self.carry_ledger(file);
-        // Work that has gone along with the file is not lost.
-        let loss = loss.filter(|_| to.is_none() || file.history.has_work_of(&self.agent.name));
+        // Work that has gone along with the file, or has just come back with it, is not lost.
+        let is_agents = |lost: &Loss| lost.agents().any(|name| *name == self.agent.name);
+        let is_gone = to.is_none() && !file.history.head().version().is_text();
+        let loss = loss.filter(|_| is_gone || file.history.work().is_some_and(|it| it.losses().iter().any(is_agents)));
         if let (Some(to), None) = (to, &loss) {
             return Notice::Moved(Moved::new(from, to.shown, by));
         }

@@ -8,6 +8,7 @@
 mod episode;
 mod judge;
 mod process;
+mod races;
 mod record;
 mod repository;
 mod requests;

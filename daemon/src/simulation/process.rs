@@ -73,11 +73,16 @@ impl Process {
 
     /// Delivers the watcher's signals, and does the tasks that are due.
     pub fn follow_up(&mut self) {
-        let Running { daemon, follow_up, .. } = self.running.as_mut().unwrap();
         if !self.world.machine().is_watcher_late {
-            daemon.watch.drain();
+            self.daemon().watch.drain();
         }
-        while follow_up.step(daemon) {}
+        while self.do_one_task() {}
+    }
+
+    /// False if none is due.
+    pub fn do_one_task(&mut self) -> bool {
+        let Running { daemon, follow_up, .. } = self.running.as_mut().unwrap();
+        follow_up.step(daemon)
     }
 
     /// One round of expiry, eviction and saving.

@@ -52,6 +52,9 @@ pub struct Machine {
     pub cannot_watch: bool,
     /// Signals wait until a request asks for them, and then only say how each file differs, as on macOS.
     pub is_watcher_late: bool,
+    /// Where such a watcher last saw each inode.
+    listed: BTreeMap<u64, PathBuf>,
+    armed: BTreeSet<PathBuf>,
     /// The counts of writes since the daemon last asked what had changed, if it ever has.
     changed: Option<BTreeMap<PathBuf, u32>>,
     /// Reading this file fails.
@@ -140,6 +143,30 @@ impl Machine {
         self.signals = [Signal::Overflow].into();
     }
 
+    /// What a late watcher makes of some signals: one for each file, which says only whether it is there now, and the
+    /// renames that the inodes show. It looks at armed files ahead of the others, unless one has gone.
+    fn merged(&mut self, signals: VecDeque<Signal>) -> VecDeque<Signal> {
+        let (mut paths, mut rest) = (BTreeSet::new(), Vec::new());
+        for signal in signals {
+            match signal {
+                Signal::Written(path) | Signal::Changed(path) | Signal::Touched(path) | Signal::Removed(path) => {
+                    paths.insert(path);
+                }
+                Signal::Renamed { .. } | Signal::Departed(_) => {}
+                signal => rest.push(signal),
+            }
+        }
+        let now: BTreeMap<u64, PathBuf> = self.files.iter().map(|(path, node)| (node.inode, path.clone())).collect();
+        let has_gap = self.listed.values().any(|path| !self.files.contains_key(path));
+        for (inode, from) in std::mem::replace(&mut self.listed, now) {
+            let is_seen = |to: &PathBuf| has_gap || !self.armed.contains(&from) || self.armed.contains(to);
+            let to = self.listed.get(&inode).filter(|&to| *to != from && is_seen(to));
+            rest.extend(to.map(|to| Signal::Renamed { from, to: to.clone() }));
+        }
+        let end = |path| if self.files.contains_key(&path) { Signal::Changed(path) } else { Signal::Removed(path) };
+        paths.into_iter().map(end).chain(rest).collect()
+    }
+
     fn stamp(&mut self, path: &Path) -> Option<Stamp> {
         self.looks += 1;
         let Node { text, inode, modified, changed } = self.files.get(path)?;
@@ -155,21 +182,48 @@ impl Machine {
     }
 }
 
+pub type Meanwhile = Box<dyn FnMut() + Send>;
+
 /// A [`Machine`], shared between the simulation and the daemon.
 #[derive(Clone)]
 pub struct World {
     machine: Arc<Mutex<Machine>>,
     pub commits: Arc<Commits>,
+    /// Runs ahead of each look at the disk, as other processes and the watcher's thread can.
+    pub meanwhile: Arc<Mutex<Option<Meanwhile>>>,
     began: Instant,
 }
 
 impl World {
     pub fn new() -> Self {
-        Self { machine: Arc::default(), commits: Arc::default(), began: Instant::now() }
+        Self { machine: Arc::default(), commits: Arc::default(), meanwhile: Arc::default(), began: Instant::now() }
     }
 
     pub fn machine(&self) -> MutexGuard<'_, Machine> {
         self.machine.lock()
+    }
+
+    /// The machine, once the others have had their turn.
+    fn look(&self) -> MutexGuard<'_, Machine> {
+        if let Some(Some(others)) = self.meanwhile.try_lock().as_deref_mut() {
+            others();
+        }
+        self.machine()
+    }
+
+    /// Delivers the oldest signal alone, or all that a late watcher has gathered.
+    pub fn signal_once(&self) {
+        let mut machine = self.machine();
+        if machine.is_watcher_late {
+            drop(machine);
+            return self.drain();
+        }
+        let (Some(signal), Some(sink)) = (machine.signals.pop_front(), machine.sink.clone()) else { return };
+        // The watcher tells a departure from a replacement by what is there when it hears of it.
+        if !matches!(&signal, Signal::Departed(path) if machine.files.contains_key(path)) {
+            drop(machine);
+            sink(signal);
+        }
     }
 
     /// For a new daemon, which hears nothing of what came before it.
@@ -226,7 +280,7 @@ impl Disk for World {
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
-        let machine = self.machine();
+        let machine = self.look();
         if machine.files.contains_key(path) {
             return Some(Kind::File);
         }
@@ -234,11 +288,11 @@ impl Disk for World {
     }
 
     fn stamp(&self, path: &Path) -> Option<Stamp> {
-        self.machine().stamp(path)
+        self.look().stamp(path)
     }
 
     fn load(&self, path: &Path, _: u64) -> Result<Box<dyn OpenFile>, LoadError> {
-        let mut machine = self.machine();
+        let mut machine = self.look();
         let stamp = machine.stamp(path).ok_or(LoadError::Missing)?;
         if machine.unreadable == Some(name_of(path)) {
             return Err(LoadError::Io(io::Error::from_raw_os_error(libc::EIO)));
@@ -346,7 +400,8 @@ impl OpenFile for Snapshot {
 }
 
 impl Watch for World {
-    fn arm(&self, _: &Path, _: &Path) -> bool {
+    fn arm(&self, _: &Path, file: &Path) -> bool {
+        self.machine().armed.insert(file.to_owned());
         !self.machine().cannot_watch
     }
 
@@ -354,7 +409,11 @@ impl Watch for World {
         true
     }
 
-    fn note_write(&self, _: &Path, _: &Path) {}
+    fn note_write(&self, _: &Path, _: &Path) {
+        if self.machine().is_watcher_late {
+            self.drain();
+        }
+    }
 
     fn cover(&self, _: &Path, _: usize) {}
 
@@ -372,11 +431,15 @@ impl Watch for World {
         self.drain();
     }
 
+    fn drain_file(&self, _: &Path, _: &Path) {
+        self.drain();
+    }
+
     fn drain(&self) {
         let mut machine = self.machine();
         let (mut signals, sink) = (std::mem::take(&mut machine.signals), machine.sink.clone());
         if machine.is_watcher_late {
-            signals = merged(signals, &machine.files);
+            signals = machine.merged(signals);
         }
         let is_deaf = machine.cannot_watch;
         drop(machine);
@@ -398,23 +461,4 @@ impl Watch for World {
     fn health(&self) -> Health {
         Health { watches: 0, overflows: 0, degraded: None }
     }
-}
-
-/// One signal for each file, which says only whether it is there now, and the renames that still show.
-fn merged(signals: VecDeque<Signal>, files: &BTreeMap<PathBuf, Node>) -> VecDeque<Signal> {
-    let (mut paths, mut rest) = (BTreeSet::new(), Vec::new());
-    for signal in signals {
-        match signal {
-            Signal::Written(path) | Signal::Changed(path) | Signal::Touched(path) | Signal::Removed(path) => {
-                paths.insert(path);
-            }
-            Signal::Renamed { ref from, ref to } if files.contains_key(from) || !files.contains_key(to) => {}
-            Signal::Departed(_) => {}
-            signal => rest.push(signal),
-        }
-    }
-    let ends = paths
-        .into_iter()
-        .map(|path| if files.contains_key(&path) { Signal::Changed(path) } else { Signal::Removed(path) });
-    ends.chain(rest).collect()
 }

@@ -37,7 +37,7 @@ pub use expected::Expected;
 pub use file::{File, LockedFile};
 pub use files::Files;
 pub use forgotten::{Forgotten, ForgottenNews, Nameless, Tombstone};
-pub use moves::{Listing, Moves, PatchMove, renamed};
+pub use moves::{Listing, Moves, PatchMove, Trail, renamed};
 pub use offers::{Occasion, Offers};
 pub use path_key::PathKey;
 pub use save_timer::{SaveTimer, Urgency};

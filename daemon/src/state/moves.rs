@@ -33,6 +33,16 @@ struct Rename {
     seen: SystemTime,
 }
 
+/// The renames that have followed a move.
+#[derive(PartialEq, Eq)]
+pub struct Trail {
+    /// The names that the file has had, in order. One that takes such a name may be the same file saved anew, so its
+    /// names are here too.
+    pub names: Vec<PathBuf>,
+    /// The last name of the very file that was moved.
+    pub end: PathBuf,
+}
+
 #[derive(Default)]
 pub struct Moves {
     /// Oldest first.
@@ -103,15 +113,20 @@ impl Moves {
     }
 
     /// Where later renames took a file that went from one path to another, which was found out at `time`.
-    pub fn after_renames(&self, from: &Path, to: &Path, time: SystemTime) -> PathBuf {
+    pub fn trail(&self, from: &Path, to: &Path, time: SystemTime) -> Trail {
         let renames = self.renames.lock();
         let is_that_move = |rename: &Rename| renamed(from, &rename.from, &rename.to).as_deref() == Some(to);
         let first = match renames.iter().rposition(is_that_move) {
             Some(that_move) => that_move + 1,
             None => renames.partition_point(|rename| rename.seen < time),
         };
-        let step = |path: PathBuf, rename: &Rename| renamed(&path, &rename.from, &rename.to).unwrap_or(path);
-        renames.range(first..).fold(to.to_owned(), step)
+        let (mut names, mut end) = (vec![to.to_owned()], to.to_owned());
+        for rename in renames.range(first..) {
+            let next = names.iter().filter_map(|name| renamed(name, &rename.from, &rename.to));
+            names.extend(Vec::from_iter(next.filter(|name| !names.contains(name))));
+            end = renamed(&end, &rename.from, &rename.to).unwrap_or(end);
+        }
+        Trail { names, end }
     }
 
     /// Whether a file is at `path` only because a folder above it has just been renamed.

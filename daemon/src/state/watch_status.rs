@@ -1,6 +1,6 @@
 //! What the watcher has said of one file. It is apart from the file's lock, so the watcher never waits for a commit.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
@@ -10,6 +10,12 @@ pub enum Destination {
     Known(PathBuf),
     /// A folder with no watch, such as one that had only just been made.
     Unwatched,
+}
+
+impl Destination {
+    pub fn known(&self) -> Option<&Path> {
+        if let Self::Known(path) = self { Some(path) } else { None }
+    }
 }
 
 /// How far the process behind a signal had come.
@@ -31,8 +37,8 @@ struct Status {
     /// It has yet to report our own commit, which is no reason to wake anyone.
     expects_echo: bool,
     last_write: Writing,
-    /// Until the next look at the file.
-    renamed_to: Option<Destination>,
+    /// The renames from its path that no look has taken up, oldest first.
+    renames: Vec<Destination>,
 }
 
 #[derive(Debug, Default)]
@@ -98,24 +104,17 @@ impl WatchStatus {
         std::mem::take(&mut status.expects_echo)
     }
 
-    /// A known destination is never replaced by an unknown one.
     pub fn note_rename(&self, to: Destination) {
-        let mut status = self.0.lock();
-        if to != Destination::Unwatched || status.renamed_to.is_none() {
-            status.renamed_to = Some(to);
-        }
+        self.0.lock().renames.push(to);
     }
 
-    pub fn rename(&self) -> Option<Destination> {
-        self.0.lock().renamed_to.clone()
+    pub fn renames(&self) -> Vec<Destination> {
+        self.0.lock().renames.clone()
     }
 
-    pub fn take_rename(&self) -> Option<Destination> {
-        self.0.lock().renamed_to.take()
-    }
-
-    /// Drops a rename that came to nothing, unless another has been seen since.
-    pub fn dismiss_rename(&self, to: &Destination) {
-        self.0.lock().renamed_to.take_if(|now| now == to);
+    /// Drops the oldest renames, which a look has dealt with.
+    pub fn dismiss_renames(&self, count: usize) {
+        let renames = &mut self.0.lock().renames;
+        *renames = renames.split_off(count.min(renames.len()));
     }
 }

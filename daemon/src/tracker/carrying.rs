@@ -1,40 +1,21 @@
 //! Taking work along to where its file has gone.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use readledger_engine::{Author, MovedWork, Rev, Work};
+use readledger_engine::{Author, Work};
 
-use super::accounts;
 use super::daemon::Daemon;
-use super::look::{Look, Refreshed};
-use crate::state::{Carried, File, Found, LockedFile};
+use super::leaving::{Chain, Leaving};
+use super::look::Look;
+use crate::state::{Carried, File, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
 const PATIENCE: Duration = Duration::from_millis(100);
 /// The same where there is no next time, as when the command that moved it is about to be credited.
 const LAST_PATIENCE: Duration = Duration::from_secs(1);
-/// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
-const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
-
-pub(super) fn is_backup(path: &Path) -> bool {
-    BACKUP_ENDINGS.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
-}
-
-/// Work that is to leave a file.
-struct Leaving {
-    work: MovedWork,
-    /// The step by which the file left.
-    rev: Rev,
-    /// The steps that the command which moved it had made there.
-    along: Vec<Rev>,
-    /// Where HEAD has the file.
-    origin: PathBuf,
-    from: PathBuf,
-    to: PathBuf,
-}
 
 impl Daemon {
     /// Has the work beneath a folder follow the files that were moved. Call it with no file locked.
@@ -62,7 +43,7 @@ impl Daemon {
                 && self.disk.kind(&entry.path).is_none()
                 && entry.try_lock(PATIENCE).is_some_and(has_agents)
         };
-        if entry.watch.rename().is_some() || is_missed() {
+        if !entry.watch.renames().is_empty() || is_missed() {
             self.prepare(entry, Look::ForNews);
             // One that is being written has not gone anywhere.
             let _ = entry.try_lock(PATIENCE).map(|mut file| self.refresh(&mut file, Look::ForNews));
@@ -81,22 +62,7 @@ impl Daemon {
     }
 
     fn carry_work_within(&self, file: &mut LockedFile, patience: Duration) {
-        let Some(first) = self.leaving(file) else { return };
-        let (mut leavings, mut others) = (vec![first], Vec::<LockedFile>::new());
-        while let Some(Leaving { to, .. }) = leavings.get(others.len()).filter(|last| last.to != **file.path()) {
-            // Waiting long for a second lock out of path order could deadlock.
-            let Some(mut there) = self.files.entry(to, &file.workspace).try_lock(patience) else { return };
-            if self.refresh(&mut there, Look::ForNews) == Refreshed::BeingWritten {
-                return;
-            }
-            let next = self.leaving(&mut there);
-            if next.as_ref().is_some_and(|next| others.iter().any(|other| next.to == **other.path())) {
-                // Those files have taken each other's places, and go first.
-                return;
-            }
-            leavings.extend(next);
-            others.push(there);
-        }
+        let Some(Chain { leavings, mut others }) = self.resting_chain(file, patience) else { return };
         let mut files: Vec<&mut LockedFile> = [file].into_iter().chain(&mut others).collect();
         files.iter_mut().take(leavings.len()).for_each(|file| file.settle_departure(Carried::Never));
         if leavings.len() == files.len() {
@@ -162,36 +128,6 @@ impl Daemon {
                 self.take_over(to, leaving, false);
             }
         }
-    }
-
-    /// Where the file is that has left this path, if its work has yet to follow.
-    pub(super) fn destination(&self, file: &LockedFile) -> Option<PathBuf> {
-        let departure = file.open_departure()?;
-        self.find_moved(file.path(), &departure.to, departure.time)
-    }
-
-    /// Nothing if the file has not left, or is nowhere to be found.
-    fn leaving(&self, file: &mut LockedFile) -> Option<Leaving> {
-        let departure = file.open_departure()?.clone();
-        let to = self.destination(file);
-        let to = to.filter(|to| *to != **file.path() && self.may_follow(&file.workspace, to) && !is_backup(to));
-        let Some(to) = to.filter(|_| file.history.work().is_some()) else {
-            // While the path is empty, the watcher may yet say where the file has gone on to.
-            if file.history.head().version().is_text() {
-                file.settle_departure(Carried::Never);
-            }
-            return None;
-        };
-        let (work, from) = (file.history.work_before(departure.rev)?, file.path().to_path_buf());
-        let origin = file.origin.clone().filter(|_| work.may_have_come_by_move()).unwrap_or_else(|| from.clone());
-        Some(Leaving { work, rev: departure.rev, along: self.steps_of_command(&from), origin, from, to })
-    }
-
-    /// The steps of a file that an open command accounts for so far.
-    fn steps_of_command(&self, path: &Path) -> Vec<Rev> {
-        let Some((command, activity)) = self.commands.only_one_for(path) else { return Vec::new() };
-        let explained = accounts::explained(&command.effects.writers_of(path), &activity, |_| false);
-        explained.into_iter().filter_map(Found::rev).collect()
     }
 
     fn take_over(&self, file: &mut LockedFile, leaving: &Leaving, is_return: bool) -> bool {

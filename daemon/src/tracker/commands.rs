@@ -10,6 +10,7 @@ use readledger_shell::{Action, Effects, Writer};
 
 use super::accounts;
 use super::daemon::Daemon;
+use super::leaving::is_backup;
 use super::look::Look;
 use crate::host::Kind;
 use crate::state::{Activity, Agent, Carried, Command, Course, Found, Workspace};
@@ -171,7 +172,7 @@ impl Daemon {
     fn note_command_move(&self, from: &Path, changes: &[&Found], named: Option<PathBuf>) -> Option<PathBuf> {
         let Some(mut file) = self.files.lock(from) else { return named };
         let seen = file.departure.clone().filter(|seen| changes.iter().any(|found| found.rev() == Some(seen.rev)));
-        let to = named.or_else(|| Some(seen.as_ref()?.to.clone()))?;
+        let to = named.into_iter().chain(seen.iter().map(|seen| seen.to.clone())).min_by_key(|to| is_backup(to))?;
         let removals = changes.iter().filter(|found| found.is_removal());
         let likely = removals.chain(changes).find_map(|found| found.rev());
         if let Some(rev) = seen.map_or(likely, |seen| (seen.work == Carried::NotYet).then_some(seen.rev)) {

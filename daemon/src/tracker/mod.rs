@@ -16,6 +16,7 @@ mod emptying;
 mod expected;
 mod feed;
 mod forgetting;
+mod leaving;
 mod look;
 mod moves;
 mod origins;

@@ -8,12 +8,13 @@ use readledger_engine::{History, LossCause, Text, Version, Writer};
 use super::advance::Cause;
 use super::comparing::shape_of;
 use super::daemon::Daemon;
+use super::leaving::is_backup;
 use super::look::{Look, Refreshed};
 use super::work::Need;
 use crate::disk::{LoadError, Stamp};
 use crate::git::{Operation, Repository};
 use crate::host::OpenFile;
-use crate::state::{File, LastStamp, LockedFile, Phase, Unreadable};
+use crate::state::{Destination, File, LastStamp, LockedFile, Phase, Unreadable};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
 const QUIET: Duration = Duration::from_secs(1);
@@ -64,10 +65,11 @@ impl Daemon {
         {
             return Refreshed::Current;
         }
-        let (mut is_partial, rename, last) = (false, entry.watch.rename(), file.stamp);
-        let found = match self.load(file) {
+        let (mut is_partial, last) = (false, file.stamp);
+        let (loaded, renames) = self.load_with_renames(file);
+        let found = match loaded {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
-                rename.inspect(|rename| entry.watch.dismiss_rename(rename));
+                entry.watch.dismiss_renames(renames.len());
                 if file.stamp != Some(LastStamp::Settled(opened.stamp())) {
                     file.stamp = Some(last_stamp(&*opened));
                 }
@@ -103,12 +105,26 @@ impl Daemon {
             }
         };
         self.take(file, found, is_partial);
-        if let Some(rename) = rename.filter(|_| file.unreadable != Some(Unreadable::Missing)) {
-            // Another file has taken the place of one that was renamed.
-            entry.watch.dismiss_rename(&rename);
-            self.trace_departure(file, rename, last);
+        if file.unreadable != Some(Unreadable::Missing) {
+            // Another file may have taken the place of one that was renamed.
+            self.trace_departure(file, &renames, last);
         }
         Refreshed::Current
+    }
+
+    /// What is at the path, with the renames by which earlier files have left it. The disk is ahead of the watcher, and
+    /// a rename that was heard of after its step could not be told from a later one.
+    fn load_with_renames(&self, file: &LockedFile) -> (Result<Box<dyn OpenFile>, LoadError>, Vec<Destination>) {
+        loop {
+            let (renames, loaded, head) = (file.entry.watch.renames(), self.load(file), file.history.head());
+            let is_same = loaded.as_ref().map_or(!head.version().is_text(), |opened| head.has_bytes(opened.bytes()));
+            if !is_same && file.phase == Phase::Loaded {
+                self.watch.drain_file(&file.workspace.root, file.path());
+            }
+            if is_same || file.entry.watch.renames() == renames {
+                return (loaded, renames);
+            }
+        }
     }
 
     fn load(&self, file: &LockedFile) -> Result<Box<dyn OpenFile>, LoadError> {
@@ -152,7 +168,8 @@ impl Daemon {
             let wrote_at = file.footing.as_ref().and_then(|footing| footing.checkout.repository.wrote_at());
             return wrote_at.is_some_and(|time| self.is_recent(time));
         }
-        let Some(last) = file.stamp.filter(|_| file.unreadable.is_none()) else { return false };
+        let has_left = file.entry.watch.renames().iter().any(|to| to.known().is_some_and(|to| !is_backup(to)));
+        let Some(last) = file.stamp.filter(|_| file.unreadable.is_none() && !has_left) else { return false };
         let mut backup = file.path().as_os_str().to_owned();
         backup.push("~");
         let is_it = |stamp: Stamp| stamp.inode == last.stamp().inode && self.is_recent(stamp.changed_at());

@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 use readledger_engine::{AT_ONCE, Author, Text, Vanished, Version};
 
-use super::carrying::is_backup;
 use super::daemon::Daemon;
+use super::leaving::is_backup;
 use super::look::Look;
 use crate::state::{File, LockedFile, Workspace};
 
@@ -17,6 +17,13 @@ const MAX_ENTRIES: usize = 200_000;
 
 /// The files of a workspace by their size, each with the time of its last change.
 type Sizes = HashMap<u64, Vec<(PathBuf, SystemTime)>>;
+
+/// Whether a text is nothing like the file that went there with agents' work, which may thus have gone on unseen.
+fn has_taken_its_name(text: &Text, entry: &Arc<File>) -> bool {
+    let Some(file) = entry.lock().filter(|file| file.history.vanished().is_some()) else { return false };
+    let work = file.open_departure().and_then(|departure| file.history.work_before(departure.rev));
+    work.is_some_and(|work| !work.resembles(text))
+}
 
 impl Daemon {
     /// Has the next request find out where a file has gone, if its last step has taken it away with agents' work.
@@ -28,14 +35,22 @@ impl Daemon {
 
     /// Finds the new places of the files that have left beneath a folder. Call it with no file locked.
     pub(super) fn seek_departed(&self, folder: &Path) {
+        let mut retries = 0..2;
         while let departed @ [_, ..] = &self.moves.departed(folder)[..] {
-            let mut listings = HashMap::default();
+            let (mut listings, signals) = (HashMap::default(), self.moves.signals());
             for entry in departed.iter().filter_map(|(path, _)| self.files.get(path)) {
                 let place = entry.lock().and_then(|file| self.destination(&file));
-                match place {
-                    // The file that was there may have left too, and goes first.
-                    Some(place) => drop(self.looked_at(&place)),
-                    None => _ = self.seek(&entry, &mut listings),
+                // The file that was there may have left too, and goes first.
+                let there = place.as_ref().and_then(|place| Some(self.looked_at(place)?.history.head().clone()));
+                if place.is_none() || there.is_some_and(|text| has_taken_its_name(&text, &entry)) {
+                    self.seek(&entry, &mut listings);
+                }
+            }
+            // A file that was renamed meanwhile may have been missed.
+            if !listings.is_empty() && retries.next().is_some() {
+                self.watch.drain();
+                if self.moves.signals() != signals {
+                    continue;
                 }
             }
             self.moves.remove_departed(departed);
@@ -50,17 +65,23 @@ impl Daemon {
         Some(file)
     }
 
-    /// Only the very bytes count, and only where one file has them.
+    /// Only the very bytes count, and only where one file has them. An open command's text says where it may be.
     fn seek(&self, entry: &Arc<File>, listings: &mut HashMap<PathBuf, Sizes>) -> Option<()> {
-        let file = entry.lock().filter(|_| !self.commands.concern(&entry.path))?;
+        let command = self.commands.only_one_for(&entry.path);
+        let goal_of = |path: &Path| command.as_ref().and_then(|(command, _)| command.effects.destination_of(path));
+        let goal = goal_of(&entry.path);
+        let is_on_the_way = |path: &Path| goal.as_ref().is_none_or(|end| end == path || goal_of(path) == goal);
+        let file = entry.lock().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
         let (vanished, workspace) = (file.history.vanished()?, file.workspace.clone());
         drop(file);
         let sizes = listings.entry(workspace.root.clone()).or_insert_with(|| self.sizes(&workspace));
         let earliest = SystemTime::UNIX_EPOCH + Duration::from_millis(vanished.written.0.saturating_sub(AT_ONCE));
         let alike = sizes.get(&(vanished.text.bytes()?.len() as u64))?.iter();
         let recent = alike.filter(|(path, changed)| *changed >= earliest && *path != *entry.path);
-        let mut found: Vec<&PathBuf> =
-            recent.map(|(path, _)| path).filter(|path| self.has_arrived(path, &vanished)).collect();
+        let mut found: Vec<&PathBuf> = recent
+            .map(|(path, _)| path)
+            .filter(|path| is_on_the_way(path) && self.has_arrived(path, &vanished))
+            .collect();
         if found.len() > 1 {
             found.retain(|path| path.file_name() == entry.path.file_name());
         }

@@ -32,6 +32,11 @@ pub trait Source: Send + Sync {
     /// call.
     fn drain_armed(&self, top: &Path);
 
+    /// The same for one armed file.
+    fn drain_file(&self, root: &Path, _file: &Path) {
+        self.drain_armed(root);
+    }
+
     /// The same for all armed files, and for as many others as the system allows. Those in a new folder are vouched for
     /// by its `Folder`, and their own signals may come later.
     fn drain(&self);

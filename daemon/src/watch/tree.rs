@@ -116,6 +116,15 @@ impl Tree {
         }
     }
 
+    /// Whether a path looks as it did when it was last seen.
+    #[cfg(any(feature = "portable", not(target_os = "linux")))]
+    pub fn is_current(&self, path: &Path) -> bool {
+        match (self.entries.get(key(&self.root, path)), Seen::at(path)) {
+            (Some(before), Some(now)) => before.looks_like(now),
+            (before, now) => before.is_none() && now.is_none(),
+        }
+    }
+
     /// Looks at one path, and at all beneath it if a folder has come or gone there.
     pub fn look(&mut self, path: &Path, rules: &IgnoreRules, found: &mut Vec<Difference>) {
         let is_unknown = |above: &&Path| above.starts_with(&self.root) && !self.is_known_folder(above);

@@ -275,6 +275,11 @@ impl History {
         Some(work.before(left, self.text(left.previous()), self.event(left)))
     }
 
+    /// Whether that work does not go on in the file that a later step took from the path.
+    pub fn is_another_file(&self, left: Rev, later: Rev) -> bool {
+        self.work_before(left).is_some_and(|work| !work.goes_on_in(&self.text(later.previous())))
+    }
+
     /// Lets go of that work. What the file has been through since stays as outside changes of their revisions.
     pub fn leave_work(&mut self, left: Rev) {
         self.change_work(|work, event| work.leave_behind(left, event));

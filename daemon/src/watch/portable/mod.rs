@@ -100,6 +100,13 @@ impl Source for Portable {
         roots.iter().for_each(|root| root.look_at_pinned());
     }
 
+    /// Its change may be one end of a move, so the others are compared with it.
+    fn drain_file(&self, root: &Path, file: &Path) {
+        if !self.watched(root).root.knows(file) {
+            self.drain_armed(root);
+        }
+    }
+
     fn catch_up(&self, root: &Path) -> bool {
         self.drain_armed(root);
         // No signal may have told of a new ignore file yet.

@@ -66,6 +66,11 @@ impl Root {
         (self.sink)(Signal::Folder(self.path.clone()));
     }
 
+    /// Whether all that has happened to a file is signalled.
+    pub fn knows(&self, file: &Path) -> bool {
+        self.state.lock().tree.is_current(file)
+    }
+
     pub fn look_at_pinned(&self) {
         let (mut state, mut found) = (self.state.lock(), Vec::new());
         self.look_at_pinned_in(&mut state, &self.path, &mut found);
