@@ -43,8 +43,8 @@ impl AgentCall<'_> {
 
     /// Where a file that is gone is now, if it was moved. The work and the agent's ledger go with it.
     pub(super) fn carry_ledger(&self, file: &mut LockedFile) -> Option<Target> {
-        let to = self.guard.admit(&self.daemon.follow_move(file)?)?;
         self.daemon.carry_work(file);
+        let to = self.guard.admit(&self.daemon.follow_move(file)?)?;
         let source = file.ledgers.get(&self.agent.name).filter(|_| *to.path != **file.path())?;
         // Waiting for a second lock out of path order could deadlock.
         let mut there = self.daemon.files.entry(&to.path, &self.guard.workspace).try_lock(PATIENCE);

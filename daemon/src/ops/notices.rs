@@ -234,11 +234,11 @@ impl AgentCall<'_> {
 
     fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<LossNotice>) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
-        let to = self.carry_ledger(file);
-        // Work that has gone along with the file, or has just come back with it, is not lost.
         let is_agents = |lost: &Loss| lost.agents().any(|name| *name == self.agent.name);
-        let is_gone = to.is_none() && !file.history.head().version().is_text();
-        let loss = loss.filter(|_| is_gone || file.history.work().is_some_and(|it| it.losses().iter().any(is_agents)));
+        let has_loss = |file: &Tracked| file.history.work().is_some_and(|work| work.losses().iter().any(is_agents));
+        let (had_loss, to) = (has_loss(file), self.carry_ledger(file));
+        // Work that has gone along with the file, or has just come back with it, is not lost.
+        let loss = loss.filter(|_| has_loss(file) || (!had_loss && to.is_none()));
         if let (Some(to), None) = (to, &loss) {
             return Notice::Moved(Moved::new(from, to.shown, by));
         }

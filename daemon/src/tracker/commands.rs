@@ -10,7 +10,6 @@ use readledger_shell::{Action, Effects, Writer};
 
 use super::accounts;
 use super::daemon::Daemon;
-use super::leaving::is_backup;
 use super::look::Look;
 use crate::host::Kind;
 use crate::state::{Activity, Agent, Carried, Command, Course, Found, Workspace};
@@ -168,11 +167,12 @@ impl Daemon {
     }
 
     /// Where a command with these changes to a file has moved it. Its text has `named` the place, unless it is a script.
-    /// The watcher knows best by which step the file left.
+    /// The watcher knows best by which step the file left, and which file that was if several have had the name.
     fn note_command_move(&self, from: &Path, changes: &[&Found], named: Option<PathBuf>) -> Option<PathBuf> {
         let Some(mut file) = self.files.lock(from) else { return named };
         let seen = file.departure.clone().filter(|seen| changes.iter().any(|found| found.rev() == Some(seen.rev)));
-        let to = named.into_iter().chain(seen.iter().map(|seen| seen.to.clone())).min_by_key(|to| is_backup(to))?;
+        let found = seen.as_ref().and_then(|_| self.next_place(&file));
+        let to = found.or(named).or_else(|| Some(seen.as_ref()?.to.clone()))?;
         let removals = changes.iter().filter(|found| found.is_removal());
         let likely = removals.chain(changes).find_map(|found| found.rev());
         if let Some(rev) = seen.map_or(likely, |seen| (seen.work == Carried::NotYet).then_some(seen.rev)) {
