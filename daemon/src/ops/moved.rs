@@ -1,5 +1,6 @@
 //! Taking an agent's ledgers along to where their files were moved.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -7,12 +8,12 @@ use readledger_engine::{LastSeen, Ledger};
 
 use super::call::AgentCall;
 use super::paths::Target;
-use crate::state::{LockedFile, PathKey, Tombstone};
+use crate::state::{File, LockedFile, PathKey, Tombstone};
 use crate::tracker::{Look, Refreshed};
 use crate::upkeep::save_files;
 
 /// How long it waits for a file that another request is using.
-const PATIENCE: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_millis(100);
 
 impl AgentCall<'_> {
     /// Carries ledgers over to where their files were moved, ahead of the call: the agent may have moved them itself,
@@ -23,8 +24,12 @@ impl AgentCall<'_> {
         let pending: Vec<_> = pending.iter().filter_map(|path| self.daemon.files.get(path)).collect();
         pending.iter().for_each(|entry| self.daemon.look_if_left(entry));
         self.carry_departed_work();
-        for mut file in pending.iter().filter_map(|entry| entry.try_lock(Duration::ZERO)) {
-            if file.moved_to().is_some() && self.has_news(&file) && self.guard.admit(file.path()).is_some() {
+        // The background may be looking at one that has just gone, which is worth the wait.
+        let if_gone =
+            |entry: &Arc<File>| self.daemon.disk.kind(&entry.path).is_none().then(|| entry.try_lock(PATIENCE))?;
+        for mut file in pending.iter().filter_map(|entry| entry.try_lock(Duration::ZERO).or_else(|| if_gone(entry))) {
+            let has_left = file.moved_to().is_some() || file.open_departure().is_some();
+            if has_left && self.has_news(&file) && self.guard.admit(file.path()).is_some() {
                 self.carry_ledger(&mut file);
             }
         }

@@ -32,7 +32,7 @@ pub trait Source: Send + Sync {
     /// call.
     fn drain_armed(&self, top: &Path);
 
-    /// The same for one armed file.
+    /// The same for one file, which is armed or has been signalled.
     fn drain_file(&self, root: &Path, _file: &Path) {
         self.drain_armed(root);
     }

@@ -77,6 +77,15 @@ fn key<'a>(root: &Path, path: &'a Path) -> &'a [u8] {
 pub struct Listing {
     top: PathBuf,
     entries: Entries,
+    held: Held,
+}
+
+/// Whether the files kept their names while they were listed and compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Held {
+    Still,
+    /// One was gone as soon as its name had been read, and its new name may have been missed.
+    NotStill,
 }
 
 impl Listing {
@@ -84,8 +93,14 @@ impl Listing {
         // The walker would follow a symlink at its top.
         let walk = fs::symlink_metadata(top).is_ok_and(|found| found.is_dir()).then(|| disk::walker(root, top).build());
         let found = walk.into_iter().flatten().flatten().filter(|entry| entry.depth() > 0);
-        let entries = found.filter_map(|entry| Some((key(root, entry.path()).into(), Seen::at(entry.path())?)));
-        Self { top: top.to_owned(), entries: entries.collect() }
+        let (mut entries, mut held) = (Vec::new(), Held::Still);
+        for entry in found {
+            match Seen::at(entry.path()) {
+                Some(seen) => entries.push((key(root, entry.path()).into(), seen)),
+                None => held = Held::NotStill,
+            }
+        }
+        Self { top: top.to_owned(), entries: Entries::from_iter(entries), held }
     }
 }
 
@@ -139,7 +154,7 @@ impl Tree {
     }
 
     /// Looks again at each path of which the listing, which may be out of date, has another view.
-    pub fn compare(&mut self, listing: &Listing, rules: &IgnoreRules, found: &mut Vec<Difference>) {
+    pub fn compare(&mut self, listing: &Listing, rules: &IgnoreRules, found: &mut Vec<Difference>) -> Held {
         let mut prefix = key(&self.root, &listing.top).to_vec();
         if !prefix.is_empty() {
             prefix.push(b'/');
@@ -150,9 +165,11 @@ impl Tree {
         let altered = listing.entries.iter().filter(|&(key, seen)| seen.is_racy || self.entries.get(key) != Some(seen));
         // In this order a folder comes before its files.
         let suspects: BTreeSet<_> = gone.chain(altered.map(|(key, _)| key)).cloned().collect();
-        for key in suspects {
-            found.extend(self.update(&self.root.join(OsStr::from_bytes(&key)), rules));
+        for key in &suspects {
+            found.extend(self.update(&self.root.join(OsStr::from_bytes(key)), rules));
         }
+        let has_gone = |key| listing.entries.contains_key(key) && !self.entries.contains_key(key);
+        if suspects.iter().any(has_gone) { Held::NotStill } else { listing.held }
     }
 
     fn is_known_folder(&self, path: &Path) -> bool {

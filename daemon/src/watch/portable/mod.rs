@@ -100,11 +100,8 @@ impl Source for Portable {
         roots.iter().for_each(|root| root.look_at_pinned());
     }
 
-    /// Its change may be one end of a move, so the others are compared with it.
     fn drain_file(&self, root: &Path, file: &Path) {
-        if !self.watched(root).root.knows(file) {
-            self.drain_armed(root);
-        }
+        self.watched(root).root.look_if_changed(file);
     }
 
     fn catch_up(&self, root: &Path) -> bool {

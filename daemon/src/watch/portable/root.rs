@@ -1,6 +1,6 @@
 //! One root's stamps, and the signals that their differences stand for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 use crate::disk::{self, Stamp};
 use crate::watch::ignored::IgnoreRules;
 use crate::watch::signal::{Signal, Sink};
-use crate::watch::tree::{Difference, Listing, Tree};
+use crate::watch::tree::{Difference, Held, Listing, Tree};
 
 /// Each pinned file costs every request a stamp, and nobody says when one is no longer needed. So all are let go when
 /// their number has doubled and is above this, and those in use are armed again.
 const MANY_PINS: usize = 1024;
+/// How often the tree is listed in search of a file that may be moved on meanwhile.
+const MAX_LISTINGS: usize = 3;
 
 pub struct Root {
     pub path: PathBuf,
@@ -48,6 +50,8 @@ impl Root {
     }
 
     pub fn pin(&self, file: &Path) {
+        // Taking a new file up in silence would hide the move that brought it.
+        self.look_if_changed(file);
         let mut state = self.state.lock();
         if state.tree.pinned.len() >= state.max_pins {
             state.max_pins *= 2;
@@ -66,9 +70,14 @@ impl Root {
         (self.sink)(Signal::Folder(self.path.clone()));
     }
 
-    /// Whether all that has happened to a file is signalled.
-    pub fn knows(&self, file: &Path) -> bool {
-        self.state.lock().tree.is_current(file)
+    /// A file's change may be one end of a move, so the pinned files are compared along with it.
+    pub fn look_if_changed(&self, file: &Path) {
+        let (mut state, mut found) = (self.state.lock(), Vec::new());
+        if state.is_filled && file.starts_with(&self.path) && !state.tree.is_current(file) {
+            state.tree.look(file, &self.rules, &mut found);
+            self.look_at_pinned_in(&mut state, &self.path, &mut found);
+            self.report(&mut state, found);
+        }
     }
 
     pub fn look_at_pinned(&self) {
@@ -106,10 +115,20 @@ impl Root {
         // A file in use that is gone may be anywhere, and the event that says where may be yet to come.
         let is_missed = |it: &Difference| it.after.is_none() && state.tree.pinned.contains(&it.path);
         if state.is_filled && found.iter().any(is_missed) {
-            state.tree.compare(&Listing::of(&self.path, &self.path), &self.rules, &mut found);
+            for _ in 0..MAX_LISTINGS {
+                if state.tree.compare(&Listing::of(&self.path, &self.path), &self.rules, &mut found) == Held::Still {
+                    break;
+                }
+            }
         }
         for difference in found.iter().filter(|it| it.after.is_some_and(|seen| seen.is_folder)) {
             self.rules.folder_replaced(&difference.path);
+        }
+        // A file stays in use under its new name, from which it may be moved on.
+        let in_use = found.iter().filter(|it| state.tree.pinned.contains(&it.path));
+        let in_use: HashSet<u64> = in_use.filter_map(|it| Some(it.before?.identity)).collect();
+        for arrival in found.iter().filter(|it| it.after.is_some_and(|seen| in_use.contains(&seen.identity))) {
+            state.tree.pinned.insert(arrival.path.clone());
         }
         self.look_at_git(state);
         signals(&found, &**self.sink);
