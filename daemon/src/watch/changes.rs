@@ -1,6 +1,6 @@
 //! Which files of a tree have changed since it was last asked. Signals say where to look, and stamps decide.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -31,16 +31,38 @@ pub struct Changed {
     pub writes: u32,
 }
 
+/// The latest files whose last signal was of a write. One that is renamed into place and only then closed has two such
+/// in a row, and the changes may be taken between them.
 #[derive(Default)]
-struct Writes {
-    count: u32,
-    /// The last signal was of one. A file that is renamed into place and only then closed has two such in a row.
-    has_just_ended: bool,
+struct JustWritten(VecDeque<PathBuf>);
+
+impl JustWritten {
+    const MOST: usize = 64;
+
+    /// Whether a signal is the first of a write.
+    fn is_new_write(&mut self, signal: &Signal) -> bool {
+        let (Signal::Written(path)
+        | Signal::Changed(path)
+        | Signal::Created(path)
+        | Signal::Touched(path)
+        | Signal::Removed(path)) = signal
+        else {
+            return false;
+        };
+        let earlier = self.0.iter().position(|it| it.as_os_str() == path.as_os_str()).and_then(|n| self.0.remove(n));
+        let is_write = matches!(signal, Signal::Written(_));
+        if is_write {
+            self.0.truncate(Self::MOST - 1);
+            self.0.push_front(path.clone());
+        }
+        is_write && earlier.is_none()
+    }
 }
 
 #[derive(Default)]
 struct Suspects {
-    paths: BTreeMap<PathBuf, Writes>,
+    /// Each with the count of its writes.
+    paths: BTreeMap<PathBuf, u32>,
     /// Folders in which anything may have happened unheard, until the source has caught up with them.
     folders: BTreeSet<PathBuf>,
     /// Every change since the last look at everything is among these.
@@ -54,21 +76,25 @@ struct Root {
 }
 
 #[derive(Default)]
-pub struct Changes(Mutex<BTreeMap<PathBuf, Arc<Root>>>);
+pub struct Changes {
+    roots: Mutex<BTreeMap<PathBuf, Arc<Root>>>,
+    just_written: Mutex<JustWritten>,
+}
 
 impl Changes {
     pub fn note(&self, signal: &Signal) {
-        for (root, state) in self.0.lock().iter() {
-            state.suspects.lock().note(root, signal);
+        let is_write = self.just_written.lock().is_new_write(signal);
+        for (root, state) in self.roots.lock().iter() {
+            state.suspects.lock().note(root, signal, is_write);
         }
     }
 
     pub fn forget(&self, root: &Path) {
-        self.0.lock().remove(root);
+        self.roots.lock().remove(root);
     }
 
     pub fn take(&self, root: &Path, reach: Reach, source: &dyn Source, rules: &IgnoreRules) -> Vec<Changed> {
-        let known = self.0.lock().get(root).cloned();
+        let known = self.roots.lock().get(root).cloned();
         let Some(state) = known.or_else(|| tree::is_project(root).then(|| self.add(root))) else { return Vec::new() };
         let mut tree = state.tree.lock();
         let Some(tree) = &mut *tree else {
@@ -95,24 +121,20 @@ impl Changes {
         }
         let files = found.into_iter().filter(|it| [it.before, it.after].iter().flatten().any(|seen| !seen.is_folder));
         let files: BTreeSet<PathBuf> = files.map(|difference| difference.path).collect();
-        files
-            .into_iter()
-            .map(|path| Changed { writes: paths.get(&path).map_or(0, |writes| writes.count), path })
-            .collect()
+        files.into_iter().map(|path| Changed { writes: paths.get(&path).copied().unwrap_or(0), path }).collect()
     }
 
     fn add(&self, root: &Path) -> Arc<Root> {
         let new = || Arc::new(Root { suspects: Mutex::default(), tree: Mutex::default() });
-        Arc::clone(self.0.lock().entry(root.to_owned()).or_insert_with(new))
+        Arc::clone(self.roots.lock().entry(root.to_owned()).or_insert_with(new))
     }
 }
 
 impl Suspects {
-    fn note(&mut self, root: &Path, signal: &Signal) {
-        let (path, is_write) = match signal {
-            Signal::Written(path) => (path, true),
-            Signal::Changed(path) | Signal::Created(path) | Signal::Touched(path) => (path, false),
-            Signal::Removed(path) | Signal::Folder(path) => (path, false),
+    fn note(&mut self, root: &Path, signal: &Signal, is_write: bool) {
+        let path = match signal {
+            Signal::Written(path) | Signal::Changed(path) | Signal::Created(path) | Signal::Touched(path) => path,
+            Signal::Removed(path) | Signal::Folder(path) => path,
             // Each end of a rename has a signal of its own.
             Signal::Departed(_) | Signal::Renamed { .. } => return,
             Signal::Overflow => {
@@ -125,9 +147,7 @@ impl Suspects {
         } else if self.paths.len() + self.folders.len() > MAX_SUSPECTS {
             *self = Self::default();
         } else if path.starts_with(root) {
-            let writes = self.paths.entry(path.clone()).or_default();
-            writes.count += u32::from(is_write && !writes.has_just_ended);
-            writes.has_just_ended = is_write;
+            *self.paths.entry(path.clone()).or_default() += u32::from(is_write);
             if matches!(signal, Signal::Folder(_)) {
                 self.folders.insert(path.clone());
             } else if path.ends_with(".gitignore") {

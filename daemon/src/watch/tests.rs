@@ -88,6 +88,17 @@ fn inotify_counts_separate_writes() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_rename_and_the_close_after_it_are_one_write_though_changes_are_taken_between() {
+    let scene = Scene::new(SETTINGS[0], "echo a > f");
+    let still_open = std::fs::File::create(scene.root.join("temp")).unwrap();
+    let first = scene.changes("mv temp f");
+    drop(still_open);
+    let changes = [first, scene.changes("true")].concat();
+    assert_eq!(changes.iter().filter(|it| it.path.ends_with("f")).map(|it| it.writes).sum::<u32>(), 1);
+}
+
 #[test]
 fn home_folders_are_not_projects() {
     let home = std::env::home_dir().unwrap();
