@@ -85,8 +85,11 @@ impl Daemon {
         if work.goes_on_in(successor) || (!successor.is_empty() && !work.resembles(to.history.head())) {
             return;
         }
-        let is_return = self.undo_moves(to, &mut leaving).is_some();
-        let is_taken = self.take_over(to, &leaving, is_return);
+        // A command that names only the target has written it by way of a temporary file, as `sed -i` does.
+        let is_write =
+            work.agents().is_empty() && self.commands.concern(to.path()) && !self.commands.concern(from.path());
+        let is_return = !is_write && self.undo_moves(to, &mut leaving).is_some();
+        let is_taken = !is_write && self.take_over(to, &leaving, is_return);
         if is_taken {
             from.settle_departure(Carried::Along);
             from.origin = None;

@@ -140,6 +140,22 @@ fn a_person_s_move_does_not_become_the_work_of_the_next_command_there() {
     assert_eq!(authors(&rig, "g"), "oooA");
 }
 
+#[test]
+fn a_command_owns_what_it_writes_though_its_temporary_file_is_seen() {
+    let rig = files();
+    let [ann, bob] = ["ann", "bob"].map(|session| Talk::new(&rig, session));
+    let sed = || {
+        rig.save("sed0", "one\nann\nthree\n");
+        bob.run("./missing || true");
+        rig.cli(&["status"]).exits(0);
+        rig.shell("mv sed0 f");
+        bob.run("./missing || true");
+        json!({"stdout": ""})
+    };
+    ann.tool("Bash", json!({"command": "sed -i s/two/ann/ f"}), sed).unwrap();
+    assert_eq!(authors(&rig, "f"), ".A.");
+}
+
 /// Ann runs a script that takes `f` to `to`, in which Bob has a line. Each then commits only their own.
 fn moves_bobs_line(script: &str, to: &str, files_of_ann: &str) {
     for is_looked_at_meanwhile in [false, true] {
