@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use readledger_engine::{self as engine, Author, Budget, Loss, LossNotice};
+use readledger_engine::{self as engine, Author, Budget, LossNotice};
 use readledger_proto::notice::{Branch, Changed, Deleted, More, Moved, NoLines, Notice};
 use readledger_proto::reply::Excerpt;
 use readledger_wording::size;
@@ -234,8 +234,7 @@ impl AgentCall<'_> {
 
     fn departure(&self, target: &Target, file: &mut LockedFile, author: &Author, loss: Option<LossNotice>) -> Notice {
         let (from, by) = (target.shown.clone(), wire_author(author));
-        let is_agents = |lost: &Loss| lost.agents().any(|name| *name == self.agent.name);
-        let has_loss = |file: &Tracked| file.history.work().is_some_and(|work| work.losses().iter().any(is_agents));
+        let has_loss = |file: &Tracked| file.history.has_loss(&self.agent.name, |_| true);
         let (had_loss, to) = (has_loss(file), self.carry_ledger(file));
         // Work that has gone along with the file, or has just come back with it, is not lost.
         let loss = loss.filter(|_| has_loss(file) || (!had_loss && to.is_none()));

@@ -13,12 +13,12 @@ use parking_lot::Mutex;
 use readledger_proto::command::{CloseCommand, Ending, OpenCommand};
 use readledger_proto::notice::{Author, Notice};
 use readledger_proto::request::Changes;
-use readledger_proto::work::{Blame, Export, GetWork, Scope};
+use readledger_proto::work::{Blame, Export, GetWork};
 
 use super::process::{Process, ROOMY};
-use super::requests::{kind_of, read, replace};
+use super::requests::{kind_of, read, replace, scope};
 use super::world::{Machine, World};
-use super::{ROOT, Texts, setting};
+use super::{Texts, setting};
 
 /// Each takes `f` elsewhere, or there and back.
 const SCRIPTS: [&str; 20] = [
@@ -76,15 +76,10 @@ fn run_step(machine: &mut Machine, step: &str) {
     }
 }
 
-fn scope(paths: &[&str]) -> Scope {
-    Scope { root: ROOT.into(), paths: paths.iter().map(|&path| path.into()).collect(), deny: Vec::new() }
-}
-
 /// Bob has changed the second line of `f`. With some seeds Cy has one in `old`, and with some the watcher is late.
 fn with_work(script: &str, seed: u64) -> Process {
     let mut process = Process::start(ROOMY);
-    // A file that is moved and at once replaced by a copy leaves such a watcher no trace.
-    process.world.machine().is_watcher_late = seed % 3 == 2 && !script.contains("cp ");
+    process.world.machine().is_watcher_late = seed % 3 == 2;
     for (name, text) in [("f", "one\ntwo\nthree\n"), ("old", "red\ngreen\nblue\n")] {
         process.world.machine().save(name, text.to_owned());
     }

@@ -2,6 +2,9 @@
 
 use readledger_proto::notice::Notice;
 use readledger_proto::request::{Address, Edit, EditItem, Ids, Read, Undo};
+use readledger_proto::work::Scope;
+
+use super::ROOT;
 
 /// All of a file, or its lines from one number to another.
 pub fn read(name: &str, lines: Option<(u32, u32)>) -> Read {
@@ -26,6 +29,10 @@ pub fn replace(name: &str, old: &str, new: &str) -> Edit {
 
 pub fn undo(redo: bool) -> Undo {
     Undo { path: None, redo, dry_run: false }
+}
+
+pub fn scope(paths: &[&str]) -> Scope {
+    Scope { root: ROOT.into(), paths: paths.iter().map(|&path| path.into()).collect(), deny: Vec::new() }
 }
 
 pub fn kind_of(notice: &Notice) -> &'static str {

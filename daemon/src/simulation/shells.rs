@@ -9,12 +9,11 @@ use fastrand::Rng;
 use readledger_proto::command::{Adopt, CloseCommand, Ending, OpenCommand};
 use readledger_proto::guard::EndTurn;
 use readledger_proto::notice::Author;
-use readledger_proto::work::{Blame, Scope};
+use readledger_proto::work::Blame;
 
-use super::ROOT;
 use super::process::{Process, ROOMY};
 use super::record::{Record, Story};
-use super::requests::{read, replace};
+use super::requests::{read, replace, scope};
 
 const AGENTS: [&str; 3] = ["ann", "bob", "cy"];
 const NAMES: [&str; 6] = ["a.txt", "b.txt", "c.txt", "d/e.txt", "d/f.txt", "d/g.txt"];
@@ -49,10 +48,6 @@ pub struct Shells {
     /// The agent that wrote each line, by its text.
     authors: BTreeMap<String, &'static str>,
     record: Record,
-}
-
-fn scope(paths: &[&str]) -> Scope {
-    Scope { root: ROOT.into(), paths: paths.iter().map(|&path| path.into()).collect(), deny: Vec::new() }
 }
 
 impl Story for Shells {

@@ -9,13 +9,13 @@ use fastrand::Rng;
 use readledger_proto::notice::{Author, Notice};
 use readledger_proto::refusal::Code;
 use readledger_proto::request::Changes;
-use readledger_proto::work::{Blame, Export, Reapply, Scope};
+use readledger_proto::work::{Blame, Export, Reapply};
 
+use super::Texts;
 use super::judge::has_line;
 use super::process::{Process, ROOMY};
 use super::record::{Record, Story};
-use super::requests::{read, replace};
-use super::{ROOT, Texts};
+use super::requests::{read, replace, scope};
 
 const AGENTS: [&str; 3] = ["ann", "bob", "cy"];
 const NAMES: [&str; 3] = ["a.txt", "b.txt", "d/c.txt"];
@@ -29,10 +29,6 @@ pub struct Teamwork {
     /// The agents and files that have had an edit since all was last committed.
     edited: BTreeSet<(&'static str, &'static str)>,
     record: Record,
-}
-
-fn scope(paths: &[&str]) -> Scope {
-    Scope { root: ROOT.into(), paths: paths.iter().map(|&path| path.into()).collect(), deny: Vec::new() }
 }
 
 impl Story for Teamwork {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use readledger_engine::{MovedWork, Rev};
+use readledger_shell::original_of;
 
 use crate::disk::Stamp;
 
@@ -76,6 +77,7 @@ impl Moves {
             renames.pop_front();
         }
         renames.push_back(Rename { from, to, seen });
+        self.signals.fetch_add(1, SeqCst);
     }
 
     pub fn note_departure(&self) {
@@ -101,7 +103,7 @@ impl Moves {
         self.signals.fetch_add(1, SeqCst);
     }
 
-    /// Counts the signals that may have brought a file into a new folder.
+    /// Counts the signals that may have taken a file elsewhere.
     pub fn signals(&self) -> u64 {
         self.signals.load(SeqCst)
     }
@@ -120,7 +122,9 @@ impl Moves {
             Some(that_move) => that_move + 1,
             None => renames.partition_point(|rename| rename.seen < time),
         };
-        let (mut names, mut end) = (vec![to.to_owned()], to.to_owned());
+        // A late watcher may have missed the name that a backup was made from.
+        let missed = original_of(to).filter(|&original| original != from);
+        let (mut names, mut end) = (Vec::from_iter(missed.into_iter().chain([to]).map(Path::to_owned)), to.to_owned());
         for rename in renames.range(first..) {
             let next = names.iter().filter_map(|name| renamed(name, &rename.from, &rename.to));
             names.extend(Vec::from_iter(next.filter(|name| !names.contains(name))));

@@ -33,6 +33,8 @@ pub struct Tracked {
     /// Why the head is not text, if it is not.
     pub unreadable: Option<Unreadable>,
     pub stamp: Option<LastStamp>,
+    /// The inode that was last seen to go from its path.
+    pub former_inode: Option<u64>,
     /// The permission bits that it last had.
     pub mode: Option<u32>,
     /// What it was when it was first seen or last compared with HEAD, unless that was more than lines.
@@ -157,6 +159,7 @@ impl Tracked {
             phase: Phase::Unloaded,
             unreadable: None,
             stamp: None,
+            former_inode: None,
             mode: None,
             compared: None,
             moves: Vec::new(),

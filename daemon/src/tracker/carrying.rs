@@ -10,6 +10,7 @@ use readledger_engine::{Author, Work};
 use super::daemon::Daemon;
 use super::leaving::{Chain, Leaving};
 use super::look::Look;
+use super::refresh::QUIET;
 use crate::state::{Carried, File, LockedFile};
 
 /// How long work waits for the file that it has been moved to. It is tried again with the next request.
@@ -24,6 +25,19 @@ impl Daemon {
         entries.iter().for_each(|entry| self.look_if_left(entry));
         self.seek_departed(folder);
         entries.iter().filter_map(File::lock).for_each(|mut file| self.carry_work(&mut file));
+    }
+
+    /// The same for a request about work, which waits for a file that an editor has put aside. It may come back elsewhere.
+    pub fn await_and_carry_work(&self, folder: &Path) {
+        let (began, entries) = (self.clock.instant(), self.files.with_work(folder));
+        let is_aside = |entry: &Arc<File>| {
+            self.look_if_left(entry);
+            !entry.watch.renames().is_empty() && self.disk.kind(&entry.path).is_none()
+        };
+        while entries.iter().any(is_aside) && self.clock.elapsed(began) <= QUIET {
+            self.clock.back_off(began);
+        }
+        self.carry_all_work(folder);
     }
 
     /// The same if any file has been seen to leave, which it says. An agent may be about to write at the new path.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use readledger_engine::{MovedWork, Rev};
+use readledger_shell::is_backup;
 
 use super::accounts;
 use super::daemon::Daemon;
@@ -12,12 +13,6 @@ use crate::state::{Carried, Found, LockedFile};
 
 /// How often files that are being moved on are looked at, before that is left to the next request.
 const MAX_TRIES: usize = 8;
-/// A file that is given such a name is put aside, so its work stays at the old path, be it as a loss.
-const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".orig", "___jb_old___"];
-
-pub(super) fn is_backup(path: &Path) -> bool {
-    BACKUP_ENDINGS.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
-}
 
 /// Work that is to leave a file.
 pub(super) struct Leaving {
@@ -80,7 +75,8 @@ impl Daemon {
         Some(Chain { leavings, others })
     }
 
-    /// Where the file is that has left this path, if it has work that may go there.
+    /// Where the file is that has left this path, if it has work that may go there. A backup is only put aside, so
+    /// its work stays at the old path, be it as a loss.
     pub(super) fn next_place(&self, file: &LockedFile) -> Option<PathBuf> {
         let to = self.destination(file).filter(|_| file.history.work().is_some());
         to.filter(|to| *to != **file.path() && self.may_follow(&file.workspace, to) && !is_backup(to))

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use readledger_engine::{MovedWork, Rev, Time, Version};
+use readledger_shell::is_backup;
 
 use super::daemon::Daemon;
-use super::leaving::is_backup;
 use crate::disk::Stamp;
 use crate::host::Kind;
 use crate::state::{Destination, LastStamp, Listing, LockedFile, Task, Trail};

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use readledger_engine::{History, LossCause, Text, Version, Writer};
+use readledger_shell::is_backup;
 
 use super::advance::Cause;
 use super::comparing::shape_of;
 use super::daemon::Daemon;
-use super::leaving::is_backup;
 use super::look::{Look, Refreshed};
 use super::work::Need;
 use crate::disk::{LoadError, Stamp};
@@ -17,7 +17,7 @@ use crate::host::OpenFile;
 use crate::state::{Destination, File, LastStamp, LockedFile, Phase, Unreadable};
 
 /// A file that is open for writing is taken as it is once it has been left alone for this long.
-const QUIET: Duration = Duration::from_secs(1);
+pub(super) const QUIET: Duration = Duration::from_secs(1);
 /// A file that loses work within this long of a stash has lost it to that. Git notes only whole seconds.
 const STASH_TIME: Duration = Duration::from_secs(2);
 /// Each line costs memory beside its bytes, in every diff.
@@ -67,6 +67,8 @@ impl Daemon {
         }
         let (mut is_partial, last) = (false, file.stamp);
         let (loaded, renames) = self.load_with_renames(file);
+        let is_gone = |inode: &u64| loaded.as_ref().ok().is_none_or(|opened| opened.stamp().inode != *inode);
+        file.former_inode = last.map(|last| last.stamp().inode).filter(is_gone).or(file.former_inode);
         let found = match loaded {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
                 entry.watch.dismiss_renames(renames.len());

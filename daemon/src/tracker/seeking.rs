@@ -6,17 +6,21 @@ use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use readledger_engine::{AT_ONCE, Author, Text, Vanished, Version};
+use readledger_shell::is_backup;
 
 use super::daemon::Daemon;
-use super::leaving::is_backup;
 use super::look::Look;
 use crate::state::{File, LockedFile, Workspace};
 
 /// How many files of a workspace are looked through.
 const MAX_ENTRIES: usize = 200_000;
 
-/// The files of a workspace by their size, each with the time of its last change.
-type Sizes = HashMap<u64, Vec<(PathBuf, SystemTime)>>;
+/// The files of a workspace that one which has vanished may have become, each with the time of its last change.
+#[derive(Default)]
+struct Candidates {
+    by_size: HashMap<u64, Vec<(PathBuf, SystemTime)>>,
+    by_inode: HashMap<u64, (PathBuf, SystemTime)>,
+}
 
 /// Whether a text is nothing like the file that went there with agents' work, which may thus have gone on unseen.
 fn has_taken_its_name(text: &Text, entry: &Arc<File>) -> bool {
@@ -39,7 +43,7 @@ impl Daemon {
         while let departed @ [_, ..] = &self.moves.departed(folder)[..] {
             let (mut listings, signals) = (HashMap::default(), self.moves.signals());
             for entry in departed.iter().filter_map(|(path, _)| self.files.get(path)) {
-                let place = entry.lock().and_then(|file| self.destination(&file));
+                let place = entry.lock().and_then(|file| self.destination(&file)).filter(|to| !is_backup(to));
                 // The file that was there may have left too, and goes first.
                 let there = place.as_ref().and_then(|place| Some(self.looked_at(place)?.history.head().clone()));
                 if place.is_none() || there.is_some_and(|text| has_taken_its_name(&text, &entry)) {
@@ -65,27 +69,34 @@ impl Daemon {
         Some(file)
     }
 
-    /// Only the very bytes count, and only where one file has them. An open command's text says where it may be.
-    fn seek(&self, entry: &Arc<File>, listings: &mut HashMap<PathBuf, Sizes>) -> Option<()> {
+    /// Only its inode counts, or else its very bytes where one file has them. An open command's text says where it may be.
+    fn seek(&self, entry: &Arc<File>, listings: &mut HashMap<PathBuf, Candidates>) -> Option<()> {
         let command = self.commands.only_one_for(&entry.path);
         let goal_of = |path: &Path| command.as_ref().and_then(|(command, _)| command.effects.destination_of(path));
         let goal = goal_of(&entry.path);
         let is_on_the_way = |path: &Path| goal.as_ref().is_none_or(|end| end == path || goal_of(path) == goal);
         let file = entry.lock().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
-        let (vanished, workspace) = (file.history.vanished()?, file.workspace.clone());
+        let (vanished, workspace, inode) = (file.history.vanished()?, file.workspace.clone(), file.former_inode);
+        let work = file.history.work_before(vanished.rev)?;
         drop(file);
-        let sizes = listings.entry(workspace.root.clone()).or_insert_with(|| self.sizes(&workspace));
+        let candidates = listings.entry(workspace.root.clone()).or_insert_with(|| self.candidates(&workspace));
         let earliest = SystemTime::UNIX_EPOCH + Duration::from_millis(vanished.written.0.saturating_sub(AT_ONCE));
-        let alike = sizes.get(&(vanished.text.bytes()?.len() as u64))?.iter();
-        let recent = alike.filter(|(path, changed)| *changed >= earliest && *path != *entry.path);
-        let mut found: Vec<&PathBuf> = recent
-            .map(|(path, _)| path)
-            .filter(|path| is_on_the_way(path) && self.has_arrived(path, &vanished))
-            .collect();
+        let alike = candidates.by_size.get(&(vanished.text.bytes()?.len() as u64)).into_iter().flatten();
+        let may_be_it = |(path, changed): &(PathBuf, SystemTime), is_it: &dyn Fn(&Text) -> bool| {
+            let is_possible = *changed >= earliest && *path != *entry.path && is_on_the_way(path);
+            is_possible && self.has_arrived(path, &vanished, is_it)
+        };
+        // Inodes are reused at once, so the text must fit too.
+        let is_edited = |text: &Text| work.goes_on_in(text) && work.resembles(text);
+        let is_copy = |text: &Text| text.version() == vanished.text.version();
+        let mut found = match inode.and_then(|inode| candidates.by_inode.get(&inode)) {
+            Some(same) if may_be_it(same, &is_edited) => vec![same],
+            _ => alike.filter(|other| may_be_it(other, &is_copy)).collect(),
+        };
         if found.len() > 1 {
-            found.retain(|path| path.file_name() == entry.path.file_name());
+            found.retain(|(path, _)| path.file_name() == entry.path.file_name());
         }
-        let [to] = found[..] else { return None };
+        let [(to, _)] = found[..] else { return None };
         let mut file = entry.lock().filter(|file| file.history.start_of_last_write() == vanished.rev)?;
         self.note_alias(to, &entry.path, &workspace);
         file.note_departure(vanished.rev, to.clone());
@@ -96,29 +107,29 @@ impl Daemon {
         Some(())
     }
 
-    fn sizes(&self, workspace: &Workspace) -> Sizes {
-        let mut sizes = Sizes::default();
+    fn candidates(&self, workspace: &Workspace) -> Candidates {
+        let mut candidates = Candidates::default();
         let paths = self.disk.walk(&workspace.root, &workspace.root).take(MAX_ENTRIES).map(|entry| entry.path);
         for path in paths.filter(|path| self.may_follow(workspace, path) && !is_backup(path)) {
             if let Some(stamp) = self.disk.stamp(&path) {
-                sizes.entry(stamp.size).or_default().push((path, stamp.changed_at()));
+                candidates.by_inode.insert(stamp.inode, (path.clone(), stamp.changed_at()));
+                candidates.by_size.entry(stamp.size).or_default().push((path, stamp.changed_at()));
             }
         }
-        sizes
+        candidates
     }
 
-    /// Whether the file at a path has those bytes, and has not come by them in another way.
-    fn has_arrived(&self, path: &Path, vanished: &Vanished) -> bool {
-        let is_it = |text: &Text| text.version() == vanished.text.version();
+    /// Whether the file at a path has a text that `is_it` picks, and has not come by that in another way.
+    fn has_arrived(&self, path: &Path, vanished: &Vanished, is_it: impl Fn(&Text) -> bool) -> bool {
+        let Some(found) = self.sample(path).filter(|found| is_it(&found.text)) else { return false };
+        let is_same = |text: &Text| text.version() == found.text.version();
         let is_another = |file: LockedFile| {
             let is_older = file.history.times().next().is_some_and(|time| time < vanished.written);
-            let is_wiped = file.history.work().is_some_and(|work| is_it(work.base()));
+            let is_wiped = file.history.work().is_some_and(|work| is_same(work.base()));
             is_older || is_wiped || matches!(file.history.last_author(), Some(Author::Agent(_)))
         };
-        let is_committed =
-            || self.at_head(path, vanished.text.encoding()).map(|text| text.is_some_and(|it| is_it(&it)));
-        self.sample(path).is_some_and(|found| is_it(&found.text))
-            && !self.looked_at(path).is_some_and(is_another)
-            && is_committed().is_ok_and(|is_committed| !is_committed)
+        let committed = || self.at_head(path, vanished.text.encoding());
+        !self.looked_at(path).is_some_and(is_another)
+            && committed().is_ok_and(|text| !text.is_some_and(|text| is_same(&text)))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::mentions;
 use crate::options::Arguments;
-use crate::paths::{top_of, without_dots};
+use crate::paths::{is_backup, top_of, without_dots};
 use crate::programs::{PROGRAMS, Program, Rule};
 use crate::script::{Command, Manner, Script, Word};
 use crate::substitutions::Substitutions;
@@ -74,12 +74,14 @@ impl Effects {
         self.writers.iter().filter(|writer| writer.target.holds(path)).collect()
     }
 
-    /// Where its moves take a file in the end, if elsewhere. To copy a file and then remove it is to move it.
+    /// Where its moves take a file in the end, if elsewhere. To copy a file and then remove it is to move it, and so is
+    /// to put it aside as a backup and then copy that.
     pub fn destination_of(&self, path: &Path) -> Option<PathBuf> {
         let (mut place, mut copy) = (path.to_owned(), None);
         for writer in &self.writers {
             match (writer.action, writer.destination_of(&place)) {
                 (Action::Moves, Some(to)) => (place, copy) = (to, None),
+                (Action::Copies, Some(to)) if place != path && is_backup(&place) => (place, copy) = (to, None),
                 (Action::Copies, Some(to)) => copy = Some(to),
                 (Action::Removes, _) if writer.target.holds(&place) => place = copy.take()?,
                 _ => {}

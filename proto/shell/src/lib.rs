@@ -18,5 +18,5 @@ mod words;
 mod writer;
 
 pub use effects::{Disk, Effects};
-pub use paths::without_dots;
+pub use paths::{is_backup, original_of, without_dots};
 pub use writer::{Action, Content, Target, Writer};

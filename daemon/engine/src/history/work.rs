@@ -9,7 +9,7 @@ use crate::align::Hunk;
 use crate::revision::{Author, Rev, Time};
 use crate::text::{Fetch, is_blank};
 use crate::work::{
-    Authorship, Corrections, Event, Export, HeadMove, LossCause, MovedWork, Order, Origin, Rework, SavedWork,
+    Authorship, Corrections, Event, Export, HeadMove, Loss, LossCause, MovedWork, Order, Origin, Rework, SavedWork,
     SavedWork2, Selection, Sight, Vanished, Work, Writer,
 };
 use crate::{Text, Version};
@@ -258,6 +258,12 @@ impl History {
             rev = rev.previous();
         }
         rev
+    }
+
+    /// Whether an agent has lost work here, by a loss that `is_counted` picks.
+    pub fn has_loss(&self, agent: &str, is_counted: impl Fn(&Loss) -> bool) -> bool {
+        let losses = self.work().into_iter().flat_map(Work::losses);
+        losses.filter(|loss| is_counted(loss)).flat_map(Loss::agents).any(|name| **name == *agent)
     }
 
     /// The file that the last write has deleted or put another in the place of, if agents' work went with it.

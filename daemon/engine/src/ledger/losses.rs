@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Ledger;
 use super::view::PendingNotice;
 use crate::revision::{Author, Rev};
-use crate::work::{Culprit, Loss, LossCause, Work};
+use crate::work::{Culprit, Loss, LossCause};
 use crate::{History, line_digest};
 
 /// Work that is gone.
@@ -104,14 +104,14 @@ impl Ledger {
         let head = history.pin();
         self.catch_up(history, head);
         if let Some(pending) = &mut self.view.pending {
-            pending.overwritten |= has_loss(history, agent, is_unmeant);
+            pending.overwritten |= history.has_loss(agent, is_unmeant);
         }
     }
 
     /// For an agent that had no ledger where its work is.
     pub fn resume(&mut self, history: &mut History, agent: &str) {
         self.watch_over_work(history, agent);
-        if has_loss(history, agent, Loss::is_accident) {
+        if history.has_loss(agent, Loss::is_accident) {
             self.announce_loss(true);
         }
     }
@@ -119,7 +119,7 @@ impl Ledger {
     /// The same where its work has come by a move, and may have been corrected on the way.
     pub fn resume_after_move(&mut self, history: &mut History, agent: &str) {
         self.watch_over_work(history, agent);
-        if has_loss(history, agent, is_unmeant) {
+        if history.has_loss(agent, is_unmeant) {
             self.announce_loss(true);
         }
     }
@@ -143,9 +143,4 @@ impl Ledger {
 
 fn is_unmeant(loss: &Loss) -> bool {
     loss.is_accident() || loss.cause == LossCause::Corrected
-}
-
-fn has_loss(history: &History, agent: &str, is_counted: impl Fn(&Loss) -> bool) -> bool {
-    let losses = history.work().into_iter().flat_map(Work::losses);
-    losses.filter(|loss| is_counted(loss)).flat_map(Loss::agents).any(|name| **name == *agent)
 }
