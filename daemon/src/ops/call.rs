@@ -166,7 +166,6 @@ impl<'a> AgentCall<'a> {
 
     /// Locks a file and brings it up to what is on disk, waiting a little if it is being rewritten.
     pub fn open(&self, target: &Target) -> LockedFile {
-        self.daemon.catch_up_before_loading(&self.guard.workspace, &target.path);
         self.await_memory(target);
         self.daemon.prepare_at(&target.path, Look::ToRead);
         let clock = &self.daemon.clock;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use readledger_engine::{Rev, Text, Time, Version};
@@ -14,6 +15,8 @@ use super::workspaces::Workspace;
 
 /// The most that are open at once. Beyond that, the oldest is taken never to close.
 const MAX_OPEN: usize = 1024;
+/// How far the time of a file can be behind the clock.
+const COARSEST_TIMES: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub struct Command {
@@ -162,6 +165,13 @@ impl Commands {
     /// Whether any could be writing a file.
     pub fn may_write(&self, path: &Path) -> bool {
         self.0.lock().iter().any(|(command, _)| command.effects.may_write && command.workspace.holds(path))
+    }
+
+    /// Whether any could have written a file that last changed at this time. One that comes with its folder keeps its time.
+    pub fn may_have_written(&self, path: &Path, changed: SystemTime) -> bool {
+        let opened = |command: &Command| SystemTime::UNIX_EPOCH + Duration::from_millis(command.opened.0);
+        let open = self.0.lock();
+        open.iter().any(|(command, _)| opened(command) <= changed + COARSEST_TIMES || command.accounts_for(path))
     }
 
     /// Adds to what each that could be writing a file knows of it.

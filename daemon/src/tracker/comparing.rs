@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use readledger_engine::{History, Text};
+use readledger_engine::{Encoding, History, Text, Version};
 
 use super::crediting::is_of_lines;
 use super::daemon::Daemon;
 use super::look::{Look, Refreshed};
 use crate::disk::is_executable;
-use crate::git::GitError;
+use crate::git::{GitError, Head};
 use crate::state::{Anchor, LockedFile, Phase, Shape, Suspect, Unreadable, Workspace};
 
 /// What came of a look at a file's lines.
@@ -102,16 +102,42 @@ impl Daemon {
             return Refreshed::Current;
         }
         let mut file = self.lock_file(path, workspace);
-        if file.phase == Phase::Unloaded {
-            (file.history, file.phase) = (History::new(self.config.language(path), before.clone()), Phase::Loaded);
-        }
-        if file.history.work().is_none() {
-            self.count_from(&mut file, since.0.clone(), since.1.clone(), before.clone());
-        }
+        self.start_from(&mut file, since, before);
         let refreshed = self.refresh(&mut file, Look::ForNews);
         file.compared = shape_of(&file);
         self.files.weigh(&mut file);
         refreshed
+    }
+
+    /// The same for a file whose first look has `found` what a command may have written. Otherwise that write would be
+    /// no step of its history, and so nobody's.
+    pub(super) fn take_up_if_written(&self, file: &mut LockedFile, found: &Text) -> Option<()> {
+        let (workspace, path) = (file.workspace.clone(), file.path().clone());
+        let Suspect { since, is_fresh, .. } = self.suspect_of_commands(&workspace, &path)?;
+        let (checkout, since) = since.filter(|_| !matches!(file.unreadable, Some(Unreadable::TooLarge(_))))?;
+        let text_at = |head: &Head| self.committed(&checkout, head.commit.as_ref(), &path, Encoding::Utf8).ok();
+        let now = checkout.head().ok()?;
+        let committed = text_at(&now).filter(|committed| is_of_lines(committed, found))?;
+        let is_ignored = committed.version() == Version::ABSENT && self.watch.is_ignored(&workspace.root, &path);
+        if is_ignored || !self.has_room(&workspace, &path) {
+            return None;
+        }
+        if workspace.tree.unkept.lock().remove(&*path) || !is_fresh {
+            self.commands.note(&path, |activity| activity.is_unclear = true);
+        }
+        let before = if since.commit == now.commit { committed } else { text_at(&since)? };
+        self.start_from(file, &(checkout, since), &before);
+        Some(())
+    }
+
+    fn start_from(&self, file: &mut LockedFile, since: &Anchor, before: &Arc<Text>) {
+        if file.phase == Phase::Unloaded {
+            let language = self.config.language(file.path());
+            (file.history, file.phase) = (History::new(language, before.clone()), Phase::Loaded);
+        }
+        if file.history.work().is_none() {
+            self.count_from(file, since.0.clone(), since.1.clone(), before.clone());
+        }
     }
 
     /// Whether a file's changes can be kept, and otherwise notes that they are not. Half of the memory is for ledgers.

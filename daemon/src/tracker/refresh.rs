@@ -223,8 +223,10 @@ impl Daemon {
             Arc::new(Text::placeholder(if is_gone { Version::ABSENT } else { Version::OPAQUE }))
         });
         self.credit_expected(file, &text);
-        if file.phase == Phase::Unloaded {
-            file.compared = shape_of(file);
+        if file.phase == Phase::Unloaded && self.take_up_if_written(file, &text).is_none() {
+            // A command may have changed its mode, which has yet to be compared.
+            file.compared =
+                shape_of(file).filter(|_| !file.workspace.tree.suspects.lock().contains_key(&**file.path()));
             file.seen_at = self.checkout(file.path()).and_then(|checkout| checkout.head().ok()?.commit);
             let history = History::new(self.config.language(file.path()), text);
             return self.advance(file, Cause::Disk, |file| file.history = history);

@@ -10,6 +10,7 @@ use readledger_engine::{Time, Work};
 
 use super::comparing::Looked;
 use super::daemon::Daemon;
+use crate::disk::Stamp;
 use crate::git::GitError;
 use crate::state::{Anchor, File, LockedFile, Suspect, Task, Workspace};
 use crate::watch::{Changed, Reach};
@@ -31,17 +32,9 @@ impl Daemon {
         self.take_in(workspace, reach);
         let mut paths: Vec<PathBuf> = workspace.tree.suspects.lock().keys().cloned().collect();
         paths.retain(|path| is_wanted(path));
-        for paths in paths.chunks(AT_ONCE) {
+        // The background starts at the other end, so the two share the work.
+        for paths in paths.rchunks(AT_ONCE) {
             self.look_at(workspace, paths);
-        }
-    }
-
-    /// If a command has just written a file that is not in the table, its history must start with the text from before.
-    pub fn catch_up_before_loading(&self, workspace: &Arc<Workspace>, path: &Path) {
-        if self.files.get(path).is_none() && self.commands.may_write(path) {
-            // The watcher may be late, or have no watch there.
-            self.suspect_all(workspace, [path].into_iter().filter(|path| self.disk.kind(path).is_some()));
-            self.catch_up(workspace, Reach::Signalled, |other| other == path);
         }
     }
 
@@ -109,6 +102,18 @@ impl Daemon {
             let since = self.anchor(workspace, &mut anchors, path);
             workspace.tree.suspect(path.to_owned(), since, true);
         }
+    }
+
+    /// What is known of a file, if it may have changed while a command was open and has not been looked at since.
+    pub(super) fn suspect_of_commands(&self, workspace: &Workspace, path: &Path) -> Option<Suspect> {
+        if !self.commands.may_write(path) || !self.may_follow(workspace, path) {
+            return None;
+        }
+        // The watcher may be late, or have no watch there.
+        let is_newer = |stamp: Stamp| self.commands.may_have_written(path, stamp.changed_at());
+        self.suspect_all(workspace, self.disk.stamp(path).is_some_and(is_newer).then_some(path).into_iter());
+        self.take_in(workspace, Reach::Signalled);
+        workspace.tree.suspects.lock().get(path).cloned()
     }
 
     /// Makes suspects of the files that have changed, on the disk or at HEAD.
