@@ -18,7 +18,7 @@ use readledger_proto::work::{Blame, Export, GetWork};
 use super::process::{Process, ROOMY};
 use super::requests::{kind_of, read, replace, scope};
 use super::world::{Machine, World};
-use super::{Texts, setting};
+use super::{ROOT, Texts, setting};
 
 /// Each takes `f` elsewhere, or there and back.
 const SCRIPTS: [&str; 20] = [
@@ -68,6 +68,7 @@ fn run_step(machine: &mut Machine, step: &str) {
     match step.split(' ').collect::<Vec<_>>()[..] {
         ["mv", from, to] => machine.rename(from, to),
         ["cp", from, to] => machine.save(to, machine.texts()[from].clone()),
+        ["sed", old, new, from, ">", to] => machine.save(to, machine.texts()[from].replace(old, new)),
         ["rm", name] => machine.delete(name),
         ["touch", name] => machine.save(name, String::new()),
         ["echo", word, ">", name] => machine.save(name, format!("{word}\n")),
@@ -104,7 +105,7 @@ fn race(process: &mut Process, script: &'static str, seed: u64) {
     let shared = outside.clone();
     *process.world.meanwhile.lock() =
         Some(Box::new(move || shared.try_lock().into_iter().for_each(|mut it| it.go_on())));
-    let (has_requests, mut turns_after) = (seed % 2 == 1, rng.u8(..60));
+    let (has_requests, mut turns_after) = (seed % 2 == 1, rng.u8(1..60));
     while turns_after > 0 {
         match rng.u8(..40) {
             0 if has_requests => hears_of_no_loss(process, "cy"),
@@ -114,7 +115,9 @@ fn race(process: &mut Process, script: &'static str, seed: u64) {
             1 if has_requests => {
                 process.send(&GetWork { scope: scope(&[]), agent: None, diff: false, skip_definitions: false });
             }
-            3..9 => process.world.machine().pass(Duration::from_millis(rng.u64(..30))),
+            // Each round of saving begins so.
+            3 => process.daemon().carry_all_work(ROOT.as_ref()),
+            4..9 => process.world.machine().pass(Duration::from_millis(rng.u64(..30))),
             9..25 => _ = process.do_one_task(),
             _ => outside.lock().go_on(),
         }
@@ -203,4 +206,16 @@ fn a_persons_move_loses_no_author_whenever_it_is_seen() {
         race(&mut process, script, seed);
         each_has_their_line(&process);
     });
+}
+
+#[test]
+fn a_command_owns_a_file_that_it_does_not_name_whenever_its_temporary_file_is_seen() {
+    let (script, first) = ("sed -i s/red/ann/ ol*", setting("SIMULATION_SEED", 0));
+    for seed in first..first + 10 * setting("RACE_SEEDS", 24) {
+        let mut process = with_work(script, seed);
+        process.ask("ann", OpenCommand { script: script.to_owned(), folder: None }).unwrap();
+        race(&mut process, "sed red ann old > t; mv t old", seed);
+        process.ask("ann", CloseCommand { script: script.to_owned(), ending: Ending::Finished }).unwrap();
+        assert_eq!(commit(&process, "ann")["old"], "ann\ngreen\nblue\n", "seed {seed}");
+    }
 }

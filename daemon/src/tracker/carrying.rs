@@ -111,6 +111,11 @@ impl Daemon {
         // An editor's temporary file is not to come back with `reapply`.
         if is_taken || leaving.work.agents().is_empty() {
             from.history.leave_work(leaving.rev);
+            for agent in leaving.work.agents() {
+                if let Some((history, ledger)) = from.ledger_mut(&agent) {
+                    ledger.withdraw_moved_losses(history, &agent);
+                }
+            }
         }
     }
 

@@ -108,6 +108,13 @@ impl Ledger {
         }
     }
 
+    /// For work that seemed lost there, until it was found to have moved on.
+    pub fn withdraw_moved_losses(&mut self, history: &History, agent: &str) {
+        if let Some(pending) = &mut self.view.pending {
+            pending.overwritten &= history.has_loss(agent, is_unmeant);
+        }
+    }
+
     /// For an agent that had no ledger where its work is.
     pub fn resume(&mut self, history: &mut History, agent: &str) {
         self.watch_over_work(history, agent);
