@@ -116,6 +116,8 @@ pub struct Departure {
     pub time: Time,
     pub to: PathBuf,
     pub work: Carried,
+    /// The workspace has been searched for the file, since it is not where the renames lead.
+    pub is_sought: bool,
 }
 
 /// What has become of the work in a file that has left.
@@ -230,7 +232,13 @@ impl Tracked {
     }
 
     pub fn note_departure(&mut self, rev: Rev, to: PathBuf) {
-        self.departure = self.history.times().next().map(|time| Departure { rev, time, to, work: Carried::NotYet });
+        self.departure = self.history.times().next().map(|time| Departure {
+            rev,
+            time,
+            to,
+            work: Carried::NotYet,
+            is_sought: false,
+        });
     }
 
     pub fn open_departure(&self) -> Option<&Departure> {

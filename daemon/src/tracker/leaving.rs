@@ -89,6 +89,8 @@ impl Daemon {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
                 file.settle_departure(Carried::Never);
+            } else if !departure.is_sought {
+                self.note_if_vanished(file);
             }
             return None;
         };

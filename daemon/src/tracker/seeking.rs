@@ -75,7 +75,8 @@ impl Daemon {
         let goal_of = |path: &Path| command.as_ref().and_then(|(command, _)| command.effects.destination_of(path));
         let goal = goal_of(&entry.path);
         let is_on_the_way = |path: &Path| goal.as_ref().is_none_or(|end| end == path || goal_of(path) == goal);
-        let file = entry.lock().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
+        let mut file = entry.lock().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
+        file.departure.iter_mut().for_each(|departure| departure.is_sought = true);
         let (vanished, workspace, inode) = (file.history.vanished()?, file.workspace.clone(), file.former_inode);
         let work = file.history.work_before(vanished.rev)?;
         drop(file);

@@ -180,6 +180,7 @@ fn load_file(
                 time: Time(time),
                 to: path_of(to),
                 work: Carried::NotYet,
+                is_sought: false,
             });
             (file.branches, file.seen_at, file.origin) = (branches, seen_at, origin.map(path_of));
             Some((StoredWork::Whole(work), head))
