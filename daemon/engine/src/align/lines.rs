@@ -96,9 +96,10 @@ pub(super) fn is_plain(old: &Lines, new: &Lines, hunks: &[Hunk]) -> bool {
         }
         let (before, after): (Vec<u8>, Vec<u8>) =
             (lasting_characters(old.slice(hunk.old)).collect(), lasting_characters(new.slice(hunk.new)).collect());
-        // If one holds the other, words may only have moved to another line.
+        // If one holds the other, words may only have moved to the line of another hunk.
         let holds = |a: &[u8], b: &[u8]| a.starts_with(b) || a.ends_with(b);
-        if is_one_line { !holds(&before, &after) && !holds(&after, &before) } else { before != after }
+        let may_be_wrapped = is_one_line && hunks.len() > 1 && (holds(&before, &after) || holds(&after, &before));
+        before != after && !may_be_wrapped
     };
     hunks.iter().all(is_real) && !share_a_line(old, new, hunks)
 }
