@@ -23,8 +23,14 @@ const STASH_TIME: Duration = Duration::from_secs(2);
 /// Each line costs memory beside its bytes, in every diff.
 const MAX_LINES: usize = 4_000_000;
 
+type Loaded = Result<Box<dyn OpenFile>, LoadError>;
+
 fn last_stamp(opened: &dyn OpenFile) -> LastStamp {
     if opened.is_settled() { LastStamp::Settled(opened.stamp()) } else { LastStamp::Racy(opened.stamp()) }
+}
+
+fn has_its_inode(file: &LockedFile, loaded: &Loaded) -> bool {
+    loaded.as_ref().is_ok_and(|opened| file.stamp.is_some_and(|last| last.stamp().inode == opened.stamp().inode))
 }
 
 fn is_rebasing(file: &LockedFile) -> bool {
@@ -67,8 +73,9 @@ impl Daemon {
         }
         let (mut is_partial, last) = (false, file.stamp);
         let (loaded, renames) = self.load_with_renames(file);
-        let is_gone = |inode: &u64| loaded.as_ref().ok().is_none_or(|opened| opened.stamp().inode != *inode);
-        file.former_inode = last.map(|last| last.stamp().inode).filter(is_gone).or(file.former_inode);
+        if !has_its_inode(file, &loaded) {
+            file.former_inode = last.map(|last| last.stamp().inode);
+        }
         let found = match loaded {
             Ok(opened) if file.history.head().has_bytes(opened.bytes()) => {
                 entry.watch.dismiss_renames(renames.len());
@@ -116,11 +123,11 @@ impl Daemon {
 
     /// What is at the path, with the renames by which earlier files have left it. The disk is ahead of the watcher, and
     /// a rename that was heard of after its step could not be told from a later one.
-    fn load_with_renames(&self, file: &LockedFile) -> (Result<Box<dyn OpenFile>, LoadError>, Vec<Destination>) {
+    fn load_with_renames(&self, file: &LockedFile) -> (Loaded, Vec<Destination>) {
         loop {
             let (renames, loaded, head) = (file.entry.watch.renames(), self.load(file), file.history.head());
             let is_same = loaded.as_ref().map_or(!head.version().is_text(), |opened| head.has_bytes(opened.bytes()));
-            if !is_same && file.phase == Phase::Loaded {
+            if !is_same && file.phase == Phase::Loaded && !has_its_inode(file, &loaded) {
                 self.watch.drain_file(&file.workspace.root, file.path());
             }
             if is_same || file.entry.watch.renames() == renames {
@@ -129,7 +136,7 @@ impl Daemon {
         }
     }
 
-    fn load(&self, file: &LockedFile) -> Result<Box<dyn OpenFile>, LoadError> {
+    fn load(&self, file: &LockedFile) -> Loaded {
         let load = || self.disk.load(file.path(), self.config.max_file_bytes as u64);
         let mut loaded = load();
         let stamp = loaded.as_ref().ok().map(|opened| opened.stamp());
