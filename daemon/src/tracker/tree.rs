@@ -51,7 +51,11 @@ impl Daemon {
         self.take_in(workspace, Reach::Signalled);
         let paths: Vec<PathBuf> = workspace.tree.suspects.lock().keys().take(AT_ONCE).cloned().collect();
         self.look_at(workspace, &paths);
-        if !workspace.tree.suspects.lock().is_empty() {
+        let suspects = workspace.tree.suspects.lock();
+        // Files that are still being written are left for a while, and a backlog is not.
+        if suspects.keys().next().is_some_and(|next| paths.len() == AT_ONCE && !paths.contains(next)) {
+            self.schedule(Task::Tree(workspace.root.clone()), Duration::ZERO);
+        } else if !suspects.is_empty() {
             self.catch_up_soon(workspace);
         }
     }

@@ -25,7 +25,9 @@ pub fn run(report: &mut Report) {
             report.row(measure, time).target(Target::AtMost(Figure::millis(10)));
         }
     }
-    rewrite(report);
+    rewrite(report, "1", "Crediting a command that rewrote 2,000 files");
+    // Two lines might have been wrapped anew, which only their tokens can tell.
+    rewrite(report, "1,2", "The same where each must be parsed");
 }
 
 fn checkout(files: usize) -> Tree {
@@ -65,12 +67,13 @@ fn hooks(files: usize) -> [Duration; 2] {
     [median(before), median(after)]
 }
 
-fn rewrite(report: &mut Report) {
+fn rewrite(report: &mut Report, lines: &str, measure: &str) {
     let tree = checkout(REWRITTEN);
     tree.save("other/file", "Bob reads this.\n");
     tree.commit();
     let daemon = Daemon::start(&tree);
-    let (ann, bob, script) = (daemon.agent("ann"), daemon.agent("bob"), "sed -i '1s|$| // revised|' d*/*.rs");
+    let (ann, bob, script) =
+        (daemon.agent("ann"), daemon.agent("bob"), &format!("sed -i '{lines}s|$| // revised|' d*/*.rs"));
     let (command, is_done) = (ShellCommand::new(script), AtomicBool::new(false));
     ann.open_command(&command).unwrap();
     let (credit, waits) = thread::scope(|scope| {
@@ -92,7 +95,7 @@ fn rewrite(report: &mut Report) {
         (credit, others.join().unwrap())
     });
     assert_eq!(files_with_work(&daemon, &tree), REWRITTEN);
-    report.row("Crediting a command that rewrote 2,000 files", credit).target(Target::AtMost(Figure::millis(1000)));
+    report.row(measure, credit).target(Target::AtMost(Figure::millis(1000)));
     report
         .row("Another agent's command and read meanwhile, slowest", percentile(waits, 100))
         .target(Target::AtMost(Figure::millis(100)));
