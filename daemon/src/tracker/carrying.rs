@@ -27,8 +27,17 @@ impl Daemon {
         entries.iter().filter_map(File::lock).for_each(|mut file| self.carry_work(&mut file));
     }
 
-    /// The same for a request about work, which waits for a file that an editor has put aside. It may come back elsewhere.
-    pub fn await_and_carry_work(&self, folder: &Path) {
+    /// The same if any file has been seen to leave, which it says. An agent may be about to write at the new path.
+    pub fn carry_departed_work(&self, folder: &Path) -> bool {
+        let has_departures = !self.moves.departed(folder).is_empty();
+        if has_departures {
+            self.carry_all_work(folder);
+        }
+        has_departures
+    }
+
+    /// Waits for the files with work that an editor has just put aside, which may come back under other names.
+    pub fn await_files_put_aside(&self, folder: &Path) {
         let (began, entries) = (self.clock.instant(), self.files.with_work(folder));
         let is_aside = |entry: &Arc<File>| {
             self.look_if_left(entry);
@@ -37,16 +46,6 @@ impl Daemon {
         while entries.iter().any(is_aside) && self.clock.elapsed(began) <= QUIET {
             self.clock.back_off(began);
         }
-        self.carry_all_work(folder);
-    }
-
-    /// The same if any file has been seen to leave, which it says. An agent may be about to write at the new path.
-    pub fn carry_departed_work(&self, folder: &Path) -> bool {
-        let has_departures = !self.moves.departed(folder).is_empty();
-        if has_departures {
-            self.carry_all_work(folder);
-        }
-        has_departures
     }
 
     /// Looks at a file that may have been moved, unless a request is using it.

@@ -213,7 +213,7 @@ impl Daemon {
     }
 
     fn find_work(&self, folder: &Path) -> Vec<Arc<File>> {
-        self.await_and_carry_work(folder);
+        self.carry_all_work(folder);
         self.files.with_work(folder)
     }
 

@@ -16,7 +16,8 @@ pub fn blame(daemon: &Daemon, request: &Blame) -> Refusable<Blamed> {
     let guard = Guard::of_scope(daemon, &request.scope)?;
     let [path] = &request.scope.paths[..] else { return Err(problem::blame_needs_one_file()) };
     let target = guard.readable(path)?;
-    daemon.await_and_carry_work(&guard.workspace.root);
+    daemon.await_files_put_aside(&guard.workspace.root);
+    daemon.carry_all_work(&guard.workspace.root);
     let entry = daemon.lock_file(&target.path, &guard.workspace).entry.clone();
     daemon.fetch_bases(std::slice::from_ref(&entry), Need::Base);
     daemon.follow_origins(std::slice::from_ref(&entry));
