@@ -11,7 +11,8 @@ use crate::state::{LockedFile, Workspace, renamed};
 const PRIVATE_KEYS: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
 
 pub(super) fn holds_private_key(text: &Text) -> bool {
-    PRIVATE_KEYS.iter().any(|marker| memchr::memmem::find(text.body().as_bytes(), marker.as_bytes()).is_some())
+    let is_marker = |at: usize| PRIVATE_KEYS.iter().any(|marker| text.body()[at..].starts_with(marker));
+    memchr::memmem::find_iter(text.body().as_bytes(), "PRIVATE KEY").any(is_marker)
 }
 
 impl Daemon {
