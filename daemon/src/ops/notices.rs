@@ -198,6 +198,11 @@ impl AgentCall<'_> {
 
     /// Takes a file's notice, with up to `share` bytes of lines.
     fn announce(&mut self, target: &Target, file: &mut LockedFile, share: usize, is_crowd: bool) {
+        // Its work may only seem lost, which the next request finds out.
+        self.daemon.carry_work(file);
+        if self.daemon.is_astray(file) {
+            return self.daemon.note_if_vanished(file);
+        }
         let heading = size::notices(&[bare_notice(target)]);
         let mut room = Budget { bytes: share.saturating_sub(heading), ..self.notice_room };
         let is_sweep = self.is_sweep;

@@ -21,7 +21,7 @@ use super::world::{Machine, World};
 use super::{ROOT, Texts, setting};
 
 /// Each takes `f` elsewhere, or there and back.
-const SCRIPTS: [&str; 20] = [
+const SCRIPTS: [&str; 23] = [
     "mv f g",
     "mv f t; mv t g",
     "mv f g; echo shim > f",
@@ -42,6 +42,9 @@ const SCRIPTS: [&str; 20] = [
     "mv f g; mv g h; mv old g",
     "mv f t; mv t f; mv f g",
     "mv f g; echo ann >> g; mv g h",
+    "cp f t; mv t g; rm f",
+    "mv f g; cp g h; rm g",
+    "mv f t; cp t g; rm t; echo shim > f",
 ];
 
 /// An agent, a file, and the line there that it replaces with its name.

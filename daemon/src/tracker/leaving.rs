@@ -89,7 +89,7 @@ impl Daemon {
             // While the path is empty, the watcher may yet say where the file has gone on to.
             if file.history.head().version().is_text() {
                 file.settle_departure(Carried::Never);
-            } else if !departure.is_sought {
+            } else if self.is_astray(file) {
                 self.note_if_vanished(file);
             }
             return None;

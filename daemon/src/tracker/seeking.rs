@@ -37,6 +37,12 @@ impl Daemon {
         }
     }
 
+    /// Whether a file has gone on from where its renames lead, with work that is yet to follow, and has not been sought.
+    pub fn is_astray(&self, file: &LockedFile) -> bool {
+        let is_unsought = file.open_departure().is_some_and(|departure| !departure.is_sought);
+        is_unsought && file.history.vanished().is_some() && self.destination(file).is_none()
+    }
+
     /// Finds the new places of the files that have left beneath a folder. Call it with no file locked.
     pub(super) fn seek_departed(&self, folder: &Path) {
         let mut retries = 0..2;
@@ -75,10 +81,11 @@ impl Daemon {
         let goal_of = |path: &Path| command.as_ref().and_then(|(command, _)| command.effects.destination_of(path));
         let goal = goal_of(&entry.path);
         let is_on_the_way = |path: &Path| goal.as_ref().is_none_or(|end| end == path || goal_of(path) == goal);
-        let mut file = entry.lock().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
+        let mut file = entry.lock()?;
         file.departure.iter_mut().for_each(|departure| departure.is_sought = true);
-        let (vanished, workspace, inode) = (file.history.vanished()?, file.workspace.clone(), file.former_inode);
-        let work = file.history.work_before(vanished.rev)?;
+        let vanished = file.history.vanished().filter(|_| goal.is_some() || !self.commands.concern(&entry.path))?;
+        let (work, workspace, inode) =
+            (file.history.work_before(vanished.rev)?, file.workspace.clone(), file.former_inode);
         drop(file);
         let candidates = listings.entry(workspace.root.clone()).or_insert_with(|| self.candidates(&workspace));
         let earliest = SystemTime::UNIX_EPOCH + Duration::from_millis(vanished.written.0.saturating_sub(AT_ONCE));

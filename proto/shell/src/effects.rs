@@ -77,17 +77,23 @@ impl Effects {
     /// Where its moves take a file in the end, if elsewhere. To copy a file and then remove it is to move it, and so is
     /// to put it aside as a backup and then copy that.
     pub fn destination_of(&self, path: &Path) -> Option<PathBuf> {
-        let (mut place, mut copy) = (path.to_owned(), None);
+        // The file itself, and then its copies from the newest on.
+        let mut places = vec![path.to_owned()];
         for writer in &self.writers {
-            match (writer.action, writer.destination_of(&place)) {
-                (Action::Moves, Some(to)) => (place, copy) = (to, None),
-                (Action::Copies, Some(to)) if place != path && is_backup(&place) => (place, copy) = (to, None),
-                (Action::Copies, Some(to)) => copy = Some(to),
-                (Action::Removes, _) if writer.target.holds(&place) => place = copy.take()?,
+            match writer.action {
+                Action::Moves => {
+                    places = places.into_iter().map(|it| writer.destination_of(&it).unwrap_or(it)).collect()
+                }
+                Action::Copies => {
+                    if let Some(copy) = places.iter().find_map(|place| writer.destination_of(place)) {
+                        places.insert(1, copy);
+                    }
+                }
+                Action::Removes => places.retain(|place| !writer.target.holds(place)),
                 _ => {}
             }
         }
-        (place != path).then_some(place)
+        places.into_iter().min_by_key(|place| place != path && is_backup(place)).filter(|place| place != path)
     }
 }
 

@@ -212,6 +212,8 @@ fn a_file_is_followed_through_the_moves_of_a_script() {
         ("mkdir new; mv d/* new", Some("new/a")),
         ("mv d/a d/a~; cp d/a~ d/a; mv d/a a", Some("a")),
         ("mv d/a a.bak; cp a.bak d/a", None),
+        ("cp d/a t; mv t a; rm d/a", Some("a")),
+        ("cp d/a t; rm t d/a", None),
         ("cp d/a a", None),
         ("mv d/*.py .", None),
         ("mv d/a a; rm a", None),
