@@ -47,8 +47,11 @@ impl Work {
         // What was put aside on purpose is the work of whichever agent writes it anew.
         let recent = recent.filter(|loss| loss.is_accident() || event.writer != Writer::Command);
         for loss in recent.filter(|loss| loss.rev >= oldest && news.concerns(loss, new)) {
-            let when = weave.begin_step(event.rev);
-            loss.recognise(&mut weave, new, &news, when, event.parser);
+            // What a person has rejected must not reach the agent's next commit because somebody writes it again.
+            if loss.cause != LossCause::Reverted {
+                let when = weave.begin_step(event.rev);
+                loss.recognise(&mut weave, new, &news, when, event.parser);
+            }
             concerned.extend(Some(loss.rev).filter(|&rev| rev < event.rev));
         }
         self.losses.retain(|loss| !loss.is_empty());
@@ -153,8 +156,7 @@ impl Loss {
         let is_brought =
             |row: &Row| row.is_present() && row.adder().is_some() && has_all(&news.added, before.text(row));
         let adds = |unit: &Knot| before.rows[unit.rows.clone()].iter().any(is_brought);
-        let is_all_back = away.is_empty() && self.cause != LossCause::Reverted;
-        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (is_all_back || adds(unit))) {
+        if !back.iter().any(|(unit, _)| !before.is_standoff(unit) && (away.is_empty() || adds(unit))) {
             return Changes::new();
         }
         trial.drop_changes(&away.into_iter().flat_map(|(_, copies)| copies).collect());
