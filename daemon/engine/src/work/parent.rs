@@ -82,6 +82,7 @@ impl Weave {
         let mut undone = self.knots(&suspects);
         // Whoever puts other lines in the place of a change may well have seen it, unless no word of the file is left.
         let is_unrelated = kept.is_empty() && event.writer != Writer::Generator && !share_a_word(head, new);
+        let trace = trace.with_bare_cuts(head, new);
         undone.retain(|knot| trace.is_hit(knot) && (is_unrelated || !is_hit(&forward, span_among(&kept, knot))));
         let undone: Changes = undone.into_iter().flat_map(|knot| knot.changes).collect();
         let is_evidence = |id: &_| later.contains(id) && *self.maker(*id) != Maker::Formatter;

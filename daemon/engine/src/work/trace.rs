@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::weave::{Knot, Weave};
 use super::words::words;
 use crate::align::{Alignment, Fate, Hunk, fate, touching, words_key};
+use crate::text::is_blank;
 use crate::{Span, Text};
 
 /// The lines that a knot has in a text, which is given by its rows.
@@ -28,6 +29,18 @@ impl<'a> Trace<'a> {
     /// The alignment leads from the weave's present text to the other.
     pub fn new(weave: &'a Weave, alignment: Alignment) -> Self {
         Self { weave, present: weave.present(), alignment }
+    }
+
+    /// Leaves the blank lines around a cut out of it. Nothing says which of them went, and they may be a neighbour's.
+    pub fn with_bare_cuts(mut self, head: &Text, other: &Text) -> Self {
+        for hunk in self.alignment.hunks.iter_mut().filter(|hunk| other.slice(hunk.new).lines().all(is_blank)) {
+            let mut cut = hunk.old.range().filter(|&line| !is_blank(head.line(line)));
+            if let Some(first) = cut.next() {
+                hunk.old = Span::new(first, cut.next_back().unwrap_or(first) + 1);
+                hunk.new = Span::sized(hunk.new.start, 0);
+            }
+        }
+        self
     }
 
     /// Whether the other text has a line, at its place or moved.

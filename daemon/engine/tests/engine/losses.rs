@@ -578,3 +578,37 @@ fn a_line_in_place_of_a_restyled_one_still_replaces_it_after_a_move() {
     desk.save("import c\nimport d\nimport e\nimport zebra\n");
     assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
 }
+
+#[test]
+fn a_person_s_line_is_no_return_of_the_same_line_that_was_reverted() {
+    for has_moved_on in [false, true] {
+        let mut desk = committed("m.py", BODY);
+        edit(&mut desk, "ann", "    a()\n", "    a()\n    flush()\n");
+        desk.rework(Order::Revert(vec!["ann".into()]));
+        if has_moved_on {
+            edit(&mut desk, "ann", "def f", "import os\ndef f");
+        }
+        let anns = desk.text();
+        person(&mut desk, "    a()\n", "    a()\n    flush()\n");
+        assert_eq!(desk.export(&["ann"]), Ok(anns));
+        desk.redo("ann");
+        assert_eq!(desk.text().matches("flush()").count(), 1);
+    }
+}
+
+#[test]
+fn cutting_the_block_that_another_was_moved_past_does_not_undo_the_move() {
+    let [first, long, short, last] = [
+        "class First:\n    one = 1\n\n\n",
+        "class Long:\n    two = 2\n\n    def show(self):\n        return self.two\n\n\n",
+        "class Short:\n    three = 3\n\n\n",
+        "class Last:\n    four = 4\n",
+    ];
+    let mut desk = committed("m.py", &[first, long, short, last].concat());
+    edit(&mut desk, "ann", short, "");
+    edit(&mut desk, "ann", "class Long", &format!("{short}class Long"));
+    let moved = desk.text();
+    desk.save([first, short, last].concat());
+    desk.save([long, first, short, last].concat());
+    assert_eq!(desk.export(&["ann"]), Ok(moved));
+}
