@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 use std::sync::Arc;
 
-use super::weave::{ChangeId, Changes, Maker, Step, Weave};
+use super::weave::{ChangeId, Changes, Effect, Maker, Step, Weave};
 use crate::Text;
 use crate::parser::Parser;
 use crate::syntax::{Nesting, Syntax, is_section_heading};
@@ -81,6 +81,12 @@ impl Weave {
         if parser.language.is_prose() || result.body() == head.body() || result.is_empty() {
             return Changes::new();
         }
+        // A file that another has removed says nothing of the result, so the file as it was until then stands in.
+        let removals = &self.changes_where(|change| change.effect == Effect::Deletes) - taken;
+        if let Some(step) = removals.iter().map(|id| self.changes[id].step).min() {
+            let earlier = self.without(&(&self.changes_where(|change| change.step >= step) - taken));
+            return earlier.check(taken, &earlier.plain_head(), parser);
+        }
         let file = View::new(self, &self.all(), self.present(), head, parser);
         let view = View::new(self, taken, rows, &result, parser);
         let check = Check { weave: self, taken, file, result: view, base: OnceCell::new(), parser };
@@ -88,7 +94,11 @@ impl Weave {
         if parser.language.indentation_is_syntax() {
             needed.extend(check.changes_of_blocks());
         }
-        if needed.is_empty() && !parser.parses(&result) && parser.parses(head) {
+        // A revert can always go back to HEAD's version, whatever the grammar makes of that.
+        let is_as_broken_as_base = || {
+            self.changes_where(|change| change.by != Maker::Formatter).is_disjoint(taken) && !parser.parses(&self.base)
+        };
+        if needed.is_empty() && !parser.parses(&result) && parser.parses(head) && !is_as_broken_as_base() {
             return self.needed_to_parse(taken, parser);
         }
         needed
@@ -128,7 +138,7 @@ impl Check<'_> {
         needed
     }
 
-    /// A taken line that another has since removed, or moved away with its file, is held to the file as it was before.
+    /// A taken line that another has since removed is held to the file as it was before.
     fn changes_around_removed_lines(&self) -> Changes {
         let (weave, mut by_step) = (self.weave, BTreeMap::<Step, Vec<usize>>::new());
         for &row in self.result.rows.iter().filter(|&&row| weave.rows[row].adder().is_some()) {

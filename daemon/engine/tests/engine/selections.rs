@@ -169,6 +169,37 @@ fn a_line_that_has_left_the_file_still_rests_on_the_block_that_it_stood_in() {
 }
 
 #[test]
+fn work_that_did_not_parse_does_not_rest_on_the_removal_of_its_file() {
+    let mut desk = after("m.py", "def f(:\n    a()\n    z()\n", [("a()", "b()"), ("z()", "y()")]);
+    desk.delete("bob").done();
+    assert_eq!(desk.export(&["ann"]).unwrap(), "def f(:\n    b()\n    z()\n");
+}
+
+#[test]
+fn work_that_parsed_only_with_anothers_still_rests_on_that_once_the_file_is_removed() {
+    let mut desk = after("m.py", "def f(:\n    a()\n    z()\n", [("f(:", "f():"), ("z()", "y()")]);
+    desk.read("cy");
+    desk.delete("cy").done();
+    assert_eq!(desk.export(&["bob"]), Err(vec![Author::Agent("ann".into())]));
+}
+
+#[test]
+fn a_revert_goes_back_to_a_version_of_head_that_does_not_parse() {
+    let base = "def f(:\n    a()\n";
+    for written in [None, Some("def f():\n    a()\n"), Some("x = 1\n")] {
+        let mut desk = Desk::new("m.py", base);
+        desk.set_head(Some(base));
+        desk.read("bob");
+        match written {
+            Some(text) => desk.write("bob", text).done(),
+            None => desk.delete("bob").done(),
+        };
+        assert_eq!(desk.rework(Order::Revert(vec!["bob".into()])), [], "{written:?}");
+        assert_eq!(desk.text(), base);
+    }
+}
+
+#[test]
 fn lines_that_have_left_the_file_are_spaced_as_they_were_written() {
     let edits = [("    a()\n", "    a()\n\n    if b:\n        b()\n"), ("z()", "y()")];
     let mut desk = after("m.py", "def f():\n    a()\n    z()\n", edits);
