@@ -91,8 +91,7 @@ impl Crowd {
             add(end, Kind::End);
         }
         let text: String = pieces.iter().map(|piece| &*piece.text).collect();
-        let mut desk = Desk::new(if language == Language::Python { "m.py" } else { "m.rs" }, &text);
-        desk.set_head(Some(&text));
+        let desk = Desk::committed(if language == Language::Python { "m.py" } else { "m.rs" }, &text);
         let (commands, log) = Default::default();
         Self { language, pieces, desk, buffer: None, commands, has_been_formatted: false, log }
     }

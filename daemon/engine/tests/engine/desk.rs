@@ -95,6 +95,13 @@ impl Desk {
         }
     }
 
+    /// A file that is as HEAD has it.
+    pub fn committed(name: &str, content: &str) -> Self {
+        let mut desk = Self::new(name, content);
+        desk.set_head(Some(content));
+        desk
+    }
+
     /// A file that ann has read.
     pub fn seen(name: &str, content: impl AsRef<[u8]>) -> (Self, Reply) {
         let mut desk = Self::new(name, content);

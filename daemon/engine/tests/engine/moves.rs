@@ -165,8 +165,7 @@ fn it_does_not_matter_which_blank_line_a_new_function_is_taken_to_have_brought()
     let file = |names: &[&str]| Vec::from_iter(names.iter().map(|name| function(name))).join("\n");
     for (base, with_ann, bobs) in [(["a", "z"], ["a", "ann", "z"], "z"), (["z", "a"], ["z", "ann", "a"], "z")] {
         for is_above in [true, false] {
-            let mut desk = Desk::new("m.go", file(&base));
-            desk.set_head(Some(&file(&base)));
+            let mut desk = Desk::committed("m.go", &file(&base));
             let view = desk.read("ann");
             let (line, new) =
                 if is_above { (3, format!("\n{}", function("ann"))) } else { (4, function("ann") + "\n") };
@@ -246,8 +245,7 @@ fn a_pull_takes_no_half_of_an_agents_move_beside_a_persons() {
     for (persons, cut, pasted) in
         [("abcgdef", "abcgef", "adbcgef"), ("abcdgef", "abcdgf", "aebcdgf"), ("abcdefg", "abcefg", "adbcefg")]
     {
-        let mut desk = Desk::new("m.go", file("abcdefg"));
-        desk.set_head(Some(&file("abcdefg")));
+        let mut desk = Desk::committed("m.go", &file("abcdefg"));
         desk.history.begin_work();
         desk.save(file(persons));
         for names in [cut, pasted] {
@@ -265,8 +263,7 @@ fn a_pull_takes_no_half_of_an_agents_move_beside_a_persons() {
 #[test]
 fn a_move_past_nothing_but_another_s_new_function_is_done_with_by_a_commit() {
     let [a, b, new] = ["a", "b", "new"].map(|name| format!("def {name}():\n    {name}1()\n\n"));
-    let mut desk = Desk::new("m.py", format!("{a}{b}"));
-    desk.set_head(Some(&format!("{a}{b}")));
+    let mut desk = Desk::committed("m.py", &format!("{a}{b}"));
     for (agent, text) in
         [("ann", format!("{a}{new}{b}")), ("bob", format!("{a}{new}")), ("bob", format!("{a}{b}{new}"))]
     {

@@ -177,8 +177,7 @@ impl Race {
 fn agents_on_their_own_statements_commit_alone_whatever_races_with_them() {
     for (seed, dice) in Dice::each(100) {
         let head = laid_out("first", &[0; STATEMENTS], false);
-        let mut desk = Desk::new("f.rs", &head);
-        desk.set_head(Some(&head));
+        let desk = Desk::committed("f.rs", &head);
         let (other_branch, log) = (head.clone(), vec![format!("seed {seed}")]);
         let mut race = Race { desk, dice, head, other_branch, revision: 0, standing: [None; STATEMENTS], log };
         for _ in 0..STEPS {

@@ -6,8 +6,7 @@ use crate::desk::{Desk, swap};
 
 /// Ann makes an edit and then bob does, each by replacing a string.
 fn after(name: &str, base: &str, [anns, bobs]: [(&str, &str); 2]) -> Desk {
-    let mut desk = Desk::new(name, base);
-    desk.set_head(Some(base));
+    let mut desk = Desk::committed(name, base);
     for (agent, (old, new)) in [("ann", anns), ("bob", bobs)] {
         desk.read(agent);
         desk.edit(agent, swap(old, new)).done();
@@ -86,8 +85,7 @@ fn sorted_imports_end_up_sorted_at_head() {
 
 #[test]
 fn formatting_that_a_line_needs_comes_along() {
-    let mut desk = Desk::new("m.py", "def f():\n  a()\n  b()\n");
-    desk.set_head(Some(&desk.text()));
+    let mut desk = Desk::committed("m.py", "def f():\n  a()\n  b()\n");
     desk.edit("ann", swap("  a()\n", "  a()\n  mine()\n")).done();
     desk.save("def f():\n    a()\n    mine()\n    b()\n");
     assert_eq!(desk.export(&["ann"]), Ok(desk.text()));
@@ -105,8 +103,7 @@ fn a_function_beside_one_that_a_person_has_moved_stays_where_it_was_put() {
     let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
     let text = |names: &str| names.split(' ').map(function).collect::<String>() + "end = 1\n";
     for (before, edited) in [("def e():", "a b new e c d"), ("def c():", "a b e new c d")] {
-        let mut desk = Desk::new("m.py", text("a b c d e"));
-        desk.set_head(Some(&text("a b c d e")));
+        let mut desk = Desk::committed("m.py", &text("a b c d e"));
         desk.save(text("a b e c d"));
         desk.edit("ann", swap(before, &(function("new") + before))).done();
         assert_eq!((desk.text(), desk.export(&["ann"])), (text(edited), Ok(text("a b new c d e"))));
@@ -118,8 +115,7 @@ fn a_function_that_was_below_one_that_a_person_has_moved_stays_below_it() {
     let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
     let text = |names: &str| names.split(' ').map(function).collect::<String>();
     for (edited, moved) in [("a b c d new e", "d a b c new e"), ("a b c d e new", "e a b c d new")] {
-        let mut desk = Desk::new("m.py", text("a b c d e"));
-        desk.set_head(Some(&text("a b c d e")));
+        let mut desk = Desk::committed("m.py", &text("a b c d e"));
         desk.read("ann");
         desk.write("ann", &text(edited)).done();
         desk.save(text(moved));
@@ -144,8 +140,7 @@ fn a_function_stays_beside_one_that_was_committed_at_the_seam_of_a_move() {
     let function = |name: &str| format!("def {name}():\n    start_{name}()\n    stop_{name}()\n\n\n");
     let text = |names: &str| names.split(' ').map(function).collect::<String>();
     for moved in ["a c b d", "c a b d"] {
-        let mut desk = Desk::new("m.py", text("a b c d"));
-        desk.set_head(Some(&text("a b c d")));
+        let mut desk = Desk::committed("m.py", &text("a b c d"));
         desk.save(text("a b d"));
         desk.save(text(moved));
         for (agent, names) in [("ann", "ann d"), ("bob", "bob ann d")] {
@@ -187,8 +182,7 @@ fn work_that_parsed_only_with_anothers_still_rests_on_that_once_the_file_is_remo
 fn a_revert_goes_back_to_a_version_of_head_that_does_not_parse() {
     let base = "def f(:\n    a()\n";
     for written in [None, Some("def f():\n    a()\n"), Some("x = 1\n")] {
-        let mut desk = Desk::new("m.py", base);
-        desk.set_head(Some(base));
+        let mut desk = Desk::committed("m.py", base);
         desk.read("bob");
         match written {
             Some(text) => desk.write("bob", text).done(),
@@ -211,8 +205,7 @@ fn lines_that_have_left_the_file_are_spaced_as_they_were_written() {
 fn a_conversion_is_the_work_of_whoever_made_it() {
     let cases = [("a\nb\n", "a\nb"), ("a\nb", "a\nb\n"), ("a\r\nb\r\n", "a\nb\n"), ("\u{feff}a\nb\n", "a\nb\n")];
     for (base, converted) in cases {
-        let mut desk = Desk::new("m.txt", base);
-        desk.set_head(Some(base));
+        let mut desk = Desk::committed("m.txt", base);
         desk.read("bob");
         desk.edit("bob", swap("a", "B")).done();
         let [bobs, both] = [base, converted].map(|text| text.replace('a', "B"));
@@ -241,8 +234,7 @@ fn a_function_that_was_above_a_long_one_that_a_person_has_moved_stays_above_it()
         format!("\nfunc {name}() {{\n{body}}}\n")
     };
     let text = |names: &str| "package p\n".to_owned() + &names.split(' ').map(function).collect::<String>();
-    let mut desk = Desk::new("m.go", text("a b longest c"));
-    desk.set_head(Some(&text("a b longest c")));
+    let mut desk = Desk::committed("m.go", &text("a b longest c"));
     desk.read("ann");
     desk.write("ann", &text("a b n longest c")).done();
     for saved in ["a b n c", "a longest b n c"] {

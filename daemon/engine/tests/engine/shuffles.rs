@@ -188,8 +188,7 @@ fn every_line_stays_in_its_function_and_every_function_keeps_its_blank_lines() {
         let (gap, functions) =
             (dice.pick(&["\n", "\n\n"]), Vec::from_iter((0..6).map(|name| Function::new(name, None))));
         let base = Vec::from_iter(functions.iter().filter_map(|function| function.text(&[]))).join(gap);
-        let mut desk = Desk::new("m.go", &base);
-        desk.set_head(Some(&base));
+        let desk = Desk::committed("m.go", &base);
         let (committed, log) = (Vec::from_iter(0..6), format!("seed {seed}"));
         let mut shuffle = Shuffle { desk, dice, gap, functions, committed, count: 5, log };
         shuffle.desk.history.begin_work();

@@ -36,8 +36,7 @@ fn in_any_order_each_commit_holds_exactly_its_agent_s_lines() {
         let mut order: Vec<usize> = (0..functions.len()).collect();
         let present =
             |functions: &[Vec<Slot>], order: &[usize]| text_of(order.iter().flat_map(|&f| &functions[f]), |_| true);
-        let mut desk = Desk::new("m.py", present(&functions, &order));
-        desk.set_head(Some(&desk.text()));
+        let mut desk = Desk::committed("m.py", &present(&functions, &order));
         for round in 0..14 {
             let (f, n, name) = (dice.below(4), 2 + dice.below(BODY), dice.pick(&AGENTS));
             match dice.below(8) {
@@ -100,8 +99,7 @@ fn lines_of(desk: &Desk) -> Vec<String> {
 fn under_wipes_and_old_buffers_every_loss_is_told_and_nothing_comes_back_twice() {
     for (seed, mut dice) in Dice::each(120) {
         let base: String = (0..12).map(|n| format!("base_{n}\n")).collect();
-        let mut desk = Desk::new("f", &base);
-        desk.set_head(Some(&base));
+        let mut desk = Desk::committed("f", &base);
         let (mut buffers, mut log) = (vec![base.clone()], Vec::new());
         // When an agent's edit comes back, the lines that it had replaced are under it again, and are no loss.
         let mut replaced = BTreeSet::new();

@@ -310,8 +310,7 @@ fn a_revert_leaves_what_others_rest_on_and_only_its_agent_takes_it_back() {
 
 #[test]
 fn lost_work_is_not_restored_over_what_was_committed_in_its_place_or_where_its_place_has_gone() {
-    let mut desk = Desk::new("f", "a\nb\nc\n");
-    desk.set_head(Some("a\nb\nc\n"));
+    let mut desk = Desk::committed("f", "a\nb\nc\n");
     desk.edit("ann", swap("b", "ann")).done();
     desk.save("a\nb\nc\n");
     desk.edit("bob", swap("b", "bob")).done();
@@ -381,8 +380,7 @@ fn work_takes_memory_by_its_changes_and_not_by_its_edits() {
 #[test]
 fn reformatted_work_that_only_parses_with_an_outside_change_rests_on_it() {
     let committed = "fn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n";
-    let mut desk = Desk::new("f.rs", committed);
-    desk.set_head(Some(committed));
+    let mut desk = Desk::committed("f.rs", committed);
     desk.save("mod m {\nfn f() {}\nfn g() {}\nfn h() {}\nfn i() {}\n");
     desk.read("ann");
     desk.edit("ann", after(5, "}")).done();
